@@ -1,0 +1,1 @@
+"""Markerless motion capture."""

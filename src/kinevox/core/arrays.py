@@ -1,0 +1,11 @@
+"""Names for the array types in signatures. Shapes stand beside each field or argument."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Image: TypeAlias = NDArray[np.uint8]  # (height, width, 3), RGB

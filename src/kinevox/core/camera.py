@@ -1,0 +1,102 @@
+"""A calibrated camera, on OpenCV's axes: x right, y down, z forward."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Mask
+
+# A frustum is bounded by planes, so it cannot reach 90 degrees from the axis.
+_WIDEST_SLOPE = np.tan(np.radians(85))
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    """A point X in the world, in metres, lies at `rotation @ X + translation` for the camera."""
+
+    name: str
+    size: tuple[int, int]  # width, height in pixels
+    matrix: Floats  # (3, 3)
+    rotation: Floats  # (3, 3)
+    translation: Floats  # (3,)
+    distortion: Floats = field(default_factory=lambda: np.zeros(5))  # in OpenCV's order
+    fisheye: bool = False
+
+    @cached_property
+    def centre(self) -> Floats:
+        """Where the camera stands: (3,)."""
+        return -self.rotation.T @ self.translation
+
+    @cached_property
+    def frustum(self) -> Floats:
+        """Four planes (4, 4), each `normal @ X + offset >= 0` for points that the camera sees."""
+        width, height = self.size
+        edges = np.array(
+            [[0, height / 2], [width, height / 2], [width / 2, 0], [width / 2, height]]
+        )
+        slopes = np.clip(self._undistort(edges), -_WIDEST_SLOPE, _WIDEST_SLOPE)
+        left, right, top, bottom = slopes[[0, 1, 2, 3], [0, 0, 1, 1]]
+        normals = np.array([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]])
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        return np.column_stack([normals @ self.rotation, normals @ self.translation])
+
+    def sees(self, points: Floats) -> Mask:
+        """Which points (..., 3) lie in front of the camera and inside its picture."""
+        return (points @ self.frustum[:, :3].T + self.frustum[:, 3] >= 0).all(-1)
+
+    def project(self, points: Floats) -> Floats:
+        """World points (..., 3) to pixels (..., 2). NaN for points behind the camera."""
+        local = points @ self.rotation.T + self.translation
+        depth = np.where(local[..., 2:] > 1e-6, local[..., 2:], np.nan)
+        return self._distort(local[..., :2] / depth)
+
+    def directions(self, pixels: Floats) -> Floats:
+        """Pixels (..., 2) to the unit directions (..., 3) of their rays in the world."""
+        rays = self._undistort(pixels) @ self.rotation[:2] + self.rotation[2]
+        return rays / np.sqrt((rays * rays).sum(-1, keepdims=True))
+
+    def moved(self, transform: Floats) -> Self:
+        """The same camera in a world whose points are `transform` (4, 4, rigid) times these."""
+        rotation = self.rotation @ transform[:3, :3].T
+        translation = self.translation - rotation @ transform[:3, 3]
+        return replace(self, rotation=rotation, translation=translation)
+
+    @cached_property
+    def _is_pinhole(self) -> bool:
+        return not self.fisheye and not self.distortion.any()
+
+    # OpenCV is imported only for real lenses, so that training on pinhole rigs runs without it.
+    def _distort(self, slopes: Floats) -> Floats:
+        if not self._is_pinhole and slopes.size:
+            import cv2
+
+            flat = np.column_stack([slopes.reshape(-1, 2), np.ones(slopes.size // 2)])[:, None]
+            lens = cv2.fisheye if self.fisheye else cv2
+            bent, _ = lens.projectPoints(flat, np.zeros(3), np.zeros(3), np.eye(3), self.distortion)
+            slopes = bent.reshape(slopes.shape)
+        return slopes @ self.matrix[:2, :2].T + self.matrix[:2, 2]
+
+    def _undistort(self, pixels: Floats) -> Floats:
+        slopes = (pixels - self.matrix[:2, 2]) @ self._from_pixels
+        if self._is_pinhole or not slopes.size:
+            return slopes
+        import cv2
+
+        # OpenCV's default of five iterations leaves pixels of error in a wide lens's corners.
+        until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-7)
+        undistort: Any = (
+            cv2.fisheye.undistortPoints
+            if self.fisheye
+            else getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # merged in OpenCV 5
+        )
+        eye = np.eye(3)
+        flat = undistort(
+            slopes.reshape(-1, 1, 2), eye, self.distortion, R=eye, P=eye, criteria=until
+        )
+        return flat.reshape(slopes.shape)
+
+    @cached_property
+    def _from_pixels(self) -> Floats:
+        return np.linalg.inv(self.matrix[:2, :2]).T

@@ -1,0 +1,18 @@
+"""One moment of a recording."""
+
+from dataclasses import dataclass
+
+from kinevox.core.arrays import Image
+from kinevox.core.sighting import Sightings
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What the cameras hold at one moment: pictures, or keypoints from another detector."""
+
+    number: int  # the source's own
+    time: float  # seconds
+    images: tuple[Image | None, ...] = ()  # one per view; None where a camera has no picture
+    sightings: Sightings | None = None
+    # Views that have no data for this moment, which differs from seeing nobody.
+    absent: frozenset[int] = frozenset()

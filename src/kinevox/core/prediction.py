@@ -1,0 +1,19 @@
+"""Where a known person is expected: the only thing that flows back along the pipeline."""
+
+from dataclasses import dataclass
+
+from kinevox.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A tracked person, carried forward to the frame at hand, in the upright world."""
+
+    track: int
+    joints: Floats  # (23, 3), all finite
+    # (V,): in each view, the row of the detector's latest sightings that was this person, or -1.
+    sightings: Ints
+    spread: float = 0.05  # metres by which the whole person may be off
+    size: float = 1.0  # against an average adult
+    size_sigma: float = 0.1  # as a share of the size
+    bones: Floats | None = None  # (len(BONES),) metres; NaN where not yet learned

@@ -1,0 +1,77 @@
+"""Runs ONNX and TFLite networks on the CPU, through OpenVINO."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.errors import KinevoxError
+
+
+@cache
+def openvino() -> Any:
+    """The OpenVINO module. Import it only through here.
+
+    Its import also loads its model converter, which sends a usage event unless the telemetry
+    package is missing, so that package is made to look missing.
+    """
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return openvino().Core()
+
+
+class Network:
+    """A network with one input, whose first axis is the batch.
+
+    It is compiled for one sample. A batch is spread over the cores, a sample to each, which
+    for networks this small is faster than sharing each layer and needs no dynamic shapes.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        outputs: Sequence[str] | None = None,
+        shape: Sequence[int] | None = None,
+        exact: bool = False,
+    ) -> None:
+        """`outputs` names those to compute, `shape` fixes one sample's, `exact` forbids bf16."""
+        try:
+            model = _core().read_model(path)
+        except RuntimeError as error:
+            raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
+        if outputs is not None:
+            model = openvino().Model(
+                [model.output(name) for name in outputs], model.get_parameters()
+            )
+        if shape is not None:
+            model.reshape([1, *shape])
+        config = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
+        if exact:
+            config["INFERENCE_PRECISION_HINT"] = "f32"
+        compiled = _core().compile_model(model, "CPU", config)
+        streams = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        self._requests = [compiled.create_infer_request() for _ in range(streams)]
+
+    def __call__(self, batch: np.ndarray) -> list[Floats]:
+        """Each output, for a batch of at least one sample."""
+        results: list[list[Floats]] = []
+        streams = len(self._requests)
+        for index in range(len(batch) + streams):
+            request = self._requests[index % streams]
+            if index >= streams:
+                request.wait()
+                results.append([tensor.data.copy() for tensor in request.output_tensors])
+            if index < len(batch):
+                request.get_input_tensor().data[0] = batch[index]
+                request.start_async()
+        return [np.concatenate(output) for output in zip(*results, strict=True)]

@@ -1,0 +1,1 @@
+"""Users' files: recordings, video, calibrations, keypoints and results."""

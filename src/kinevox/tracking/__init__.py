@@ -1,0 +1,1 @@
+"""People to tracks: identities, gaps and smoothing."""

@@ -1,0 +1,1 @@
+"""Synthetic scenes, losses, training loops and export."""

@@ -1,0 +1,1 @@
+"""Sightings to people: depth, projection decay, detection, localisation and refinement."""
