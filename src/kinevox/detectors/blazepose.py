@@ -1,0 +1,164 @@
+"""BlazePose (Bazarevsky et al. 2020): Google's person detector and full landmark network."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+from kinevox.core.rig import Rig
+from kinevox.core.runtime import Network
+from kinevox.core.skeleton import JOINTS, SHOULDERS, root
+from kinevox.detectors.crop import Crop, Images, upward
+from kinevox.detectors.downloads import Asset, fetch
+from kinevox.detectors.follower import Follower
+from kinevox.detectors.interface import Pose
+from kinevox.detectors.sources import Wheel
+
+_WHEEL = Wheel(
+    "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl",
+    "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
+)
+ASSETS = (
+    Asset(
+        "pose_detection.tflite",
+        "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
+        _WHEEL,
+        "mediapipe/modules/pose_detection/pose_detection.tflite",
+    ),
+    Asset(
+        "pose_landmark_full.tflite",
+        "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
+        _WHEEL,
+        "mediapipe/modules/pose_landmark/pose_landmark_full.tflite",
+    ),
+)
+
+_TILE = (224, 224)
+_CROP = (256, 256)
+_HEATMAP_CELL_PX = 4
+# The landmark behind each of our joints. It has no small toes: the big toes stand in, unseen.
+_LANDMARKS = np.array(
+    [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28, 31, 31, 29, 32, 32, 30]
+)
+_SMALL_TOES = [18, 21]
+# The mid-hip and a point on the circle around the body, which the network adds for the next crop.
+_FRAMING = np.array([33, 34])
+# The network was trained on crops this much wider than that circle.
+_MARGIN = 1.25
+
+# Tile sides as shares of the picture's shorter side, besides one tile for the whole picture. The
+# detector looks for faces, and misses those of people much smaller than a tile.
+_TILE_SIDES = (1.0, 0.6)
+_FIND_SCORE = 0.5
+_PERSON_SCORE = 0.5
+_WINDOW = np.array(list(product(range(-3, 4), repeat=2)))
+_CIRCLE_PER_REACH = 1.05
+_DEPTH_SCALE = 0.87
+_DEPTH_SIGMA_M = np.full(23, .1)
+_ANCHORS = np.array(
+    [
+        ((x + 0.5) * stride, (y + 0.5) * stride)
+        for stride, count in ((8, 2), (16, 2), (32, 6))
+        for y, x, _ in np.ndindex(_TILE[1] // stride, _TILE[0] // stride, count)
+    ]
+)
+_REFINE_PEAK = 0.5
+
+
+def open_detector(rig: Rig) -> Follower:
+    return Follower(BlazePose(*fetch(ASSETS)), rig)
+
+
+class BlazePose:
+    """A `TopDownModel` that also gives joint depths."""
+
+    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
+
+    def __init__(self, finder: Path, reader: Path) -> None:
+        self._finder = Network(finder, ["Identity", "Identity_1"])
+        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
+
+    def tiles(self, view: int, camera: Camera) -> list[Crop]:
+        """Squares that overlap by half, each turned so that standing people are upright."""
+        tiles = []
+        for side in {max(camera.size), *(share * min(camera.size) for share in _TILE_SIDES)}:
+            for centre in product(*(_tile_centres(length, side) for length in camera.size)):
+                pixel = np.array(centre)
+                tiles.append(Crop(view, pixel, upward(camera, pixel) * side / 2))
+        return tiles
+
+    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        batch = np.stack([tile.cut(images, _TILE) for tile in tiles]) / np.float32(127.5) - 1
+        found = []
+        for tile, offsets, logits in zip(tiles, *self._finder(batch), strict=True):
+            scores = expit(logits[:, 0])
+            likely = scores > _FIND_SCORE
+            for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely]):
+                found.append((score, _circle_crop(tile.view, *tile.to_image(framing, _TILE))))
+        return [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
+
+    def frame(self, view: int, keypoints: Floats) -> Crop:
+        hips = root(keypoints)
+        torso = keypoints[SHOULDERS].mean(0) - hips
+        radius = _CIRCLE_PER_REACH * np.linalg.norm(keypoints - hips, axis=1).max()
+        angle = np.arctan2(torso[1], torso[0])
+        return _circle_crop(view, hips, hips + radius * np.array([np.cos(angle), np.sin(angle)]))
+
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+        batch = np.stack([crop.cut(images, _CROP) for crop in crops]) / np.float32(255)
+        return [
+            _pose(crop, landmarks.reshape(-1, 5), heatmaps, metric.reshape(-1, 3))
+            if score[0] > _PERSON_SCORE
+            else None
+            for crop, landmarks, score, heatmaps, metric in zip(
+                crops, *self._reader(batch), strict=True
+            )
+        ]
+
+
+def _tile_centres(length: float, side: float) -> Floats:
+    spare = max(length - side, 0)
+    return length / 2 + np.linspace(-spare / 2, spare / 2, int(np.ceil(2 * spare / side)) + 1)
+
+
+def _circle_crop(view: int, hips: Floats, rim: Floats) -> Crop:
+    return Crop(view, hips, (rim - hips) * _MARGIN)
+
+
+def _merge(scores: Floats, offsets: Floats, anchors: Floats) -> Iterator[tuple[float, Floats]]:
+    """One score and mean framing points (2, 2) for each face that several anchors report."""
+    faces, widths = offsets[:, :2] + anchors, offsets[:, 2]
+    framing = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
+    left = np.ones(len(scores), bool)
+    for best in np.argsort(-scores):
+        if left[best]:
+            same = left & (np.linalg.norm(faces - faces[best], axis=1) <= abs(widths[best]) / 2)
+            left &= ~same
+            yield float(scores[best]), np.average(framing[same], axis=0, weights=scores[same])
+
+
+def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Pose:
+    """From landmarks (39, 5), heatmap logits (64, 64, 39) and points (39, 3) in metres."""
+    points, peaks = _refine(landmarks[:, :2], heatmaps)
+    points = crop.to_image(points, _CROP)
+    confidence = (expit(landmarks[:, 3]) * peaks)[_LANDMARKS] * BlazePose.joints
+    body = metric[_LANDMARKS]
+    depth = (body[:, 2] - root(body)[2]) * _DEPTH_SCALE
+    next_crop = _circle_crop(crop.view, *points[_FRAMING])
+    return Pose(next_crop, points[_LANDMARKS], confidence, depth, _DEPTH_SIGMA_M)
+
+
+def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:
+    """Each point (N, 2) moved to its heatmap's centre of mass nearby, and the peak there (N,)."""
+    side = len(heatmaps)
+    cells = (points // _HEATMAP_CELL_PX).astype(int)[:, None] + _WINDOW
+    x, y = np.clip(cells, 0, side - 1).transpose(2, 0, 1)
+    heat = expit(heatmaps[y, x, np.arange(len(points))[:, None]])
+    heat *= ((cells >= 0) & (cells < side)).all(-1)
+    peaks = heat.max(1)
+    centres = (heat[..., None] * cells).sum(1) / (heat.sum(1, keepdims=True) + 1e-9)
+    return np.where(peaks[:, None] > _REFINE_PEAK, centres * _HEATMAP_CELL_PX, points), peaks

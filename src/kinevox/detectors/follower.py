@@ -1,0 +1,143 @@
+"""Find once, follow everywhere: a `Detector` made from any top-down pair of networks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinevox.core.prediction import Prediction
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import BODY, root
+from kinevox.detectors.crop import Crop, Images
+from kinevox.detectors.duplicates import distinct
+from kinevox.detectors.interface import Pose, TopDownModel
+from kinevox.detectors.search import SWEEP_FRAMES, Search
+
+# A sighting that no track claims is followed for this many frames, which gives a second camera
+# half a sweep to find the same person, and does not spend a crop on a coat stand for ever.
+UNCLAIMED_FRAMES = SWEEP_FRAMES // 2
+# A view is worth a crop if this many of a person's 13 body joints are in its picture.
+_JOINTS_IN_VIEW = 4
+# The least sum of confidence over those 13 joints: to go on following a person, and to believe
+# in a new one, who is read twice and has no track to vouch for them.
+_FOLLOW_EVIDENCE = 2.5
+_NEWCOMER_EVIDENCE = 4.0
+# A crop lower than this holds too little to read a pose from.
+_SMALLEST_CROP_PX = 16
+
+
+@dataclass(frozen=True, eq=False)
+class _Followed:
+    pose: Pose
+    unclaimed_frames: int = 0
+
+
+class Follower:
+    """Crops known people where they are expected, and searches for others a little at a time."""
+
+    def __init__(self, model: TopDownModel, rig: Rig) -> None:
+        self.joints = model.joints
+        self._model = model
+        self._cameras = rig.cameras
+        self._search = Search([model.tiles(*pair) for pair in enumerate(rig.cameras)])
+        self._rows: list[_Followed] = []  # the sightings last returned
+
+    def reset(self) -> None:
+        self._search.restart()
+        self._rows = []
+
+    def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
+        crops = [crop for person in predictions for crop in self._crops_of(person, images)]
+        ages = [0] * len(crops)
+        for row in self._unclaimed(predictions, images):
+            crops.append(row.pose.next_crop)
+            ages.append(row.unclaimed_frames + 1)
+        poses = self._read(images, crops)
+        rows = [_Followed(pose, age) for pose, age in zip(poses, ages, strict=True) if pose]
+        newcomers = self._newcomers(images, [row.pose.next_crop for row in rows])
+        return self._publish(_best_first(rows) + _best_first(newcomers))
+
+    def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
+        crops = [
+            crop
+            for person in predictions
+            for crop in self._projected_crops(person, images)
+            if person.sightings[crop.view] < 0
+        ]
+        added = [_Followed(pose) for pose in self._read_twice(images, crops)]
+        return self._publish(self._rows + _best_first(added))
+
+    def _crops_of(self, person: Prediction, images: Images) -> Iterator[Crop]:
+        """A view's own next crop fits best, unless the other views say that it has jumped."""
+        for projected in self._projected_crops(person, images):
+            row = person.sightings[projected.view]
+            own = self._rows[row].pose.next_crop if 0 <= row < len(self._rows) else projected
+            camera = self._cameras[projected.view]
+            distance = np.linalg.norm(root(person.joints) - camera.centre)
+            slack_px = float(person.spread * camera.matrix[0, 0] / distance)
+            yield own if own.agrees_with(projected, slack_px) else projected
+
+    def _projected_crops(self, person: Prediction, images: Images) -> Iterator[Crop]:
+        for view, camera in enumerate(self._cameras):
+            if images[view] is None or camera.sees(person.joints[BODY]).sum() < _JOINTS_IN_VIEW:
+                continue
+            keypoints = camera.project(person.joints)
+            if np.isfinite(keypoints).all():
+                yield self._model.frame(view, keypoints)
+
+    def _unclaimed(self, predictions: Sequence[Prediction], images: Images) -> list[_Followed]:
+        claimed = {int(row) for person in predictions for row in person.sightings}
+        return [
+            row
+            for index, row in enumerate(self._rows)
+            if index not in claimed
+            and row.unclaimed_frames < UNCLAIMED_FRAMES
+            and images[row.pose.view] is not None
+        ]
+
+    def _newcomers(self, images: Images, known: Sequence[Crop]) -> list[_Followed]:
+        tiles = [tile for tile in self._search.next_tiles() if images[tile.view] is not None]
+        crops: list[Crop] = []
+        for crop in self._model.find(images, tiles) if tiles else ():
+            if not any(crop.agrees_with(other) for other in (*known, *crops)):
+                crops.append(crop)
+        poses = self._read_twice(images, crops)
+        return [_Followed(pose) for pose in poses if _evidence(pose) >= _NEWCOMER_EVIDENCE]
+
+    def _read_twice(self, images: Images, crops: Sequence[Crop]) -> list[Pose]:
+        """A rough crop gives a rough pose, whose own next crop gives a good one."""
+        rough = [pose.next_crop for pose in self._read(images, crops) if pose]
+        return [pose for pose in self._read(images, rough) if pose]
+
+    def _read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+        poses = self._model.read(images, crops) if crops else []
+        return [pose and self._credible(pose, images) for pose in poses]
+
+    def _credible(self, pose: Pose, images: Images) -> Pose | None:
+        """The pose without its joints outside the picture, if enough of it is left."""
+        image = images[pose.view]
+        assert image is not None
+        inside = ((pose.keypoints >= 0) & (pose.keypoints < image.shape[1::-1])).all(1)
+        pose = replace(pose, confidence=pose.confidence * inside)
+        enough = _evidence(pose) >= _FOLLOW_EVIDENCE and pose.next_crop.height >= _SMALLEST_CROP_PX
+        return pose if enough else None
+
+    def _publish(self, rows: Sequence[_Followed]) -> Sightings:
+        """Of rows that show the same person, the first is kept."""
+        kept = [rows[index] for index in distinct([row.pose for row in rows])]
+        self._rows = sorted(kept, key=lambda row: row.pose.view)
+        return Sightings.join([_sighting(row.pose) for row in self._rows])
+
+
+def _evidence(pose: Pose) -> float:
+    return float(pose.confidence[BODY].sum())
+
+
+def _best_first(rows: Sequence[_Followed]) -> list[_Followed]:
+    return sorted(rows, key=lambda row: -_evidence(row.pose))
+
+
+def _sighting(pose: Pose) -> Sightings:
+    arrays = (pose.keypoints, pose.confidence, pose.depth, pose.depth_sigma)
+    return Sightings.in_view(pose.view, *(array[None].astype(float) for array in arrays))

@@ -1,0 +1,62 @@
+"""What a detector does for the pipeline, and what a pair of networks does for a detector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from kinevox.core.arrays import Floats, Mask
+from kinevox.core.camera import Camera
+from kinevox.core.prediction import Prediction
+from kinevox.core.sighting import Sightings
+from kinevox.detectors.crop import Crop, Images
+
+
+class Detector(Protocol):
+    """Turns one recording's pictures into sightings, frame after frame."""
+
+    joints: Mask  # (23,): the joints that it has
+
+    def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
+        """The next frame's sightings: of the predicted people, and of newcomers."""
+
+    def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
+        """The same frame's sightings again, with those people added to the views that missed them.
+
+        The predictions name rows of what `detect` has just returned.
+        """
+
+    def reset(self) -> None:
+        """Forget everything, at a cut."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """One person as read from one crop. The arrays are one row of `Sightings`."""
+
+    next_crop: Crop  # the crop that frames this pose as the network likes it
+    keypoints: Floats  # (23, 2)
+    confidence: Floats  # (23,)
+    depth: Floats  # (23,)
+    depth_sigma: Floats  # (23,)
+
+    @property
+    def view(self) -> int:
+        return self.next_crop.view
+
+
+class TopDownModel(Protocol):
+    """One network that finds people, and one that reads the pose of a person in a crop."""
+
+    joints: Mask  # (23,)
+
+    def tiles(self, view: int, camera: Camera) -> list[Crop]:
+        """The crops that must be searched to cover one view."""
+
+    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        """A crop for each possible person in at least one tile, the likeliest first."""
+
+    def frame(self, view: int, keypoints: Floats) -> Crop:
+        """The crop for a person whose joints are at `keypoints` (23, 2)."""
+
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+        """The pose in each of at least one crop, or None where there is nobody."""
