@@ -1,0 +1,95 @@
+"""What a calibration file gives, and the checks that every format's cameras pass."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+
+# A matrix rounded to three decimals is this close to a rotation; a mistyped one is not.
+_ROTATION_TOLERANCE = 5e-3
+_LARGEST_SIDE_PX = 65_535  # the most that JPEG and the video codecs can hold
+_LENS_TERMS = (4, 5, 8, 12, 14)  # OpenCV's models
+_FISHEYE_TERMS = (4,)
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationFormat:
+    """One kind of calibration file."""
+
+    name: str
+    suffix: str
+    marker: re.Pattern[str]  # found near the start of such a file, and of no other
+    parse: Callable[[str], list[Camera]]  # from the file's text, to cameras in metres
+    to_upright: Floats = field(default_factory=lambda: np.eye(4))
+    states_size: bool = True  # if not, the cameras' sizes are guesses
+
+
+def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
+    """Finite numbers in the given shape, whether the file has them flat, in rows or in columns."""
+    try:
+        array = np.array(value, dtype=float).reshape(shape)
+    except (TypeError, ValueError) as error:
+        count = "a list of" if -1 in shape else " by ".join(map(str, shape)) or "one of the"
+        raise ValueError(f"the {what} should be {count} numbers") from error
+    if not np.isfinite(array).all():
+        raise ValueError(f"the {what} holds a value that is not a finite number")
+    return array
+
+
+def checked_camera(
+    name: str,
+    *,
+    size: ArrayLike,
+    matrix: ArrayLike,
+    rotation: ArrayLike,
+    translation: ArrayLike,
+    distortion: ArrayLike,
+    fisheye: bool = False,
+) -> Camera:
+    """A camera, or a ValueError that says which of its values cannot be right."""
+    return Camera(
+        name,
+        _size(size, f"image size of camera {name}"),
+        _matrix(matrix, f"intrinsic matrix of camera {name}"),
+        _rotation(rotation, f"rotation of camera {name}"),
+        numbers(translation, (3,), f"translation of camera {name}"),
+        _distortion(distortion, fisheye, f"distortion of camera {name}"),
+        fisheye,
+    )
+
+
+def _size(value: ArrayLike, what: str) -> tuple[int, int]:
+    width, height = map(round, numbers(value, (2,), what).tolist())
+    if min(width, height) < 1 or max(width, height) > _LARGEST_SIDE_PX:
+        raise ValueError(f"the {what}, {width}x{height}, is not from 1 to {_LARGEST_SIDE_PX} px")
+    return width, height
+
+
+def _matrix(value: ArrayLike, what: str) -> Floats:
+    matrix = numbers(value, (3, 3), what)
+    if min(matrix[0, 0], matrix[1, 1]) <= 0:
+        raise ValueError(f"the {what} has a focal length that is not positive")
+    if matrix[1, 0] or not np.allclose(matrix[2], [0, 0, 1]):
+        raise ValueError(f"the {what} is not of the form [[fx, s, cx], [0, fy, cy], [0, 0, 1]]")
+    return matrix
+
+
+def _rotation(value: ArrayLike, what: str) -> Floats:
+    matrix = numbers(value, (3, 3), what)
+    left, stretch, right = np.linalg.svd(matrix)
+    if np.abs(stretch - 1).max() > _ROTATION_TOLERANCE or np.linalg.det(matrix) < 0:
+        raise ValueError(f"the {what} stretches or mirrors, so it is not a rotation")
+    return left @ right  # without the file's rounding, so that its transpose is its inverse
+
+
+def _distortion(value: ArrayLike, fisheye: bool, what: str) -> Floats:
+    terms = numbers(value, (-1,), what)
+    allowed = _FISHEYE_TERMS if fisheye else _LENS_TERMS
+    if len(terms) not in allowed:
+        raise ValueError(f"the {what} has {len(terms)} terms, not {' or '.join(map(str, allowed))}")
+    return terms

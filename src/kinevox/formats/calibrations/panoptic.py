@@ -1,0 +1,33 @@
+"""CMU Panoptic's JSON: RX + t in centimetres, with Y pointing down."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from kinevox.core.camera import Camera
+from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.formats.reading import parse_json
+
+_FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+
+def _parse(text: str) -> list[Camera]:
+    return [_camera(entry) for entry in parse_json(text)["cameras"]]
+
+
+def _camera(entry: dict[str, Any]) -> Camera:
+    name = str(entry["name"])
+    return checked_camera(
+        name,
+        size=entry["resolution"],
+        matrix=entry["K"],
+        rotation=entry["R"],
+        translation=numbers(entry["t"], (3,), f"t of camera {name}") / 100,
+        distortion=entry["distCoef"],
+    )
+
+
+FORMAT = CalibrationFormat(
+    "Panoptic JSON", ".json", re.compile(r'"distCoef"\s*:'), _parse, to_upright=_FROM_Y_DOWN
+)

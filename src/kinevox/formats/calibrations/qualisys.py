@@ -1,0 +1,62 @@
+"""Qualisys's `.qca.txt`: XML with positions in millimetres, Z up, and lengths in 1/64 pixel."""
+
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+
+_SUBPIXELS = 64
+# A Qualisys camera has y up and looks along -z.
+_TO_OPENCV_AXES = np.diag([1.0, -1, -1])
+_ROTATION = [f"r{row}{column}" for row in "123" for column in "123"]
+_PINHOLE = ["focalLengthU", "focalLengthV", "centerPointU", "centerPointV"]
+# These act on normalised coordinates, so they are not in subpixels. The spelling is the file's.
+_DISTORTION = [
+    "radialDistortion1",
+    "radialDistortion2",
+    "tangentalDistortion1",
+    "tangentalDistortion2",
+    "radialDistortion3",
+]
+
+
+def _parse(text: str) -> list[Camera]:
+    # Entities can only be declared there, so none is ever expanded.
+    if "<!DOCTYPE" in text:
+        raise ValueError("it has a DOCTYPE, which Qualisys does not write")
+    elements = ElementTree.fromstring(text.lstrip()).iterfind("cameras/camera")
+    return [_camera(element) for element in elements if _is_calibrated_for_video(element)]
+
+
+def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
+    return camera.get("active") != "0" and camera.find("fov_video") is not None
+
+
+def _camera(camera: ElementTree.Element) -> Camera:
+    left, top, right, bottom = _values(camera, "fov_video", ["left", "top", "right", "bottom"])
+    fx, fy, cx, cy = _values(camera, "intrinsic", _PINHOLE) / _SUBPIXELS
+    rotation = _TO_OPENCV_AXES @ _values(camera, "transform", _ROTATION).reshape(3, 3)
+    centre_mm = _values(camera, "transform", ["x", "y", "z"])
+    return checked_camera(
+        camera.attrib["serial"],
+        size=[right - left + 1, bottom - top + 1],
+        matrix=[[fx, 0, cx - left], [0, fy, cy - top], [0, 0, 1]],
+        rotation=rotation,
+        translation=-rotation @ centre_mm / 1000,
+        distortion=_values(camera, "intrinsic", _DISTORTION),
+    )
+
+
+def _values(camera: ElementTree.Element, tag: str, keys: list[str]) -> Floats:
+    element = camera.find(tag)
+    if element is None:
+        raise KeyError(tag)
+    what = f"<{tag}> of camera {camera.attrib['serial']}"
+    return numbers([element.attrib[key] for key in keys], (-1,), what)
+
+
+FORMAT = CalibrationFormat("Qualisys .qca.txt", ".txt", re.compile(r"<calibration[\s>]"), _parse)

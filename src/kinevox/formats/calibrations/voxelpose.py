@@ -1,0 +1,36 @@
+"""VoxelPose's JSON, as for Shelf and Campus: R(X - T) in millimetres, Z up, no image size."""
+
+import re
+from typing import Any
+
+from kinevox.core.camera import Camera
+from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.formats.reading import parse_json
+
+
+def _parse(text: str) -> list[Camera]:
+    entries = parse_json(text).items()
+    return [_camera(name, entry) for name, entry in entries if isinstance(entry, dict)]
+
+
+def _camera(name: str, entry: dict[str, Any]) -> Camera:
+    fx, fy, cx, cy = (
+        numbers(entry[key], (), f"{key} of camera {name}") for key in ("fx", "fy", "cx", "cy")
+    )
+    rotation = numbers(entry["R"], (3, 3), f"R of camera {name}")
+    centre_mm = numbers(entry["T"], (3,), f"T of camera {name}")
+    k1, k2, k3 = numbers(entry["k"], (3,), f"k of camera {name}")
+    p1, p2 = numbers(entry["p"], (2,), f"p of camera {name}")
+    return checked_camera(
+        name,
+        size=[2 * cx, 2 * cy],
+        matrix=[[fx, 0, cx], [0, fy, cy], [0, 0, 1]],
+        rotation=rotation,
+        translation=-rotation @ centre_mm / 1000,
+        distortion=[k1, k2, p1, p2, k3],
+    )
+
+
+FORMAT = CalibrationFormat(
+    "VoxelPose JSON", ".json", re.compile(r'"fx"\s*:'), _parse, states_size=False
+)

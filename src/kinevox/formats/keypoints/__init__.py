@@ -1,0 +1,9 @@
+"""2D keypoints from other detectors. A new format is a module here and a line in `FORMATS`."""
+
+from kinevox.formats.keypoints import coco, openpose
+
+# Where a camera has several, the earlier format wins.
+FORMATS = (
+    openpose.FORMAT,
+    coco.FORMAT,
+)

@@ -1,0 +1,114 @@
+"""What the names of files say: which camera they belong to, and which frame they hold."""
+
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeAlias
+
+from kinevox.core.errors import KinevoxError
+
+Words: TypeAlias = tuple[str | int, ...]
+
+LARGEST_FRAME_NUMBER = 2**63 - 1  # what a result can store
+_NUMBER = re.compile(r"\d+")
+_WORD = re.compile(r"\d+|[^\W\d_]+")
+_CAMERA_WORDS = {"c", "cam", "camera", "view"}
+_CONTENT_WORDS = {"json", "keypoints", "img", "images", "frames"}
+# A number this large is a camera's serial. A smaller one might as well count takes or subjects.
+_SMALLEST_SERIAL = 1000
+
+
+def words(name: str) -> Words:
+    """A name's words and numbers, without case, padding or separators: `Cam_01` is (cam, 1)."""
+    # macOS stores accents apart from their letters, and text files have them joined.
+    parts = _WORD.findall(unicodedata.normalize("NFC", name).casefold())
+    return tuple(int(part) if part.isdecimal() else part for part in parts)
+
+
+def natural_order(name: str) -> list[tuple[bool, str | int]]:
+    """A sort key that puts `cam10` after `cam2`."""
+    return [(isinstance(word, str), word) for word in words(name)]
+
+
+def pattern(name: str) -> str:
+    """What the names of one series share: `cam01` and `cam2` are both `cam#`."""
+    return _NUMBER.sub("#", name)
+
+
+def _same_name(camera: Words, file: Words) -> bool:
+    """`cam_01` and `cam01_json`."""
+    return file[: len(camera)] == camera and set(file[len(camera) :]) <= _CONTENT_WORDS
+
+
+def _name_within(camera: Words, file: Words) -> bool:
+    """`cam_01` and `walk_cam01`."""
+    if not camera or _bare_number(camera) in range(_SMALLEST_SERIAL):
+        return False
+    return any(file[at : at + len(camera)] == camera for at in range(len(file)))
+
+
+def _same_number(camera: Words, file: Words) -> bool:
+    """`1` or `int_cam01_img`, and `Camera1`."""
+    number = _camera_number(camera)
+    return number is not None and number == _camera_number(file)
+
+
+# Ways in which a file's name can stand for a camera, the surest first.
+MATCHES: tuple[Callable[[Words, Words], bool], ...] = (_same_name, _name_within, _same_number)
+
+
+def _bare_number(name: Words) -> int | None:
+    return name[0] if len(name) == 1 and isinstance(name[0], int) else None
+
+
+def _camera_number(name: Words) -> int | None:
+    for word, following in pairwise(name):
+        if word in _CAMERA_WORDS and isinstance(following, int):
+            return following
+    return _bare_number(tuple(word for word in name if word not in _CONTENT_WORDS))
+
+
+def last_number(name: str) -> int | None:
+    """The frame in a name such as `cam01_0350.jpg`."""
+    found = _NUMBER.findall(Path(name).stem)
+    return int(found[-1]) if found else None
+
+
+def numbered(folder: Path, files: Iterable[Path]) -> dict[int, Path]:
+    """A folder's files by frame, in order. The frame is the last number that varies among them."""
+    series = _longest_series(folder, files)
+    rows = [[int(number) for number in _NUMBER.findall(path.stem)] or [0] for path in series]
+    columns = list(zip(*rows, strict=True))[::-1]
+    frames = next((column for column in columns if len(set(column)) > 1), columns[0])
+    by_frame = sorted(zip(frames, series, strict=True))
+    for (frame, path), (following, other) in pairwise(by_frame):
+        if frame == following:
+            raise KinevoxError(
+                f"{path} and {other.name} both hold frame {frame}. Keep one file for each frame."
+            )
+    if max(frames) > LARGEST_FRAME_NUMBER:
+        raise KinevoxError(f"{folder} has frame numbers past 2^63. Number the files from 0.")
+    return dict(by_frame)
+
+
+def _longest_series(folder: Path, files: Iterable[Path]) -> list[Path]:
+    by_pattern = defaultdict(list)
+    for path in files:
+        by_pattern[pattern(path.stem)].append(path)
+    series = [paths for name, paths in sorted(by_pattern.items()) if "#" in name]
+    if not series and len(by_pattern) > 1:
+        raise KinevoxError(
+            f"The files in {folder} have no frame numbers. Name them 0001, 0002 and so on."
+        )
+    longest, *others = sorted(series or by_pattern.values(), key=len, reverse=True)
+    if others:
+        warnings.warn(
+            f"{folder}: left out {sum(map(len, others))} file(s), such as {min(others[0]).name}, "
+            f"that are not named like {min(longest).name}.",
+            stacklevel=2,
+        )
+    return longest

@@ -1,0 +1,12 @@
+"""Videos and images. A new format is a module here and a line in `FORMATS`.
+
+PyAV and OpenCV are slow to import, so only the functions that decode import them.
+"""
+
+from kinevox.formats.pictures import images, video
+
+# Where a camera has several, the earlier format wins.
+FORMATS = (
+    video.FORMAT,
+    images.FORMAT,
+)

@@ -1,0 +1,26 @@
+"""What a picture format gives for one camera."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from kinevox.core.arrays import Image
+
+
+class PictureSource(Protocol):
+    """One camera's pictures. Frames are counted at `fps`, the rate of the whole recording."""
+
+    path: Path
+    size: tuple[int, int]  # width and height of the first picture, turned as its tags say
+    fps: float | None  # its own rate; None if it has no clock
+
+    def numbers(self, fps: float) -> Sequence[int] | None:
+        """The frames that it should hold, or None if only decoding would tell."""
+
+    def read(self, frames: range, fps: float) -> Generator[tuple[int, Image], None, None]:
+        """The pictures that it has among `frames`, in order, each with its number."""
+
+
+def size_of(image: Image) -> tuple[int, int]:
+    """Width and height."""
+    return image.shape[1], image.shape[0]

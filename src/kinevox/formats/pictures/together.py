@@ -1,0 +1,56 @@
+"""Reads all the cameras' pictures side by side, a little ahead of whoever uses them."""
+
+import heapq
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import groupby
+
+from kinevox.core.arrays import Image
+from kinevox.core.errors import KinevoxError
+from kinevox.formats.pictures.source import PictureSource, size_of
+
+_PICTURES_AHEAD = 2  # for each camera: evens out key frames, at 6 MB a picture in full HD
+
+
+def read_together(
+    sources: Sequence[PictureSource | None], frames: range, fps: float
+) -> Generator[tuple[int, tuple[Image | None, ...]], None, None]:
+    """Each frame that any camera has, with a picture or None for each view."""
+    with ExitStack() as stack:
+        streams = [
+            stack.enter_context(closing(_read_ahead(view, source, frames, fps)))
+            for view, source in enumerate(sources)
+            if source
+        ]
+        for number, group in groupby(heapq.merge(*streams), key=lambda item: item[0]):
+            images = {view: image for _, view, image in group}
+            yield number, tuple(map(images.get, range(len(sources))))
+
+
+def _read_ahead(
+    view: int, source: PictureSource, frames: range, fps: float
+) -> Generator[tuple[int, int, Image], None, None]:
+    # The thread is handed one picture's work at a time, so it never waits on a reader that left.
+    with closing(source.read(frames, fps)) as pictures, ThreadPoolExecutor(1) as thread:
+        checked = _same_size(source, pictures)
+        pending = deque(thread.submit(next, checked, None) for _ in range(_PICTURES_AHEAD))
+        while item := pending.popleft().result():
+            pending.append(thread.submit(next, checked, None))
+            number, image = item
+            yield number, view, image
+
+
+def _same_size(
+    source: PictureSource, pictures: Iterator[tuple[int, Image]]
+) -> Iterator[tuple[int, Image]]:
+    for number, image in pictures:
+        if size_of(image) != source.size:
+            raise KinevoxError(
+                "{} changes from {}x{} to {}x{} pixels at frame {}. A calibration holds for one "
+                "size: split the recording there.".format(
+                    source.path, *source.size, *size_of(image), number
+                )
+            )
+        yield number, image

@@ -1,0 +1,169 @@
+"""A video file, decoded as it is read."""
+
+import math
+import warnings
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from kinevox.core.arrays import Image
+from kinevox.core.errors import KinevoxError
+from kinevox.formats.footage import FootageFormat
+from kinevox.formats.pictures.source import PictureSource
+
+if TYPE_CHECKING:
+    from av import VideoFrame, VideoStream
+    from av.container import InputContainer
+    from av.video.reformatter import VideoReformatter
+
+SUFFIXES = {
+    *(".avi", ".h264", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
+    *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ts", ".webm", ".wmv"),
+}
+# How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
+# clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
+_REACH_FRAMES = 0.75
+# A video that dropped pictures averages less than its nominal rate, but not by this share.
+_NOMINAL_RATE_TOLERANCE = 0.25
+_SHORTFALL_FRAMES = 2  # by which a whole video may end before its header says
+
+Picture = TypeVar("Picture")
+
+
+class Video:
+    """Time runs from the first picture. Frame n is the picture nearest to n / fps."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._open() as (container, stream):
+            first = next(container.decode(stream), None)
+            if first is None:
+                raise self._unreadable("it holds no pictures")
+            self.fps = _rate(container, stream) if first.pts is not None else None
+            self._origin_s = first.time if self.fps else 0.0
+            self._duration_s = _duration(container, stream) if self.fps else None
+            self._quarter_turns = round(first.rotation / 90)
+        upright = self._quarter_turns % 2 == 0
+        self.size = (first.width, first.height) if upright else (first.height, first.width)
+
+    def numbers(self, fps: float) -> Sequence[int] | None:
+        return range(round(self._duration_s * fps)) if self._duration_s else None
+
+    def read(self, frames: range, fps: float) -> Generator[tuple[int, Image], None, None]:
+        from av.video.reformatter import VideoReformatter
+
+        reformatter = VideoReformatter()
+        with closing(self._decode_from(max(frames.start - 1, 0) / fps, fps)) as timed:
+            for number, picture in resample((time * fps, picture) for time, picture in timed):
+                if number in frames:
+                    yield number, self._image(picture, reformatter)
+                if number + 1 >= frames.stop:
+                    return
+
+    def _image(self, picture: "VideoFrame", reformatter: "VideoReformatter") -> Image:
+        pixels = reformatter.reformat(picture, format="rgb24").to_ndarray()
+        return np.ascontiguousarray(np.rot90(pixels, self._quarter_turns), np.uint8)
+
+    def _decode_from(
+        self, start_s: float, fps: float
+    ) -> Generator[tuple[float, "VideoFrame"], None, None]:
+        """Pictures and their times, from `start_s` or earlier."""
+        if self.fps and start_s:
+            with closing(self._decode(start_s, fps)) as timed:
+                first = next(timed, None)
+                if first and first[0] <= start_s:
+                    yield first
+                    yield from timed
+                    return
+        # In a container without an index, a seek can land too late.
+        yield from self._decode(0, fps)
+
+    def _decode(
+        self, seek_s: float, fps: float
+    ) -> Generator[tuple[float, "VideoFrame"], None, None]:
+        import av
+
+        time, period = None, 1 / (self.fps or fps)
+        with self._open() as (container, stream):
+            try:
+                if seek_s and stream.time_base:
+                    container.seek(int((self._origin_s + seek_s) / stream.time_base), stream=stream)
+                for picture in container.decode(stream):
+                    if self.fps and picture.pts is not None:
+                        time = picture.time - self._origin_s
+                    else:
+                        time = seek_s if time is None else time + period
+                    yield time, picture
+                whole = (time or 0) + (1 + _SHORTFALL_FRAMES) * period >= (self._duration_s or 0)
+            except av.FFmpegError:
+                whole = False
+        if time is not None and not whole:
+            warnings.warn(
+                f"{self.path} breaks off after {time:.2f} s and is used up to there. "
+                "Copy it from the camera again to get the rest.",
+                stacklevel=2,
+            )
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple["InputContainer", "VideoStream"]]:
+        import av
+
+        try:
+            # FFmpeg would take a relative name with a colon, such as a time of day, for a URL.
+            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+                if not container.streams.video:
+                    raise self._unreadable("it holds no pictures")
+                yield container, container.streams.video[0]
+        except av.FFmpegError as error:
+            raise self._unreadable(str(error.strerror)) from error
+
+    def _unreadable(self, cause: str) -> KinevoxError:
+        return KinevoxError(
+            f"{self.path} is not a readable video: {cause}. "
+            "Copy it from the camera again, or convert it to H.264 in MP4."
+        )
+
+
+def resample(timed: Iterable[tuple[float, Picture]]) -> Iterator[tuple[int, Picture]]:
+    """From pictures at any moments, counted in frames, the nearest to each whole frame."""
+    number = 0
+    for current, following in pairwise(chain(timed, [None])):
+        assert current is not None
+        moment, picture = current
+        halfway = (moment + following[0]) / 2 if following else moment + 0.5
+        number = max(number, math.ceil(moment - _REACH_FRAMES))
+        while number < min(halfway, moment + _REACH_FRAMES):
+            yield number, picture
+            number += 1
+
+
+def _rate(container: "InputContainer", stream: "VideoStream") -> float | None:
+    import av
+
+    # FFmpeg makes up 25 fps for a bare stream of pictures.
+    if container.format.flags & av.format.Flags.no_timestamps.value:
+        return None
+    nominal, average = stream.guessed_rate, stream.average_rate
+    if nominal and average and abs(average / nominal - 1) > _NOMINAL_RATE_TOLERANCE:
+        return float(average)
+    return float(nominal or average or 0) or None
+
+
+def _duration(container: "InputContainer", stream: "VideoStream") -> float | None:
+    import av
+
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # Sound may run on after the pictures.
+    if container.duration and len(container.streams) == 1:
+        return container.duration / av.time_base
+    return None
+
+
+FORMAT: FootageFormat[PictureSource] = FootageFormat(
+    lambda path: path.suffix.lower() in SUFFIXES and not path.is_dir(), Video
+)

@@ -1,0 +1,73 @@
+"""What every reader needs: a file's text, a folder's entries, and errors that name the file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from kinevox.core.errors import KinevoxError
+
+# Enough for the first camera of any calibration, after any preamble.
+_HEAD_BYTES = 65_536
+
+
+@contextmanager
+def reading(
+    path: Path, kind: str, remedy: str = "Restore it or export it again."
+) -> Iterator[None]:
+    """Reports whatever goes wrong while taking `path` apart as the fault of that file."""
+    try:
+        yield
+    except OSError as error:
+        raise KinevoxError(
+            f"{path} cannot be read: {error.strerror or error}. Check the path and its permissions."
+        ) from error
+    except KeyError as error:
+        raise KinevoxError(f"{path} is not {kind}: {error} is missing. {remedy}") from error
+    # The XML parser raises SyntaxError, and a value of the wrong type any of the others.
+    except (
+        ArithmeticError,
+        AttributeError,
+        IndexError,
+        RecursionError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise KinevoxError(f"{path} is not {kind}: {error}. {remedy}") from error
+
+
+def read_bytes(path: Path, limit_mb: int) -> bytes:
+    """All of a file that is no larger than the limit."""
+    if path.stat().st_size > limit_mb * 1_000_000:
+        raise ValueError(f"it is larger than the limit of {limit_mb} MB")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit_mb: int) -> str:
+    """The text of a file that is no larger than the limit."""
+    return _decode(read_bytes(path, limit_mb))
+
+
+def read_head(path: Path) -> str:
+    """The start of a file's text, by which to tell its format."""
+    with reading(path, "text"), path.open("rb") as file:
+        return _decode(file.read(_HEAD_BYTES))
+
+
+def parse_json(text: str) -> Any:
+    """JSON, also as Python writes it: with NaN, which the standard lacks, for a missing number."""
+    return orjson.loads(text.replace("NaN", "null"))
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """What a folder holds, less hidden files such as `.DS_Store` and macOS's `._` twins."""
+    with reading(folder, "a folder"):
+        return [path for path in folder.iterdir() if not path.name.startswith(".")]
+
+
+def _decode(data: bytes) -> str:
+    return data.decode(json.detect_encoding(data), errors="replace")
