@@ -53,12 +53,25 @@ _MARGIN = 1.25
 # Tile sides as shares of the picture's shorter side, besides one tile for the whole picture. The
 # detector looks for faces, and misses those of people much smaller than a tile.
 _TILE_SIDES = (1.0, 0.6)
+# The joint furthest from the mid-hip lies a little inside the circle that the network draws.
+_CIRCLE_PER_REACH = 1.05
+
+# MediaPipe's own settings: the scores for a detection and for a person in a crop, the heatmap
+# cells around a landmark that refine it, and the peak below which they are ignored.
 _FIND_SCORE = 0.5
 _PERSON_SCORE = 0.5
 _WINDOW = np.array(list(product(range(-3, 4), repeat=2)))
-_CIRCLE_PER_REACH = 1.05
-_DEPTH_SCALE = 0.87
-_DEPTH_SIGMA_M = np.full(23, .1)
+_REFINE_PEAK = 0.5
+
+# Each joint's root-mean-square depth error in metres, against triangulation. The error grows as
+# confidence falls, by the factors below at confidences of 0 and 1.
+_DEPTH_SIGMA_M = np.repeat(
+    [0.13, 0.10, 0.15, 0.19, 0.03, 0.10, 0.12, 0.17, 0.13, 0.17, 0.13],
+    [5, 2, 2, 2, 2, 2, 2, 2, 1, 2, 1],
+)
+_DEPTH_SIGMA_FACTORS = (1.7, 0.8)
+
+# The centre of each of the detector's 2,254 outputs, in a tile's pixels.
 _ANCHORS = np.array(
     [
         ((x + 0.5) * stride, (y + 0.5) * stride)
@@ -79,13 +92,15 @@ class BlazePose:
     joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
 
     def __init__(self, finder: Path, reader: Path) -> None:
-        self._finder = Network(finder, ["Identity", "Identity_1"])
+        self._finder = Network(finder, ["Identity", "Identity_1"])  # offsets, scores
+        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
         self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
         """Squares that overlap by half, each turned so that standing people are upright."""
         tiles = []
-        for side in {max(camera.size), *(share * min(camera.size) for share in _TILE_SIDES)}:
+        sides = {max(camera.size), *(share * min(camera.size) for share in _TILE_SIDES)}
+        for side in sorted(sides):
             for centre in product(*(_tile_centres(length, side) for length in camera.size)):
                 pixel = np.array(centre)
                 tiles.append(Crop(view, pixel, upward(camera, pixel) * side / 2))
@@ -144,12 +159,13 @@ def _merge(scores: Floats, offsets: Floats, anchors: Floats) -> Iterator[tuple[f
 def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Pose:
     """From landmarks (39, 5), heatmap logits (64, 64, 39) and points (39, 3) in metres."""
     points, peaks = _refine(landmarks[:, :2], heatmaps)
-    points = crop.to_image(points, _CROP)
+    points = crop.to_image(points - 0.5, _CROP)  # it counts from the first pixel's corner
     confidence = (expit(landmarks[:, 3]) * peaks)[_LANDMARKS] * BlazePose.joints
     body = metric[_LANDMARKS]
-    depth = (body[:, 2] - root(body)[2]) * _DEPTH_SCALE
+    depth = body[:, 2] - root(body)[2]
+    sigma = _DEPTH_SIGMA_M * np.interp(confidence, (0, 1), _DEPTH_SIGMA_FACTORS)
     next_crop = _circle_crop(crop.view, *points[_FRAMING])
-    return Pose(next_crop, points[_LANDMARKS], confidence, depth, _DEPTH_SIGMA_M)
+    return Pose(next_crop, points[_LANDMARKS], confidence, depth, sigma)
 
 
 def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from kinevox.core.arrays import Floats, Image
+from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.camera import Camera
 
 Images: TypeAlias = Sequence[Image | None]  # one per view
@@ -17,6 +17,7 @@ Images: TypeAlias = Sequence[Image | None]  # one per view
 _WIDEST_STEP_PX = 6
 # Samples along the side of one output pixel, beyond which only the time grows.
 _MOST_SAMPLES = 4
+_GREY = (128, 128, 128)
 # The sine of the angle from the vertical within which a line of sight has no usable "up".
 _OVERHEAD_SINE = 0.1
 # How far two crops of one person may differ, as shares of their height: in place, by about half
@@ -32,6 +33,7 @@ class Crop:
     view: int
     centre: Floats  # (2,) pixels
     up: Floats  # (2,) pixels from the centre to the middle of the top edge
+    erased: tuple[Floats, ...] = ()  # outlines (N, 2) in the picture, painted over in the cut
 
     @property
     def height(self) -> float:
@@ -45,6 +47,19 @@ class Crop:
             and np.hypot(*(self.centre - other.centre)) < _SAME_CENTRE * reach + slack_px
             and np.hypot(*(self.up - other.up)) < _SAME_UP * reach
         )
+
+    def drift_to(self, other: "Crop") -> float:
+        """How far `other` has moved, grown and turned, as a share of this crop's height."""
+        change = np.hypot(*(self.centre - other.centre)) + np.hypot(*(self.up - other.up))
+        return float(change) / self.height
+
+    def hides(self, points: Floats) -> Mask:
+        """Which points (N, 2) of the picture are painted over."""
+        hidden = np.zeros(len(points), bool)
+        for outline in self.erased:
+            contour = outline.astype(np.float32)
+            hidden |= [cv2.pointPolygonTest(contour, xy, False) > 0 for xy in points.tolist()]
+        return hidden
 
     def to_image(self, points: Floats, size: tuple[int, int]) -> Floats:
         """Points (..., 2) in the pixels of a cut of `size` (width, height) to the picture's."""
@@ -67,6 +82,9 @@ class Crop:
             borderValue=(fill, fill, fill),
         )
         cut = cv2.resize(fine, size, interpolation=cv2.INTER_AREA) if samples > 1 else fine
+        for outline in self.erased:
+            corners = (outline - origin) @ np.linalg.inv([right - origin, down - origin]) / samples
+            cv2.fillConvexPoly(cut, corners.round().astype(np.int32), _GREY)
         return np.asarray(cut, np.uint8)
 
 

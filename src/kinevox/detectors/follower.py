@@ -10,8 +10,8 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, root
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.duplicates import distinct
 from kinevox.detectors.interface import Pose, TopDownModel
+from kinevox.detectors.overlap import distinct, intruders
 from kinevox.detectors.search import SWEEP_FRAMES, Search
 
 # A sighting that no track claims is followed for this many frames, which gives a second camera
@@ -19,10 +19,12 @@ from kinevox.detectors.search import SWEEP_FRAMES, Search
 UNCLAIMED_FRAMES = SWEEP_FRAMES // 2
 # A view is worth a crop if this many of a person's 13 body joints are in its picture.
 _JOINTS_IN_VIEW = 4
-# The least sum of confidence over those 13 joints: to go on following a person, and to believe
-# in a new one, who is read twice and has no track to vouch for them.
-_FOLLOW_EVIDENCE = 2.5
-_NEWCOMER_EVIDENCE = 4.0
+# The least mean confidence of those in the picture: to go on following a person, and to believe
+# in a new one, whom no track vouches for. Poses read into clutter score about a third.
+_FOLLOW_CONFIDENCE = 0.25
+_NEWCOMER_CONFIDENCE = 0.4
+# The confidence left to a joint that lies behind a person who was painted out: it is a guess.
+_HIDDEN_SHARE = 0.4
 # A crop lower than this holds too little to read a pose from.
 _SMALLEST_CROP_PX = 16
 
@@ -53,7 +55,7 @@ class Follower:
         for row in self._unclaimed(predictions, images):
             crops.append(row.pose.next_crop)
             ages.append(row.unclaimed_frames + 1)
-        poses = self._read(images, crops)
+        poses = self._read_apart(images, crops, [])
         rows = [_Followed(pose, age) for pose, age in zip(poses, ages, strict=True) if pose]
         newcomers = self._newcomers(images, [row.pose.next_crop for row in rows])
         return self._publish(_best_first(rows) + _best_first(newcomers))
@@ -65,7 +67,9 @@ class Follower:
             for crop in self._projected_crops(person, images)
             if person.sightings[crop.view] < 0
         ]
-        added = [_Followed(pose) for pose in self._read_twice(images, crops)]
+        known = [row.pose for row in self._rows]
+        rough = [pose.next_crop for pose in self._read_apart(images, crops, known) if pose]
+        added = [_Followed(pose) for pose in self._read_apart(images, rough, known) if pose]
         return self._publish(self._rows + _best_first(added))
 
     def _crops_of(self, person: Prediction, images: Images) -> Iterator[Crop]:
@@ -102,26 +106,28 @@ class Follower:
         for crop in self._model.find(images, tiles) if tiles else ():
             if not any(crop.agrees_with(other) for other in (*known, *crops)):
                 crops.append(crop)
-        poses = self._read_twice(images, crops)
-        return [_Followed(pose) for pose in poses if _evidence(pose) >= _NEWCOMER_EVIDENCE]
-
-    def _read_twice(self, images: Images, crops: Sequence[Crop]) -> list[Pose]:
-        """A rough crop gives a rough pose, whose own next crop gives a good one."""
+        # A rough crop gives a rough pose, whose own next crop gives a good one.
         rough = [pose.next_crop for pose in self._read(images, crops) if pose]
-        return [pose for pose in self._read(images, rough) if pose]
+        poses = self._read(images, rough)
+        return [_Followed(pose) for pose in poses if pose and _is_seen(pose, _NEWCOMER_CONFIDENCE)]
+
+    def _read_apart(
+        self, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
+    ) -> list[Pose | None]:
+        """Crops that slid onto somebody else are read again with that person painted out."""
+        poses = self._read(images, crops)
+        retries = intruders(crops, poses, known)
+        again = self._read(images, list(retries.values()))
+        for (index, crop), pose in zip(retries.items(), again, strict=True):
+            # What is left of the other person can still look like a body, but not like this one.
+            poses[index] = pose if pose and crop.agrees_with(pose.next_crop) else None
+        return poses
 
     def _read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
         poses = self._model.read(images, crops) if crops else []
-        return [pose and self._credible(pose, images) for pose in poses]
-
-    def _credible(self, pose: Pose, images: Images) -> Pose | None:
-        """The pose without its joints outside the picture, if enough of it is left."""
-        image = images[pose.view]
-        assert image is not None
-        inside = ((pose.keypoints >= 0) & (pose.keypoints < image.shape[1::-1])).all(1)
-        pose = replace(pose, confidence=pose.confidence * inside)
-        enough = _evidence(pose) >= _FOLLOW_EVIDENCE and pose.next_crop.height >= _SMALLEST_CROP_PX
-        return pose if enough else None
+        return [
+            pose and _credible(pose, crop, images) for pose, crop in zip(poses, crops, strict=True)
+        ]
 
     def _publish(self, rows: Sequence[_Followed]) -> Sightings:
         """Of rows that show the same person, the first is kept."""
@@ -130,12 +136,25 @@ class Follower:
         return Sightings.join([_sighting(row.pose) for row in self._rows])
 
 
-def _evidence(pose: Pose) -> float:
-    return float(pose.confidence[BODY].sum())
+def _credible(pose: Pose, crop: Crop, images: Images) -> Pose | None:
+    """The pose, trusted only where its joints could be seen, if enough of it is left."""
+    image = images[pose.view]
+    assert image is not None
+    inside = ((pose.keypoints >= 0) & (pose.keypoints < image.shape[1::-1])).all(1)
+    share = np.where(crop.hides(pose.keypoints), _HIDDEN_SHARE, 1.0) * inside
+    pose = replace(pose, confidence=pose.confidence * share)
+    enough = _is_seen(pose, _FOLLOW_CONFIDENCE) and pose.next_crop.height >= _SMALLEST_CROP_PX
+    return pose if enough else None
+
+
+def _is_seen(pose: Pose, least_confidence: float) -> bool:
+    body = pose.confidence[BODY]
+    seen = body[body > 0]
+    return len(seen) >= _JOINTS_IN_VIEW and bool(seen.mean() >= least_confidence)
 
 
 def _best_first(rows: Sequence[_Followed]) -> list[_Followed]:
-    return sorted(rows, key=lambda row: -_evidence(row.pose))
+    return sorted(rows, key=lambda row: -row.pose.confidence[BODY].sum())
 
 
 def _sighting(pose: Pose) -> Sightings:

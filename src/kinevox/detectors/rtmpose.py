@@ -1,0 +1,152 @@
+"""RTMPose-m on Halpe's 26 joints (Jiang et al. 2023), with YOLOX-s (Ge et al. 2021) as finder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+from kinevox.core.rig import Rig
+from kinevox.core.runtime import Network
+from kinevox.core.skeleton import JOINTS
+from kinevox.detectors.crop import Crop, Images, upward
+from kinevox.detectors.downloads import Asset, fetch
+from kinevox.detectors.follower import Follower
+from kinevox.detectors.interface import Pose
+from kinevox.detectors.sources import Link
+
+_ARCHIVE = (
+    "rtmposev1/onnx_sdk/rtmpose-m_simcc-body7_pt-body7-halpe26_700e-256x192-4d3e73dd_20230605.zip"
+)
+_HOSTS = (
+    "https://download.openmmlab.com/mmpose/v1/projects/",
+    "https://huggingface.co/Tau-J/RTMPose/resolve/main/",
+)
+ASSETS = (
+    Asset(
+        "yolox_s.onnx",
+        "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063",
+        Link(
+            (
+                "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_s.onnx",
+            )
+        ),
+        hash_is_quoted=True,
+    ),
+    Asset(
+        "rtmpose-m-halpe26.onnx",
+        "26f3a19e61304a600dfb82d1001d41d24343b89fc70a33ffc84657e0b0bf2ecf",
+        Link(tuple(host + _ARCHIVE for host in _HOSTS)),
+        "end2end.onnx",
+        hash_is_quoted=True,
+    ),
+)
+
+_TILE = (640, 640)
+_TILE_FILL = 114  # the grey that YOLOX was trained with around its pictures
+# A row for each of YOLOX's 8,400 outputs: its cell's column and row, and the cell's side.
+_CELLS = np.array(
+    [
+        (x, y, stride)
+        for stride in (8, 16, 32)
+        for y, x in np.ndindex(_TILE[1] // stride, _TILE[0] // stride)
+    ]
+)
+# The least score of a box, low because the pose network has the last word, and YOLOX's own
+# overlap above which two boxes are one.
+_FIND_SCORE = 0.3
+_SAME_BOX_IOU = 0.45
+
+_CROP = (192, 256)
+_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
+_BINS_PER_PX = 2
+# The network was trained on crops this much larger than the person's box.
+_MARGIN = 1.25
+# A person's box is about this much larger than that of their joints, which end at the eyes.
+_BOX_PER_JOINTS = 1.15
+# Halpe's joint behind each of ours. Its 17 to 19 are the head's top, the neck and the mid-hip.
+_HALPE = np.array([*range(17), 20, 22, 24, 21, 23, 25])
+# The network has no score for "nobody here", only low ones for each joint. A joint below this
+# is a guess, often far from the body, and a crop with too few others holds nobody.
+_SURE_JOINT = 0.3
+_FEWEST_SURE_JOINTS = 6
+
+
+def open_detector(rig: Rig) -> Follower:
+    return Follower(RTMPose(rig, *fetch(ASSETS)), rig)
+
+
+class RTMPose:
+    """A `TopDownModel` whose crops are turned so that standing people are upright."""
+
+    joints = np.ones(JOINTS, bool)
+
+    def __init__(self, rig: Rig, finder: Path, reader: Path) -> None:
+        self._finder = Network(finder, shape=(3, *_TILE[::-1]))
+        self._reader = Network(reader, ["simcc_x", "simcc_y"], (3, *_CROP[::-1]))
+        self._cameras = rig.cameras
+
+    def tiles(self, view: int, camera: Camera) -> list[Crop]:
+        """The whole picture, turned by whole quarters so that none of it is cut off."""
+        centre = np.divide(camera.size, 2)
+        up = upward(camera, centre)
+        axis = np.eye(2)[np.abs(up).argmax()]
+        return [Crop(view, centre, axis * np.sign(up @ axis) * centre.max())]
+
+    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        rgb = np.stack([tile.cut(images, _TILE, _TILE_FILL) for tile in tiles])
+        (outputs,) = self._finder(rgb[..., ::-1].transpose(0, 3, 1, 2))
+        crops = []
+        for tile, output in zip(tiles, outputs, strict=True):
+            for box in _person_boxes(output):
+                centre = tile.to_image(box[:2] + box[2:] / 2, _TILE)
+                extent = box[2:] * tile.height / _TILE[1]
+                crops.append(_box_crop(tile.view, centre, 2 * tile.up / tile.height, extent))
+        return crops
+
+    def frame(self, view: int, keypoints: Floats) -> Crop:
+        up = upward(self._cameras[view], keypoints.mean(0))
+        axes = np.array([[-up[1], up[0]], up])
+        along = keypoints @ axes.T
+        centre = (along.min(0) + along.max(0)) / 2 @ axes
+        return _box_crop(view, centre, up, np.ptp(along, axis=0) * _BOX_PER_JOINTS)
+
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+        batch = (np.stack([crop.cut(images, _CROP) for crop in crops]) - _MEAN) / _DEVIATION
+        outputs = self._reader(batch.transpose(0, 3, 1, 2))
+        return [
+            self._pose(crop, across[_HALPE], down[_HALPE])
+            for crop, across, down in zip(crops, *outputs, strict=True)
+        ]
+
+    def _pose(self, crop: Crop, across: Floats, down: Floats) -> Pose | None:
+        """From each joint's scores for the bins across (23, 384) and down (23, 512) the crop."""
+        confidence = np.clip((across.max(1) + down.max(1)) / 2, 0, 1)
+        sure = confidence > _SURE_JOINT
+        if sure.sum() < _FEWEST_SURE_JOINTS:
+            return None
+        bins = np.column_stack([across.argmax(1), down.argmax(1)])
+        keypoints = crop.to_image(bins / _BINS_PER_PX, _CROP)
+        no_depth = np.full(JOINTS, np.nan)
+        next_crop = self.frame(crop.view, keypoints[sure])
+        return Pose(next_crop, keypoints, confidence, no_depth, no_depth)
+
+
+def _person_boxes(output: Floats) -> Floats:
+    """Left, top, width and height (N, 4), the likeliest first, from YOLOX's (8400, 85)."""
+    scores = output[:, 4] * output[:, 5]  # an object at all, and COCO's first class
+    likely = scores > _FIND_SCORE
+    cells, strides = _CELLS[likely, :2], _CELLS[likely, 2:]
+    extents = np.exp(output[likely, 2:4]) * strides
+    boxes = np.hstack([(output[likely, :2] + cells) * strides - extents / 2, extents])
+    kept = cv2.dnn.NMSBoxes(boxes.tolist(), scores[likely].tolist(), _FIND_SCORE, _SAME_BOX_IOU)
+    return boxes[np.array(kept, int)]
+
+
+def _box_crop(view: int, centre: Floats, up: Floats, extent: Floats) -> Crop:
+    """The crop around a box of `extent` (across, along the unit vector `up`)."""
+    height = max(extent[1], extent[0] * _CROP[1] / _CROP[0])
+    return Crop(view, centre, up * height * _MARGIN / 2)
