@@ -57,7 +57,7 @@ def find_contents(
         used = {*detected, *filmed}
     detected = {name: item for name, item in detected.items() if name in used}
     filmed = {name: item for name, item in filmed.items() if name in used}
-    if not _use_keypoints(folder, used - {*detected}, used - {*filmed}, prefer_images):
+    if not _use_keypoints(folder, {*detected}, {*filmed}, prefer_images):
         detected = {}
     cameras = tuple(camera for camera in calibration.rig.cameras if camera.name in used)
     return Contents(calibration, cameras, detected, filmed)
@@ -94,19 +94,24 @@ def _no_footage(
     )
 
 
-def _use_keypoints(
-    folder: Path, undetected: set[str], unfilmed: set[str], prefer_images: bool
-) -> bool:
+def _use_keypoints(folder: Path, detected: set[str], filmed: set[str], prefer_images: bool) -> bool:
     """Either every view's keypoints come from files, or a detector finds them in every view."""
+    undetected, unfilmed = listed(sorted(filmed - detected)), listed(sorted(detected - filmed))
     if undetected and unfilmed:
         raise KinevoxError(
-            f"{folder} has only pictures for camera {listed(sorted(undetected))} and only keypoints "
-            f"for camera {listed(sorted(unfilmed))}. Choose cameras of one kind with --cameras."
+            f"{folder} has only pictures for camera {undetected} and only "
+            f"keypoints for camera {unfilmed}. Choose one kind with --cameras."
         )
     if prefer_images and unfilmed:
         warnings.warn(
-            f"{folder} has no pictures for camera {listed(sorted(unfilmed))}, so its keypoint "
+            f"{folder} has no pictures for camera {unfilmed}, so its keypoint "
             "files are used and no detector.",
+            stacklevel=2,
+        )
+    if detected and undetected and not prefer_images:
+        warnings.warn(
+            f"{folder} has no keypoints for camera {undetected}, so every camera's pictures are "
+            "used instead. To use the keypoints, choose their cameras with --cameras.",
             stacklevel=2,
         )
     return bool(unfilmed) or not (undetected or prefer_images)

@@ -8,6 +8,8 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.keypoints.view import KeypointView
+from kinevox.formats.pictures.source import PictureSource
 
 _PADDING_PX = 15  # codecs pad the right and the bottom to a multiple of 16
 # Detectors place joints a little outside the picture, but not many of them far outside.
@@ -15,7 +17,22 @@ _MARGIN_SHARE = 0.1
 _OUTSIDE_SHARE = 0.25
 
 
-def fit_to_pictures(camera: Camera, size: tuple[int, int], path: Path) -> Camera:
+def fit_size(
+    camera: Camera, stated: bool, pictures: PictureSource | None, keypoints: KeypointView | None
+) -> Camera:
+    """The camera as it filmed this footage. `stated` is false if its size is only a guess."""
+    if pictures and stated:
+        camera = _fit_to_pictures(camera, pictures.size, pictures.path)
+    elif pictures:
+        camera = replace(camera, size=pictures.size)
+    elif keypoints and not stated:
+        camera = _widen_to_keypoints(camera, keypoints.sample_px)
+    if keypoints:
+        _require_keypoints_inside(camera, keypoints.sample_px, keypoints.source.path)
+    return camera
+
+
+def _fit_to_pictures(camera: Camera, size: tuple[int, int], path: Path) -> Camera:
     """The camera for pictures that are the calibrated ones, padded or uniformly scaled."""
     # Padding changes the longer side by the smaller share.
     for scale in (1, max(size) / max(camera.size)):
@@ -32,13 +49,13 @@ def fit_to_pictures(camera: Camera, size: tuple[int, int], path: Path) -> Camera
     )
 
 
-def widen_to_keypoints(camera: Camera, keypoints: Floats) -> Camera:
+def _widen_to_keypoints(camera: Camera, keypoints: Floats) -> Camera:
     """The camera with a guessed size grown to hold the keypoints (N, 2)."""
     width, height = np.ceil(np.vstack([keypoints, camera.size]).max(0))
     return replace(camera, size=(int(width), int(height)))
 
 
-def require_keypoints_inside(camera: Camera, keypoints: Floats, path: Path) -> None:
+def _require_keypoints_inside(camera: Camera, keypoints: Floats, path: Path) -> None:
     """Refuses keypoints (N, 2) that were found in larger pictures than the camera's."""
     outside = (keypoints > np.multiply(camera.size, 1 + _MARGIN_SHARE)).any(1)
     if outside.sum() > _OUTSIDE_SHARE * len(keypoints):

@@ -34,8 +34,9 @@ def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
     try:
         array = np.array(value, dtype=float).reshape(shape)
     except (TypeError, ValueError) as error:
-        count = "a list of" if -1 in shape else " by ".join(map(str, shape)) or "one of the"
-        raise ValueError(f"the {what} should be {count} numbers") from error
+        count = "a list of" if -1 in shape else " by ".join(map(str, shape))
+        expected = f"{count} numbers" if shape else "a number"
+        raise ValueError(f"the {what} should be {expected}") from error
     if not np.isfinite(array).all():
         raise ValueError(f"the {what} holds a value that is not a finite number")
     return array

@@ -33,7 +33,8 @@ def _parse(text: str) -> list[Camera]:
 
 
 def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
-    return camera.get("active") != "0" and camera.find("fov_video") is not None
+    calibrated = camera.get("active") != "0" and camera.get("calibrated") != "false"
+    return calibrated and camera.find("fov_video") is not None
 
 
 def _camera(camera: ElementTree.Element) -> Camera:

@@ -15,7 +15,8 @@ def _parse(text: str) -> list[Camera]:
 
 def _camera(name: str, entry: dict[str, Any]) -> Camera:
     fx, fy, cx, cy = (
-        numbers(entry[key], (), f"{key} of camera {name}") for key in ("fx", "fy", "cx", "cy")
+        float(numbers(entry[key], (), f"{key} of camera {name}"))
+        for key in ("fx", "fy", "cx", "cy")
     )
     rotation = numbers(entry["R"], (3, 3), f"R of camera {name}")
     centre_mm = numbers(entry["T"], (3,), f"T of camera {name}")
@@ -24,7 +25,7 @@ def _camera(name: str, entry: dict[str, Any]) -> Camera:
     return checked_camera(
         name,
         size=[2 * cx, 2 * cy],
-        matrix=[[fx, 0, cx], [0, fy, cy], [0, 0, 1]],
+        matrix=[fx, 0, cx, 0, fy, cy, 0, 0, 1],
         rotation=rotation,
         translation=-rotation @ centre_mm / 1000,
         distortion=[k1, k2, p1, p2, k3],

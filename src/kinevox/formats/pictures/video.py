@@ -1,17 +1,16 @@
 """A video file, decoded as it is read."""
 
-import math
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import chain, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.clock import resample
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.pictures.source import PictureSource
 
@@ -24,14 +23,10 @@ SUFFIXES = {
     *(".avi", ".h264", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
     *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ts", ".webm", ".wmv"),
 }
-# How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
-# clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
-_REACH_FRAMES = 0.75
 # A video that dropped pictures averages less than its nominal rate, but not by this share.
 _NOMINAL_RATE_TOLERANCE = 0.25
+_MOST_FRAMES = 20_000_000  # a day at 200 fps
 _SHORTFALL_FRAMES = 2  # by which a whole video may end before its header says
-
-Picture = TypeVar("Picture")
 
 
 class Video:
@@ -43,10 +38,16 @@ class Video:
             first = next(container.decode(stream), None)
             if first is None:
                 raise self._unreadable("it holds no pictures")
-            self.fps = _rate(container, stream) if first.pts is not None else None
-            self._origin_s = first.time if self.fps else 0.0
+            origin_s = _timestamp(container, first)
+            self.fps = None if origin_s is None else _rate(stream)
+            self._origin_s = origin_s or 0.0
             self._duration_s = _duration(container, stream) if self.fps else None
             self._quarter_turns = round(first.rotation / 90)
+        if (self._duration_s or 0) * (self.fps or 0) > _MOST_FRAMES:
+            raise KinevoxError(
+                f"{path} says that it is longer than the limit of {_MOST_FRAMES:,} frames. "
+                "Split it into parts."
+            )
         upright = self._quarter_turns % 2 == 0
         self.size = (first.width, first.height) if upright else (first.height, first.width)
 
@@ -93,8 +94,9 @@ class Video:
                 if seek_s and stream.time_base:
                     container.seek(int((self._origin_s + seek_s) / stream.time_base), stream=stream)
                 for picture in container.decode(stream):
-                    if self.fps and picture.pts is not None:
-                        time = picture.time - self._origin_s
+                    stamp = _timestamp(container, picture)
+                    if self.fps and stamp is not None:
+                        time = stamp - self._origin_s
                     else:
                         time = seek_s if time is None else time + period
                     yield time, picture
@@ -128,25 +130,18 @@ class Video:
         )
 
 
-def resample(timed: Iterable[tuple[float, Picture]]) -> Iterator[tuple[int, Picture]]:
-    """From pictures at any moments, counted in frames, the nearest to each whole frame."""
-    number = 0
-    for current, following in pairwise(chain(timed, [None])):
-        assert current is not None
-        moment, picture = current
-        halfway = (moment + following[0]) / 2 if following else moment + 0.5
-        number = max(number, math.ceil(moment - _REACH_FRAMES))
-        while number < min(halfway, moment + _REACH_FRAMES):
-            yield number, picture
-            number += 1
-
-
-def _rate(container: "InputContainer", stream: "VideoStream") -> float | None:
+def _timestamp(container: "InputContainer", picture: "VideoFrame") -> float | None:
     import av
 
     # FFmpeg makes up 25 fps for a bare stream of pictures.
-    if container.format.flags & av.format.Flags.no_timestamps.value:
+    if av.format.Flags.no_timestamps in av.format.Flags(container.format.flags):
         return None
+    # AVI stores only the order of decoding, and FFmpeg's guesses at the rest come out shuffled.
+    ticks = picture.dts if container.format.name == "avi" else picture.pts
+    return None if ticks is None or not picture.time_base else float(ticks * picture.time_base)
+
+
+def _rate(stream: "VideoStream") -> float | None:
     nominal, average = stream.guessed_rate, stream.average_rate
     if nominal and average and abs(average / nominal - 1) > _NOMINAL_RATE_TOLERANCE:
         return float(average)

@@ -1,0 +1,47 @@
+"""One clock for cameras that each have their own."""
+
+import math
+import statistics
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from kinevox.core.errors import KinevoxError
+
+ASSUMED_FPS = 30.0
+_SAME_RATE = 0.002  # as a share: people say 30 for 29.97
+# How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
+# clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
+_REACH_FRAMES = 0.75
+
+Item = TypeVar("Item")
+
+
+def common_rate(path: Path, clocks: Sequence[float], given: float | None) -> float | None:
+    """The rate that most videos have (the slowest, in a tie), or else the one given."""
+    if given is not None and not 0 < given < math.inf:
+        raise KinevoxError(f"{given} is no frame rate. Give --fps a positive number.")
+    if not clocks:
+        return given
+    rate = min(statistics.multimode(clocks))
+    if given and not math.isclose(given, rate, rel_tol=_SAME_RATE):
+        warnings.warn(
+            f"The videos in {path} say that they run at {rate:g} fps, so {given:g} is ignored.",
+            stacklevel=2,
+        )
+    return rate
+
+
+def resample(timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[int, Item]]:
+    """From items at ascending moments, counted in frames, the nearest to each whole frame."""
+    items = iter(timed)
+    current, number = next(items, None), 0
+    while current:
+        (moment, item), following = current, next(items, None)
+        halfway = (moment + following[0]) / 2 if following else moment + 0.5
+        number = max(number, math.ceil(moment - _REACH_FRAMES))
+        while number < min(halfway, moment + _REACH_FRAMES):
+            yield number, item
+            number += 1
+        current = following
