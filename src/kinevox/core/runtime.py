@@ -49,12 +49,18 @@ class Network:
             model = _core().read_model(path)
         except RuntimeError as error:
             raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
-        if outputs is not None:
-            model = openvino().Model(
-                [model.output(name) for name in outputs], model.get_parameters()
-            )
-        if shape is not None:
-            model.reshape([1, *shape])
+        try:
+            if outputs is not None:
+                model = openvino().Model(
+                    [model.output(name) for name in outputs], model.get_parameters()
+                )
+            if shape is not None:
+                model.reshape([1, *shape])
+        except RuntimeError as error:
+            raise KinevoxError(
+                f"{path} is another network than the one expected: its input or its outputs "
+                "differ. Replace the file."
+            ) from error
         config = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
         if exact:
             config["INFERENCE_PRECISION_HINT"] = "f32"
