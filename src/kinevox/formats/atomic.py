@@ -15,7 +15,7 @@ def replacing(path: Path) -> Iterator[Path]:
     It does so only if the block ends without an error. Missing folders are made.
     """
     # Hidden, so that a leftover from a killed run is never taken for footage.
-    temporary = path.with_name(f".kinevox-{secrets.token_hex(6)}{path.suffix}")
+    temporary = path.parent / f".kinevox-{secrets.token_hex(6)}{path.suffix}"
     try:
         if path.is_dir():
             raise KinevoxError(f"{path} is a folder. Give the name of a file to write.")

@@ -97,8 +97,10 @@ class Video:
                     stamp = _timestamp(container, picture)
                     if self.fps and stamp is not None:
                         time = stamp - self._origin_s
+                    elif time is None and seek_s:
+                        return  # nothing says where the seek landed
                     else:
-                        time = seek_s if time is None else time + period
+                        time = 0 if time is None else time + period
                     yield time, picture
                 whole = (time or 0) + (1 + _SHORTFALL_FRAMES) * period >= (self._duration_s or 0)
             except av.FFmpegError:
