@@ -18,7 +18,7 @@ _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 
 def _parse(text: str) -> list[Camera]:
     return [
-        _camera(str(table.get("name", key)), table)
+        _camera(str(table.get("name") or key), table)
         for key, table in tomllib.loads(text).items()
         if isinstance(table, dict) and _CAMERA_KEYS & table.keys()
     ]
