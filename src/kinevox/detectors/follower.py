@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, root
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.interface import Pose, TopDownModel
-from kinevox.detectors.overlap import distinct, intruders
+from kinevox.detectors.overlap import distinct, intruders, without
 from kinevox.detectors.search import SWEEP_FRAMES, Search
-from kinevox.detectors.sides import with_sides_of
 
 # A sighting that no track claims is followed for this many frames, which gives a second camera
 # half a sweep to find the same person, and does not spend a crop on a coat stand for ever.
@@ -27,19 +25,8 @@ _FOLLOW_CONFIDENCE = 0.25
 _NEWCOMER_CONFIDENCE = 0.4
 # The confidence left to a joint that lies behind a person who was painted out: it is a guess.
 _HIDDEN_SHARE = 0.4
-# So many other views must have seen a person before they overrule a view on left and right.
-_VIEWS_TO_OUTVOTE = 2
 # A crop lower than this holds too little to read a pose from.
 _SMALLEST_CROP_PX = 16
-
-
-@dataclass(frozen=True, eq=False)
-class _Target:
-    """Where to look for one person in one view."""
-
-    crop: Crop
-    expected: Floats | None = None  # (23, 2): their joints, if other views vouch for them
-    unclaimed_frames: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,90 +50,77 @@ class Follower:
         self._rows = []
 
     def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
-        targets = [
-            self._with_own_crop(target, person)
-            for person in predictions
-            for target in self._projected(person, images)
-        ]
-        rows = self._follow(images, [*targets, *self._unclaimed(predictions, images)], [])
-        newcomers = self._newcomers(images, [row.pose.next_crop for row in rows])
+        crops = [crop for person in predictions for crop in self._crops_of(person, images)]
+        ages = [0] * len(crops)
+        for row in self._unclaimed(predictions, images):
+            crops.append(row.pose.next_crop)
+            ages.append(row.unclaimed_frames + 1)
+        poses = self._read_apart(images, crops, [])
+        rows = [_Followed(pose, age) for pose, age in zip(poses, ages, strict=True) if pose]
+        newcomers = [_Followed(p) for p in self._newcomers(images, [row.pose for row in rows])]
         return self._publish(_best_first(rows) + _best_first(newcomers))
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
-        targets = [
-            target
+        crops = [
+            crop
             for person in predictions
-            for target in self._projected(person, images)
-            if person.sightings[target.crop.view] < 0
+            for crop in self._projected_crops(person, images)
+            if person.sightings[crop.view] < 0
         ]
         known = [row.pose for row in self._rows]
-        # A new person's place is rough, and a still has no next frame to put the crop right.
-        rough = self._read_apart(images, [target.crop for target in targets], known)
-        targets = [
-            replace(target, crop=pose.next_crop)
-            for target, pose in zip(targets, rough, strict=True)
-            if pose
-        ]
-        return self._publish(self._rows + _best_first(self._follow(images, targets, known)))
+        rough = [pose.next_crop for pose in self._read_apart(images, crops, known) if pose]
+        added = [_Followed(pose) for pose in self._read_apart(images, rough, known) if pose]
+        return self._publish(self._rows + _best_first(added))
 
-    def _projected(self, person: Prediction, images: Images) -> Iterator[_Target]:
-        """The person in each view that can see them."""
+    def _crops_of(self, person: Prediction, images: Images) -> Iterator[Crop]:
+        """A view's own next crop fits best, unless the other views say that it has jumped."""
+        for projected in self._projected_crops(person, images):
+            row = person.sightings[projected.view]
+            own = self._rows[row].pose.next_crop if 0 <= row < len(self._rows) else projected
+            camera = self._cameras[projected.view]
+            distance = np.linalg.norm(root(person.joints) - camera.centre)
+            slack_px = float(person.spread * camera.matrix[0, 0] / distance)
+            yield own if own.agrees_with(projected, slack_px) else projected
+
+    def _projected_crops(self, person: Prediction, images: Images) -> Iterator[Crop]:
         for view, camera in enumerate(self._cameras):
             if images[view] is None or camera.sees(person.joints[BODY]).sum() < _JOINTS_IN_VIEW:
                 continue
             keypoints = camera.project(person.joints)
             if np.isfinite(keypoints).all():
-                outvoted = (np.delete(person.sightings, view) >= 0).sum() >= _VIEWS_TO_OUTVOTE
-                yield _Target(self._model.frame(view, keypoints), keypoints if outvoted else None)
+                yield self._model.frame(view, keypoints)
 
-    def _with_own_crop(self, target: _Target, person: Prediction) -> _Target:
-        """A view's own next crop fits best, unless the projection says that it has jumped."""
-        row = person.sightings[target.crop.view]
-        if not 0 <= row < len(self._rows):
-            return target
-        camera = self._cameras[target.crop.view]
-        distance = np.linalg.norm(root(person.joints) - camera.centre)
-        slack_px = float(person.spread * camera.matrix[0, 0] / distance)
-        own = self._rows[row].pose.next_crop
-        return replace(target, crop=own) if own.agrees_with(target.crop, slack_px) else target
-
-    def _unclaimed(self, predictions: Sequence[Prediction], images: Images) -> list[_Target]:
+    def _unclaimed(self, predictions: Sequence[Prediction], images: Images) -> list[_Followed]:
         claimed = {int(row) for person in predictions for row in person.sightings}
         return [
-            _Target(row.pose.next_crop, unclaimed_frames=row.unclaimed_frames + 1)
+            row
             for index, row in enumerate(self._rows)
             if index not in claimed
             and row.unclaimed_frames < UNCLAIMED_FRAMES
             and images[row.pose.view] is not None
         ]
 
-    def _follow(
-        self, images: Images, targets: Sequence[_Target], known: Sequence[Pose]
-    ) -> list[_Followed]:
-        poses = self._read_apart(images, [target.crop for target in targets], known)
-        return [
-            _Followed(
-                pose if target.expected is None else with_sides_of(pose, target.expected),
-                target.unclaimed_frames,
-            )
-            for target, pose in zip(targets, poses, strict=True)
-            if pose
-        ]
+    def _newcomers(self, images: Images, known: Sequence[Pose]) -> list[Pose]:
+        """People in this frame's tiles. The doubtful must show with the others painted out."""
+        poses = self._read_twice(images, self._candidates(images, known))
+        sure = [pose for pose in poses if _is_seen(pose, _NEWCOMER_CONFIDENCE)]
+        doubtful = [without(p.next_crop, [*known, *sure]) for p in poses if p not in sure]
+        retried = self._read(images, [crop for crop in doubtful if crop.erased])
+        return sure + [pose for pose in retried if pose and _is_seen(pose, _NEWCOMER_CONFIDENCE)]
 
-    def _newcomers(self, images: Images, known: Sequence[Crop]) -> list[_Followed]:
+    def _candidates(self, images: Images, known: Sequence[Pose]) -> list[Crop]:
         tiles = [tile for tile in self._search.next_tiles() if images[tile.view] is not None]
-        crops: list[Crop] = []
+        taken = [pose.next_crop for pose in known]
         for crop in self._model.find(images, tiles) if tiles else ():
-            if not any(crop.agrees_with(other) for other in (*known, *crops)):
-                crops.append(crop)
-        # The finder's crop is rough. Each reading gives a better one, and the doubtful get three.
-        found: list[Pose] = []
-        doubtful = [pose for pose in self._read(images, crops) if pose]
-        for _ in range(2):
-            poses = [pose for pose in self._read(images, [p.next_crop for p in doubtful]) if pose]
-            found += [pose for pose in poses if _is_seen(pose, _NEWCOMER_CONFIDENCE)]
-            doubtful = [pose for pose in poses if pose not in found]
-        return [_Followed(pose) for pose in found]
+            if not any(crop.agrees_with(other) for other in taken):
+                taken.append(crop)
+        return taken[len(known) :]
+
+    def _read_twice(self, images: Images, crops: Sequence[Crop]) -> list[Pose]:
+        """A rough crop's pose gives a better crop, unless that grows over a neighbour."""
+        rough = [pose for pose in self._read(images, crops) if pose]
+        again = self._read(images, [pose.next_crop for pose in rough])
+        return [max(a, b, key=_evidence) for a, b in zip(rough, again, strict=True) if b]
 
     def _read_apart(
         self, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
@@ -190,8 +164,12 @@ def _is_seen(pose: Pose, least_confidence: float) -> bool:
     return len(seen) >= _JOINTS_IN_VIEW and bool(seen.mean() >= least_confidence)
 
 
+def _evidence(pose: Pose) -> float:
+    return float(pose.confidence[BODY].sum())
+
+
 def _best_first(rows: Sequence[_Followed]) -> list[_Followed]:
-    return sorted(rows, key=lambda row: -row.pose.confidence[BODY].sum())
+    return sorted(rows, key=lambda row: -_evidence(row.pose))
 
 
 def _sighting(pose: Pose) -> Sightings:

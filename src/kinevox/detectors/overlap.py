@@ -42,10 +42,16 @@ def intruders(
     owners, found = list(known), {}
     for index in sorted(read, key=lambda i: crops[i].drift_to(read[i].next_crop)):
         if owner := next((other for other in owners if _same_person(read[index], other)), None):
-            found[index] = replace(crops[index], erased=_silhouette(owner))
+            found[index] = without(crops[index], [owner])
         else:
             owners.append(read[index])
     return found
+
+
+def without(crop: Crop, people: Sequence[Pose]) -> Crop:
+    """The crop with those of `people` who are in its view painted out."""
+    outlines = (part for pose in people if pose.view == crop.view for part in _silhouette(pose))
+    return replace(crop, erased=tuple(outlines))
 
 
 def _silhouette(pose: Pose) -> tuple[Floats, ...]:
