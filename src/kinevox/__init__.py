@@ -1,1 +1,45 @@
-"""Markerless motion capture."""
+"""Markerless motion capture: footage from calibrated cameras in, every person's 3D skeleton out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kinevox.api import load as load
+    from kinevox.api import run as run
+    from kinevox.core.camera import Camera as Camera
+    from kinevox.core.errors import KinevoxError as KinevoxError
+    from kinevox.core.frame import Frame as Frame
+    from kinevox.core.pose import Pose as Pose
+    from kinevox.core.result import Result as Result
+    from kinevox.core.rig import Rig as Rig
+    from kinevox.core.settings import Settings as Settings
+    from kinevox.core.sighting import Sightings as Sightings
+    from kinevox.core.skeleton import JOINT_NAMES as JOINT_NAMES
+    from kinevox.formats.recording import open_recording as open_recording
+    from kinevox.outputs import save as save
+    from kinevox.pipeline import Pipeline as Pipeline
+
+# Each name is imported on first use, so that `kinevox --help` and training load only what they need.
+_HOMES = {
+    "JOINT_NAMES": "core.skeleton",
+    "Camera": "core.camera",
+    "Frame": "core.frame",
+    "KinevoxError": "core.errors",
+    "Pipeline": "pipeline",
+    "Pose": "core.pose",
+    "Result": "core.result",
+    "Rig": "core.rig",
+    "Settings": "core.settings",
+    "Sightings": "core.sighting",
+    "load": "api",
+    "open_recording": "formats.recording",
+    "run": "api",
+    "save": "outputs",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kinevox' has no attribute {name!r}")
+    return getattr(import_module(f"kinevox.{_HOMES[name]}"), name)

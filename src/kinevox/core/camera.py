@@ -100,3 +100,17 @@ class Camera:
     @cached_property
     def _from_pixels(self) -> Floats:
         return np.linalg.inv(self.matrix[:2, :2]).T
+
+
+def aimed_camera(
+    name: str, centre: Floats, target: Floats, view_angle: float, size: tuple[int, int]
+) -> Camera:
+    """A level pinhole camera whose picture's shorter side spans `view_angle` radians."""
+    forward = (target - centre) / np.linalg.norm(target - centre)
+    heading = np.arctan2(forward[1], forward[0])
+    cos, sin = np.cos(heading), np.sin(heading)
+    down = [forward[2] * cos, forward[2] * sin, -np.hypot(*forward[:2])]
+    rotation = np.array([[sin, -cos, 0], down, forward])
+    focal = min(size) / 2 / np.tan(view_angle / 2)
+    matrix = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
+    return Camera(name, size, matrix, rotation, -rotation @ centre)

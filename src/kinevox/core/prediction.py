@@ -1,6 +1,8 @@
 """Where a known person is expected: the only thing that flows back along the pipeline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 
@@ -14,6 +16,8 @@ class Prediction:
     # (V,): in each view, the row of the detector's latest sightings that was this person, or -1.
     sightings: Ints
     spread: float = 0.05  # metres by which the whole person may be off
+    # (3, 3) of the root when they were last seen: long along the ray if one view saw them.
+    covariance: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     size: float = 1.0  # against an average adult
     size_sigma: float = 0.1  # as a share of the size
     bones: Floats | None = None  # (len(BONES),) metres; NaN where not yet learned

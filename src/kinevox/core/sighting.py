@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
-from kinevox.core.skeleton import JOINTS
+from kinevox.core.skeleton import JOINTS, MIRROR
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,15 @@ class Sightings:
 
     def __getitem__(self, rows: Ints | Mask) -> "Sightings":
         return Sightings(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    def with_mirrors(self) -> "Sightings":
+        """Twice the rows: each sighting, and then the same with left and right exchanged."""
+        rows = np.repeat(np.arange(len(self)), 2)
+        order = rows[:, None], np.tile([np.arange(JOINTS), MIRROR], (len(self), 1))
+        depth = self.depth[order]
+        depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
+        points, confidence, sigma = self.keypoints[order], self.confidence[order], self.depth_sigma[order]
+        return Sightings(self.view[rows], points, confidence, depth, sigma)
 
     @property
     def boxes(self) -> Floats:

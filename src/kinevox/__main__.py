@@ -1,0 +1,5 @@
+"""`python -m kinevox`."""
+
+from kinevox.cli.app import main
+
+main()

@@ -1,0 +1,31 @@
+"""The `kinevox` command. Each command imports its work only when it runs, so that help is instant."""
+
+import sys
+
+from typer import Typer
+
+from kinevox.cli.console import console, show_library_messages
+from kinevox.cli.demo import demo
+from kinevox.cli.evaluate import evaluate
+from kinevox.cli.run import run
+from kinevox.cli.train import train
+from kinevox.core.errors import KinevoxError
+
+app = Typer(
+    help="Markerless motion capture: footage from calibrated cameras in, 3D skeletons out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run, demo, train):
+    app.command()(command)
+app.add_typer(evaluate, name="evaluate")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    show_library_messages()
+    try:
+        app(arguments, prog_name="kinevox")
+    except KinevoxError as error:
+        console.print(f"Error: {error}", style="red")
+        sys.exit(1)

@@ -1,0 +1,74 @@
+"""`kinevox evaluate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option, Typer
+
+from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
+
+evaluate = Typer(help="Score a result on a data set, or weights on synthetic takes.", no_args_is_help=True)
+
+ResultFile = Annotated[Path, Argument(help="A .npz from `kinevox run`.")]
+ActorsFile = Annotated[Path, Argument(help="The data set's actorsGT.mat.")]
+FitScale = Annotated[bool, Option("--fit-scale", help="For one camera: first fit one scale to the whole recording.")]
+
+
+@evaluate.command()
+def shelf(result: ResultFile, truth: ActorsFile, fit_scale: FitScale = False) -> None:
+    """PCP3D on Shelf's test frames."""
+    _actors(result, truth, "shelf", fit_scale)
+
+
+@evaluate.command()
+def campus(result: ResultFile, truth: ActorsFile, fit_scale: FitScale = False) -> None:
+    """PCP3D on Campus's test frames."""
+    _actors(result, truth, "campus", fit_scale)
+
+
+@evaluate.command()
+def panoptic(result: ResultFile, sequence: Annotated[Path, Argument(help="The sequence's folder.")]) -> None:
+    """AP25 to AP150, recall and MPJPE on a CMU Panoptic sequence."""
+    from kinevox.evaluation.protocols import evaluate_panoptic
+    from kinevox.formats.npz import read_npz
+
+    _print(evaluate_panoptic(read_npz(result), sequence))
+
+
+@evaluate.command()
+def synthetic(
+    motions: Annotated[Path, Argument(help="A motion bank.")],
+    scene: Literal["room", "couple", "hall", "platform"] = "room",
+    cameras: Annotated[int, Option(min=1, max=64)] = 4,
+    takes: Annotated[int, Option(min=1, help="Each is four seconds long.")] = 5,
+    split: Annotated[Literal["val", "test"], Option(help="Choose settings on val, and report test.")] = "val",
+    weights: Annotated[Path | None, Option(help="A folder from `kinevox train`.")] = None,
+    smooth: Annotated[float, Option(metavar="HZ")] = DEFAULT_SMOOTH_HZ,
+    raw: Annotated[bool, Option("--raw")] = False,
+) -> None:
+    """All the metrics on takes with exact truth and a faulty detector."""
+    from kinevox.evaluation.precision import score_precision
+    from kinevox.evaluation.synthetic import compare
+    from kinevox.evaluation.takes import make_take
+    from kinevox.evaluation.tracks import score_tracks
+    from kinevox.training.motions import MotionBank
+
+    bank = MotionBank.load(motions, split)
+    made = (make_take(bank, scene, cameras, seed) for seed in range(takes))
+    run = compare(made, Settings(smooth=smooth, raw=raw), weights)
+    _print(asdict(score_precision(run.truth, run.found, run.confidence)) | asdict(score_tracks(run.truth, run.found)))
+
+
+def _actors(result: Path, truth: Path, data_set: Literal["shelf", "campus"], fit_scale: bool) -> None:
+    from kinevox.evaluation.protocols import evaluate_actors
+    from kinevox.formats.npz import read_npz
+
+    _print(evaluate_actors(read_npz(result), truth, data_set, fit_scale=fit_scale))
+
+
+def _print(scores: dict[str, Any]) -> None:
+    """One line of JSON, to two decimals, with null for what could not be measured."""
+    plain = json.loads(json.dumps(scores), parse_float=lambda x: round(float(x), 2), parse_constant=lambda _: None)
+    print(json.dumps(plain))

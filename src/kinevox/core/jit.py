@@ -1,0 +1,32 @@
+"""What the Numba kernels share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from kinevox.core.arrays import Floats
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile once and cache on disk. NaN and infinity keep their meaning, as in NumPy."""
+    relaxed = {"contract", "reassoc", "arcp", "nsz"}
+    compiler = numba.njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")
+    return cast(Function, compiler(function))
+
+
+@kernel
+def solve3(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Solve a symmetric (3, 3) system inside a kernel, where a call to LAPACK costs 50 times more."""
+    a, b, c = matrix[0, 0], matrix[0, 1], matrix[0, 2]
+    d, e, f = matrix[1, 1], matrix[1, 2], matrix[2, 2]
+    xx, xy, xz = d * f - e * e, c * e - b * f, b * e - c * d
+    yy, yz, zz = a * f - c * c, b * c - a * e, a * d - b * b
+    scale = 1 / (a * xx + b * xy + c * xz)
+    return (
+        scale * (xx * x + xy * y + xz * z),
+        scale * (xy * x + yy * y + yz * z),
+        scale * (xz * x + yz * y + zz * z),
+    )

@@ -1,0 +1,32 @@
+"""The choices that a user makes for a run."""
+
+import math
+from dataclasses import dataclass
+
+from kinevox.core.errors import KinevoxError
+
+# Biomechanists' usual cutoff for everyday movement.
+DEFAULT_SMOOTH_HZ = 6.0
+# Below this the smoother's equations are too stiff to solve, and no movement would be left.
+_LOWEST_SMOOTH_HZ = 0.5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`people` keeps only that many, the best seen. `smooth` is a cutoff in Hz, or 0 for none.
+
+    `raw` gives the networks' own single-frame output: no refinement, no help from other frames.
+    """
+
+    people: int | None = None
+    smooth: float = DEFAULT_SMOOTH_HZ
+    raw: bool = False
+
+    def __post_init__(self) -> None:
+        if self.people is not None and self.people < 1:
+            raise KinevoxError(f"Cannot follow {self.people} people. Ask for 1 or more.")
+        if self.smooth != 0 and not _LOWEST_SMOOTH_HZ <= self.smooth < math.inf:
+            raise KinevoxError(
+                f"Cannot smooth at {self.smooth} Hz. Give a cutoff of {_LOWEST_SMOOTH_HZ} Hz or "
+                "more, or 0 for no smoothing."
+            )

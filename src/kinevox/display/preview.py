@@ -1,0 +1,88 @@
+"""The preview video: each camera's view with the skeletons on it, beside a 3D view."""
+
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from kinevox.core.arrays import Image
+from kinevox.core.frame import Frame
+from kinevox.core.result import Result
+from kinevox.display.drawing import draw_people, write
+from kinevox.display.scene import BACKGROUND, SceneView
+from kinevox.formats.atomic import replacing
+
+# The cameras' views share at most this many pixels, and the 3D view is a square beside them.
+_WIDTH, _HEIGHT = 1280, 720
+# Moments far apart in time are each shown this long, or a pair of stills would flash by.
+_LONGEST_STEP_S = 1.0
+
+
+def write_preview(
+    result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None] = lambda _: None
+) -> None:
+    """Write an H.264 video of the frames that the result was made from."""
+    fps = result.metadata.fps
+    with replacing(path) as temporary, av.open(str(temporary), "w") as container:
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"})
+        tick, previous = 0, None
+        for done, (frame, picture) in enumerate(pictures(result, frames), 1):
+            if previous is None:
+                stream.height, stream.width = picture.shape[:2]
+            else:
+                tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
+            encoded = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            encoded.pts, previous = tick, frame.time
+            container.mux(stream.encode(encoded))
+            progress(done)
+        container.mux(stream.encode())
+
+
+def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
+    """Each frame with its preview. A view that has no picture shows its keypoints as dots."""
+    cameras = result.metadata.rig.cameras
+    columns, (cell_width, cell_height) = _layout([camera.size for camera in cameras])
+    height = cell_height * -(-len(cameras) // columns)
+    scene = SceneView(result, (height, height))
+    for frame in frames:
+        rows = slice(*np.searchsorted(result.frame, [frame.number, frame.number + 1]))
+        joints, tracks = result.joints[rows], result.track[rows]
+        canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
+        canvas[:, -height:] = scene.draw(joints, tracks)
+        for view, camera in enumerate(cameras):
+            scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
+            cell = _backdrop(frame, view, (int(camera.size[0] * scale), int(camera.size[1] * scale)), scale)
+            draw_people(cell, camera, joints, tracks)
+            write(cell, camera.name, (8, 20))
+            top, left = view // columns * cell_height, view % columns * cell_width
+            canvas[top : top + cell.shape[0], left : left + cell.shape[1]] = cell
+        write(canvas, f"frame {frame.number}", (columns * cell_width + 8, 20))
+        yield frame, canvas
+
+
+def _layout(sizes: list[tuple[int, int]]) -> tuple[int, tuple[int, int]]:
+    """The number of columns that makes the views largest, and a cell's size, even for the codec."""
+    aspect = float(np.median([width / height for width, height in sizes]))
+
+    def cell_height(columns: int) -> float:
+        return min(_WIDTH / columns / aspect, _HEIGHT / -(-len(sizes) // columns))
+
+    columns = max(range(1, len(sizes) + 1), key=cell_height)
+    return columns, (2 * int(cell_height(columns) * aspect / 2), 2 * int(cell_height(columns) / 2))
+
+
+def _backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> Image:
+    image = frame.images[view] if frame.images else None
+    if image is not None:
+        # Area averaging is fast only by whole factors, so it takes the last step, a halving.
+        double = cv2.resize(image, (2 * size[0], 2 * size[1]))
+        return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
+    cell = np.full((size[1], size[0], 3), BACKGROUND, np.uint8)
+    if frame.sightings is not None:
+        seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
+        for x, y in (frame.sightings.keypoints[seen] * scale).clip(-9, 9999).round().astype(int).tolist():
+            cv2.circle(cell, (x, y), 2, (140, 140, 140), -1)
+    return cell

@@ -1,0 +1,41 @@
+"""Runs the pipeline on synthetic takes and lines the results up with their truth."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.settings import Settings
+from kinevox.core.skeleton import JOINTS
+from kinevox.evaluation.skeletons import Skeletons
+from kinevox.evaluation.takes import Take
+from kinevox.pipeline import Pipeline
+from kinevox.training.motions import FPS
+
+# Takes follow each other this many frames apart, so that identities need not carry over.
+_TAKE_STRIDE = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Several takes, one after another."""
+
+    truth: Skeletons
+    found: Skeletons
+    confidence: Floats  # (N,) of each found person
+
+
+def compare(takes: Iterable[Take], settings: Settings, weights: Path | None = None) -> Comparison:
+    truths, founds, confidences = [], [], []
+    for index, take in enumerate(takes):
+        pipeline = Pipeline(take.rig, settings, weights=weights)
+        result = pipeline.result([pipeline.observe(frame) for frame in take.frames], FPS)
+        frame, person = np.indices(take.people.shape[:2]).reshape(2, -1)
+        start = index * _TAKE_STRIDE
+        truths.append((start + frame, person, take.people.reshape(-1, JOINTS, 3)))
+        founds.append((start + result.frame, result.track, result.joints))
+        confidences.append(result.confidence.mean(1))
+    truth, found = (Skeletons(*map(np.concatenate, zip(*rows, strict=True))) for rows in (truths, founds))
+    return Comparison(truth, found, np.concatenate(confidences))

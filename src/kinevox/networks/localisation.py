@@ -1,0 +1,55 @@
+"""The Joint Localization Network (FasterVoxelPose+, section 3.6)."""
+
+import torch
+from torch import Tensor, nn
+
+from kinevox.core.preset import Preset
+from kinevox.core.skeleton import JOINTS
+from kinevox.networks.edn import EncoderDecoder
+
+# The axes of the xy, xz and yz planes.
+PLANE_AXES = ((0, 1), (0, 2), (1, 2))
+
+
+class LocalisationNetwork(nn.Module):
+    """Finds one person's joints in the three projections of their cube.
+
+    Positions run from -0.5 to 0.5 across the cube.
+    """
+
+    positions: Tensor
+
+    def __init__(self, preset: Preset) -> None:
+        super().__init__()
+        side = preset.cube_voxels
+        self.input_shape = (3, JOINTS, side, side)
+        self.edn = EncoderDecoder(JOINTS, preset.localisation)
+        self.head = nn.Conv2d(preset.localisation.widths[0], JOINTS, 1)
+        # The planes skip to the heatmaps, so that the EDN need only learn where they mislead.
+        self.skip = nn.Parameter(torch.full((JOINTS, 1, 1), 12.0))
+        # The scoring network reads each heatmap's profile along each of its two axes.
+        self.scoring = nn.Sequential(nn.Conv1d(1, 8, 5, padding=2), nn.ReLU())
+        self.score = nn.Linear(8, 1)
+        self.register_buffer("positions", (torch.arange(side) + 0.5) / side - 0.5, persistent=False)
+
+    def forward(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        """(B, 3, K, N, N) to the joints (B, K, 3), and those of each plane (B, 3, K, 2)."""
+        side = planes.shape[-1]
+        flat = planes.flatten(0, 1)
+        relative = flat / (flat.amax((2, 3), keepdim=True) + 0.02)
+        logits = self.head(self.edn(flat)) + self.skip * relative
+        heatmaps = logits.reshape(-1, 3, JOINTS, side * side).softmax(-1).unflatten(-1, (side, side))
+        profiles = torch.stack([heatmaps.sum(-1), heatmaps.sum(-2)], dim=-2)
+        in_plane = profiles @ self.positions  # the centre of mass, eq. 10-12
+        scores = self.score(self.scoring(8 * profiles.reshape(-1, 1, side)).amax(-1))
+        return _fuse(in_plane, scores.reshape(in_plane.shape)), in_plane
+
+
+def _fuse(in_plane: Tensor, scores: Tensor) -> Tensor:
+    """Each axis lies in two planes: weigh their answers by their normalised scores."""
+    axes = []
+    for axis in range(3):
+        places = [(p, pair.index(axis)) for p, pair in enumerate(PLANE_AXES) if axis in pair]
+        weights = torch.stack([scores[:, p, :, i] for p, i in places], dim=-1).softmax(-1)
+        axes.append((weights * torch.stack([in_plane[:, p, :, i] for p, i in places], dim=-1)).sum(-1))
+    return torch.stack(axes, dim=-1)

@@ -1,0 +1,52 @@
+"""The floor's height, learned from the people who stand on it."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinevox.core.person import Person
+from kinevox.core.rig import Rig
+
+_MEMORY = 600  # people seen
+# People may stand on things but never below the floor, so it is the lowest well-used level.
+_LOW_PERCENTILE = 15
+_LEVEL_M = 0.15
+# One camera cannot tell a low floor from tall people. It believes the calibration's own zero
+# if that gives the people sizes in this range, against the size that they were taken to have.
+_BELIEVABLE_SIZES = (0.7, 1.35)
+# Once it has this many people, the height is worked out again only when a tenth of them are new.
+_SETTLED = 20
+
+
+class Floor:
+    """`height` is in the upright world, and None until someone has been seen."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.height: float | None = None
+        self._rig = rig
+        self._grounds: deque[float] = deque(maxlen=_MEMORY)
+        self._new = 0
+
+    def learn(self, people: Sequence[Person]) -> None:
+        if len(self._rig) == 1:
+            self._guess(people)
+            return
+        grounds = [person.ground for person in people if len(person.sightings) > 1]
+        self._grounds.extend(grounds)
+        self._new += len(grounds)
+        if grounds and (len(self._grounds) < _SETTLED or 10 * self._new > len(self._grounds)):
+            levels = np.array(self._grounds)
+            low = np.percentile(levels, _LOW_PERCENTILE, method="nearest")
+            self.height, self._new = float(np.median(levels[np.abs(levels - low) < _LEVEL_M])), 0
+
+    def _guess(self, people: Sequence[Person]) -> None:
+        """Decide once, from the first people seen: any change would rescale everyone."""
+        self._grounds.extend(person.ground for person in people)
+        if self.height is None and self._grounds:
+            camera, ground = self._rig.centres[0, 2], float(np.median(self._grounds))
+            low, high = _BELIEVABLE_SIZES
+            if low * (camera - ground) < camera < high * (camera - ground):
+                self.height = 0.0
+            elif len(self._grounds) >= _SETTLED:
+                self.height = ground

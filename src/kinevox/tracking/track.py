@@ -1,0 +1,83 @@
+"""One person over time."""
+
+import numpy as np
+
+from kinevox.core.person import Person
+from kinevox.core.prediction import Prediction
+from kinevox.core.skeleton import MIRROR, root
+from kinevox.tracking.body import Body
+
+# How far a person may be from where they are expected: at once, and per second unseen.
+_SPREAD_M = 0.03
+_SPREAD_M_PER_S = 0.9
+# Until a second sight of them, they may be running in any direction.
+_FIRST_SPREAD_M_PER_S = 2.5
+# Velocity is averaged over about this long, and trusted for about that long.
+_VELOCITY_S = 0.1
+_VAGUE_VELOCITY_S_PER_M = 2.0
+_COASTING_S = 0.5
+# If every view has disagreed with the track about left and right for this long, the track is wrong.
+_MIRRORED_S = 0.15
+# Frames that make a person believable, and how many vetoes each kind of frame outweighs.
+_BELIEVABLE_FRAMES = 3
+_VETOES_PER_AGREEMENT = 10
+_VETOES_PER_LONE_VIEW = 0.25
+
+
+class Track:
+    """A person's latest state, and the evidence that they exist."""
+
+    def __init__(self, number: int, time: float, person: Person) -> None:
+        self.number, self.time, self.person = number, time, person
+        self.body = Body()
+        self.evidence = 0.0  # summed confidence: how well and how long they have been seen
+        self._velocity: np.ndarray | None = None
+        self._unmirrored_at = time
+        self._agreed = self._alone = self._vetoed = 0
+        self._count(person)
+
+    def add(self, time: float, person: Person) -> None:
+        elapsed = time - self.time
+        if elapsed > 0:
+            step = (root(person.joints) - root(self.person.joints)) / elapsed
+            # A root that one view places is noisy along its ray, and needs a longer average.
+            noise = person.root_covariance + self.person.root_covariance
+            lag = _VELOCITY_S + _VAGUE_VELOCITY_S_PER_M * np.sqrt(np.trace(noise))
+            old = np.zeros(3) if self._velocity is None else self._velocity
+            self._velocity = old + (step - old) * elapsed / (elapsed + lag)
+        self.time, self.person = time, person
+        if not person.mirrored:
+            self._unmirrored_at = time
+        self._count(person)
+
+    def predict(self, time: float, *, just_seen: bool) -> Prediction:
+        elapsed = time - self.time
+        joints = self.person.joints
+        if self.time - self._unmirrored_at > _MIRRORED_S:
+            joints = joints[MIRROR]
+        if self._velocity is not None:
+            joints = joints + self._velocity * elapsed / (1 + elapsed / _COASTING_S / 2)
+        speed = _FIRST_SPREAD_M_PER_S if self._velocity is None else _SPREAD_M_PER_S
+        return Prediction(
+            track=self.number,
+            joints=joints,
+            sightings=self.person.rows if just_seen else np.full_like(self.person.rows, -1),
+            spread=_SPREAD_M + speed * elapsed,
+            covariance=self.person.root_covariance,
+            size=self.body.size,
+            size_sigma=self.body.size_sigma,
+            bones=self.body.bones,
+        )
+
+    def is_believable(self, frames: int) -> bool:
+        """Whether this is a real person, in footage that has had `frames` frames since a cut."""
+        enough = self._agreed + self._alone >= min(_BELIEVABLE_FRAMES, (frames + 1) // 2)
+        agreed = self._agreed if self._agreed >= min(_BELIEVABLE_FRAMES, frames) else 0
+        return enough and self._vetoed <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
+
+    def _count(self, person: Person) -> None:
+        self.body.learn(person)
+        self.evidence += float(person.sightings.confidence.mean(1).sum())
+        self._vetoed += person.vetoed
+        self._agreed += not person.vetoed and len(person.sightings) > 1
+        self._alone += not person.vetoed and len(person.sightings) == 1

@@ -1,0 +1,104 @@
+"""Random bodies: a motion bank's poses with other proportions, sizes and postures.
+
+Detectors do not put joints where motion capture does, and differ among themselves, most of all
+in the hips. So every link of the skeleton gets a random length.
+"""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.skeleton import ARMS, JOINTS, MIRROR, body_size, root
+
+_PELVIS, _NECK, _HEAD = 23, 24, 25
+_MIDPOINTS = {_PELVIS: (11, 12), _NECK: (5, 6), _HEAD: (3, 4)}
+# Groups of links that grow together, parents first: (parent, child) pairs and their range.
+_GROUPS = [
+    ([(_PELVIS, 11), (_PELVIS, 12)], (0.9, 1.55)),
+    ([(_PELVIS, _NECK)], (0.9, 1.25)),
+    ([(_NECK, 5), (_NECK, 6)], (0.8, 1.12)),
+    ([(_NECK, _HEAD)], (0.75, 1.2)),
+    ([(_HEAD, 3), (_HEAD, 4)], (0.9, 1.25)),
+    ([(_HEAD, 0), (_HEAD, 1), (_HEAD, 2)], (0.85, 1.2)),
+    ([(5, 7), (6, 8)], (0.9, 1.12)),
+    ([(7, 9), (8, 10)], (0.83, 1.08)),
+    ([(11, 13), (12, 14)], (0.9, 1.1)),
+    ([(13, 15), (14, 16)], (0.88, 1.06)),
+    ([(15, 17), (15, 18), (15, 19), (16, 20), (16, 21), (16, 22)], (0.8, 1.15)),
+]
+_LINKS = [(link, group) for group, (links, _) in enumerate(_GROUPS) for link in links]
+_GROUP_OF_LINK = np.array([group for _, group in _LINKS])
+_RANGES = np.array([limits for _, limits in _GROUPS])
+
+CHILD_SIZES = (0.5, 0.85)
+_ADULT_SIZE_SIGMA = 0.07
+
+
+def _link_matrices() -> tuple[Floats, Floats]:
+    """Matrices from joints to link vectors, and from those back to joints about the root."""
+    nodes = np.eye(JOINTS + len(_MIDPOINTS), JOINTS)
+    for node, pair in _MIDPOINTS.items():
+        nodes[node, pair] = 0.5
+    paths = np.zeros((len(nodes), len(_LINKS)))
+    for index, ((parent, child), _) in enumerate(_LINKS):
+        paths[child] = paths[parent]
+        paths[child, index] = 1
+    return np.array([nodes[child] - nodes[parent] for (parent, child), _ in _LINKS]), paths[:JOINTS]
+
+
+_TO_LINKS, _TO_JOINTS = _link_matrices()
+
+
+def random_sizes(rng: np.random.Generator, count: int, children: float) -> Floats:
+    """Sizes against an average adult, with that share of children."""
+    adults = rng.normal(1, _ADULT_SIZE_SIGMA, count)
+    return np.where(rng.random(count) < children, rng.uniform(*CHILD_SIZES, count), adults)
+
+
+def rebuild(rng: np.random.Generator, poses: Floats, sizes: Floats) -> Floats:
+    """Give each person of `poses` (T, P, 23, 3) random proportions and the given size.
+
+    The root keeps its place on the floor, and the lowest point its height for that size.
+    """
+    scales = rng.uniform(*_RANGES.T, (len(sizes), len(_RANGES)))[:, _GROUP_OF_LINK, None]
+    bodies = _TO_JOINTS @ (scales * (_TO_LINKS @ poses))
+    bodies *= (sizes / body_size(bodies).mean(0))[:, None, None]
+    bodies[..., :2] += root(poses)[..., None, :2]
+    bodies[..., 2] += (sizes * poses[..., 2].min(-1) - bodies[..., 2].min(-1))[..., None]
+    return bodies
+
+
+def turned(poses: Floats, angles: Floats, axes: tuple[int, int] = (0, 1)) -> Floats:
+    """Rotate each person (..., P, 23, 3) about the origin by their angle (P,), in that plane."""
+    cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
+    a, b = poses[..., axes[0]], poses[..., axes[1]]
+    result = poses.copy()
+    result[..., axes[0]], result[..., axes[1]] = cos * a - sin * b, sin * a + cos * b
+    return result
+
+
+def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
+    """New postures from single poses (P, 23, 3), centred over the origin.
+
+    Some take the arms of `others`, half are mirrored, a few lie down, and every link is bent.
+    """
+    count = len(poses)
+    ground = poses[..., 2].min(-1)
+    poses = poses - root(poses)[:, None]
+    borrowed = (others[:, ARMS] - others[:, [5, 6] * 3]) @ _chest_axes(others).transpose(0, 2, 1)
+    arms = borrowed @ _chest_axes(poses) + poses[:, [5, 6] * 3]
+    poses[:, ARMS] = np.where(rng.random((count, 1, 1)) < 0.3, arms, poses[:, ARMS])
+    poses = np.where(rng.random((count, 1, 1)) < 0.5, poses[:, MIRROR] * [-1, 1, 1], poses)
+    links = _TO_LINKS @ poses
+    bend = 0.045 * np.linalg.norm(links, axis=-1, keepdims=True) * rng.normal(size=links.shape)
+    poses = turned(_TO_JOINTS @ (links + bend), rng.uniform(0, 2 * np.pi, count))
+    lying = rng.random(count) < 0.025
+    poses = turned(poses, rng.normal(0, 0.03, count) + lying * np.pi / 2, axes=(0, 2))
+    poses[..., 2] += (np.where(lying, 0.05, ground) - poses[..., 2].min(-1))[:, None]
+    return turned(poses, rng.uniform(0, 2 * np.pi, count))
+
+
+def _chest_axes(poses: Floats) -> Floats:
+    across = poses[:, 5] - poses[:, 6]
+    forward = np.cross(across, (poses[:, 5] + poses[:, 6]) / 2 - root(poses))
+    axes = np.stack([across, forward, np.cross(across, forward)], axis=1)
+    return axes / np.linalg.norm(axes, axis=-1, keepdims=True)

@@ -1,0 +1,63 @@
+"""A motion bank: real movement to build synthetic scenes from."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.errors import KinevoxError
+from kinevox.core.skeleton import JOINT_NAMES, JOINTS, root
+
+FPS = 30.0
+# Sitting, crouching and lying are rare in motion capture and common in life.
+_LOW_ROOT_M = 0.62
+_LOW_POSE_WEIGHT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class MotionBank:
+    """One split of a bank, at 30 frames a second, with Z up and the floor at zero."""
+
+    joints: Floats  # (frames, 23, 3) metres
+    clips: list[slice]  # of `joints`
+    couples: list[tuple[slice, slice]]  # clips that share a world and a clock
+
+    @classmethod
+    def load(cls, folder: Path, split: str) -> "MotionBank":
+        """Read `motions.npz` and `clips.json`, as docs/training.md describes them."""
+        try:
+            with np.load(folder / "motions.npz") as bank:
+                joints, clip, names = bank["joints_mm"], bank["clip"], tuple(bank["joint_names"])
+            listed = json.loads((folder / "clips.json").read_bytes())
+            partners = {i: c.get("partner") for i, c in enumerate(listed) if c["split"] == split}
+        except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+            raise KinevoxError(
+                f"{folder} is not a motion bank ({error}). Name a folder that holds motions.npz "
+                "and clips.json, as docs/training.md describes."
+            ) from error
+        if names != JOINT_NAMES or joints.shape != (len(clip), JOINTS, 3):
+            raise KinevoxError(f"{folder / 'motions.npz'} must hold these joints: {JOINT_NAMES}.")
+        rows = np.flatnonzero(np.isin(clip, list(partners)))
+        if not rows.size:
+            raise KinevoxError(f"{folder / 'clips.json'} has no clip in the split {split!r}. Add some.")
+        rows = rows[np.argsort(clip[rows], kind="stable")]
+        present, starts, counts = np.unique(clip[rows], return_index=True, return_counts=True)
+        spans = {int(i): slice(a, a + n) for i, a, n in zip(present, starts, counts, strict=True)}
+        couples = [(spans[i], spans[partners[i]]) for i in spans if partners[i] in spans]
+        return cls((joints[rows] / 1000).astype(np.float32), list(spans.values()), couples)
+
+    def sample_rows(self, rng: np.random.Generator, count: int) -> Ints:
+        """Random frames. Long clips count for less than their length, and low poses for more."""
+        return np.searchsorted(self._cumulative_weight, rng.random(count))
+
+    @cached_property
+    def _cumulative_weight(self) -> Floats:
+        weight = np.where(root(self.joints)[:, 2] < _LOW_ROOT_M, _LOW_POSE_WEIGHT, 1.0)
+        for clip in self.clips:
+            weight[clip] /= np.sqrt(clip.stop - clip.start)
+        total = weight.cumsum()
+        return total / total[-1]

@@ -1,0 +1,113 @@
+"""Batches for each network, made from synthetic scenes by the code that runs at inference."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.preset import Preset
+from kinevox.core.skeleton import root
+from kinevox.training.scenes import Scene, Scenes
+from kinevox.voxel.depth import CloseUps, Model, estimate_rays
+from kinevox.voxel.features import TILE_CORE, bird_eye_maps, box_around, cube_at, cube_planes, tile_at
+from kinevox.voxel.placement import place
+from kinevox.voxel.rays import Rays
+
+Sample = tuple[Floats, ...]
+
+_CENTRE_SIGMA_M = 0.2  # eq. 7
+# Samples of one scene are alike, so a batch takes only this many from each.
+_PER_SCENE = 2
+# How often one of a person's sightings is really of their nearest neighbour.
+_MISCLAIMED = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Each method gives a batch: the network's input, then what its loss needs."""
+
+    scenes: Scenes
+    preset: Preset
+    depth_model: Model | None = None  # the trained depth network, which the other two build on
+
+    def depth(self, rng: np.random.Generator, count: int) -> Sample:
+        parts: list[Sample] = []
+        while sum(len(features) for features, _ in parts) < count:
+            scene = self.scenes.line_up(rng, 48)
+            if len(scene.sightings):
+                close_ups = CloseUps.of(scene.sightings, scene.rig)
+                truth = scene.people[scene.person], scene.ground[scene.person]
+                parts.append((close_ups.features(), close_ups.targets(*truth)))
+        return tuple(np.concatenate(column)[:count] for column in zip(*parts, strict=True))
+
+    def detection(self, rng: np.random.Generator, count: int) -> Sample:
+        return self._batch(rng, count, self._tiles)
+
+    def localisation(self, rng: np.random.Generator, count: int) -> Sample:
+        return self._batch(rng, count, self._cubes)
+
+    def _batch(
+        self,
+        rng: np.random.Generator,
+        count: int,
+        make: Callable[[np.random.Generator, Scene, Rays], Iterator[Sample]],
+    ) -> Sample:
+        assert self.depth_model is not None
+        samples: list[Sample] = []
+        while len(samples) < count:
+            scene = self.scenes.moment(rng)
+            if (scene.person >= 0).any():
+                rays = estimate_rays(scene.sightings, scene.rig, self.depth_model)
+                samples.extend(islice(make(rng, scene, rays), _PER_SCENE))
+        return tuple(np.stack(column, dtype=np.float32) for column in zip(*samples[:count], strict=True))
+
+    def _tiles(self, rng: np.random.Generator, scene: Scene, rays: Rays) -> Iterator[Sample]:
+        """A bird's-eye map, its centre map (eq. 7), its size map, and each size's weight (eq. 9)."""
+        guesses = rays.origin + rays.root_direction * rays.root_range[:, None]
+        seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)
+        people = scene.people[seen[seen >= 0]]
+        boxes = box_around(people, root(people))
+        # One view cannot know a range, so its person is to be found where that view puts them.
+        roots = np.where((sightings == 1)[seen >= 0, None], guesses[first[seen >= 0]], root(people))
+        extent = np.array(self.preset.tile_shape) * self.preset.tile_voxel_m
+        views = np.arange(len(scene.rig))
+        while True:
+            anchor = rng.choice(roots if rng.random() < 0.8 else guesses)
+            tile = tile_at(anchor + rng.uniform(-1, 1, 3) * extent * TILE_CORE, self.preset)
+            x, y = (tile.coordinates(axis) - roots[:, axis, None] for axis in (0, 1))
+            bells = np.exp(-(x[:, :, None] ** 2 + y[:, None] ** 2) / (2 * _CENTRE_SIGMA_M**2))
+            bells *= (np.abs(roots[:, 2] - tile.centre[2]) < extent[2] / 2)[:, None, None]
+            near_root = bells.max(0) > 0.6
+            yield (
+                bird_eye_maps(rays, [tile], scene.rig, views, self.preset)[0],
+                bells.max(0),
+                boxes[bells.argmax(0)].transpose(2, 0, 1),
+                near_root / max(near_root.sum(), 1),
+            )
+
+    def _cubes(self, rng: np.random.Generator, scene: Scene, rays: Rays) -> Iterator[Sample]:
+        """A person's three planes, and their joints in the cube's own units."""
+        views = np.arange(len(scene.rig))
+        for person in rng.permutation(np.unique(scene.person[scene.person >= 0])):
+            rows, truth = np.flatnonzero(scene.person == person), scene.people[person]
+            if len(rows) > 2 and rng.random() < _MISCLAIMED:
+                slot = rng.integers(len(rows))
+                others = np.flatnonzero((rays.view == rays.view[rows[slot]]) & (scene.person != person))
+                nearness = rays.root_direction[others] @ rays.root_direction[rows[slot]]
+                rows[slot] = others[nearness.argmax()] if others.size else rows[slot]
+            own = rays[rows]
+            placement = place(own)
+            if len(own) == 1:
+                # No network can see the scale of a world, so the truth takes the estimate's.
+                ranges = np.linalg.norm([placement.root, root(truth)] - own.origin, axis=1)
+                truth = own.origin + (truth - own.origin) * ranges[0] / ranges[1]
+            if not self.preset.settle:
+                placement = replace(placement, root=placement.root + rng.normal(0, 0.04, 3))
+            box = box_around(truth, placement.root) + rng.normal(0, 0.07, 4)
+            cube = cube_at(placement, box, self.preset)
+            yield (
+                cube_planes(rays, own, placement.size, cube, scene.rig, views, self.preset),
+                ((truth - cube.centre) / (cube.voxel_m * cube.shape[0])).clip(-0.5, 0.5),
+            )

@@ -1,0 +1,105 @@
+"""The search for people with the Human Detection Network (FasterVoxelPose+, section 3.5).
+
+There is no capture volume. Tiles are laid wherever unclaimed sightings point, at their height.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.preset import Preset
+from kinevox.core.rig import Rig
+from kinevox.voxel.claims import Claims, Group
+from kinevox.voxel.features import TILE_CORE, bird_eye_maps, tile_at
+from kinevox.voxel.networks import Networks
+from kinevox.voxel.rays import Rays
+from kinevox.voxel.volume import Volume
+
+# Low, because one view of a far person gives a weak peak. Claims and vetoes weed out the rest.
+MIN_SCORE = 0.1
+# A proposal may claim sightings that meet this near it.
+_CLAIM_RADIUS_M = 0.5
+# People in contact make one peak. The other shows once the first has taken their rays away.
+_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A peak of the centre map."""
+
+    centre: Floats  # (3,) at the tile's height
+    score: float
+    box: Floats  # (4,) metres to the low x, low y, high x and high y sides
+
+
+def search(
+    claims: Claims, rays: Rays, rig: Rig, views: Ints, networks: Networks
+) -> list[tuple[Proposal, Ints]]:
+    """Find people among the unclaimed sightings, each with the rows that they have claimed."""
+    found: list[tuple[Proposal, Ints]] = []
+    groups = claims.groups()
+    for _ in range(_ROUNDS):
+        if not groups:
+            break
+        tiles = lay_tiles(np.array([group.root for group in groups]), networks.preset)
+        maps = bird_eye_maps(rays[claims.unclaimed], tiles, rig, views, networks.preset)
+        proposals = [
+            proposal
+            for tile, centre_map, size_map in zip(tiles, *networks.detection(maps), strict=True)
+            for proposal in peaks(tile, centre_map, size_map)
+        ]
+        before = len(found)
+        while match := _best_supported(proposals, groups):
+            proposal, group = match
+            proposals.remove(proposal)
+            found.append((proposal, group.rows))
+            claims.take(group.rows)
+            groups = claims.groups()
+        if len(found) == before:
+            break
+    return found
+
+
+def lay_tiles(points: Floats, preset: Preset) -> list[Volume]:
+    """Few tiles, such that each point (N, 3) lies in the core of one."""
+    reach = TILE_CORE * np.array(preset.tile_shape) * preset.tile_voxel_m
+    tiles = []
+    while len(points):
+        low = high = points[points[:, 0].argmin()]
+        for point in points[np.argsort(np.abs(points - low).sum(1))]:
+            wider = np.minimum(low, point), np.maximum(high, point)
+            if (wider[1] - wider[0] <= 2 * reach).all():
+                low, high = wider
+        tiles.append(tile_at((low + high) / 2, preset))
+        points = points[((points < low) | (points > high)).any(1)]
+    return tiles
+
+
+def peaks(tile: Volume, centre_map: Floats, size_map: Floats) -> list[Proposal]:
+    """Non-maximum suppression on a centre map (X, Y), with boxes from the size map (4, X, Y)."""
+    padded = np.pad(centre_map, 1)
+    around = sliding_window_view(padded, (3, 3))
+    x, y = np.nonzero(centre_map >= MIN_SCORE)
+    top = centre_map[x, y] >= around[x, y].max((1, 2))
+    first = tile.first
+    return [
+        Proposal(
+            np.array([first[0] + i * tile.voxel_m, first[1] + j * tile.voxel_m, tile.centre[2]]),
+            float(centre_map[i, j]),
+            size_map[:, i, j].astype(float),
+        )
+        for i, j in zip(x[top], y[top], strict=True)
+    ]
+
+
+def _best_supported(proposals: list[Proposal], groups: list[Group]) -> tuple[Proposal, Group] | None:
+    if not proposals or not groups:
+        return None
+    offsets = np.array([p.centre for p in proposals])[:, None] - np.array([g.root for g in groups])
+    distance = np.hypot(offsets[..., 0], offsets[..., 1])
+    merit = np.array([p.score for p in proposals])[:, None] * 0.5 + [g.support for g in groups]
+    merit = np.where(distance < _CLAIM_RADIUS_M, merit - 0.3 * distance, -np.inf)
+    proposal, group = np.unravel_index(merit.argmax(), merit.shape)
+    return (proposals[proposal], groups[group]) if np.isfinite(merit.max()) else None

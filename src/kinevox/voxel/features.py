@@ -1,0 +1,83 @@
+"""What the two voxel networks look at. Training and running both build it here."""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.preset import Preset
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import BODY
+from kinevox.voxel.decay import DecayedRays, decay_rays
+from kinevox.voxel.placement import ADULT_SIZE_SIGMA, Placement
+from kinevox.voxel.projection import project
+from kinevox.voxel.rays import Rays
+from kinevox.voxel.volume import Volume
+
+# People are looked for this far from a tile's centre, as a share of its sides.
+TILE_CORE = np.array([0.35, 0.35, 0.2])
+# A box is the person's outline on the floor and this margin (section 3.5).
+BOX_MARGIN_M = 0.2
+# A cube of one person's own rays has no neighbour to keep out, so its box need cut off no limb.
+_OWN_RAYS_MARGIN_M = 0.4
+_SETTLED_SIGMA_M = 0.02
+_ALL_JOINTS = slice(None)
+
+
+def tile_at(centre: Floats, preset: Preset) -> Volume:
+    """One tile of the search for people."""
+    return Volume(centre, preset.tile_voxel_m, preset.tile_shape)
+
+
+def bird_eye_maps(rays: Rays, tiles: list[Volume], rig: Rig, views: Ints, preset: Preset) -> Floats:
+    """(tiles, K, X, Y): the Human Detection Network's input. `views` are those with data."""
+    decayed = _first_pass(rays, rig, preset, BODY, preset.tile_voxel_m)
+    return np.stack([project(decayed, tile, rig.frustums[views]).xy for tile in tiles])
+
+
+def cube_at(placement: Placement, box: Floats, preset: Preset) -> Volume:
+    """A person's cube. `box` (4,) is metres from the root to its low and then high x and y."""
+    side = preset.cube_m * (placement.size if preset.settle else 1)
+    reach = box + (_OWN_RAYS_MARGIN_M if preset.settle else 0)
+    corners = np.concatenate([placement.root[:2] - reach[:2], placement.root[:2] + reach[2:]])
+    return Volume(placement.root, side / preset.cube_voxels, (preset.cube_voxels,) * 3, corners)
+
+
+def box_around(joints: Floats, centre: Floats) -> Floats:
+    """The box (..., 4) of poses (..., 23, 3), as metres from centres (..., 3) to its sides."""
+    offsets = joints[..., :2] - centre[..., None, :2]
+    return np.concatenate([-offsets.min(-2), offsets.max(-2)], axis=-1) + BOX_MARGIN_M
+
+
+def cube_planes(
+    rays: Rays, own: Rays, size: float, cube: Volume, rig: Rig, views: Ints, preset: Preset
+) -> Floats:
+    """(3, K, N, N): the Joint Localization Network's input, for a person and their `own` rays."""
+    if preset.settle:
+        decayed = decay_rays(
+            own,
+            rig,
+            preset.decay,
+            _ALL_JOINTS,
+            root_range=np.linalg.norm(cube.centre - own.origin, axis=1),
+            range_sigma=np.full(len(own), _SETTLED_SIGMA_M),
+            size=size,
+            voxel_m=cube.voxel_m,
+        )
+        views = own.view
+    else:
+        decayed = _first_pass(rays, rig, preset, _ALL_JOINTS, cube.voxel_m)
+    planes = project(decayed, cube, rig.frustums[views])
+    return np.stack([planes.xy, planes.xz, planes.yz])
+
+
+def _first_pass(rays: Rays, rig: Rig, preset: Preset, joints: Ints | slice, voxel_m: float) -> DecayedRays:
+    """Rays faded by what each view says alone, taking everyone for an adult."""
+    return decay_rays(
+        rays,
+        rig,
+        preset.decay,
+        joints,
+        root_range=rays.root_range,
+        range_sigma=rays.root_range * np.hypot(rays.range_sigma, ADULT_SIZE_SIGMA),
+        size=1.0,
+        voxel_m=voxel_m,
+    )

@@ -1,0 +1,127 @@
+"""Refines a pose off the grid: robust least squares on a person's own rays.
+
+The network's pose is the starting point and the prior. It decides which rays are believed, and
+fills in whatever the rays leave open.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.jit import kernel, solve3
+from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEGS, MIRROR
+from kinevox.voxel.rays import Rays
+
+# A keypoint's error, for an average adult: a part that every keypoint has, and a share of what
+# the depth network expects of this one.
+_RAY_M = 0.014
+_RAY_SHARE = 0.6
+_NETWORK_M = 0.06
+_DEPTH_SHARE = 1.5
+# The trunk's sides shorten as the back bends and the shoulders rise.
+_BONE_M = np.where(np.isin(BONES[:, 0], (5, 6)) & np.isin(BONES[:, 1], (6, 11, 12)), 0.025, 0.012)
+# An error of this many sigmas counts half.
+_OUTLIER = 2.5
+_SWEEPS = 8
+# Limbs are exchanged only where that brings the rays much nearer.
+_EXCHANGE_GAIN = 0.6
+_LIMBS = np.array([np.isin(np.arange(JOINTS), limb) for limb in (ARMS[2:], LEGS[2:])])
+
+
+def uncross(rays: Rays, joints: Floats) -> Rays:
+    """Exchange left and right arms or legs in those views that have them the other way round."""
+    misses = np.minimum(rays.misses(np.stack([joints, joints[MIRROR]])), 0.3) * rays.confidence
+    as_is, exchanged = misses @ _LIMBS.T
+    crossed = (exchanged < _EXCHANGE_GAIN * as_is) @ _LIMBS
+    if not crossed.any():
+        return rays
+    order = np.arange(len(rays))[:, None], np.where(crossed, MIRROR, np.arange(JOINTS))
+    names = ("direction", "confidence", "miss_sigma", "depth", "depth_sigma")
+    return replace(rays, **{name: getattr(rays, name)[order] for name in names})
+
+
+def refine(joints: Floats, rays: Rays, size: float, bones: Floats | None) -> tuple[Floats, Floats]:
+    """The refined joints (23, 3), and each one's inverse covariance (23, 3, 3)."""
+    ray_sigma = size**0.5 * np.hypot(_RAY_M, _RAY_SHARE * rays.miss_sigma)
+    return _refine(
+        joints,
+        rays.origin,
+        rays.direction,
+        rays.confidence,
+        ray_sigma,
+        size * rays.depth,
+        size * _DEPTH_SHARE * rays.depth_sigma,
+        size * _NETWORK_M,
+        np.full(len(BONES), np.nan) if bones is None else bones,
+        size * _BONE_M,
+    )
+
+
+@kernel
+def _pull(system: Floats, axis: Floats, along: float, across: float, target: Floats) -> None:
+    """Add to normal equations (3, 4) a pull to `target`, with weights along and across `axis`."""
+    for i in range(3):
+        for j in range(3):
+            weight = (along - across) * axis[i] * axis[j] + across * (i == j)
+            system[i, j] += weight
+            system[i, 3] += weight * target[j]
+
+
+@kernel
+def _weight(squared_error: float, sigma: float) -> float:
+    """Geman-McClure: unlike Cauchy's weight, it lets a far outlier go altogether."""
+    return 1 / (sigma * (1 + 0.41 * squared_error / (_OUTLIER * sigma) ** 2)) ** 2
+
+
+@kernel
+def _refine(
+    prior: Floats,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    ray_sigma: Floats,
+    depth: Floats,
+    depth_sigma: Floats,
+    prior_sigma: float,
+    bones: Floats,
+    bone_sigma: Floats,
+) -> tuple[Floats, Floats]:
+    """Solves for one joint at a time, sweep after sweep, with the weights of the last."""
+    joints, information = prior.copy(), np.zeros((JOINTS, 3, 3))
+    system, target, axis = np.zeros((3, 4)), np.zeros(3), np.zeros(3)
+    root_range = np.zeros(len(origin))
+    for sweep in range(_SWEEPS):
+        # The first sweeps forgive more, so that a start a few centimetres off rejects no good ray.
+        easing = max(2.0 - 0.5 * sweep, 1.0) ** 2
+        for s in range(len(origin)):
+            root_range[s] = np.sqrt((((joints[11] + joints[12]) / 2 - origin[s]) ** 2).sum())
+        for k in range(JOINTS):
+            system[:] = 0
+            _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
+            for s in range(len(origin)):
+                if confidence[s, k] <= 0:
+                    continue
+                along = squared = 0.0
+                for i in range(3):
+                    along += (joints[k, i] - origin[s, i]) * direction[s, k, i]
+                    squared += (joints[k, i] - origin[s, i]) ** 2
+                    target[i] = origin[s, i] + (root_range[s] + depth[s, k]) * direction[s, k, i]
+                across = confidence[s, k] * _weight((squared - along**2) / easing, ray_sigma[s, k])
+                deep = _weight((along - root_range[s] - depth[s, k]) ** 2, depth_sigma[s, k] + 0.02)
+                _pull(system, direction[s, k], min(deep, across), across, target)
+            information[k] = system[:, :3]
+            for bone in range(len(BONES)):
+                if (BONES[bone, 0] == k or BONES[bone, 1] == k) and np.isfinite(bones[bone]):
+                    other = BONES[bone, 0] + BONES[bone, 1] - k
+                    length = 1e-6
+                    for i in range(3):
+                        length += (joints[k, i] - joints[other, i]) ** 2
+                    length = np.sqrt(length)
+                    for i in range(3):
+                        axis[i] = (joints[k, i] - joints[other, i]) / length
+                        target[i] = joints[other, i] + bones[bone] * axis[i]
+                    slack = bone_sigma[bone] ** 2 + ((length - bones[bone]) / _OUTLIER) ** 2
+                    _pull(system, axis, 1 / slack, 0.0, target)
+            joints[k, 0], joints[k, 1], joints[k, 2] = solve3(system, system[0, 3], system[1, 3], system[2, 3])
+    return joints, information

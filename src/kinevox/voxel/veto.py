@@ -1,0 +1,44 @@
+"""Tells false people from real ones, by what the other cameras and the other people say."""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import BODY, root
+from kinevox.voxel.rays import Rays
+
+# A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
+_EDGE_M = 0.3
+_SMALLEST_ADULT_PX = 30
+# Someone hides a place if they stand this much nearer, and this close to the line of sight.
+_IN_FRONT_M = 0.2
+_HIDING_M = 0.35
+# Sightings that lie this close to a better-seen person's joints are that person again.
+_DOUBLE_M = 0.11
+
+
+def vetoed(joints: Floats, seen_by: Mask, rig: Rig, views: Ints) -> Mask:
+    """(P,): the people (P, 23, 3), sighted by `seen_by` (P, V), whom other `views` contradict.
+
+    A camera objects when it has a clear view of a person's place and sighted nobody there. One
+    objection outweighs one sighting, but sightings that agree are rarely chance, and furniture
+    hides people too.
+    """
+    middles = (root(joints) + joints[:, 5:7].mean(1)) / 2
+    frustums = rig.frustums[views]
+    inside = (np.einsum("vsi,pi->pvs", frustums[..., :3], middles) + frustums[..., 3]).min(-1) > _EDGE_M
+    sight = middles[:, None] - rig.centres[views]
+    ranges = np.linalg.norm(sight, axis=-1)
+    focal = np.array([rig.cameras[view].matrix[1, 1] for view in views])
+    along = np.einsum("pvi,qvi->pqv", sight / ranges[..., None], sight)
+    in_the_way = (along > 0) & (along < ranges[:, None] - _IN_FRONT_M) & (ranges**2 - along**2 < _HIDING_M**2)
+    hidden = (in_the_way & seen_by[:, views]).any(1)
+    clear = inside & ~hidden & (1.7 * focal / ranges > _SMALLEST_ADULT_PX)
+    return (clear & ~seen_by[:, views]).sum(1) > 4 * (seen_by.sum(1) - 1)
+
+
+def is_double(rays: Rays, others: Floats, size: float) -> bool:
+    """Whether one of the poses `others` (P, 23, 3) already explains all of a person's rays."""
+    weight = rays.confidence[:, BODY]
+    misses = np.minimum(rays.misses(others)[..., BODY], 3 * _DOUBLE_M * size)
+    return bool(((misses * weight).sum((1, 2)) < _DOUBLE_M * size * weight.sum()).any())
