@@ -23,6 +23,8 @@ _JOINTS_IN_VIEW = 4
 # in a new one, whom no track vouches for. Poses read into clutter score about a third.
 _FOLLOW_CONFIDENCE = 0.25
 _NEWCOMER_CONFIDENCE = 0.4
+# A newcomer's least summed confidence, that of five clear joints: a picture's edge excuses no more.
+_NEWCOMER_EVIDENCE = 4.0
 # The confidence left to a joint that lies behind a person who was painted out: it is a guess.
 _HIDDEN_SHARE = 0.4
 # A crop lower than this holds too little to read a pose from.
@@ -103,10 +105,10 @@ class Follower:
     def _newcomers(self, images: Images, known: Sequence[Pose]) -> list[Pose]:
         """People in this frame's tiles. The doubtful must show with the others painted out."""
         poses = self._read_twice(images, self._candidates(images, known))
-        sure = [pose for pose in poses if _is_seen(pose, _NEWCOMER_CONFIDENCE)]
+        sure = [pose for pose in poses if _is_convincing(pose)]
         doubtful = [without(p.next_crop, [*known, *sure]) for p in poses if p not in sure]
         retried = self._read(images, [crop for crop in doubtful if crop.erased])
-        return sure + [pose for pose in retried if pose and _is_seen(pose, _NEWCOMER_CONFIDENCE)]
+        return sure + [pose for pose in retried if pose and _is_convincing(pose)]
 
     def _candidates(self, images: Images, known: Sequence[Pose]) -> list[Crop]:
         tiles = [tile for tile in self._search.next_tiles() if images[tile.view] is not None]
@@ -162,6 +164,10 @@ def _is_seen(pose: Pose, least_confidence: float) -> bool:
     body = pose.confidence[BODY]
     seen = body[body > 0]
     return len(seen) >= _JOINTS_IN_VIEW and bool(seen.mean() >= least_confidence)
+
+
+def _is_convincing(pose: Pose) -> bool:
+    return _is_seen(pose, _NEWCOMER_CONFIDENCE) and _evidence(pose) >= _NEWCOMER_EVIDENCE
 
 
 def _evidence(pose: Pose) -> float:
