@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kinevox.outputs import save as save
     from kinevox.pipeline import Pipeline as Pipeline
 
-# Each name is imported on first use, so that `kinevox --help` and training load only what they need.
+# Each name is imported on first use, so that help and training load only what they need.
 _HOMES = {
     "JOINT_NAMES": "core.skeleton",
     "Camera": "core.camera",

@@ -37,7 +37,9 @@ def run(
             f"The detector {detector!r} needs pictures, but the recording is read from keypoint "
             "files. Name no detector, or add each camera's video."
         )
-    pipeline = Pipeline(recording.rig, settings, detector=detector or DEFAULT_DETECTOR, weights=weights)
+    pipeline = Pipeline(
+        recording.rig, settings, detector=detector or DEFAULT_DETECTOR, weights=weights
+    )
     moments = []
     with closing(recording.frames(*frames)) as stream:
         for frame in stream:
@@ -48,7 +50,9 @@ def run(
         extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
         raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
     result = pipeline.result(moments, recording.fps)
-    metadata = replace(result.metadata, fps_assumed=recording.fps_assumed, sources=recording.sources)
+    metadata = replace(
+        result.metadata, fps_assumed=recording.fps_assumed, sources=recording.sources
+    )
     return replace(result, metadata=metadata)
 
 

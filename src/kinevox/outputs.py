@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
+from kinevox.formats.atomic import check_writable
 from kinevox.formats.npz import write_npz
 from kinevox.formats.recording import Recording
 
@@ -21,7 +21,9 @@ def _preview(result: Result, path: Path, recording: Recording | None, progress: 
     from kinevox.display.preview import write_preview  # PyAV and OpenCV are slow to import
 
     if recording is None:
-        raise KinevoxError(f"The preview {path} shows the footage. Pass the result's recording too.")
+        raise KinevoxError(
+            f"The preview {path} shows the footage. Pass the result's recording too."
+        )
     first, last = result.processed_frames[[0, -1]].tolist()
     with closing(recording.frames(first, last + 1, images=True)) as frames:
         write_preview(result, frames, path, progress)
@@ -31,7 +33,10 @@ _WRITERS = {".npz": _npz, ".mp4": _preview}
 
 
 def save(
-    result: Result, path: Path | str, recording: Recording | None = None, progress: Progress = lambda _: None
+    result: Result,
+    path: Path | str,
+    recording: Recording | None = None,
+    progress: Progress = lambda _: None,
 ) -> None:
     """Write `.npz`, or an `.mp4` preview, which needs the recording. Nothing is half replaced."""
     path = Path(path)
@@ -43,6 +48,6 @@ def check_output(path: Path, recording: Recording | None) -> None:
     """Refuse an output that could not be written, or that would replace footage."""
     if path.suffix.lower() not in _WRITERS:
         raise KinevoxError(f"{path} has no known extension. End it in {' or '.join(_WRITERS)}.")
-    if recording and path.exists() and any(path.samefile(file) for file in recording.files):
+    if recording and path.exists() and any(path.samefile(file) for file in recording.videos):
         raise KinevoxError(f"{path} is part of the recording. Give the output another name.")
     check_writable(path)

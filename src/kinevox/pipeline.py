@@ -23,8 +23,8 @@ from kinevox.detectors.interface import Detector
 from kinevox.detectors.registry import DEFAULT_DETECTOR, open_detector
 from kinevox.tracking.causal import CausalFilter
 from kinevox.tracking.floor import Floor
-from kinevox.tracking.moment import Moment
 from kinevox.tracking.history import settle_rows
+from kinevox.tracking.moment import Moment
 from kinevox.tracking.reprojection import reprojection_errors
 from kinevox.tracking.tracker import Tracker
 from kinevox.voxel.networks import Networks
@@ -51,7 +51,9 @@ class Pipeline:
         self._upright = rig.upright()
         self._rig, self._detector_name = rig, detector
         self._detector: Detector | None = None
-        self._stage = VoxelStage(self._upright, Networks(self._weights), refined=not self.settings.raw)
+        self._stage = VoxelStage(
+            self._upright, Networks(self._weights), refined=not self.settings.raw
+        )
         self._numbers = count()
         self._tracker = Tracker(self._numbers)
         self._floor = Floor(self._upright)
@@ -63,7 +65,10 @@ class Pipeline:
         """The people in the next frame, at once: filtered causally, and with no gaps filled."""
         moment = self.observe(frame)
         poses = self._filter.add(moment)
-        return [self._pose(track.number, joints, moment.people[track]) for track, joints in poses.items()]
+        return [
+            self._pose(track.number, joints, moment.people[track])
+            for track, joints in poses.items()
+        ]
 
     def observe(self, frame: Frame) -> Moment:
         """Find and track the people in the next frame."""
@@ -77,7 +82,9 @@ class Pipeline:
             people = self._find(frame, frame.sightings, predictions)
         self._floor.learn([person for person in people if not person.vetoed])
         tracks = self._tracker.update(frame.time, people)
-        return Moment(frame.number, frame.time, self._tracker.frames, dict(zip(tracks, people, strict=True)))
+        return Moment(
+            frame.number, frame.time, self._tracker.frames, dict(zip(tracks, people, strict=True))
+        )
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
         """All that was observed, with hindsight: smoothed without lag, and short gaps filled."""
@@ -91,7 +98,9 @@ class Pipeline:
             time=np.array([row.moment.time for row in rows], np.float64),
             track=np.array([row.track for row in rows], np.int64),
             joints=np.array([pose.joints for pose in poses], np.float32).reshape(-1, JOINTS, 3),
-            confidence=np.array([pose.confidence for pose in poses], np.float32).reshape(-1, JOINTS),
+            confidence=np.array([pose.confidence for pose in poses], np.float32).reshape(
+                -1, JOINTS
+            ),
             views=np.array([pose.views for pose in poses], np.uint8).reshape(-1, JOINTS),
             error_px=error_px.astype(np.float32),
             processed_frames=np.array([moment.number for moment in moments], np.int64),
@@ -111,12 +120,16 @@ class Pipeline:
         """Upright joints as users get them: on the calibration's axes, less those never sighted."""
         turn, shift = self._rig.to_upright[:3, :3], self._rig.to_upright[:3, 3]
         known = self._joints_seen
-        views: Ints = np.zeros(JOINTS, np.uint8) if person is None else person.views.astype(np.uint8)
+        views: Ints = (
+            np.zeros(JOINTS, np.uint8) if person is None else person.views.astype(np.uint8)
+        )
         confidence = known * (_FILLED_GAP_CONFIDENCE if person is None else person.confidence)
         joints = np.where(known[:, None], (joints - shift) @ turn, np.nan)
         return Pose(track, joints.astype(np.float32), confidence.astype(np.float32), views)
 
-    def _find(self, frame: Frame, sightings: Sightings, predictions: list[Prediction]) -> list[Person]:
+    def _find(
+        self, frame: Frame, sightings: Sightings, predictions: list[Prediction]
+    ) -> list[Person]:
         self._joints_seen |= sightings.confidence.any(0)
         floor = None if self.settings.raw else self._floor.height
         return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)
@@ -127,7 +140,9 @@ class Pipeline:
                 f"Frame {frame.number} has {len(frame.images)} pictures for {len(self._upright)} "
                 "cameras. Give one for each camera, in the rig's order, or None for a missing one."
             )
-        frame = replace(frame, absent=frozenset(v for v, image in enumerate(frame.images) if image is None))
+        frame = replace(
+            frame, absent=frozenset(v for v, image in enumerate(frame.images) if image is None)
+        )
         if self._detector is None:
             self._detector = open_detector(self._detector_name, self._upright)
         if self.settings.raw or not self._tracker.frames:

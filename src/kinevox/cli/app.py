@@ -1,4 +1,4 @@
-"""The `kinevox` command. Each command imports its work only when it runs, so that help is instant."""
+"""The `kinevox` command. Commands import their work as they run, so that help is instant."""
 
 import sys
 

@@ -24,7 +24,9 @@ def show_library_messages() -> None:
     logger = logging.getLogger("kinevox")
     logger.handlers, logger.propagate = [_Handler()], False
     logger.setLevel(logging.INFO)
-    warnings.showwarning = lambda message, *_, **__: console.print(f"Warning: {message}", style="yellow")
+    warnings.showwarning = lambda message, *_, **__: console.print(
+        f"Warning: {message}", style="yellow"
+    )
 
 
 class _Rate(bars.ProgressColumn):
@@ -42,7 +44,13 @@ def progress_bar(total: int | None, label: str) -> Iterator[Callable[..., None]]
         _Rate(),
         bars.TimeRemainingColumn(),
     )
-    with bars.Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as bar:
+    with bars.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+        disable=not console.is_terminal,
+    ) as bar:
         task = bar.add_task(label, total=total)
         printed = bar.get_time()
 

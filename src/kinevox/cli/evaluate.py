@@ -9,11 +9,15 @@ from typer import Argument, Option, Typer
 
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
-evaluate = Typer(help="Score a result on a data set, or weights on synthetic takes.", no_args_is_help=True)
+evaluate = Typer(
+    help="Score a result on a data set, or weights on synthetic takes.", no_args_is_help=True
+)
 
 ResultFile = Annotated[Path, Argument(help="A .npz from `kinevox run`.")]
 ActorsFile = Annotated[Path, Argument(help="The data set's actorsGT.mat.")]
-FitScale = Annotated[bool, Option("--fit-scale", help="For one camera: first fit one scale to the whole recording.")]
+FitScale = Annotated[
+    bool, Option("--fit-scale", help="For one camera: first fit one scale to the whole recording.")
+]
 
 
 @evaluate.command()
@@ -29,7 +33,9 @@ def campus(result: ResultFile, truth: ActorsFile, fit_scale: FitScale = False) -
 
 
 @evaluate.command()
-def panoptic(result: ResultFile, sequence: Annotated[Path, Argument(help="The sequence's folder.")]) -> None:
+def panoptic(
+    result: ResultFile, sequence: Annotated[Path, Argument(help="The sequence's folder.")]
+) -> None:
     """AP25 to AP150, recall and MPJPE on a CMU Panoptic sequence."""
     from kinevox.evaluation.protocols import evaluate_panoptic
     from kinevox.formats.npz import read_npz
@@ -43,7 +49,9 @@ def synthetic(
     scene: Literal["room", "couple", "hall", "platform"] = "room",
     cameras: Annotated[int, Option(min=1, max=64)] = 4,
     takes: Annotated[int, Option(min=1, help="Each is four seconds long.")] = 5,
-    split: Annotated[Literal["val", "test"], Option(help="Choose settings on val, and report test.")] = "val",
+    split: Annotated[
+        Literal["val", "test"], Option(help="Choose settings on val, and report test.")
+    ] = "val",
     weights: Annotated[Path | None, Option(help="A folder from `kinevox train`.")] = None,
     smooth: Annotated[float, Option(metavar="HZ")] = DEFAULT_SMOOTH_HZ,
     raw: Annotated[bool, Option("--raw")] = False,
@@ -58,10 +66,15 @@ def synthetic(
     bank = MotionBank.load(motions, split)
     made = (make_take(bank, scene, cameras, seed) for seed in range(takes))
     run = compare(made, Settings(smooth=smooth, raw=raw), weights)
-    _print(asdict(score_precision(run.truth, run.found, run.confidence)) | asdict(score_tracks(run.truth, run.found)))
+    _print(
+        asdict(score_precision(run.truth, run.found, run.confidence))
+        | asdict(score_tracks(run.truth, run.found))
+    )
 
 
-def _actors(result: Path, truth: Path, data_set: Literal["shelf", "campus"], fit_scale: bool) -> None:
+def _actors(
+    result: Path, truth: Path, data_set: Literal["shelf", "campus"], fit_scale: bool
+) -> None:
     from kinevox.evaluation.protocols import evaluate_actors
     from kinevox.formats.npz import read_npz
 
@@ -70,5 +83,7 @@ def _actors(result: Path, truth: Path, data_set: Literal["shelf", "campus"], fit
 
 def _print(scores: dict[str, Any]) -> None:
     """One line of JSON, to two decimals, with null for what could not be measured."""
-    plain = json.loads(json.dumps(scores), parse_float=lambda x: round(float(x), 2), parse_constant=lambda _: None)
+    plain = json.loads(
+        json.dumps(scores), parse_float=lambda x: round(float(x), 2), parse_constant=lambda _: None
+    )
     print(json.dumps(plain))

@@ -15,12 +15,15 @@ def summary(result: Result, seconds: float) -> str:
     if not people:
         lines.append(
             "Nobody was found. If there are people, the cameras do not agree on where they are: "
-            "check that the calibration is this recording's, and that each file has its camera's name."
+            "check that the calibration is this recording's, and that each file has its "
+            "camera's name."
         )
         return "\n".join(lines)
     lines.append("Median reprojection error:")
     errors = result.metadata.camera_error_px
     width = max(map(len, errors))
     for name, error in errors.items():
-        lines.append(f"  {name:<{width}}  {'matched nobody' if error is None else f'{error:.1f} px'}")
+        lines.append(
+            f"  {name:<{width}}  {'matched nobody' if error is None else f'{error:.1f} px'}"
+        )
     return "\n".join(lines)

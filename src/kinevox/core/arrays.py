@@ -1,4 +1,4 @@
-"""Names for the array types in signatures. Shapes stand beside each field or argument."""
+"""Array types and their commonest operation. Shapes stand beside each field or argument."""
 
 from typing import Any, TypeAlias
 
@@ -9,3 +9,8 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 Image: TypeAlias = NDArray[np.uint8]  # (height, width, 3), RGB
+
+
+def unit(vectors: Floats) -> Floats:
+    """Vectors (..., D) at a length of one."""
+    return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))

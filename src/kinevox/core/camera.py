@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Mask
+from kinevox.core.arrays import Floats, Mask, unit
 
 # A frustum is bounded by planes, so it cannot reach 90 degrees from the axis.
 _WIDEST_SLOPE = np.tan(np.radians(85))
@@ -38,13 +38,16 @@ class Camera:
         )
         slopes = np.clip(self._undistort(edges), -_WIDEST_SLOPE, _WIDEST_SLOPE)
         left, right, top, bottom = slopes[[0, 1, 2, 3], [0, 0, 1, 1]]
-        normals = np.array([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]])
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        normals = unit(np.array([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]]))
         return np.column_stack([normals @ self.rotation, normals @ self.translation])
 
     def sees(self, points: Floats) -> Mask:
         """Which points (..., 3) lie in front of the camera and inside its picture."""
-        return (points @ self.frustum[:, :3].T + self.frustum[:, 3] >= 0).all(-1)
+        return self.margin(points) >= 0
+
+    def margin(self, points: Floats) -> Floats:
+        """How many metres each point (..., 3) lies inside the frustum. Negative outside it."""
+        return (points @ self.frustum[:, :3].T + self.frustum[:, 3]).min(-1)
 
     def project(self, points: Floats) -> Floats:
         """World points (..., 3) to pixels (..., 2). NaN for points behind the camera."""
@@ -54,8 +57,7 @@ class Camera:
 
     def directions(self, pixels: Floats) -> Floats:
         """Pixels (..., 2) to the unit directions (..., 3) of their rays in the world."""
-        rays = self._undistort(pixels) @ self.rotation[:2] + self.rotation[2]
-        return rays / np.sqrt((rays * rays).sum(-1, keepdims=True))
+        return unit(self._undistort(pixels) @ self.rotation[:2] + self.rotation[2])
 
     def moved(self, transform: Floats) -> Self:
         """The same camera in a world whose points are `transform` (4, 4, rigid) times these."""
@@ -67,7 +69,7 @@ class Camera:
     def _is_pinhole(self) -> bool:
         return not self.fisheye and not self.distortion.any()
 
-    # OpenCV is imported only for real lenses, so that training on pinhole rigs runs without it.
+    # OpenCV is imported only for real lenses, which spares pinhole rigs its start-up time.
     def _distort(self, slopes: Floats) -> Floats:
         if not self._is_pinhole and slopes.size:
             import cv2
@@ -106,7 +108,7 @@ def aimed_camera(
     name: str, centre: Floats, target: Floats, view_angle: float, size: tuple[int, int]
 ) -> Camera:
     """A level pinhole camera whose picture's shorter side spans `view_angle` radians."""
-    forward = (target - centre) / np.linalg.norm(target - centre)
+    forward = unit(target - centre)
     heading = np.arctan2(forward[1], forward[0])
     cos, sin = np.cos(heading), np.sin(heading)
     down = [forward[2] * cos, forward[2] * sin, -np.hypot(*forward[:2])]

@@ -19,7 +19,7 @@ def kernel(function: Function) -> Function:
 
 @kernel
 def solve3(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """Solve a symmetric (3, 3) system inside a kernel, where a call to LAPACK costs 50 times more."""
+    """Solve a symmetric (3, 3) system inside a kernel, without the overhead of LAPACK."""
     a, b, c = matrix[0, 0], matrix[0, 1], matrix[0, 2]
     d, e, f = matrix[1, 1], matrix[1, 2], matrix[2, 2]
     xx, xy, xz = d * f - e * e, c * e - b * f, b * e - c * d

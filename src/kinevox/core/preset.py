@@ -106,11 +106,15 @@ EDN_ROWS = {
 def with_decay(preset: Preset, mode: DecayMode | None, sigma_m: float | None = None) -> Preset:
     """Another decay. A sigma alone means the root decay, which as in the paper has no tail."""
     if sigma_m is not None and mode not in (None, "root"):
-        raise KinevoxError(f"Only the root decay has a fixed sigma, not {mode!r}. Leave one of them out.")
+        raise KinevoxError(
+            f"Only the root decay has a fixed sigma, not {mode!r}. Leave one of them out."
+        )
     if mode is None and sigma_m is None:
         return preset
     tail = Decay.tail if mode == "joint" else 0.0
-    return replace(preset, decay=Decay(mode or "root", sigma_m or Decay.sigma_m, preset.decay.along_ray, tail))
+    return replace(
+        preset, decay=Decay(mode or "root", sigma_m or Decay.sigma_m, preset.decay.along_ray, tail)
+    )
 
 
 def with_edn(preset: Preset, row: str | None) -> Preset:
@@ -118,6 +122,7 @@ def with_edn(preset: Preset, row: str | None) -> Preset:
     if row is None:
         return preset
     detection, localisation = (
-        Edn(edn.widths, edn.blocks, edn.expansion, *EDN_ROWS[row]) for edn in (preset.detection, preset.localisation)
+        Edn(edn.widths, edn.blocks, edn.expansion, *EDN_ROWS[row])
+        for edn in (preset.detection, preset.localisation)
     )
     return replace(preset, detection=detection, localisation=localisation)

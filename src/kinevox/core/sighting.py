@@ -62,7 +62,11 @@ class Sightings:
         order = rows[:, None], np.tile([np.arange(JOINTS), MIRROR], (len(self), 1))
         depth = self.depth[order]
         depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
-        points, confidence, sigma = self.keypoints[order], self.confidence[order], self.depth_sigma[order]
+        points, confidence, sigma = (
+            self.keypoints[order],
+            self.confidence[order],
+            self.depth_sigma[order],
+        )
         return Sightings(self.view[rows], points, confidence, depth, sigma)
 
     @property

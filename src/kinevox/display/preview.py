@@ -22,12 +22,17 @@ _LONGEST_STEP_S = 1.0
 
 
 def write_preview(
-    result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None] = lambda _: None
+    result: Result,
+    frames: Iterable[Frame],
+    path: Path,
+    progress: Callable[[int], None] = lambda _: None,
 ) -> None:
     """Write an H.264 video of the frames that the result was made from."""
     fps = result.metadata.fps
     with replacing(path) as temporary, av.open(str(temporary), "w") as container:
-        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"})
+        stream = container.add_stream(
+            "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
+        )
         tick, previous = 0, None
         for done, (frame, picture) in enumerate(pictures(result, frames), 1):
             if previous is None:
@@ -54,7 +59,9 @@ def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, I
         canvas[:, -height:] = scene.draw(joints, tracks)
         for view, camera in enumerate(cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
-            cell = _backdrop(frame, view, (int(camera.size[0] * scale), int(camera.size[1] * scale)), scale)
+            cell = _backdrop(
+                frame, view, (int(camera.size[0] * scale), int(camera.size[1] * scale)), scale
+            )
             draw_people(cell, camera, joints, tracks)
             write(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
@@ -83,6 +90,8 @@ def _backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> I
     cell = np.full((size[1], size[0], 3), BACKGROUND, np.uint8)
     if frame.sightings is not None:
         seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
-        for x, y in (frame.sightings.keypoints[seen] * scale).clip(-9, 9999).round().astype(int).tolist():
+        for x, y in (
+            (frame.sightings.keypoints[seen] * scale).clip(-9, 9999).round().astype(int).tolist()
+        ):
             cv2.circle(cell, (x, y), 2, (140, 140, 140), -1)
     return cell

@@ -22,7 +22,10 @@ class SceneView:
     def __init__(self, result: Result, size: tuple[int, int]) -> None:
         rig = result.metadata.rig
         self._to_upright, upright = rig.to_upright, rig.upright()
-        places = root(self._upright(result.joints)) if len(result) else upright.centres
+        # Passers-by whom one camera sees in the distance would shrink everyone else.
+        views = result.views.max(1, initial=0)
+        well_seen = result.joints[views >= min(views.max(initial=0), 2)]
+        places = root(self._upright(well_seen)) if len(result) else upright.centres
         low, high = np.percentile(places, [2, 98], axis=0)
         middle, reach = (low + high) / 2, float(np.linalg.norm(high - low)) / 2 + 1.3
         # From a little to the side of the first camera, which shows the depth that it cannot.
@@ -52,6 +55,8 @@ def _grid(middle: Floats, reach: float) -> Floats:
     """(N, 2, 3): the sides of the floor's squares, a metre wide unless that would be too many."""
     step = np.ceil(2 * reach / _MOST_GRID_LINES)
     ticks = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
-    nodes = np.stack(np.meshgrid(ticks + round(middle[0]), ticks + round(middle[1]), [0]), -1)[:, :, 0]
+    nodes = np.stack(np.meshgrid(ticks + round(middle[0]), ticks + round(middle[1]), [0]), -1)[
+        :, :, 0
+    ]
     sides = [np.stack([lines[:-1], lines[1:]], axis=2) for lines in (nodes, nodes.swapaxes(0, 1))]
     return np.concatenate(sides).reshape(-1, 2, 3)

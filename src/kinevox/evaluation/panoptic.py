@@ -26,7 +26,9 @@ def read_bodies(folder: Path) -> Skeletons:
                 known = joints[:, 3:] > _MIN_CONFIDENCE
                 if known[_MID_HIP]:
                     frame = int(path.stem.rpartition("_")[2])
-                    rows.append((frame, int(body["id"]), np.where(known, joints[:, :3] / 100, np.nan)))
+                    rows.append(
+                        (frame, int(body["id"]), np.where(known, joints[:, :3] / 100, np.nan))
+                    )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise KinevoxError(f"Cannot read {path} ({error}). Download it again.") from error
     if not rows:

@@ -19,7 +19,9 @@ TEST_FRAMES = {"shelf": [*range(300, 601)], "campus": [*range(350, 471), *range(
 _LIMB_JOINTS = [16, 14, 12, 11, 13, 15, 10, 8, 6, 5, 7, 9]
 LIMBS = slice(len(_LIMB_JOINTS))
 # Lower and upper legs and arms, the head, and the trunk from the mid-hip (14) to the head.
-_PARTS = np.array([(0, 1), (1, 2), (3, 4), (4, 5), (6, 7), (7, 8), (9, 10), (10, 11), (12, 13), (14, 12)])
+_PARTS = np.array(
+    [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7), (7, 8), (9, 10), (10, 11), (12, 13), (14, 12)]
+)
 # Shelf's fourth actor is seldom in view, and the papers leave him out.
 _SCORED_ACTORS = 3
 
@@ -45,7 +47,9 @@ def read_actors(path: Path, data_set: DataSet) -> Skeletons:
         ]
         return Skeletons(*map(np.array, zip(*rows, strict=True)))
     except (OSError, ValueError, LookupError, TypeError, MatReadError) as error:
-        raise KinevoxError(f"Cannot read {path} ({error}). Name {data_set}'s own actorsGT.mat.") from error
+        raise KinevoxError(
+            f"Cannot read {path} ({error}). Name {data_set}'s own actorsGT.mat."
+        ) from error
 
 
 def as_actor(joints: Floats, data_set: DataSet) -> Floats:
@@ -60,12 +64,14 @@ def as_actor(joints: Floats, data_set: DataSet) -> Floats:
 
 
 def score_pcp(truth: Skeletons, found: Skeletons) -> PcpScores:
-    """Each actor is compared with the nearest found person. With nobody found, every part is wrong."""
+    """Compare each actor with the nearest found person. With nobody found, every part is wrong."""
     correct = np.zeros(len(truth))
     for true_rows, found_rows, error in errors_by_frame(truth, found):
         if error.size:
             true, nearest = truth.joints[true_rows], found.joints[found_rows[error.argmin(1)]]
-            true, nearest = (np.concatenate([p, p[:, 2:4].mean(1, keepdims=True)], 1) for p in (true, nearest))
+            true, nearest = (
+                np.concatenate([p, p[:, 2:4].mean(1, keepdims=True)], 1) for p in (true, nearest)
+            )
             lengths = np.linalg.norm(true[:, _PARTS[:, 0]] - true[:, _PARTS[:, 1]], axis=-1)
             misses = np.linalg.norm(true - nearest, axis=-1)[:, _PARTS].mean(-1)
             correct[true_rows] = (misses <= lengths / 2).mean(1)

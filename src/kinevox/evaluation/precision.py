@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Mask
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.evaluation.tracks import FOUND_M
 
@@ -29,11 +29,11 @@ def score_precision(truth: Skeletons, found: Skeletons, confidence: Floats) -> P
     order = np.argsort(-confidence, kind="stable")
     nearest, error = nearest[order], error[order]
 
-    def hits(threshold_m: float) -> np.ndarray:
+    def hits(threshold_m: float) -> Mask:
         near = np.flatnonzero(error < threshold_m)
         return np.isin(np.arange(len(error)), near[np.unique(nearest[near], return_index=True)[1]])
 
-    def average_precision(hit: np.ndarray) -> float:
+    def average_precision(hit: Mask) -> float:
         precision = hit.cumsum() / np.arange(1, len(hit) + 1)
         return 100 * float(np.maximum.accumulate(precision[::-1])[::-1][hit].sum()) / len(truth)
 

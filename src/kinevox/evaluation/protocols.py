@@ -17,7 +17,9 @@ from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.evaluation.tracks import score_tracks
 
 
-def evaluate_actors(result: Result, truth_file: Path, data_set: DataSet, *, fit_scale: bool = False) -> dict[str, Any]:
+def evaluate_actors(
+    result: Result, truth_file: Path, data_set: DataSet, *, fit_scale: bool = False
+) -> dict[str, Any]:
     """Shelf or Campus. Their truth leaves some people out, and those count as false people."""
     truth = read_actors(truth_file, data_set)
     tested = np.isin(result.frame, TEST_FRAMES[data_set])
@@ -26,7 +28,8 @@ def evaluate_actors(result: Result, truth_file: Path, data_set: DataSet, *, fit_
         true_roots = replace(truth, joints=truth.joints[:, 2:4].mean(1, keepdims=True))
         joints = _scaled(result, joints, true_roots)
     found = _rows(result, as_actor(joints, data_set), tested)
-    tracks = score_tracks(*(replace(s, joints=s.joints[:, LIMBS]) for s in (truth, found)))
+    true_limbs, found_limbs = (replace(s, joints=s.joints[:, LIMBS]) for s in (truth, found))
+    tracks = score_tracks(true_limbs, found_limbs)
     return asdict(score_pcp(truth, found)) | asdict(tracks)
 
 
@@ -53,11 +56,18 @@ def _rows(result: Result, joints: Floats, rows: Mask) -> Skeletons:
 def _scaled(result: Result, joints: Floats, true_roots: Skeletons) -> Floats:
     """Scale about the one camera, by the median ratio of true to found range along the same ray."""
     if len(result.metadata.rig) != 1:
-        raise KinevoxError("Only a result from one camera has a scale to fit. Leave --fit-scale out.")
+        raise KinevoxError(
+            "Only a result from one camera has a scale to fit. Leave --fit-scale out."
+        )
     centre = result.metadata.rig.centres[0]
     true, found = true_roots.joints - centre, root(joints)[:, None] - centre
-    true_range, found_range = (np.linalg.norm(part, axis=-1, keepdims=True) for part in (true, found))
-    directions = replace(true_roots, joints=true / true_range), Skeletons(result.frame, result.track, found / found_range)
+    true_range, found_range = (
+        np.linalg.norm(part, axis=-1, keepdims=True) for part in (true, found)
+    )
+    directions = (
+        replace(true_roots, joints=true / true_range),
+        Skeletons(result.frame, result.track, found / found_range),
+    )
     ratios = [
         true_range[true_rows] / found_range[found_rows[angles.argmin(1)]]
         for true_rows, found_rows, angles in errors_by_frame(*directions)

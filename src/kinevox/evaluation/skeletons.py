@@ -1,6 +1,6 @@
 """Skeletons over time, as the metrics compare them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,11 +28,13 @@ def errors_by_frame(truth: Skeletons, found: Skeletons) -> Iterator[tuple[Ints, 
     frames = np.union1d(truth.frame, found.frame)
     for true_rows, found_rows in zip(_rows_in(truth, frames), _rows_in(found, frames), strict=True):
         true = truth.joints[true_rows, None]
-        distance = np.nan_to_num(np.linalg.norm(true - found.joints[found_rows], axis=-1), nan=np.inf)
+        distance = np.nan_to_num(
+            np.linalg.norm(true - found.joints[found_rows], axis=-1), nan=np.inf
+        )
         known = np.isfinite(true).all(-1)
         yield true_rows, found_rows, np.where(known, distance, 0).sum(-1) / known.sum(-1)
 
 
-def _rows_in(skeletons: Skeletons, frames: Ints) -> list[Ints]:
+def _rows_in(skeletons: Skeletons, frames: Ints) -> Sequence[Ints]:
     order = np.argsort(skeletons.frame, kind="stable")
     return np.split(order, np.searchsorted(skeletons.frame[order], frames, side="right"))[:-1]

@@ -32,10 +32,13 @@ def compare(takes: Iterable[Take], settings: Settings, weights: Path | None = No
     for index, take in enumerate(takes):
         pipeline = Pipeline(take.rig, settings, weights=weights)
         result = pipeline.result([pipeline.observe(frame) for frame in take.frames], FPS)
-        frame, person = np.indices(take.people.shape[:2]).reshape(2, -1)
+        moment, person = np.indices(take.people.shape[:2]).reshape(2, -1)
+        frame = result.processed_frames[moment]
         start = index * _TAKE_STRIDE
         truths.append((start + frame, person, take.people.reshape(-1, JOINTS, 3)))
         founds.append((start + result.frame, result.track, result.joints))
         confidences.append(result.confidence.mean(1))
-    truth, found = (Skeletons(*map(np.concatenate, zip(*rows, strict=True))) for rows in (truths, founds))
+    truth, found = (
+        Skeletons(*map(np.concatenate, zip(*rows, strict=True))) for rows in (truths, founds)
+    )
     return Comparison(truth, found, np.concatenate(confidences))

@@ -30,7 +30,9 @@ class Take:
     people: Floats  # (T, P, 23, 3)
 
 
-def _moves(rng: np.random.Generator, bank: MotionBank, frames: int, sizes: Floats, half_side: float) -> Floats:
+def _moves(
+    rng: np.random.Generator, bank: MotionBank, frames: int, sizes: Floats, half_side: float
+) -> Floats:
     """(T, P, 23, 3): people who stay on a square of floor, and never walk through each other."""
     clips = [clip for clip in bank.clips if clip.stop - clip.start >= frames]
     if not clips:
@@ -38,7 +40,9 @@ def _moves(rng: np.random.Generator, bank: MotionBank, frames: int, sizes: Float
     people = np.zeros((frames, 0, 23, 3))
     while (placed := people.shape[1]) < len(sizes):
         clip = clips[rng.integers(len(clips))]
-        poses = bank.joints[rng.integers(clip.start, clip.stop - frames + 1) + np.arange(frames), None]
+        poses = bank.joints[
+            rng.integers(clip.start, clip.stop - frames + 1) + np.arange(frames), None
+        ]
         poses = rebuild(rng, _centred(rng, poses), sizes[placed : placed + 1])
         poses[..., :2] += rng.uniform(-half_side, half_side, 2)
         path = root(poses)[..., :2]

@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 
-# Someone this near a true person is that person, however poor the pose. Nearer still, they double them.
+# Someone this near a true person is that person, however poor the pose.
 FOUND_M = 0.5
 _DOUBLE_M = 0.25
 # After a longer absence a new identity is no switch.

@@ -28,6 +28,7 @@ class Contents:
     cameras: tuple[Camera, ...]
     keypoints: dict[str, Footage[KeypointSource]]  # for every camera, or for none
     pictures: dict[str, Footage[PictureSource]]  # for every camera if there are no keypoints
+    videos: tuple[Path, ...]  # of all the calibration's cameras, in use or not
 
 
 def find_contents(
@@ -47,6 +48,7 @@ def find_contents(
     if not detected and not filmed:
         found = [item.path.name for item in (*keypoint_files, *picture_files)]
         raise _no_footage(folder, calibration, names, found)
+    videos = tuple(item.path for item in filmed.values() if item.path.is_file())
     if asked:
         used = {_resolve(name, calibration) for name in asked}
         if missing := sorted(used - {*detected, *filmed}):
@@ -60,7 +62,7 @@ def find_contents(
     if not _use_keypoints(folder, {*detected}, {*filmed}, prefer_images):
         detected = {}
     cameras = tuple(camera for camera in calibration.rig.cameras if camera.name in used)
-    return Contents(calibration, cameras, detected, filmed)
+    return Contents(calibration, cameras, detected, filmed, videos)
 
 
 def _require_folder(path: Path) -> None:

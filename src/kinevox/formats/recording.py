@@ -31,6 +31,9 @@ class Recording:
     fps: float
     fps_assumed: bool
     sources: dict[str, str]  # camera name to the file or folder that it is read from
+    videos: tuple[
+        Path, ...
+    ]  # every camera's, also those not in use, so that no output replaces one
     # The frames, ascending. For videos, as their headers have it; None if one does not say.
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
@@ -132,6 +135,7 @@ def open_recording(
         fps=rate,
         fps_assumed=known_fps is None,
         sources={name: str((contents.keypoints or contents.pictures)[name].path) for name in names},
+        videos=contents.videos,
         numbers=_all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
         _keypoints=tuple(views.values()),
         _pictures=tuple(map(filmed.get, names)),

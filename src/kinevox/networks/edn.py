@@ -5,7 +5,9 @@ from torch import Tensor, nn
 from kinevox.core.preset import Edn
 
 
-def _convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1) -> nn.Module:
+def _convolution(
+    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
+) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
@@ -48,7 +50,9 @@ class Upsampling(nn.Module):
     def __init__(self, refined: int, unrefined: int, outputs: int, parallel: bool) -> None:
         super().__init__()
         self.refined = nn.ConvTranspose2d(refined, outputs, 2, 2, bias=False)
-        self.unrefined = nn.ConvTranspose2d(unrefined, outputs, 2, 2, bias=False) if parallel else None
+        self.unrefined = (
+            nn.ConvTranspose2d(unrefined, outputs, 2, 2, bias=False) if parallel else None
+        )
         self.finish = nn.Sequential(nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
     def forward(self, refined: Tensor, unrefined: Tensor, skip: Tensor) -> Tensor:

@@ -38,7 +38,9 @@ class LocalisationNetwork(nn.Module):
         flat = planes.flatten(0, 1)
         relative = flat / (flat.amax((2, 3), keepdim=True) + 0.02)
         logits = self.head(self.edn(flat)) + self.skip * relative
-        heatmaps = logits.reshape(-1, 3, JOINTS, side * side).softmax(-1).unflatten(-1, (side, side))
+        heatmaps = (
+            logits.reshape(-1, 3, JOINTS, side * side).softmax(-1).unflatten(-1, (side, side))
+        )
         profiles = torch.stack([heatmaps.sum(-1), heatmaps.sum(-2)], dim=-2)
         in_plane = profiles @ self.positions  # the centre of mass, eq. 10-12
         scores = self.score(self.scoring(8 * profiles.reshape(-1, 1, side)).amax(-1))
@@ -51,5 +53,7 @@ def _fuse(in_plane: Tensor, scores: Tensor) -> Tensor:
     for axis in range(3):
         places = [(p, pair.index(axis)) for p, pair in enumerate(PLANE_AXES) if axis in pair]
         weights = torch.stack([scores[:, p, :, i] for p, i in places], dim=-1).softmax(-1)
-        axes.append((weights * torch.stack([in_plane[:, p, :, i] for p, i in places], dim=-1)).sum(-1))
+        axes.append(
+            (weights * torch.stack([in_plane[:, p, :, i] for p, i in places], dim=-1)).sum(-1)
+        )
     return torch.stack(axes, dim=-1)

@@ -48,10 +48,18 @@ def volume_from_heatmaps(views: Sequence[HeatmapView], volume: Volume, decay: De
         heat = grid_sample(like[None], unit[None, None], align_corners=False)[0, :, 0]
         if decay.mode != "none":
             offsets = grid - camera.centre
-            depth = np.linalg.norm(offsets, axis=1) if decay.along_ray else offsets @ camera.rotation[2]
-            sigma = decay.sigma_m if decay.mode == "root" or view.sigmas is None else view.sigmas[..., None]
+            depth = (
+                np.linalg.norm(offsets, axis=1) if decay.along_ray else offsets @ camera.rotation[2]
+            )
+            sigma = (
+                decay.sigma_m
+                if decay.mode == "root" or view.sigmas is None
+                else view.sigmas[..., None]
+            )
             faded = fade(like.new_tensor(depth), view.depths[..., None], sigma, decay.tail)
-            inside = ((pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])).all(-1)
+            inside = (
+                (pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])
+            ).all(-1)
             heat = heat * _largest(faded * inside[:, None])
         per_view.append(heat * like.new_tensor(camera.sees(grid)))
     return _average(per_view, [view.camera for view in views], volume)
@@ -64,13 +72,27 @@ def volume_from_rays(rays: DecayedRays, volume: Volume, cameras: Sequence[Camera
         own = rays.view == view
         origin, direction, width, weight, axis, depth, sigma = (
             torch.tensor(part[own], dtype=grid.dtype)
-            for part in (rays.origin, rays.direction, rays.width, rays.weight, rays.axis, rays.depth, rays.sigma)
+            for part in (
+                rays.origin,
+                rays.direction,
+                rays.width,
+                rays.weight,
+                rays.axis,
+                rays.depth,
+                rays.sigma,
+            )
         )
         offsets = (grid - origin[:, None]).mT  # (S, 3, voxels)
         ahead = direction @ offsets  # (S, K, voxels)
         tangent_squared = offsets.square().sum(1, keepdim=True) / ahead**2 - 1
-        heat = weight[..., None] * (-tangent_squared / (2 * width[:, None, None] ** 2)).exp() * (ahead > 0)
-        per_view.append(_largest(heat * fade(axis @ offsets, depth[..., None], sigma[..., None], rays.tail)))
+        heat = (
+            weight[..., None]
+            * (-tangent_squared / (2 * width[:, None, None] ** 2)).exp()
+            * (ahead > 0)
+        )
+        per_view.append(
+            _largest(heat * fade(axis @ offsets, depth[..., None], sigma[..., None], rays.tail))
+        )
     return _average(per_view, cameras, volume).float()
 
 

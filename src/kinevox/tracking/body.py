@@ -7,12 +7,16 @@ from kinevox.core.person import Person
 from kinevox.core.skeleton import BONES, MIRROR, bone_lengths
 
 # Each bone's twin on the other side, or the bone itself.
-_TWINS = np.array([[{*b} for b in BONES.tolist()].index({*MIRROR[bone].tolist()}) for bone in BONES])
-# Someone new is taken for an adult, but so loosely that the first measurement can make them a child.
+_TWINS = np.array(
+    [[{*b} for b in BONES.tolist()].index({*MIRROR[bone].tolist()}) for bone in BONES]
+)
+# Someone new is taken for an adult, but so loosely that one measurement can make them a child.
 _PRIOR_SIZE_SIGMA = 0.12
 # Errors last for several frames, so frames add less certainty than independent ones would.
 _FRAMES_PER_MEASUREMENT = 4
 _BEST_SIZE_SIGMA = 0.01
+# Ten seconds of triangulated sizes. With more, the mean could never change again.
+_MOST_SIZE_WEIGHT = 300 / 0.03**2
 # Measurements that a bone needs before it is trusted, and how many are remembered.
 _BONE_EVIDENCE = 6
 _BONE_MEMORY = 300
@@ -46,8 +50,10 @@ class Body:
         if np.isfinite(person.size_sigma):
             limit = 2 * self.size * np.hypot(person.size_sigma, 2 * self.size_sigma)
             weight = person.size_sigma**-2
-            self._size_weight = min(self._size_weight + weight, _BONE_MEMORY * _BEST_SIZE_SIGMA**-2 / 9)
-            self.size += min(max(person.size - self.size, -limit), limit) * weight / self._size_weight
+            self._size_weight = min(self._size_weight + weight, _MOST_SIZE_WEIGHT)
+            self.size += (
+                min(max(person.size - self.size, -limit), limit) * weight / self._size_weight
+            )
             self._measured += 1
         triangulated = person.views[BONES].min(1) >= 2
         change = bone_lengths(person.joints) - self._bones

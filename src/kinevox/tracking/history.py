@@ -55,7 +55,11 @@ def settle_rows(moments: Sequence[Moment], settings: Settings) -> list[Row]:
 def _shot_frames(moments: Sequence[Moment]) -> list[int]:
     """For each moment, how many there are between the cuts on either side of it."""
     starts = [index for index, moment in enumerate(moments) if moment.since_cut == 1]
-    return [stop - start for start, stop in pairwise([*starts, len(moments)]) for _ in range(start, stop)]
+    return [
+        stop - start
+        for start, stop in pairwise([*starts, len(moments)])
+        for _ in range(start, stop)
+    ]
 
 
 def _spans(indices: list[int], moments: Sequence[Moment], longest_gap_s: float) -> Iterator[range]:

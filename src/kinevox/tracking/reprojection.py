@@ -16,7 +16,9 @@ _SURE = 0.3
 def reprojection_errors(rows: Sequence[Row], rig: Rig) -> tuple[Floats, dict[str, float | None]]:
     """Median pixels for each row (NaN in a filled gap), and for each camera of the upright rig."""
     by_row, by_camera = np.full(len(rows), np.nan), dict.fromkeys(rig.names)
-    seen = [(index, row.joints, row.person.sightings) for index, row in enumerate(rows) if row.person]
+    seen = [
+        (index, row.joints, row.person.sightings) for index, row in enumerate(rows) if row.person
+    ]
     if not seen:
         return by_row, by_camera
     index = np.concatenate([[index] * len(own) for index, _, own in seen])

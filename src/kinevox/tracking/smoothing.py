@@ -29,8 +29,10 @@ _ROUNDS = 3
 _GAP_M = 0.3
 
 
-def smooth_people(times: Sequence[float], people: Sequence[Person | None], cutoff_hz: float) -> Floats:
-    """One person's joints (T, 23, 3) over time. None, anywhere but at the ends, is a gap to fill."""
+def smooth_people(
+    times: Sequence[float], people: Sequence[Person | None], cutoff_hz: float
+) -> Floats:
+    """One person's joints (T, 23, 3). None, anywhere but at the ends, is a gap to fill."""
     clock = np.array(times)
     seen = np.array([person is not None for person in people])
     found = [person for person in people if person is not None]
@@ -44,7 +46,9 @@ def smooth_people(times: Sequence[float], people: Sequence[Person | None], cutof
     covariance = np.tile(np.eye(3) * _GAP_M**2, (len(times), 1, 1))
     covariance[seen] = [person.root_covariance for person in found]
     roots = root(joints)[:, None]
-    path = smooth_points(clock, roots, np.linalg.inv(covariance)[:, None], _ROOT_CUTOFF_SHARE * cutoff_hz)
+    path = smooth_points(
+        clock, roots, np.linalg.inv(covariance)[:, None], _ROOT_CUTOFF_SHARE * cutoff_hz
+    )
     vague = covariance @ np.linalg.inv(covariance + _VAGUE_ROOT_M**2 * np.eye(3))
     return smooth_points(clock, joints + (path - roots) @ vague @ vague, information, cutoff_hz)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kinevox.core.arrays import Floats
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import MIRROR, root
@@ -22,6 +23,8 @@ _MIRRORED_S = 0.15
 _BELIEVABLE_FRAMES = 3
 _VETOES_PER_AGREEMENT = 10
 _VETOES_PER_LONE_VIEW = 0.25
+# A lone view counts only if its detector is at least this sure.
+_SURE_ALONE = 0.3
 
 
 class Track:
@@ -31,7 +34,7 @@ class Track:
         self.number, self.time, self.person = number, time, person
         self.body = Body()
         self.evidence = 0.0  # summed confidence: how well and how long they have been seen
-        self._velocity: np.ndarray | None = None
+        self._velocity: Floats | None = None
         self._unmirrored_at = time
         self._agreed = self._alone = self._vetoed = 0
         self._count(person)
@@ -73,11 +76,16 @@ class Track:
         """Whether this is a real person, in footage that has had `frames` frames since a cut."""
         enough = self._agreed + self._alone >= min(_BELIEVABLE_FRAMES, (frames + 1) // 2)
         agreed = self._agreed if self._agreed >= min(_BELIEVABLE_FRAMES, frames) else 0
-        return enough and self._vetoed <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
+        return (
+            enough
+            and self._vetoed <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
+        )
 
     def _count(self, person: Person) -> None:
         self.body.learn(person)
         self.evidence += float(person.sightings.confidence.mean(1).sum())
         self._vetoed += person.vetoed
         self._agreed += not person.vetoed and len(person.sightings) > 1
-        self._alone += not person.vetoed and len(person.sightings) == 1
+        confidence = person.sightings.confidence
+        sure = confidence[confidence > 0].mean() >= _SURE_ALONE
+        self._alone += bool(sure) and not person.vetoed and len(person.sightings) == 1

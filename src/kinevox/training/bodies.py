@@ -1,4 +1,4 @@
-"""Random bodies: a motion bank's poses with other proportions, sizes and postures.
+"""Random bodies: a motion bank's poses with other proportions and sizes.
 
 Detectors do not put joints where motion capture does, and differ among themselves, most of all
 in the hips. So every link of the skeleton gets a random length.
@@ -7,7 +7,7 @@ in the hips. So every link of the skeleton gets a random length.
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.skeleton import ARMS, JOINTS, MIRROR, body_size, root
+from kinevox.core.skeleton import JOINTS, body_size, root
 
 _PELVIS, _NECK, _HEAD = 23, 24, 25
 _MIDPOINTS = {_PELVIS: (11, 12), _NECK: (5, 6), _HEAD: (3, 4)}
@@ -26,10 +26,13 @@ _GROUPS = [
     ([(15, 17), (15, 18), (15, 19), (16, 20), (16, 21), (16, 22)], (0.8, 1.15)),
 ]
 _LINKS = [(link, group) for group, (links, _) in enumerate(_GROUPS) for link in links]
+# The index of the link that ends in each joint.
+LINK_TO = {child: index for index, ((_, child), _) in enumerate(_LINKS)}
+NECK_LINK = LINK_TO[_HEAD]
 _GROUP_OF_LINK = np.array([group for _, group in _LINKS])
-_RANGES = np.array([limits for _, limits in _GROUPS])
+_LOWEST, _HIGHEST = np.array([limits for _, limits in _GROUPS]).T
 
-CHILD_SIZES = (0.5, 0.85)
+_CHILD_SIZES = (0.5, 0.85)
 _ADULT_SIZE_SIGMA = 0.07
 
 
@@ -45,13 +48,13 @@ def _link_matrices() -> tuple[Floats, Floats]:
     return np.array([nodes[child] - nodes[parent] for (parent, child), _ in _LINKS]), paths[:JOINTS]
 
 
-_TO_LINKS, _TO_JOINTS = _link_matrices()
+TO_LINKS, TO_JOINTS = _link_matrices()
 
 
 def random_sizes(rng: np.random.Generator, count: int, children: float) -> Floats:
     """Sizes against an average adult, with that share of children."""
     adults = rng.normal(1, _ADULT_SIZE_SIGMA, count)
-    return np.where(rng.random(count) < children, rng.uniform(*CHILD_SIZES, count), adults)
+    return np.where(rng.random(count) < children, rng.uniform(*_CHILD_SIZES, count), adults)
 
 
 def rebuild(rng: np.random.Generator, poses: Floats, sizes: Floats) -> Floats:
@@ -59,8 +62,8 @@ def rebuild(rng: np.random.Generator, poses: Floats, sizes: Floats) -> Floats:
 
     The root keeps its place on the floor, and the lowest point its height for that size.
     """
-    scales = rng.uniform(*_RANGES.T, (len(sizes), len(_RANGES)))[:, _GROUP_OF_LINK, None]
-    bodies = _TO_JOINTS @ (scales * (_TO_LINKS @ poses))
+    scales = rng.uniform(_LOWEST, _HIGHEST, (len(sizes), len(_GROUPS)))[:, _GROUP_OF_LINK, None]
+    bodies = TO_JOINTS @ (scales * (TO_LINKS @ poses))
     bodies *= (sizes / body_size(bodies).mean(0))[:, None, None]
     bodies[..., :2] += root(poses)[..., None, :2]
     bodies[..., 2] += (sizes * poses[..., 2].min(-1) - bodies[..., 2].min(-1))[..., None]
@@ -74,31 +77,3 @@ def turned(poses: Floats, angles: Floats, axes: tuple[int, int] = (0, 1)) -> Flo
     result = poses.copy()
     result[..., axes[0]], result[..., axes[1]] = cos * a - sin * b, sin * a + cos * b
     return result
-
-
-def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
-    """New postures from single poses (P, 23, 3), centred over the origin.
-
-    Some take the arms of `others`, half are mirrored, a few lie down, and every link is bent.
-    """
-    count = len(poses)
-    ground = poses[..., 2].min(-1)
-    poses = poses - root(poses)[:, None]
-    borrowed = (others[:, ARMS] - others[:, [5, 6] * 3]) @ _chest_axes(others).transpose(0, 2, 1)
-    arms = borrowed @ _chest_axes(poses) + poses[:, [5, 6] * 3]
-    poses[:, ARMS] = np.where(rng.random((count, 1, 1)) < 0.3, arms, poses[:, ARMS])
-    poses = np.where(rng.random((count, 1, 1)) < 0.5, poses[:, MIRROR] * [-1, 1, 1], poses)
-    links = _TO_LINKS @ poses
-    bend = 0.045 * np.linalg.norm(links, axis=-1, keepdims=True) * rng.normal(size=links.shape)
-    poses = turned(_TO_JOINTS @ (links + bend), rng.uniform(0, 2 * np.pi, count))
-    lying = rng.random(count) < 0.025
-    poses = turned(poses, rng.normal(0, 0.03, count) + lying * np.pi / 2, axes=(0, 2))
-    poses[..., 2] += (np.where(lying, 0.05, ground) - poses[..., 2].min(-1))[:, None]
-    return turned(poses, rng.uniform(0, 2 * np.pi, count))
-
-
-def _chest_axes(poses: Floats) -> Floats:
-    across = poses[:, 5] - poses[:, 6]
-    forward = np.cross(across, (poses[:, 5] + poses[:, 6]) / 2 - root(poses))
-    axes = np.stack([across, forward, np.cross(across, forward)], axis=1)
-    return axes / np.linalg.norm(axes, axis=-1, keepdims=True)

@@ -25,7 +25,14 @@ def save_onnx(network: nn.Module, path: Path) -> None:
     model = program.model_proto
     # The exporter's notes hold stack traces, and with them the paths of the machine that trained.
     graph = model.graph
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
+    for part in (
+        graph,
+        *graph.node,
+        *graph.input,
+        *graph.output,
+        *graph.value_info,
+        *graph.initializer,
+    ):
         part.ClearField("metadata_props")
     with replacing(path) as temporary:
         onnx.save(model, temporary)

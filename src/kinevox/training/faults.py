@@ -38,7 +38,8 @@ class Faults:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Faults":
         """Anything from a near-perfect detector to a poor one."""
-        skeletons = [(), (), tuple(FEET), tuple(FEET), _SMALL_TOES]
+        no_feet = tuple(FEET.tolist())
+        skeletons: list[tuple[int, ...]] = [(), (), no_feet, no_feet, _SMALL_TOES]
         return cls(
             noise_m=rng.uniform(0.004, 0.028),
             uneven=rng.random() < 0.85,
@@ -113,7 +114,9 @@ def _corrupt(
     confidence *= np.where(guessed, rng.uniform(0.15, 0.8, shape), ~hidden)
     heading = rng.uniform(0, 2 * np.pi, shape)
     offsets = rng.normal(size=(*shape, 2)) * sigma[..., None]
-    offsets += faults.outlier_m * wrong[..., None] * np.stack([np.cos(heading), np.sin(heading)], -1)
+    offsets += (
+        faults.outlier_m * wrong[..., None] * np.stack([np.cos(heading), np.sin(heading)], -1)
+    )
 
     source = np.where(some_sightings(faults.mirrored), MIRROR, np.arange(JOINTS))
     for row in np.flatnonzero(some_sightings(faults.crossed)):
@@ -146,5 +149,7 @@ def _behind_people(centres: Floats, people: Floats) -> Mask:
     ranges = np.linalg.norm(to_joints, axis=-1, keepdims=True)
     passes = (to_joints / ranges) @ to_balls.transpose(0, 2, 1)
     grazes = np.sqrt(np.maximum((to_balls**2).sum(-1) - radii**2, 0))[:, None]
-    blocked = ((passes > grazes) & (passes < ranges)).reshape(len(centres), count, JOINTS, count, -1)
+    blocked = ((passes > grazes) & (passes < ranges)).reshape(
+        len(centres), count, JOINTS, count, -1
+    )
     return (blocked.any(-1) & ~np.eye(count, dtype=bool)[:, None]).any(-1)

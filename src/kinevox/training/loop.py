@@ -70,7 +70,9 @@ class _Lesson(lightning.LightningModule):
     def train_dataloader(self) -> DataLoader[Sample]:
         # On a CPU the network needs the cores more than the scenes do.
         workers = 0 if self.device.type == "cpu" else max((os.cpu_count() or 1) - 2, 0)
-        return DataLoader(_Batches(self.job, self.global_step), batch_size=None, num_workers=workers)
+        return DataLoader(
+            _Batches(self.job, self.global_step), batch_size=None, num_workers=workers
+        )
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         inputs = batch[0]
@@ -80,7 +82,9 @@ class _Lesson(lightning.LightningModule):
         value = loss.item()
         previous = value if self.running_loss is None else self.running_loss
         self.running_loss = 0.99 * previous + 0.01 * value
-        self.report(Progress(self.job.name, self.global_step + 1, self.job.steps, self.running_loss))
+        self.report(
+            Progress(self.job.name, self.global_step + 1, self.job.steps, self.running_loss)
+        )
         return loss
 
     def configure_optimizers(self) -> Any:
@@ -96,7 +100,10 @@ class _Lesson(lightning.LightningModule):
             return max(min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN), 0)
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
 
 
 def fit(
@@ -144,5 +151,5 @@ class _Deadline(lightning.Callback):
     def __init__(self, seconds: float | None) -> None:
         self.end = time.monotonic() + (np.inf if seconds is None else seconds)
 
-    def on_train_batch_end(self, trainer: lightning.Trainer, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: lightning.Trainer, *_: Any) -> None:
         trainer.should_stop |= time.monotonic() > self.end

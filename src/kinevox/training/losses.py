@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from kinevox.core.skeleton import FACE, FEET, JOINTS
+from kinevox.core.skeleton import BODY, FACE, FEET, JOINTS
 from kinevox.networks.localisation import PLANE_AXES
-from kinevox.voxel.depth import ROOT_TARGETS
+from kinevox.voxel.depth import DEPTH_TARGETS, ROOT_TARGETS
 
 # The face and the feet are half of the joints, and much less than half of a pose.
 _JOINT_WEIGHTS = torch.ones(JOINTS)
@@ -19,7 +19,11 @@ def depth_loss(value: Tensor, sigma: Tensor, target: Tensor) -> Tensor:
     the root of its sigma (Seitzer et al. 2022).
     """
     terms = (2**0.5 * (value - target).abs() / sigma + sigma.log()) * sigma.detach().sqrt()
-    return terms.mean() + 0.15 * terms[:, ROOT_TARGETS].mean()
+    return (
+        terms.mean()
+        + 0.25 * terms[:, ROOT_TARGETS].mean()
+        + terms[:, DEPTH_TARGETS][:, BODY].mean()
+    )
 
 
 def detection_loss(
@@ -33,5 +37,7 @@ def detection_loss(
 def localisation_loss(joints: Tensor, in_plane: Tensor, truth: Tensor) -> Tensor:
     """FasterVoxelPose+, eq. 13 and eq. 14."""
     true_in_plane = torch.stack([truth[..., list(axes)] for axes in PLANE_AXES], dim=1)
-    errors = (in_plane - true_in_plane).abs().mean((0, 1, 3)) + 2 * (joints - truth).abs().mean((0, 2))
+    errors = (in_plane - true_in_plane).abs().mean((0, 1, 3)) + 2 * (joints - truth).abs().mean(
+        (0, 2)
+    )
     return 100 * (errors * _JOINT_WEIGHTS.to(errors)).mean()

@@ -43,7 +43,9 @@ class MotionBank:
             raise KinevoxError(f"{folder / 'motions.npz'} must hold these joints: {JOINT_NAMES}.")
         rows = np.flatnonzero(np.isin(clip, list(partners)))
         if not rows.size:
-            raise KinevoxError(f"{folder / 'clips.json'} has no clip in the split {split!r}. Add some.")
+            raise KinevoxError(
+                f"{folder / 'clips.json'} has no clip in the split {split!r}. Add some."
+            )
         rows = rows[np.argsort(clip[rows], kind="stable")]
         present, starts, counts = np.unique(clip[rows], return_index=True, return_counts=True)
         spans = {int(i): slice(a, a + n) for i, a, n in zip(present, starts, counts, strict=True)}

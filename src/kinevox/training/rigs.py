@@ -26,10 +26,16 @@ def random_rig(rng: np.random.Generator, views: int, radius: float) -> Rig:
 
 def ring_rig(rng: np.random.Generator, views: int, radius: float) -> Rig:
     """Cameras set up with care: evenly spread above head height, each seeing the whole area."""
-    headings = rng.uniform(0, 2 * np.pi) + rng.normal(np.arange(views), 0.1) * 2 * np.pi / max(views, 3)
+    headings = rng.uniform(0, 2 * np.pi) + rng.normal(np.arange(views), 0.1) * 2 * np.pi / max(
+        views, 3
+    )
     distance = 1.25 * radius + 2.5
     cameras = []
     for view, heading in enumerate(headings):
-        centre = np.array([distance * np.cos(heading), distance * np.sin(heading), rng.uniform(2, 3.5)])
-        cameras.append(aimed_camera(str(view), centre, np.array([0, 0, 1.0]), np.radians(75), _SIZES[0]))
+        centre = np.array(
+            [distance * np.cos(heading), distance * np.sin(heading), rng.uniform(2, 3.5)]
+        )
+        cameras.append(
+            aimed_camera(str(view), centre, np.array([0, 0, 1.0]), np.radians(75), _SIZES[0])
+        )
     return Rig(tuple(cameras))

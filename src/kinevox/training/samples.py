@@ -10,10 +10,17 @@ from kinevox.core.arrays import Floats
 from kinevox.core.preset import Preset
 from kinevox.core.skeleton import root
 from kinevox.training.scenes import Scene, Scenes
+from kinevox.voxel.claims import Claims
 from kinevox.voxel.depth import CloseUps, Model, estimate_rays
-from kinevox.voxel.features import TILE_CORE, bird_eye_maps, box_around, cube_at, cube_planes, tile_at
+from kinevox.voxel.features import (
+    TILE_CORE,
+    bird_eye_maps,
+    box_around,
+    cube_at,
+    cube_planes,
+    tile_at,
+)
 from kinevox.voxel.placement import place
-from kinevox.voxel.rays import Rays
 
 Sample = tuple[Floats, ...]
 
@@ -52,19 +59,22 @@ class Samples:
         self,
         rng: np.random.Generator,
         count: int,
-        make: Callable[[np.random.Generator, Scene, Rays], Iterator[Sample]],
+        make: Callable[[np.random.Generator, Scene], Iterator[Sample]],
     ) -> Sample:
-        assert self.depth_model is not None
         samples: list[Sample] = []
         while len(samples) < count:
             scene = self.scenes.moment(rng)
             if (scene.person >= 0).any():
-                rays = estimate_rays(scene.sightings, scene.rig, self.depth_model)
-                samples.extend(islice(make(rng, scene, rays), _PER_SCENE))
-        return tuple(np.stack(column, dtype=np.float32) for column in zip(*samples[:count], strict=True))
+                samples.extend(islice(make(rng, scene), _PER_SCENE))
+        return tuple(
+            np.stack(column, dtype=np.float32) for column in zip(*samples[:count], strict=True)
+        )
 
-    def _tiles(self, rng: np.random.Generator, scene: Scene, rays: Rays) -> Iterator[Sample]:
-        """A bird's-eye map, its centre map (eq. 7), its size map, and each size's weight (eq. 9)."""
+    def _tiles(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
+        """A bird's-eye map, its centre map (eq. 7), its size map and that map's weights (eq. 9)."""
+        assert self.depth_model is not None
+        claims = Claims(estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model))
+        rays = claims.evidence(claims.groups(), settle=self.preset.settle)
         guesses = rays.origin + rays.root_direction * rays.root_range[:, None]
         seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)
         people = scene.people[seen[seen >= 0]]
@@ -87,14 +97,18 @@ class Samples:
                 near_root / max(near_root.sum(), 1),
             )
 
-    def _cubes(self, rng: np.random.Generator, scene: Scene, rays: Rays) -> Iterator[Sample]:
+    def _cubes(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
         """A person's three planes, and their joints in the cube's own units."""
+        assert self.depth_model is not None
+        rays = estimate_rays(scene.sightings, scene.rig, self.depth_model)
         views = np.arange(len(scene.rig))
         for person in rng.permutation(np.unique(scene.person[scene.person >= 0])):
             rows, truth = np.flatnonzero(scene.person == person), scene.people[person]
             if len(rows) > 2 and rng.random() < _MISCLAIMED:
                 slot = rng.integers(len(rows))
-                others = np.flatnonzero((rays.view == rays.view[rows[slot]]) & (scene.person != person))
+                others = np.flatnonzero(
+                    (rays.view == rays.view[rows[slot]]) & (scene.person != person)
+                )
                 nearness = rays.root_direction[others] @ rays.root_direction[rows[slot]]
                 rows[slot] = others[nearness.argmax()] if others.size else rows[slot]
             own = rays[rows]

@@ -8,9 +8,10 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
-from kinevox.training.bodies import random_sizes, rebuild, turned, vary
+from kinevox.training.bodies import random_sizes, rebuild, turned
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import MotionBank
+from kinevox.training.postures import vary
 from kinevox.training.rigs import random_rig
 
 # How often a rig has 1 to 8 cameras. Few cameras are the hard case, so they get most practice.
@@ -41,7 +42,7 @@ class Scenes:
         """A few people or a crowd, with a false person now and then."""
         radius = np.exp(rng.uniform(np.log(1.0), np.log(6.0)))
         rig, middle, radius = self._stage(rng, views or 1 + rng.choice(8, p=_VIEW_SHARES), radius)
-        count = 1 + rng.integers(min(12, int(2 + 2.5 * radius)))
+        count = 1 + int(rng.integers(min(12, int(2 + 2.5 * radius))))
         people, ground = self._people(rng, count + 1, middle, radius)
         false = np.full((len(rig), *people.shape[1:]), np.nan)
         if rng.random() < 0.4:
@@ -63,7 +64,9 @@ class Scenes:
         faults = replace(Faults.random(rng), people_hide=False, missed=0)
         return Scene(rig, people, ground, *observe(rng, rig, people, faults))
 
-    def _stage(self, rng: np.random.Generator, views: int, radius: float) -> tuple[Rig, Floats, float]:
+    def _stage(
+        self, rng: np.random.Generator, views: int, radius: float
+    ) -> tuple[Rig, Floats, float]:
         """A rig, and the middle and radius of the floor that it films."""
         if self.rig is None:
             return random_rig(rng, views, radius), np.zeros(2), radius
@@ -78,8 +81,12 @@ class Scenes:
     def _people(
         self, rng: np.random.Generator, count: int, middle: Floats, radius: float
     ) -> tuple[Floats, Floats]:
-        poses, others = self.bank.joints[self.bank.sample_rows(rng, 2 * count)].reshape(2, count, -1, 3)
-        people = rebuild(rng, vary(rng, poses, others)[None], random_sizes(rng, count, _CHILDREN))[0]
+        poses, others = self.bank.joints[self.bank.sample_rows(rng, 2 * count)].reshape(
+            2, count, -1, 3
+        )
+        people = rebuild(rng, vary(rng, poses, others)[None], random_sizes(rng, count, _CHILDREN))[
+            0
+        ]
         ground = rng.normal(0, 0.1) + (rng.random(count) < 0.08) * rng.uniform(0, 1.6, count)
         heading, reach = rng.uniform(0, 2 * np.pi, count), radius * np.sqrt(rng.random(count))
         spots = middle + reach[:, None] * np.column_stack([np.cos(heading), np.sin(heading)])

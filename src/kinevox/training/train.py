@@ -39,8 +39,8 @@ class _Recipe:
 
 
 _RECIPES = {
-    "depth": _Recipe(DepthNetwork, losses.depth_loss, 384, 50_000, 2e-3),
-    "detection": _Recipe(DetectionNetwork, losses.detection_loss, 16, 6_000, 8e-3),
+    "depth": _Recipe(DepthNetwork, losses.depth_loss, 384, 30_000, 1.2e-3),
+    "detection": _Recipe(DetectionNetwork, losses.detection_loss, 16, 5_000, 8e-3),
     "localisation": _Recipe(LocalisationNetwork, losses.localisation_loss, 8, 20_000, 6e-3),
 }
 
@@ -79,15 +79,25 @@ def train(
         torch.manual_seed(plan.seed)
         network = recipe.network(plan.preset)
         history = weights.training[name] = []
-        if plan.start is not None and (not steps[name] or _fits(name, plan.start.preset, plan.preset)):
+        if plan.start is not None and (not steps[name] or _fits(name, plan.start, plan.preset)):
             load_onnx(network, plan.start.path(name))
             history += plan.start.training[name]
         if steps[name]:
             size = recipe.batch_size * plan.batch_scale
             seed = (plan.seed * len(NETWORKS) + index) * 1000 + len(history)
-            job = Job(name, getattr(samples, name), recipe.loss, size, steps[name], recipe.learning_rate, seed)
+            job = Job(
+                name,
+                getattr(samples, name),
+                recipe.loss,
+                size,
+                steps[name],
+                recipe.learning_rate,
+                seed,
+            )
             left = None if end is None else end - time.monotonic()
-            seconds = fit(network, job, folder / "checkpoints", device=device, seconds=left, report=report)
+            seconds = fit(
+                network, job, folder / "checkpoints", device=device, seconds=left, report=report
+            )
             if seconds is None:
                 return None
             record = {"steps": job.steps, "batch_size": size, "seed": plan.seed}
@@ -102,10 +112,10 @@ def train(
     return weights
 
 
-def _fits(name: str, old: Preset, new: Preset) -> bool:
-    """Whether a network has the same shape under both presets."""
+def _fits(name: str, weights: Weights, preset: Preset) -> bool:
+    """Whether the weights have that network, in the shape that the preset asks for."""
     shape = "depth_width" if name == "depth" else name
-    return bool(getattr(old, shape) == getattr(new, shape))
+    return name in weights.training and getattr(weights.preset, shape) == getattr(preset, shape)
 
 
 def _run(network: nn.Module, features: Floats) -> Sequence[Floats]:
@@ -114,7 +124,7 @@ def _run(network: nn.Module, features: Floats) -> Sequence[Floats]:
 
 
 def _claim(folder: Path, plan: Plan, steps: dict[str, int]) -> None:
-    """Make sure that `folder` is new or holds this plan's own work, so that none is mixed or lost."""
+    """Make sure that `folder` is new or holds this plan's work, so that none is mixed or lost."""
     described: dict[str, Any] = {
         "motions": plan.motions.resolve().name,
         "preset": asdict(plan.preset),

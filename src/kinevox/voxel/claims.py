@@ -5,7 +5,8 @@ exchanged. A person takes at most one row from each view, which also repairs mir
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -28,9 +29,11 @@ _SAME_TWO_TRACKS = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Unclaimed rows that agree with each other."""
+    """One free sighting, and those that agree with it."""
 
-    rows: Ints
+    row: int  # its own, as it came or mirrored
+    rows: Ints  # all, sorted
+    reach: float  # the range of the root along its own ray
     root: Floats  # (3,) roughly
     support: float  # grows with the views and with how well they agree
 
@@ -45,7 +48,7 @@ class Claims:
         self._free = np.ones(len(rays), bool)
 
     @property
-    def unclaimed(self) -> Ints:
+    def _unclaimed(self) -> Ints:
         """The free sightings' rows, as they came."""
         return 2 * np.flatnonzero(self._free[::2])
 
@@ -55,21 +58,60 @@ class Claims:
     def groups(self) -> list[Group]:
         """For each free sighting, the best company that it can find among the other free ones."""
         rays, groups = self._rays, []
-        for row in self.unclaimed:
+        for row in self._unclaimed:
             grown = [self._grown(np.array([first])) for first in (row, row + 1)]
             supports = [_support(rows, self._pairs.cost, self._mirror_cost) for rows in grown]
             rows = grown[supports[1] > supports[0]]
-            reach = self._pairs.root_range[rows[0], rows[1:]].mean() if len(rows) > 1 else rays.root_range[row]
+            reach = (
+                self._pairs.root_range[rows[0], rows[1:]].mean()
+                if len(rows) > 1
+                else rays.root_range[row]
+            )
             place = rays.origin[row] + reach * rays.root_direction[rows[0]]
-            groups.append(Group(np.sort(rows), place, max(supports)))
+            groups.append(Group(rows[0], np.sort(rows), reach, place, max(supports)))
         return groups
+
+    def evidence(self, groups: Sequence[Group], *, settle: bool) -> Rays:
+        """The free sightings' rays. With `settle`, each is scaled to where its group meets.
+
+        One view takes everyone for an adult, and puts a child half as far again as they are.
+        """
+        if not settle:
+            return self._rays[self._unclaimed]
+        rays, reach = (
+            self._rays[np.array([group.row for group in groups])],
+            np.array([g.reach for g in groups]),
+        )
+        return replace(
+            rays, root_range=reach, depth=rays.depth * (reach / rays.root_range)[:, None]
+        )
 
     def follow(self, predictions: Sequence[Prediction]) -> list[Ints]:
         """Let known people, the longest known first, claim their rows. Some may get none."""
         if not predictions:
             return []
-        view = self._rays.view
         costs = prediction_costs(predictions, self._rays) + self._mirror_cost
+        groups = [
+            _agreeing(rows, self._pairs.cost, cost)
+            for rows, cost in zip(self._auction(predictions, costs), costs, strict=True)
+        ]
+        for rows in groups:
+            self.take(rows)
+        # A track that knew its range from one view only will have looked in the wrong place in the
+        # others, and someone else's track may have started there.
+        for person in sorted(range(len(groups)), key=lambda p: -len(groups[p])):
+            if len(groups[person]):
+                groups[person] = self._grown(groups[person])
+                self.take(groups[person])
+        for a, b in combinations(range(len(groups)), 2):
+            costs = self._pairs.cost[groups[a][:, None], groups[b]]
+            if costs.size and costs.mean() < _SAME_TWO_TRACKS:
+                groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
+        return [np.sort(rows) for rows in groups]
+
+    def _auction(self, predictions: Sequence[Prediction], costs: Floats) -> list[Ints]:
+        """In each view, share the sightings out at the least total cost (P, rows)."""
+        view = self._rays.view
         best = np.minimum(costs[:, ::2], costs[:, 1::2])
         # A vague prediction fits anything a little, and must not outbid a sharp one for that.
         vagueness = 0.5 * np.log([prediction.spread for prediction in predictions])[:, None]
@@ -80,23 +122,7 @@ class Claims:
                 if bids[person, columns[column]] < 0:
                     row = 2 * columns[column]
                     claimed[person].append(row + (costs[person, row + 1] < costs[person, row]))
-        groups = [
-            _agreeing(np.array(rows, np.int64), self._pairs.cost, cost)
-            for rows, cost in zip(claimed, costs, strict=True)
-        ]
-        for rows in groups:
-            self.take(rows)
-        # A track that knew its range from one view only will have looked in the wrong place in the
-        # others, and someone else's track may have started there.
-        for person in sorted(range(len(groups)), key=lambda p: -len(groups[p])):
-            if len(groups[person]):
-                groups[person] = self._grown(groups[person])
-                self.take(groups[person])
-        for a, b in zip(*np.triu_indices(len(groups), 1), strict=True):
-            if len(groups[a]) and len(groups[b]) and len(groups[a]) + len(groups[b]) <= view[-1] + 1:
-                if self._pairs.cost[groups[a][:, None], groups[b]].mean() < _SAME_TWO_TRACKS:
-                    groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
-        return [np.sort(rows) for rows in groups]
+        return [np.array(rows, np.int64) for rows in claimed]
 
     def _grown(self, rows: Ints) -> Ints:
         return _grow(rows, self._pairs.cost, self._mirror_cost, self._free)
@@ -121,10 +147,11 @@ def _grow(rows: Ints, pair_cost: Floats, mirror_cost: Floats, free: Mask) -> Int
         free[row] = free[row ^ 1] = False
     while True:
         best, lowest = -1, SAME_PERSON
-        for row in np.flatnonzero(free):
-            cost = _cost_against(row, rows, pair_cost, np.inf) + mirror_cost[row]
-            if cost < lowest:
-                best, lowest = row, cost
+        for row in range(len(free)):
+            if free[row]:
+                cost = _cost_against(row, rows, pair_cost, np.inf) + mirror_cost[row]
+                if cost < lowest:
+                    best, lowest = row, cost
         if best < 0:
             return rows
         rows = np.append(rows, best)
@@ -137,7 +164,9 @@ def _support(rows: Ints, pair_cost: Floats, mirror_cost: Floats) -> float:
     for row in rows:
         total -= mirror_cost[row]
         if len(rows) > 1:
-            total += SAME_PERSON - _cost_against(row, rows, pair_cost, np.inf) * len(rows) / (len(rows) + 0.5)
+            total += SAME_PERSON - _cost_against(row, rows, pair_cost, np.inf) * len(rows) / (
+                len(rows) + 0.5
+            )
     return total
 
 

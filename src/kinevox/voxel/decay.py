@@ -11,7 +11,7 @@ from kinevox.voxel.rays import Rays
 
 # A ray's tail fades this many times more slowly than its core.
 TAIL_WIDTH = 5.0
-# A ray's sigma across and least sigma along, in voxels: the narrowest that never falls between them.
+# A ray's sigma across, and its least along: the narrowest that never falls between voxels.
 _NARROWEST_VOXELS = 0.75
 # A ray that may miss its joint by this much counts half.
 _HALF_WEIGHT_MISS_M = 0.05

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, unit
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, HIPS, JOINTS, body_size, root
@@ -23,10 +23,10 @@ from kinevox.voxel.rays import Rays
 Model = Callable[[Floats], Sequence[Floats]]
 
 FEATURES = 4 * JOINTS + 3
-# The exported network takes this many sightings at once, so that they share one pass of its weights.
+# The exported network takes this many sightings at once, to share one pass over its weights.
 BLOCK = 16
 ROOT_TARGETS = _RANGE, _DROP = [0, 1]
-_DEPTHS = slice(2, 2 + JOINTS)
+DEPTH_TARGETS = slice(2, 2 + JOINTS)
 _PLACES = slice(2 + JOINTS, 2 + 3 * JOINTS)
 TARGETS = 2 + 3 * JOINTS
 
@@ -74,7 +74,9 @@ class CloseUps:
         slopes = _slopes(direction, axes) * (confidence > 0)[..., None]
         zoom = np.sqrt((share * (slopes * slopes).sum(-1)).sum(1))
         origin = rig.centres[sightings.view]
-        return cls(sightings, origin, direction, confidence, axes, zoom, slopes / zoom[:, None, None])
+        return cls(
+            sightings, origin, direction, confidence, axes, zoom, slopes / zoom[:, None, None]
+        )
 
     def features(self) -> Floats:
         """The network's input: (S, FEATURES)."""
@@ -107,13 +109,15 @@ class CloseUps:
         growth = np.exp(value[:, _RANGE].astype(float))
         per_radian = self.zoom / _BODY_SPREAD_M
         places = self.places + value[:, _PLACES].reshape(shape) / _BODY_SPREAD_M
-        guess = _unit((places * self.zoom[:, None, None]) @ self.axes[:, :2] + self.axes[:, 2:])
+        guess = unit((places * self.zoom[:, None, None]) @ self.axes[:, :2] + self.axes[:, 2:])
         seen = self.confidence > 0
         # A seen joint keeps the detector's ray, which is off by the correction that it forgoes.
         forgone = value[:, _PLACES].reshape(shape) * seen[..., None]
         miss_sigma = np.sqrt((sigma[:, _PLACES].reshape(shape) ** 2 + forgone**2).mean(-1))
         miss_sigma = miss_sigma * growth[:, None]
-        depth, depth_sigma = _with_own_depths(value[:, _DEPTHS], sigma[:, _DEPTHS], self.sightings)
+        depth, depth_sigma = _with_own_depths(
+            value[:, DEPTH_TARGETS], sigma[:, DEPTH_TARGETS], self.sightings
+        )
         return Rays(
             view=self.sightings.view,
             origin=self.origin,
@@ -122,7 +126,7 @@ class CloseUps:
             miss_sigma=miss_sigma,
             depth=depth,
             depth_sigma=depth_sigma,
-            root_direction=_unit(root(guess)),
+            root_direction=unit(root(guess)),
             root_sigma=miss_sigma[:, HIPS].mean(1),
             root_range=growth / per_radian,
             range_sigma=sigma[:, _RANGE].astype(float),
@@ -144,12 +148,8 @@ def _with_own_depths(depth: Floats, sigma: Floats, sightings: Sightings) -> tupl
     return depth + share * np.where(own, sightings.depth - depth, 0), sigma.astype(float)
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))
-
-
 def _level_axes(towards: Floats) -> Floats:
-    x, y, z = _unit(towards).T
+    x, y, z = unit(towards).T
     heading = np.arctan2(y, x)
     cos, sin = np.cos(heading), np.sin(heading)
     rows = [[sin, -cos, 0 * z], [-z * cos, -z * sin, np.hypot(x, y)], [x, y, z]]

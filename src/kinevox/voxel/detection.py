@@ -14,7 +14,6 @@ from kinevox.core.rig import Rig
 from kinevox.voxel.claims import Claims, Group
 from kinevox.voxel.features import TILE_CORE, bird_eye_maps, tile_at
 from kinevox.voxel.networks import Networks
-from kinevox.voxel.rays import Rays
 from kinevox.voxel.volume import Volume
 
 # Low, because one view of a far person gives a weak peak. Claims and vetoes weed out the rest.
@@ -35,7 +34,7 @@ class Proposal:
 
 
 def search(
-    claims: Claims, rays: Rays, rig: Rig, views: Ints, networks: Networks
+    claims: Claims, rig: Rig, views: Ints, networks: Networks
 ) -> list[tuple[Proposal, Ints]]:
     """Find people among the unclaimed sightings, each with the rows that they have claimed."""
     found: list[tuple[Proposal, Ints]] = []
@@ -44,7 +43,13 @@ def search(
         if not groups:
             break
         tiles = lay_tiles(np.array([group.root for group in groups]), networks.preset)
-        maps = bird_eye_maps(rays[claims.unclaimed], tiles, rig, views, networks.preset)
+        maps = bird_eye_maps(
+            claims.evidence(groups, settle=networks.preset.settle),
+            tiles,
+            rig,
+            views,
+            networks.preset,
+        )
         proposals = [
             proposal
             for tile, centre_map, size_map in zip(tiles, *networks.detection(maps), strict=True)
@@ -94,7 +99,9 @@ def peaks(tile: Volume, centre_map: Floats, size_map: Floats) -> list[Proposal]:
     ]
 
 
-def _best_supported(proposals: list[Proposal], groups: list[Group]) -> tuple[Proposal, Group] | None:
+def _best_supported(
+    proposals: list[Proposal], groups: list[Group]
+) -> tuple[Proposal, Group] | None:
     if not proposals or not groups:
         return None
     offsets = np.array([p.centre for p in proposals])[:, None] - np.array([g.root for g in groups])

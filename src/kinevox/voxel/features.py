@@ -69,7 +69,9 @@ def cube_planes(
     return np.stack([planes.xy, planes.xz, planes.yz])
 
 
-def _first_pass(rays: Rays, rig: Rig, preset: Preset, joints: Ints | slice, voxel_m: float) -> DecayedRays:
+def _first_pass(
+    rays: Rays, rig: Rig, preset: Preset, joints: Ints | slice, voxel_m: float
+) -> DecayedRays:
     """Rays faded by what each view says alone, taking everyone for an adult."""
     return decay_rays(
         rays,

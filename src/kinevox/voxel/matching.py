@@ -59,11 +59,15 @@ def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
     """(P, S): compare each person's expected joints and range with each sighting."""
     joints = np.array([prediction.joints for prediction in predictions])
     size, spread = np.array([(p.size, p.spread) for p in predictions]).T[..., None]
-    variance = (size[..., None] * rays.miss_sigma) ** 2 + (spread**2 + (size * _LIMB_SPREAD_M) ** 2)[..., None]
+    variance = (size[..., None] * rays.miss_sigma) ** 2 + (
+        spread**2 + (size * _LIMB_SPREAD_M) ** 2
+    )[..., None]
     errors = np.log1p(rays.misses(joints) ** 2 / (2 * variance))[..., BODY]
     weight = rays.confidence[:, BODY]
     ranges = np.linalg.norm(root(joints)[:, None] - rays.origin, axis=-1)
-    range_variance = (_DEPTH_SLACK * rays.range_sigma) ** 2 + (2 * _RANGE_SLACK) ** 2 + (spread / ranges) ** 2
+    range_variance = (
+        (_DEPTH_SLACK * rays.range_sigma) ** 2 + (2 * _RANGE_SLACK) ** 2 + (spread / ranges) ** 2
+    )
     range_error = np.log(ranges / (size * rays.root_range)) ** 2 / range_variance
     return (errors * weight).sum(-1) / weight.sum(-1) + 0.04 * range_error
 
@@ -96,7 +100,11 @@ def _pair_up(
                 reach_a += root_direction[a, i] * (origin[b, i] - origin[a, i])
                 reach_b += root_direction[b, i] * (origin[a, i] - origin[b, i])
             meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _RIG_M**2)
-            own_a, own_b, usual = 1 / range_sigma[a] ** 2, 1 / range_sigma[b] ** 2, _ANY_SIZE_SIGMA**-2
+            own_a, own_b, usual = (
+                1 / range_sigma[a] ** 2,
+                1 / range_sigma[b] ** 2,
+                _ANY_SIZE_SIGMA**-2,
+            )
             matrix[0, 0], matrix[1, 1], matrix[0, 1] = meet + own_a, meet + own_b, -meet * cosine
             matrix[0, 2], matrix[1, 2] = -own_a * unit_range[a], -own_b * unit_range[b]
             matrix[2, 2] = own_a * unit_range[a] ** 2 + own_b * unit_range[b] ** 2 + usual

@@ -109,7 +109,9 @@ def _solve(
                 across = ((i == 0) - d * x, (i == 1) - d * y, (i == 2) - d * z, 0.0)
                 sigma = np.hypot(scale * miss[s], _CALIBRATION_M)
                 _constrain(system, state, across, origin[s, i] - d * start, sigma, doubt)
-            _constrain(system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, doubt)
+            _constrain(
+                system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, doubt
+            )
             # Anyone may be off the floor, so it only has its say once the rest have had theirs.
             if np.isfinite(floor) and step > 0 and len(origin) == 1:
                 ground = (-drop[s] * x, -drop[s] * y, 1 - drop[s] * z, 0.0)

@@ -58,7 +58,9 @@ def project(rays: DecayedRays, volume: Volume, frustums: Floats) -> Planes:
 
 
 @kernel
-def _count_cameras(frustums: Floats, first: Floats, voxel: float, nx: int, ny: int, nz: int) -> Ints:
+def _count_cameras(
+    frustums: Floats, first: Floats, voxel: float, nx: int, ny: int, nz: int
+) -> Ints:
     """How many cameras see each voxel. A frustum cuts one interval out of a column of voxels."""
     count = np.zeros((nx, ny, nz), np.int16)
     for view in range(len(frustums)):
@@ -66,7 +68,11 @@ def _count_cameras(frustums: Floats, first: Floats, voxel: float, nx: int, ny: i
             for j in range(ny):
                 low, high = 0.0, nz - 1.0
                 for side in range(4):
-                    a, b, c = frustums[view, side, 0], frustums[view, side, 1], frustums[view, side, 2]
+                    a, b, c = (
+                        frustums[view, side, 0],
+                        frustums[view, side, 1],
+                        frustums[view, side, 2],
+                    )
                     base = a * (first[0] + i * voxel) + b * (first[1] + j * voxel) + c * first[2]
                     base += frustums[view, side, 3]
                     if c > 0:
@@ -122,7 +128,11 @@ def _project(
             ray, along, start = direction[s, joint], axis[s, joint], origin[s]
             peak, middle, sharpness = weight[s, joint], depth[s, joint], 1 / sigma[s, joint] ** 2
             # March along the grid's axis `a` that is nearest to the ray, a slice at a time.
-            a = 0 if abs(ray[0]) >= max(abs(ray[1]), abs(ray[2])) else 1 + (abs(ray[2]) > abs(ray[1]))
+            a = (
+                0
+                if abs(ray[0]) >= max(abs(ray[1]), abs(ray[2]))
+                else 1 + (abs(ray[2]) > abs(ray[1]))
+            )
             b, c = (a + 1) % 3, (a + 2) % 3
             ra, rb, rc, sa, sb, sc = ray[a], ray[b], ray[c], along[a], along[b], along[c]
             # The ray is a cone, and a slice cuts it at a slant, further out on one side.
@@ -134,7 +144,10 @@ def _project(
                 if t <= 0:
                     continue
                 radius = t * slant
-                gap = max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - radius, 0) ** 2 * sharpness
+                gap = (
+                    max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - radius, 0) ** 2
+                    * sharpness
+                )
                 if (1 - tail) * _bell(gap) + tail * _bell(gap / TAIL_WIDTH**2) < FAINTEST:
                     continue
                 at_b, at_c = start[b] + t * rb, start[c] + t * rc

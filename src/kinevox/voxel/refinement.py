@@ -17,13 +17,18 @@ from kinevox.voxel.rays import Rays
 # the depth network expects of this one.
 _RAY_M = 0.014
 _RAY_SHARE = 0.6
+# The network's error. Its pose already holds the depths, so they count for less a second time.
 _NETWORK_M = 0.06
-_DEPTH_SHARE = 1.5
+_DEPTH_SHARE = 3.0
 # The trunk's sides shorten as the back bends and the shoulders rise.
 _BONE_M = np.where(np.isin(BONES[:, 0], (5, 6)) & np.isin(BONES[:, 1], (6, 11, 12)), 0.025, 0.012)
 # An error of this many sigmas counts half.
 _OUTLIER = 2.5
 _SWEEPS = 8
+# The rays' sigmas are scaled to the misses that they really have. The first sweeps forgive more,
+# so that a start a few centimetres off rejects no good ray.
+_FIRST_NOISE, _LEAST_NOISE = 2.0, 0.7
+_VIEW_SHIFT_M = 0.01
 # Limbs are exchanged only where that brings the rays much nearer.
 _EXCHANGE_GAIN = 0.6
 _LIMBS = np.array([np.isin(np.arange(JOINTS), limb) for limb in (ARMS[2:], LEGS[2:])])
@@ -77,7 +82,7 @@ def _weight(squared_error: float, sigma: float) -> float:
 @kernel
 def _refine(
     prior: Floats,
-    origin: Floats,
+    cameras: Floats,
     direction: Floats,
     confidence: Floats,
     ray_sigma: Floats,
@@ -90,38 +95,104 @@ def _refine(
     """Solves for one joint at a time, sweep after sweep, with the weights of the last."""
     joints, information = prior.copy(), np.zeros((JOINTS, 3, 3))
     system, target, axis = np.zeros((3, 4)), np.zeros(3), np.zeros(3)
-    root_range = np.zeros(len(origin))
+    origin, root_range, weight = cameras.copy(), np.zeros(len(cameras)), np.zeros(confidence.shape)
+    noise = _FIRST_NOISE
     for sweep in range(_SWEEPS):
-        # The first sweeps forgive more, so that a start a few centimetres off rejects no good ray.
-        easing = max(2.0 - 0.5 * sweep, 1.0) ** 2
         for s in range(len(origin)):
             root_range[s] = np.sqrt((((joints[11] + joints[12]) / 2 - origin[s]) ** 2).sum())
         for k in range(JOINTS):
             system[:] = 0
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
             for s in range(len(origin)):
-                if confidence[s, k] <= 0:
-                    continue
-                along = squared = 0.0
-                for i in range(3):
-                    along += (joints[k, i] - origin[s, i]) * direction[s, k, i]
-                    squared += (joints[k, i] - origin[s, i]) ** 2
-                    target[i] = origin[s, i] + (root_range[s] + depth[s, k]) * direction[s, k, i]
-                across = confidence[s, k] * _weight((squared - along**2) / easing, ray_sigma[s, k])
-                deep = _weight((along - root_range[s] - depth[s, k]) ** 2, depth_sigma[s, k] + 0.02)
-                _pull(system, direction[s, k], min(deep, across), across, target)
+                if confidence[s, k] > 0:
+                    along, squared = _miss(joints[k], origin[s], direction[s, k], axis)
+                    expected = root_range[s] + depth[s, k]
+                    for i in range(3):
+                        target[i] = origin[s, i] + expected * direction[s, k, i]
+                    weight[s, k] = confidence[s, k] * _weight(squared, noise * ray_sigma[s, k])
+                    deep = min(_weight((along - expected) ** 2, depth_sigma[s, k]), weight[s, k])
+                    _pull(system, direction[s, k], deep, weight[s, k], target)
             information[k] = system[:, :3]
-            for bone in range(len(BONES)):
-                if (BONES[bone, 0] == k or BONES[bone, 1] == k) and np.isfinite(bones[bone]):
-                    other = BONES[bone, 0] + BONES[bone, 1] - k
-                    length = 1e-6
-                    for i in range(3):
-                        length += (joints[k, i] - joints[other, i]) ** 2
-                    length = np.sqrt(length)
-                    for i in range(3):
-                        axis[i] = (joints[k, i] - joints[other, i]) / length
-                        target[i] = joints[other, i] + bones[bone] * axis[i]
-                    slack = bone_sigma[bone] ** 2 + ((length - bones[bone]) / _OUTLIER) ** 2
-                    _pull(system, axis, 1 / slack, 0.0, target)
-            joints[k, 0], joints[k, 1], joints[k, 2] = solve3(system, system[0, 3], system[1, 3], system[2, 3])
+            _pull_by_bones(system, joints, k, bones, bone_sigma, axis, target)
+            x, y, z = solve3(system, system[0, 3], system[1, 3], system[2, 3])
+            joints[k, 0], joints[k, 1], joints[k, 2] = x, y, z
+        measured = _noise(joints, origin, direction, confidence, ray_sigma, noise)
+        noise = max(measured, _FIRST_NOISE - 0.5 * (sweep + 1), _LEAST_NOISE)
+        _shift_views(joints, cameras, origin, direction, weight)
     return joints, information
+
+
+@kernel
+def _miss(point: Floats, origin: Floats, direction: Floats, miss: Floats) -> tuple[float, float]:
+    """How far along a ray a point lies, and its squared distance. Sets `miss` to that vector."""
+    along = squared = 0.0
+    for i in range(3):
+        along += (point[i] - origin[i]) * direction[i]
+    for i in range(3):
+        miss[i] = point[i] - origin[i] - along * direction[i]
+        squared += miss[i] ** 2
+    return along, squared
+
+
+@kernel
+def _noise(
+    joints: Floats,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    sigma: Floats,
+    last: float,
+) -> float:
+    """How many times more than expected this person's rays miss: small figures are noisier."""
+    strain = freedom = 6.0  # as if a few joints had been just as expected
+    miss = np.zeros(3)
+    for k in range(JOINTS):
+        rays = 0
+        for s in range(len(origin)):
+            rays += confidence[s, k] > 0
+        for s in range(len(origin)):
+            if confidence[s, k] > 0 and rays > 1:
+                squared = _miss(joints[k], origin[s], direction[s, k], miss)[1]
+                strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
+                freedom += 2 - 3 / rays
+    return np.sqrt(strain / freedom)
+
+
+@kernel
+def _shift_views(
+    joints: Floats, cameras: Floats, origin: Floats, direction: Floats, weight: Floats
+) -> None:
+    """A calibration's error moves all of a view's rays alike, and must not pass for outliers."""
+    miss, total = np.zeros(3), np.zeros(3)
+    for s in range(len(origin)):
+        total[:] = 0
+        for k in range(JOINTS):
+            _miss(joints[k], origin[s], direction[s, k], miss)
+            for i in range(3):
+                total[i] += weight[s, k] * (miss[i] + origin[s, i] - cameras[s, i])
+        origin[s] = cameras[s] + total / (weight[s].sum() + _VIEW_SHIFT_M**-2)
+
+
+@kernel
+def _pull_by_bones(
+    system: Floats,
+    joints: Floats,
+    joint: int,
+    lengths: Floats,
+    sigma: Floats,
+    axis: Floats,
+    target: Floats,
+) -> None:
+    """Pull a joint to each of its bones' lengths. `axis` and `target` are scratch space."""
+    for bone in range(len(BONES)):
+        if (BONES[bone, 0] == joint or BONES[bone, 1] == joint) and np.isfinite(lengths[bone]):
+            other = joints[BONES[bone, 0] + BONES[bone, 1] - joint]
+            squared = 1e-12
+            for i in range(3):
+                squared += (joints[joint, i] - other[i]) ** 2
+            length = np.sqrt(squared)
+            for i in range(3):
+                axis[i] = (joints[joint, i] - other[i]) / length
+                target[i] = other[i] + lengths[bone] * axis[i]
+            slack = sigma[bone] ** 2 + ((length - lengths[bone]) / _OUTLIER) ** 2
+            _pull(system, axis, 1 / slack, 0.0, target)

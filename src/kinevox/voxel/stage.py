@@ -66,14 +66,15 @@ class VoxelStage:
         poses = self._localise(candidates, rays, views)
         people: list[Person] = []
         for candidate, pose in zip(candidates, poses, strict=True):
-            others = np.array([person.joints for person in people]).reshape(-1, JOINTS, 3)
-            if not is_double(candidate.own, others, candidate.placement.size):
+            if not is_double(candidate.own, pose, candidate.placement.size, people):
                 rows = np.full(len(self._rig), -1)
                 rows[candidate.own.view] = kept[candidate.rows // 2]
                 people.append(self._person(candidate, pose, both_ways[candidate.rows], rows, floor))
         joints, rows = np.array([p.joints for p in people]), np.array([p.rows for p in people])
         vetoes = vetoed(joints, rows >= 0, self._rig, views)
-        return [replace(p, vetoed=True) if veto else p for p, veto in zip(people, vetoes, strict=True)]
+        return [
+            replace(p, vetoed=True) if veto else p for p, veto in zip(people, vetoes, strict=True)
+        ]
 
     def _candidates(
         self, rays: Rays, views: Ints, predictions: Sequence[Prediction], floor: float | None
@@ -84,11 +85,13 @@ class VoxelStage:
             if len(rows):
                 own, box = rays[rows], box_around(known.joints, root(known.joints))
                 candidates.append(_Candidate(rows, own, place(own, known, floor), box, known))
-        for proposal, rows in search(claims, rays, self._rig, views, self._networks):
+        for proposal, rows in search(claims, self._rig, views, self._networks):
             own = rays[rows]
             placement = place(own, floor=floor)
             if not self._networks.preset.settle:
-                placement = replace(placement, root=np.append(proposal.centre[:2], placement.root[2]))
+                placement = replace(
+                    placement, root=np.append(proposal.centre[:2], placement.root[2])
+                )
             candidates.append(_Candidate(rows, own, placement, proposal.box, None))
         return sorted(candidates, key=lambda candidate: -len(candidate.rows))
 
@@ -101,31 +104,48 @@ class VoxelStage:
             for c, cube in zip(candidates, cubes, strict=True)
         ]
         poses = self._networks.localisation(np.stack(planes))[0].astype(float)
-        return [cube.centre + pose * cube.voxel_m * cube.shape[0] for cube, pose in zip(cubes, poses, strict=True)]
+        return [
+            cube.centre + pose * cube.voxel_m * cube.shape[0]
+            for cube, pose in zip(cubes, poses, strict=True)
+        ]
 
     def _person(
-        self, candidate: _Candidate, joints: Floats, sightings: Sightings, rows: Ints, floor: float | None
+        self,
+        candidate: _Candidate,
+        joints: Floats,
+        sightings: Sightings,
+        rows: Ints,
+        floor: float | None,
     ) -> Person:
         own, size, known = candidate.own, candidate.placement.size, candidate.known
-        information = np.zeros((JOINTS, 3, 3))
+        information: Floats = np.zeros((JOINTS, 3, 3))
         if self._refined:
             own = uncross(own, joints)
-            joints, information = refine(joints, own, size, known and known.bones)
+            joints, information = refine(joints, own, size, known.bones if known else None)
         support = own.confidence * (own.misses(joints) < _SUPPORT_M * size)
         ranges = np.linalg.norm(root(joints) - own.origin, axis=1)
-        measured = (float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA) if len(own) > 1 else size_on_floor(own, floor)
+        measured = (
+            (float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA)
+            if len(own) > 1
+            else size_on_floor(own, floor)
+        )
         return Person(
             joints=joints,
             information=information,
             root_covariance=candidate.placement.covariance,
-            confidence=np.maximum(1 - (1 - _ONE_RAY_CONFIDENCE * support).prod(0), _GUESS_CONFIDENCE),
+            confidence=np.maximum(
+                1 - (1 - _ONE_RAY_CONFIDENCE * support).prod(0), _GUESS_CONFIDENCE
+            ),
             views=(support > 0).sum(0),
             sightings=sightings,
             rows=rows,
-            track=known and known.track,
+            track=known.track if known else None,
             size=measured[0],
             size_sigma=measured[1],
-            ground=float(root(joints)[2] - np.average(own.drop * ranges, weights=(own.drop_sigma * ranges) ** -2)),
+            ground=float(
+                root(joints)[2]
+                - np.average(own.drop * ranges, weights=(own.drop_sigma * ranges) ** -2)
+            ),
             vetoed=False,
             mirrored=bool((candidate.rows % 2).all()),
         )

@@ -1,8 +1,11 @@
 """Tells false people from real ones, by what the other cameras and the other people say."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.person import Person
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, root
 from kinevox.voxel.rays import Rays
@@ -15,6 +18,9 @@ _IN_FRONT_M = 0.2
 _HIDING_M = 0.35
 # Sightings that lie this close to a better-seen person's joints are that person again.
 _DOUBLE_M = 0.11
+# So are these, if that person stands in the same place and was missed in just those views.
+_POOR_DOUBLE_M = 0.28
+_SAME_PLACE_M = 0.6
 
 
 def vetoed(joints: Floats, seen_by: Mask, rig: Rig, views: Ints) -> Mask:
@@ -25,20 +31,29 @@ def vetoed(joints: Floats, seen_by: Mask, rig: Rig, views: Ints) -> Mask:
     hides people too.
     """
     middles = (root(joints) + joints[:, 5:7].mean(1)) / 2
-    frustums = rig.frustums[views]
-    inside = (np.einsum("vsi,pi->pvs", frustums[..., :3], middles) + frustums[..., 3]).min(-1) > _EDGE_M
+    inside = np.array([rig.cameras[view].margin(middles) for view in views]).T > _EDGE_M
     sight = middles[:, None] - rig.centres[views]
     ranges = np.linalg.norm(sight, axis=-1)
     focal = np.array([rig.cameras[view].matrix[1, 1] for view in views])
     along = np.einsum("pvi,qvi->pqv", sight / ranges[..., None], sight)
-    in_the_way = (along > 0) & (along < ranges[:, None] - _IN_FRONT_M) & (ranges**2 - along**2 < _HIDING_M**2)
+    in_the_way = (
+        (along > 0)
+        & (along < ranges[:, None] - _IN_FRONT_M)
+        & (ranges**2 - along**2 < _HIDING_M**2)
+    )
     hidden = (in_the_way & seen_by[:, views]).any(1)
     clear = inside & ~hidden & (1.7 * focal / ranges > _SMALLEST_ADULT_PX)
     return (clear & ~seen_by[:, views]).sum(1) > 4 * (seen_by.sum(1) - 1)
 
 
-def is_double(rays: Rays, others: Floats, size: float) -> bool:
-    """Whether one of the poses `others` (P, 23, 3) already explains all of a person's rays."""
+def is_double(rays: Rays, joints: Floats, size: float, better: Sequence[Person]) -> bool:
+    """Whether a person's rays and joints are only more of someone who was seen `better`."""
+    if not better:
+        return False
+    others = np.array([other.joints for other in better])
     weight = rays.confidence[:, BODY]
-    misses = np.minimum(rays.misses(others)[..., BODY], 3 * _DOUBLE_M * size)
-    return bool(((misses * weight).sum((1, 2)) < _DOUBLE_M * size * weight.sum()).any())
+    misses = np.minimum(rays.misses(others)[..., BODY] / size, _SAME_PLACE_M)
+    miss = (misses * weight).sum((1, 2)) / weight.sum()
+    lacks_them = np.array([(other.rows[rays.view] < 0).all() for other in better])
+    same_place = np.linalg.norm(root(others) - root(joints), axis=1) < _SAME_PLACE_M * size
+    return bool((miss < np.where(lacks_them & same_place, _POOR_DOUBLE_M, _DOUBLE_M)).any())

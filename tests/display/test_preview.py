@@ -1,0 +1,29 @@
+from dataclasses import replace
+
+import av
+import numpy as np
+from studio import capture, film, ring, walk
+
+from kinevox.display.drawing import track_colour
+from kinevox.display.preview import pictures, write_preview
+
+
+def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():
+    rig, person = ring(1), walk(3)
+    frames = film(rig, [person])
+    footage = (np.full((960, 1280, 3), 90, np.uint8),)
+    *_, (_, picture) = pictures(capture(rig, frames), [replace(f, images=footage) for f in frames])
+    height = len(picture)
+    x, y = (rig.cameras[0].project(person[-1, [12, 14]].mean(0)) * height / 960).astype(int)
+    painted = (picture == track_colour(0)).all(-1)
+    assert painted[y - 2 : y + 3, x - 2 : x + 3].any()
+    assert (picture[-1, 0] == 90).all()
+    assert painted[:, -height:].sum() > 100
+
+
+def test_the_video_has_every_frame_even_of_an_empty_room(tmp_path):
+    rig = ring(5)
+    frames = film(rig, [np.full((7, 23, 3), np.nan)])
+    write_preview(capture(rig, frames), frames, tmp_path / "preview.mp4")
+    with av.open(str(tmp_path / "preview.mp4")) as video:
+        assert [round(30 * frame.time) for frame in video.decode(video=0)] == list(range(7))

@@ -1,0 +1,161 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
+
+from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
+from kinevox.core.skeleton import FEET, MIRROR, bone_lengths, root
+from kinevox.evaluation.takes import STANDARD_FAULTS
+
+NOISY = replace(CLEAN, noise_m=0.015)
+
+
+def tracks(result):
+    return [result.joints[result.track == track] for track in np.unique(result.track)]
+
+
+@pytest.mark.parametrize(("views", "limit_mm"), [(1, 250), (2, 35), (4, 15)])
+def test_people_who_cross_keep_their_identities(views, limit_mm):
+    people = [walk(70, start=(0.3, -1.2)), walk(70, start=(-0.3, 1.2), heading=np.pi)]
+    rig = ring(views)
+    found = tracks(capture(rig, film(rig, people, STANDARD_FAULTS)))
+    assert len(found) == 2
+    for person in people:
+        assert min(error_mm(track[-60:], person[-60:]) for track in found) < limit_mm
+
+
+def test_a_short_gap_is_filled_in_motion_and_marked():
+    rig, person = ring(3), walk(50, start=(0, -1))
+    filmed = person.copy()
+    filmed[20:28] = np.nan
+    result = capture(rig, film(rig, [filmed]))
+    assert result.frame.tolist() == list(range(50))
+    assert set(result.track) == {0}
+    assert error_mm(root(result.joints[20:28]), root(person[20:28])) < 30
+    assert not result.views[20:28].any()
+    assert result.confidence[20:28].max() < 0.1 < result.confidence[19].min()
+    assert np.isnan(result.error_px[20:28]).all()
+
+
+def test_a_longer_absence_keeps_the_identity_and_is_left_open():
+    rig, person = ring(3), walk(80, start=(0, -1), speed=0.6)
+    person[20:60] = np.nan
+    result = capture(rig, film(rig, [person]))
+    assert result.frame.tolist() == [*range(20), *range(60, 80)]
+    assert set(result.track) == {0}
+    assert result.processed_frames.tolist() == list(range(80))
+
+
+def test_a_cut_starts_tracking_afresh():
+    rig = ring(3)
+    frames = film(rig, [walk(12, speed=0.1)])
+    frames[6:] = [
+        replace(frame, number=frame.number + 300, time=frame.time + 10) for frame in frames[6:]
+    ]
+    assert capture(rig, frames).track.tolist() == [0] * 6 + [1] * 6
+
+
+def test_something_that_only_one_of_the_watching_cameras_takes_for_a_person_is_nobody():
+    rig, false = ring(2), np.full((2, 23, 3), np.nan)
+    false[0] = walk(1, start=(1.2, -1))[0]
+    result = capture(rig, film(rig, [walk(30, start=(-1, 0), speed=0.3)], false=false))
+    assert result.track.tolist() == [0] * 30
+
+
+def test_a_known_person_is_kept_while_furniture_hides_them_from_one_of_two_cameras():
+    rig, person = ring(2), walk(60, start=(0, -1), size=0.7)
+    frames = film(rig, [person])
+    frames[15:] = [replace(f, sightings=f.sightings[f.sightings.view == 0]) for f in frames[15:]]
+    [track] = tracks(capture(rig, frames))
+    assert error_mm(track, person) < 70
+
+
+def test_one_camera_tells_a_child_from_a_distant_adult_by_the_floor():
+    rig = ring(1)
+    people = [
+        walk(40, start=(0, y), speed=0.3, size=size)
+        for y, size in ((-1.5, 1), (1, 1.05), (-0.2, 0.6))
+    ]
+    found = tracks(capture(rig, film(rig, people)))
+    assert len(found) == 3
+    for person in people:
+        assert min(error_mm(track[-20:], person[-20:]) for track in found) < 130
+
+
+def test_a_track_that_starts_mirrored_does_not_stay_so():
+    rig, person = ring(1), walk(45, heading=-1.1, speed=0.5)
+    filmed = person.copy()
+    filmed[:2] = person[:2, MIRROR]
+    [track] = tracks(capture(rig, film(rig, [filmed])))
+    assert error_mm(track[-15:], person[-15:]) < 0.6 * error_mm(track[-15:], person[-15:, MIRROR])
+
+
+def test_learned_bones_and_smoothing_each_lower_the_error():
+    rig, person = ring(3), walk(60, start=(0, -1))
+    frames = film(rig, [person], NOISY)
+    raw, unsmoothed, default = (
+        capture(rig, frames, **s).joints for s in ({"raw": True}, {"smooth": 0}, {})
+    )
+    assert error_mm(default, person) < 0.75 * error_mm(unsmoothed, person)
+    assert error_mm(unsmoothed, person) < error_mm(raw, person)
+    assert bone_lengths(unsmoothed[20:]).std(0).mean() < 0.8 * bone_lengths(raw[20:]).std(0).mean()
+
+
+def test_raw_output_of_a_frame_does_not_depend_on_the_others():
+    rig = ring(3)
+    frames = film(rig, [walk(10)], NOISY)
+    assert (
+        capture(rig, frames, raw=True).joints[7] == capture(rig, frames[7:8], raw=True).joints
+    ).all()
+
+
+def test_the_best_seen_person_is_the_one_kept():
+    rig, people = ring(3), [walk(20, start=(1, 0)), walk(20, start=(-1, 0))]
+    people[0][12:] = np.nan
+    assert error_mm(capture(rig, film(rig, people), people=1).joints, people[1]) < 15
+
+
+def test_joints_that_the_skeleton_lacks_are_nan():
+    rig = ring(3)
+    result = capture(rig, film(rig, [walk(5)], replace(CLEAN, lacks=tuple(FEET))))
+    assert np.isnan(result.joints[:, FEET]).all()
+    assert not result.confidence[:, FEET].any()
+    assert np.isfinite(result.joints[:, :17]).all()
+
+
+def test_results_are_on_the_calibrations_axes_with_a_transform_to_the_floor():
+    rig, person, to_file = ring(3), walk(20, ground=-0.2), np.eye(4)
+    to_file[:3, :3] = Rotation.from_euler("x", 90, degrees=True).as_matrix()
+    tilted = Rig(tuple(camera.moved(to_file) for camera in rig.cameras), to_file.T)
+    result = capture(tilted, film(rig, [person]))
+    assert error_mm(result.joints, person @ to_file[:3, :3].T) < 15
+    to_upright = result.metadata.rig.to_upright
+    assert (result.joints @ to_upright[2, :3] + to_upright[2, 3]).min(1) == pytest.approx(
+        0, abs=0.04
+    )
+    assert np.median(result.error_px) < 2
+
+
+def test_stepping_gives_filtered_people_at_once():
+    rig, person = ring(3), walk(50, start=(0, -1))
+    frames, errors = film(rig, [person], NOISY), []
+    for smooth in (6, 0):
+        pipeline = Pipeline(rig, Settings(smooth=smooth))
+        poses = [pipeline.step(frame) for frame in frames]
+        assert [[pose.track for pose in frame] for frame in poses] == [[0]] * 50
+        errors.append(error_mm(np.array([pose.joints for [pose] in poses]), person))
+    assert errors[0] < 0.95 * errors[1]
+
+
+def test_an_empty_room_gives_an_empty_result():
+    rig = ring(2)
+    result = capture(rig, film(rig, [np.full((3, 23, 3), np.nan)]))
+    assert result.joints.shape == (0, 23, 3)
+    assert result.processed_frames.tolist() == [0, 1, 2]
+
+
+def test_a_frame_with_the_wrong_number_of_pictures_is_explained():
+    with pytest.raises(KinevoxError, match="1 pictures for 2 cameras"):
+        Pipeline(ring(2)).step(Frame(0, 0 / FPS, images=(np.zeros((960, 1280, 3), np.uint8),)))

@@ -1,0 +1,79 @@
+"""The shipped weights and default settings on real recordings."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import kinevox
+from kinevox.core.skeleton import BODY
+from kinevox.evaluation.protocols import evaluate_actors
+from kinevox.evaluation.synthetic import compare
+from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.tracks import score_tracks
+from kinevox.training.motions import MotionBank
+
+
+def scored(data, name, cameras=None, **options):
+    result = kinevox.run(kinevox.open_recording(data / name, cameras=cameras), **options)
+    truth = data / "truth" / f"{name}_actorsGT.mat"
+    return result, evaluate_actors(result, truth, name, fit_scale=len(result.metadata.rig) == 1)
+
+
+@pytest.mark.parametrize("name", ["shelf", "campus"])
+def test_accuracy_with_all_cameras(data, name):
+    _, scores = scored(data, name)
+    assert scores["pcp"] >= 96
+    assert scores["doubles"] == scores["identity_switches"] == 0
+    assert scored(data, name, raw=True)[1]["pcp"] >= 95
+
+
+@pytest.mark.parametrize(("name", "cameras", "least"), [("shelf", "02", 92), ("campus", "0", 65)])
+def test_few_cameras_and_agreement_with_the_independent_scorer(
+    data, tmp_path, name, cameras, least
+):
+    result, scores = scored(data, name, list(cameras))
+    kinevox.save(result, tmp_path / "result.npz")
+    command = [sys.executable, data.parent / "score.py", name, tmp_path / "result.npz"]
+    printed = subprocess.run(
+        command + [cameras] * (len(cameras) == 1), capture_output=True, check=True
+    )
+    assert scores["pcp"] == pytest.approx(json.loads(printed.stdout)["pcp"], abs=0.02)
+    assert scores["pcp"] >= least
+
+
+@pytest.mark.parametrize("scene", ["couple", "hall", "platform"])
+def test_the_hard_scenes_with_three_cameras(data, scene):
+    take = make_take(MotionBank.load(data / "motions", "test"), scene, 3, seed=0)
+    run = compare([take], kinevox.Settings())
+    scores = score_tracks(run.truth, run.found)
+    assert min(scores.recall, scores.precision) >= 98
+    assert scores.error_mm <= 20
+    assert scores.identity_switches == 0
+
+
+def test_the_three_people_in_the_dome_are_found_at_both_moments(data):
+    result = kinevox.run(data / "panoptic" / "stills")
+    assert result.frame.tolist() == [4500] * 3 + [9348] * 3
+    assert (np.abs(result.joints[:, 11, [0, 2]]) < 2).all()
+    assert result.joints[:, 11, 1] == pytest.approx(-0.87, abs=0.15)
+
+
+def test_both_lab_subjects_are_followed_from_video_and_agree_with_openpose(data):
+    result = kinevox.run(data / "lab")
+    tracks = [result.joints[result.track == track] for track in np.unique(result.track)]
+    subjects = [track for track in tracks if np.abs(track[0, 11, :2]).max() < 2.5]
+    assert [len(track) for track in subjects] == [100, 100]
+    assert len(tracks) <= 3
+    balancing = min(subjects, key=lambda track: track[0, 11, 0])
+    errors = []
+    for frame in kinevox.open_recording(data / "lab-openpose").frames():
+        for view, camera in enumerate(result.metadata.rig.cameras):
+            seen = frame.sightings[frame.sightings.view == view]
+            ours = camera.project(balancing[frame.number, BODY].astype(float))
+            distance = np.linalg.norm(seen.keypoints[:, BODY] - ours, axis=-1)
+            nearest = distance.mean(1).argmin()
+            errors.extend(distance[nearest, seen.confidence[nearest, BODY] > 0])
+    assert np.median(errors) < 25

@@ -1,0 +1,72 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from studio import error_mm, film, ring, walk
+
+from kinevox import KinevoxError, Pipeline, Settings
+from kinevox.core.preset import PRESETS, Edn
+from kinevox.core.weights import NETWORKS, Weights
+from kinevox.training.train import Plan, train
+
+TINY_EDN = Edn(widths=(8, 8, 8, 8), blocks=(1, 1, 1, 1), expansion=1, kernel=3)
+TINY = replace(PRESETS["default"], depth_width=32, detection=TINY_EDN, localisation=TINY_EDN)
+
+
+def steps(*counts):
+    return dict(zip(NETWORKS, counts, strict=True))
+
+
+def test_an_interrupted_training_resumes_to_the_same_weights(motions, tmp_path):
+    plan = Plan(motions, TINY, steps(3, 2, 3), seed=5)
+    whole = train(plan, tmp_path / "whole")
+    stops = 0
+    while not (resumed := train(plan, tmp_path / "resumed", minutes=0)):
+        stops += 1
+    assert stops >= 4
+    assert resumed.name == whole.name
+    assert Weights.open(resumed.folder).preset == TINY
+    with pytest.raises(KinevoxError, match="other settings"):
+        train(replace(plan, seed=6), resumed.folder)
+
+
+def test_the_papers_method_learns_to_find_a_person_on_one_rig(motions, tmp_path):
+    """Root decay on the camera's plane, everyone's rays and the box mask, at a small size."""
+    rig, losses = ring(4), []
+    preset = replace(
+        TINY, depth_width=PRESETS["default"].depth_width, decay=PRESETS["paper"].decay, settle=False
+    )
+    plan = Plan(motions, preset, steps(0, 150, 10), Weights.open(), rig)
+    weights = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
+    person = walk(1)
+    [pose] = Pipeline(rig, Settings(raw=True), weights=weights.folder).step(film(rig, [person])[0])
+    assert losses[149] < 0.8 * losses[0]
+    assert error_mm(pose.joints, person[0]) < 100
+    assert weights.path("depth").read_bytes() == Weights.open().path("depth").read_bytes()
+
+
+def test_the_paper_preset_trains_and_exports_at_full_size(motions, tmp_path):
+    losses = []
+    plan = Plan(motions, PRESETS["paper"], steps(0, 1, 1), Weights.open())
+    weights = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
+    assert len(losses) == 2
+    assert np.isfinite(losses).all()
+    assert Weights.open(tmp_path).preset.cube_voxels == 64
+    assert str(tmp_path.parents[1]).encode() not in weights.path("localisation").read_bytes()
+    assert b"site-packages" not in weights.path("localisation").read_bytes()
+
+
+def test_weights_that_are_there_are_never_trained_over(motions, tmp_path):
+    (tmp_path / "depth.onnx").write_bytes(b"earlier work")
+    with pytest.raises(KinevoxError, match="already holds weights"):
+        train(Plan(motions), tmp_path)
+
+
+def test_the_train_command_imports_nothing_that_only_the_main_job_needs():
+    code = "import sys, kinevox.cli.app, kinevox.training.train; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert not {"openvino", "av", "pooch"} & set(loaded.stdout.split())
