@@ -58,8 +58,8 @@ def test_the_sparse_kernel_equals_the_dense_version(seed, decay, boxed):
     )
     rays = decayed(rays_through(points, view, rig, confidence), rig, decay, volume.voxel_m)
 
-    sparse = project(rays, volume, rig.frustums)
-    dense = volume_from_rays(rays, volume, rig.cameras)
+    sparse = project(rays, volume, rig, np.arange(len(rig)))
+    dense = volume_from_rays(rays, volume, rig, np.arange(len(rig)))
 
     # Each view drops what is fainter than the cutoff, and a voxel may be seen by none of them.
     for fast, plain in zip((sparse.xy, sparse.xz, sparse.yz), planes(dense), strict=True):
@@ -74,7 +74,7 @@ def one_camera():
 def test_root_decay_is_the_papers_gaussian_along_the_ray():
     rig, volume = one_camera(), Volume(np.zeros(3), 0.1, (1, 9, 1))
     rays = rays_through(np.zeros((1, 1, 3)), np.array([0]), rig, np.array([[0.8]]))
-    along = project(decayed(rays, rig, DECAYS[1], 0.1), volume, rig.frustums).xy[0, 0]
+    along = project(decayed(rays, rig, DECAYS[1], 0.1), volume, rig, np.arange(len(rig))).xy[0, 0]
     assert along == pytest.approx(
         0.8 * np.exp(-(np.linspace(-0.4, 0.4, 9) ** 2) / (2 * 0.2**2)), abs=0.003
     )
@@ -87,7 +87,10 @@ def test_only_cameras_that_see_a_voxel_share_in_its_mean():
         rig = Rig((*one_camera().cameras, other))
         rays = rays_through(np.zeros((1, 1, 3)), np.array([0]), rig, np.ones((1, 1)))
         found = project(
-            decayed(rays, rig, DECAYS[0], 0.1), Volume(np.zeros(3), 0.1, (1, 1, 1)), rig.frustums
+            decayed(rays, rig, DECAYS[0], 0.1),
+            Volume(np.zeros(3), 0.1, (1, 1, 1)),
+            rig,
+            np.arange(len(rig)),
         )
         assert found.xy.item() == pytest.approx(expected, abs=0.003)
 
@@ -118,7 +121,7 @@ def test_dense_heatmaps_give_the_same_volume_as_their_keypoints(decay):
     assert from_heatmaps.max() > 0.45  # the joints lie between voxels
     # Keypoints take the root's depth along their own ray, which differs a little from its range.
     np.testing.assert_allclose(
-        from_heatmaps, volume_from_rays(rays, volume, rig.cameras), atol=0.04
+        from_heatmaps, volume_from_rays(rays, volume, rig, np.arange(len(rig))), atol=0.04
     )
 
 

@@ -30,3 +30,15 @@ def solve3(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float, 
         scale * (xy * x + yy * y + yz * z),
         scale * (xz * x + yz * y + zz * z),
     )
+
+
+@kernel
+def ray_miss(point: Floats, origin: Floats, direction: Floats, miss: Floats) -> tuple[float, float]:
+    """How far along a ray a point lies, and its squared distance. Sets `miss` to that vector."""
+    along = squared = 0.0
+    for i in range(3):
+        along += (point[i] - origin[i]) * direction[i]
+    for i in range(3):
+        miss[i] = point[i] - origin[i] - along * direction[i]
+        squared += miss[i] ** 2
+    return along, squared

@@ -1,8 +1,10 @@
 """Runs ONNX and TFLite networks on the CPU, through OpenVINO."""
 
 import sys
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -68,16 +70,28 @@ class Network:
         streams = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self._requests = [compiled.create_infer_request() for _ in range(streams)]
 
-    def __call__(self, batch: np.ndarray) -> list[Floats]:
+    def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
-        results: list[list[Floats]] = []
-        streams = len(self._requests)
-        for index in range(len(batch) + streams):
-            request = self._requests[index % streams]
-            if index >= streams:
-                request.wait()
-                results.append([tensor.data.copy() for tensor in request.output_tensors])
-            if index < len(batch):
-                request.get_input_tensor().data[0] = batch[index]
+        return [np.stack(output) for output in zip(*self.each(batch), strict=True)]
+
+    def each(self, samples: Iterable[np.ndarray]) -> Iterator[list[Floats]]:
+        """Each sample's outputs in turn. The next samples run while the caller works on them."""
+        running: deque[Any] = deque()
+        try:
+            for request, sample in zip(cycle(self._requests), samples):
+                done = _outputs(running.popleft()) if request in running else None
+                request.get_input_tensor().data[0] = sample
                 request.start_async()
-        return [np.concatenate(output) for output in zip(*results, strict=True)]
+                running.append(request)
+                if done:
+                    yield done
+            while running:
+                yield _outputs(running.popleft())
+        finally:
+            for request in running:
+                request.wait()
+
+
+def _outputs(request: Any) -> list[Floats]:
+    request.wait()
+    return [tensor.data[0].copy() for tensor in request.output_tensors]

@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.preset import Decay
+from kinevox.core.rig import Rig
 from kinevox.voxel.decay import TAIL_WIDTH, DecayedRays
 from kinevox.voxel.volume import Volume
 
@@ -65,10 +66,10 @@ def volume_from_heatmaps(views: Sequence[HeatmapView], volume: Volume, decay: De
     return _average(per_view, [view.camera for view in views], volume)
 
 
-def volume_from_rays(rays: DecayedRays, volume: Volume, cameras: Sequence[Camera]) -> Tensor:
+def volume_from_rays(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Tensor:
     """The feature volume (K, X, Y, Z) of keypoints, whose heatmaps are Gaussians in angle."""
     grid, per_view = torch.tensor(_grid(volume)), []
-    for view in range(len(cameras)):
+    for view in views:
         own = rays.view == view
         origin, direction, width, weight, axis, depth, sigma = (
             torch.tensor(part[own], dtype=grid.dtype)
@@ -93,7 +94,7 @@ def volume_from_rays(rays: DecayedRays, volume: Volume, cameras: Sequence[Camera
         per_view.append(
             _largest(heat * fade(axis @ offsets, depth[..., None], sigma[..., None], rays.tail))
         )
-    return _average(per_view, cameras, volume).float()
+    return _average(per_view, [rig.cameras[view] for view in views], volume).float()
 
 
 def planes(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -74,7 +74,7 @@ class Samples:
         """A bird's-eye map, its centre map (eq. 7), its size map and that map's weights (eq. 9)."""
         assert self.depth_model is not None
         claims = Claims(estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model))
-        rays = claims.evidence(claims.groups(), settle=self.preset.settle)
+        rays = claims.evidence(settle=self.preset.settle)
         guesses = rays.origin + rays.root_direction * rays.root_range[:, None]
         seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)
         people = scene.people[seen[seen >= 0]]

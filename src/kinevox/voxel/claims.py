@@ -46,6 +46,7 @@ class Claims:
         self._pairs = pair_up(rays)
         self._mirror_cost = _MIRROR_COST * (np.arange(len(rays)) % 2)
         self._free = np.ones(len(rays), bool)
+        self._groups: dict[int, Group] = {}
 
     @property
     def _unclaimed(self) -> Ints:
@@ -57,37 +58,26 @@ class Claims:
 
     def groups(self) -> list[Group]:
         """For each free sighting, the best company that it can find among the other free ones."""
-        rays, groups = self._rays, []
         for row in self._unclaimed:
-            grown = [self._grown(np.array([first])) for first in (row, row + 1)]
-            supports = [_support(rows, self._pairs.cost, self._mirror_cost) for rows in grown]
-            rows = grown[supports[1] > supports[0]]
-            reach = (
-                self._pairs.root_range[rows[0], rows[1:]].mean()
-                if len(rows) > 1
-                else rays.root_range[row]
-            )
-            place = rays.origin[row] + reach * rays.root_direction[rows[0]]
-            groups.append(Group(rows[0], np.sort(rows), reach, place, max(supports)))
-        return groups
+            if row not in self._groups or not self._free[self._groups[row].rows].all():
+                self._groups[row] = self._group(row)
+        return [self._groups[row] for row in self._unclaimed]
 
-    def evidence(self, groups: Sequence[Group], *, settle: bool) -> Rays:
+    def evidence(self, *, settle: bool) -> Rays:
         """The free sightings' rays. With `settle`, each is scaled to where its group meets.
 
         One view takes everyone for an adult, and puts a child half as far again as they are.
         """
         if not settle:
             return self._rays[self._unclaimed]
-        rays, reach = (
-            self._rays[np.array([group.row for group in groups])],
-            np.array([g.reach for g in groups]),
-        )
-        return replace(
-            rays, root_range=reach, depth=rays.depth * (reach / rays.root_range)[:, None]
-        )
+        groups = self.groups()
+        rays = self._rays[np.array([group.row for group in groups])]
+        reach = np.array([group.reach for group in groups])
+        depth = rays.depth * (reach / rays.root_range)[:, None]
+        return replace(rays, root_range=reach, depth=depth)
 
     def follow(self, predictions: Sequence[Prediction]) -> list[Ints]:
-        """Let known people, the longest known first, claim their rows. Some may get none."""
+        """Let known people, the best known first, claim their rows. Some may get none."""
         if not predictions:
             return []
         costs = prediction_costs(predictions, self._rays) + self._mirror_cost
@@ -104,8 +94,7 @@ class Claims:
                 groups[person] = self._grown(groups[person])
                 self.take(groups[person])
         for a, b in combinations(range(len(groups)), 2):
-            costs = self._pairs.cost[groups[a][:, None], groups[b]]
-            if costs.size and costs.mean() < _SAME_TWO_TRACKS:
+            if _cost_between(groups[a], groups[b], self._pairs.cost) < _SAME_TWO_TRACKS:
                 groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
         return [np.sort(rows) for rows in groups]
 
@@ -124,6 +113,16 @@ class Claims:
                     claimed[person].append(row + (costs[person, row + 1] < costs[person, row]))
         return [np.array(rows, np.int64) for rows in claimed]
 
+    def _group(self, row: int) -> Group:
+        grown = [self._grown(np.array([first])) for first in (row, row + 1)]
+        supports = [_support(rows, self._pairs.cost, self._mirror_cost) for rows in grown]
+        rows = grown[supports[1] > supports[0]]
+        own, others = rows[0], rows[1:]
+        rays, meetings = self._rays, self._pairs.root_range[own, others]
+        reach = meetings.mean() if others.size else rays.root_range[own]
+        place = rays.origin[own] + reach * rays.root_direction[own]
+        return Group(own, np.sort(rows), reach, place, max(supports))
+
     def _grown(self, rows: Ints) -> Ints:
         return _grow(rows, self._pairs.cost, self._mirror_cost, self._free)
 
@@ -140,34 +139,33 @@ def _cost_against(row: int, rows: Ints, pair_cost: Floats, limit: float) -> floa
 
 
 @kernel
+def _cost_between(first: Ints, second: Ints, pair_cost: Floats) -> float:
+    total = 0.0 if len(first) and len(second) else np.inf
+    for row in first:
+        total += _cost_against(row, second, pair_cost, np.inf) / len(first)
+    return total
+
+
+@kernel
 def _grow(rows: Ints, pair_cost: Floats, mirror_cost: Floats, free: Mask) -> Ints:
-    """Add free rows, the best first, for as long as they fit."""
-    free = free.copy()
+    """Add free rows, the best first, for as long as they fit. A view's own cost keeps it to one."""
+    total = np.where(free, 0.0, np.inf)
     for row in rows:
-        free[row] = free[row ^ 1] = False
+        total += pair_cost[row]
     while True:
-        best, lowest = -1, SAME_PERSON
-        for row in range(len(free)):
-            if free[row]:
-                cost = _cost_against(row, rows, pair_cost, np.inf) + mirror_cost[row]
-                if cost < lowest:
-                    best, lowest = row, cost
-        if best < 0:
+        cost = total / len(rows) + mirror_cost
+        best = cost.argmin()
+        if cost[best] >= SAME_PERSON:
             return rows
         rows = np.append(rows, best)
-        free[best] = free[best ^ 1] = False
+        total += pair_cost[best]
 
 
 @kernel
 def _support(rows: Ints, pair_cost: Floats, mirror_cost: Floats) -> float:
-    total = 0.0
-    for row in rows:
-        total -= mirror_cost[row]
-        if len(rows) > 1:
-            total += SAME_PERSON - _cost_against(row, rows, pair_cost, np.inf) * len(rows) / (
-                len(rows) + 0.5
-            )
-    return total
+    """By how much a group's rows beat the limit, in sum. A lone row has nothing to beat it with."""
+    margin = SAME_PERSON - _cost_between(rows, rows, pair_cost) if len(rows) > 1 else 0.0
+    return len(rows) * margin - mirror_cost[rows].sum()
 
 
 @kernel

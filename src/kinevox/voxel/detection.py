@@ -38,22 +38,16 @@ def search(
 ) -> list[tuple[Proposal, Ints]]:
     """Find people among the unclaimed sightings, each with the rows that they have claimed."""
     found: list[tuple[Proposal, Ints]] = []
-    groups = claims.groups()
+    groups, preset = claims.groups(), networks.preset
     for _ in range(_ROUNDS):
         if not groups:
             break
-        tiles = lay_tiles(np.array([group.root for group in groups]), networks.preset)
-        maps = bird_eye_maps(
-            claims.evidence(groups, settle=networks.preset.settle),
-            tiles,
-            rig,
-            views,
-            networks.preset,
-        )
+        tiles = lay_tiles(np.array([group.root for group in groups]), preset)
+        maps = bird_eye_maps(claims.evidence(settle=preset.settle), tiles, rig, views, preset)
         proposals = [
             proposal
-            for tile, centre_map, size_map in zip(tiles, *networks.detection(maps), strict=True)
-            for proposal in peaks(tile, centre_map, size_map)
+            for tile, outputs in zip(tiles, networks.detection.each(maps), strict=True)
+            for proposal in peaks(tile, *outputs)
         ]
         before = len(found)
         while match := _best_supported(proposals, groups):

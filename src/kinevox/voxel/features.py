@@ -30,7 +30,7 @@ def tile_at(centre: Floats, preset: Preset) -> Volume:
 def bird_eye_maps(rays: Rays, tiles: list[Volume], rig: Rig, views: Ints, preset: Preset) -> Floats:
     """(tiles, K, X, Y): the Human Detection Network's input. `views` are those with data."""
     decayed = _first_pass(rays, rig, preset, BODY, preset.tile_voxel_m)
-    return np.stack([project(decayed, tile, rig.frustums[views]).xy for tile in tiles])
+    return np.stack([project(decayed, tile, rig, views).xy for tile in tiles])
 
 
 def cube_at(placement: Placement, box: Floats, preset: Preset) -> Volume:
@@ -65,7 +65,7 @@ def cube_planes(
         views = own.view
     else:
         decayed = _first_pass(rays, rig, preset, _ALL_JOINTS, cube.voxel_m)
-    planes = project(decayed, cube, rig.frustums[views])
+    planes = project(decayed, cube, rig, views)
     return np.stack([planes.xy, planes.xz, planes.yz])
 
 

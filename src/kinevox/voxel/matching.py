@@ -10,16 +10,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel, solve3
+from kinevox.core.jit import kernel, ray_miss, solve3
 from kinevox.core.prediction import Prediction
-from kinevox.core.skeleton import BODY, root
+from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.voxel.placement import PLAUSIBLE_SIZES
 from kinevox.voxel.rays import Rays
 
 # Two sightings that cost more than this are of different people.
 SAME_PERSON = 1.0
-# What a calibration, and cameras that fire a little apart, add to the gap between two rays.
-_RIG_M = 0.03
+_NO_MATCH = 100.0
+# Errors of the whole person, in range, size or place, cost this for each squared sigma. Past the
+# second figure the joints are not worth comparing.
+_STRAIN_COST = 0.035
+_HOPELESS_STRAIN = 50.0
+_UNDECIDED_JOINTS = 0.5
+# What a calibration adds to the gap between two sightings, and what cameras that fire a little
+# apart add to the gap at each joint.
+_SHIFT_M = 0.05
+_JOINT_GAP_M = 0.025
 # Real bodies and detectors stray further from the depth network's answers than synthetic ones.
 _DEPTH_SLACK = 1.3
 _RANGE_SLACK = 0.03
@@ -57,19 +65,53 @@ def pair_up(rays: Rays) -> Pairs:
 
 def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
     """(P, S): compare each person's expected joints and range with each sighting."""
-    joints = np.array([prediction.joints for prediction in predictions])
-    size, spread = np.array([(p.size, p.spread) for p in predictions]).T[..., None]
-    variance = (size[..., None] * rays.miss_sigma) ** 2 + (
-        spread**2 + (size * _LIMB_SPREAD_M) ** 2
-    )[..., None]
-    errors = np.log1p(rays.misses(joints) ** 2 / (2 * variance))[..., BODY]
-    weight = rays.confidence[:, BODY]
-    ranges = np.linalg.norm(root(joints)[:, None] - rays.origin, axis=-1)
-    range_variance = (
-        (_DEPTH_SLACK * rays.range_sigma) ** 2 + (2 * _RANGE_SLACK) ** 2 + (spread / ranges) ** 2
+    return _prediction_costs(
+        np.array([prediction.joints for prediction in predictions]),
+        np.array([prediction.size for prediction in predictions]),
+        np.array([prediction.spread for prediction in predictions]),
+        rays.origin,
+        rays.direction,
+        rays.confidence,
+        rays.miss_sigma,
+        rays.root_range,
+        rays.range_sigma,
     )
-    range_error = np.log(ranges / (size * rays.root_range)) ** 2 / range_variance
-    return (errors * weight).sum(-1) / weight.sum(-1) + 0.04 * range_error
+
+
+@kernel
+def _prediction_costs(
+    joints: Floats,
+    size: Floats,
+    spread: Floats,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    miss_sigma: Floats,
+    unit_range: Floats,
+    range_sigma: Floats,
+) -> Floats:
+    costs, scratch = np.zeros((len(joints), len(origin))), np.zeros(3)
+    for p in range(len(joints)):
+        middle = (joints[p, 11] + joints[p, 12]) / 2
+        vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
+        for s in range(len(origin)):
+            total = weights = 0.0
+            for k in BODY:
+                squared = ray_miss(joints[p, k], origin[s], direction[s, k], scratch)[1]
+                total += confidence[s, k] * np.log1p(
+                    squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
+                )
+                weights += confidence[s, k]
+            along, squared = ray_miss(middle, origin[s], direction[s, 11], scratch)
+            reach = np.sqrt(along**2 + squared)
+            variance = (
+                (_DEPTH_SLACK * range_sigma[s]) ** 2
+                + (2 * _RANGE_SLACK) ** 2
+                + (spread[p] / reach) ** 2
+            )
+            strain = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
+            costs[p, s] = total / weights + _STRAIN_COST * strain if along > 0 else _NO_MATCH
+    return costs
 
 
 @kernel
@@ -88,7 +130,8 @@ def _pair_up(
 ) -> tuple[Floats, Floats]:
     count = len(view)
     cost, ranges = np.full((count, count), np.inf), np.zeros((count, count))
-    matrix, gap = np.zeros((3, 3)), np.zeros(3)
+    matrix, shift = np.zeros((3, 3)), np.zeros(3)
+    gap, weight = np.zeros((JOINTS, 3)), np.zeros(JOINTS)
     for a in range(count):
         for b in range(a + 1, count):
             if view[a] == view[b]:
@@ -99,7 +142,7 @@ def _pair_up(
                 cosine += root_direction[a, i] * root_direction[b, i]
                 reach_a += root_direction[a, i] * (origin[b, i] - origin[a, i])
                 reach_b += root_direction[b, i] * (origin[a, i] - origin[b, i])
-            meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _RIG_M**2)
+            meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _SHIFT_M**2)
             own_a, own_b, usual = (
                 1 / range_sigma[a] ** 2,
                 1 / range_sigma[b] ** 2,
@@ -113,23 +156,36 @@ def _pair_up(
                 continue
             strain = own_a * (range_a / size - unit_range[a]) ** 2 + usual * (size - 1) ** 2
             strain += own_b * (range_b / size - unit_range[b]) ** 2
-            # Sightings that share few joints can prove little either way.
-            total, weights = 0.5 * SAME_PERSON, 0.5
+            for i in range(3):
+                shift[i] = origin[a, i] + range_a * root_direction[a, i]
+                shift[i] -= origin[b, i] + range_b * root_direction[b, i]
+            if strain + meet * (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) > _HOPELESS_STRAIN:
+                continue
+            # A calibration's error moves a whole sighting, so that shift is charged only once.
+            shift[:], weights = 0, 0.0
+            for k in BODY:
+                weight[k] = min(confidence[a, k], confidence[b, k]) + 0.05
+                weights += weight[k]
+                for i in range(3):
+                    gap[k, i] = origin[a, i] + direction[a, k, i] * (range_a + size * depth[a, k])
+                    gap[k, i] -= origin[b, i] + direction[b, k, i] * (range_b + size * depth[b, k])
+                    shift[i] += weight[k] * gap[k, i]
+            shift /= weights
+            strain += (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) / _SHIFT_M**2
+            total = 0.0
             for k in BODY:
                 ray_a, ray_b = direction[a, k], direction[b, k]
-                across = size * (miss[a, k] ** 2 + miss[b, k] ** 2) + _RIG_M**2
                 along_a = (_DEPTH_SLACK * size * depth_sigma[a, k]) ** 2
                 along_b = (_DEPTH_SLACK * size * depth_sigma[b, k]) ** 2
                 for i in range(3):
-                    gap[i] = origin[a, i] + ray_a[i] * (range_a + size * depth[a, k])
-                    gap[i] -= origin[b, i] + ray_b[i] * (range_b + size * depth[b, k])
+                    gap[k, i] -= shift[i]
                     for j in range(i, 3):
                         matrix[i, j] = along_a * ray_a[i] * ray_a[j] + along_b * ray_b[i] * ray_b[j]
-                    matrix[i, i] += across
-                x, y, z = solve3(matrix, gap[0], gap[1], gap[2])
-                weight = min(confidence[a, k], confidence[b, k]) + 0.05
-                total += weight * np.log1p((x * gap[0] + y * gap[1] + z * gap[2]) / 3)
-                weights += weight
-            cost[a, b] = cost[b, a] = total / weights + 0.03 * strain
+                    matrix[i, i] += size * (miss[a, k] ** 2 + miss[b, k] ** 2) + _JOINT_GAP_M**2
+                x, y, z = solve3(matrix, gap[k, 0], gap[k, 1], gap[k, 2])
+                total += weight[k] * np.log1p((x * gap[k, 0] + y * gap[k, 1] + z * gap[k, 2]) / 3)
+            # Sightings that share few joints can prove little either way.
+            mean = (total + _UNDECIDED_JOINTS * SAME_PERSON) / (weights + _UNDECIDED_JOINTS)
+            cost[a, b] = cost[b, a] = mean + _STRAIN_COST * strain
             ranges[a, b], ranges[b, a] = range_a, range_b
     return cost, ranges

@@ -10,6 +10,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.jit import kernel
+from kinevox.core.rig import Rig
 from kinevox.voxel.decay import TAIL_WIDTH, DecayedRays
 from kinevox.voxel.volume import Volume
 
@@ -30,8 +31,8 @@ class Planes:
     yz: Floats  # (K, Y, Z)
 
 
-def project(rays: DecayedRays, volume: Volume, frustums: Floats) -> Planes:
-    """Average the rays over those of the cameras' `frustums` (V, 4, 4) that hold each voxel."""
+def project(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Planes:
+    """Average the rays over those of the rig's `views` that see each voxel."""
     joints, (x, y, z) = rays.direction.shape[1], volume.shape
     planes = [np.zeros((joints, *shape), np.float32) for shape in ((x, y), (x, z), (y, z))]
     first = volume.first
@@ -51,7 +52,7 @@ def project(rays: DecayedRays, volume: Volume, frustums: Floats) -> Planes:
         rays.sigma / volume.voxel_m,
         rays.tail,
         bounds,
-        _count_cameras(frustums, first, volume.voxel_m, x, y, z),
+        _count_cameras(rig.frustums[views], first, volume.voxel_m, x, y, z),
         *planes,
     )
     return Planes(*planes)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.jit import kernel, solve3
+from kinevox.core.jit import kernel, ray_miss, solve3
 from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEGS, MIRROR
 from kinevox.voxel.rays import Rays
 
@@ -105,7 +105,7 @@ def _refine(
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
             for s in range(len(origin)):
                 if confidence[s, k] > 0:
-                    along, squared = _miss(joints[k], origin[s], direction[s, k], axis)
+                    along, squared = ray_miss(joints[k], origin[s], direction[s, k], axis)
                     expected = root_range[s] + depth[s, k]
                     for i in range(3):
                         target[i] = origin[s, i] + expected * direction[s, k, i]
@@ -120,18 +120,6 @@ def _refine(
         noise = max(measured, _FIRST_NOISE - 0.5 * (sweep + 1), _LEAST_NOISE)
         _shift_views(joints, cameras, origin, direction, weight)
     return joints, information
-
-
-@kernel
-def _miss(point: Floats, origin: Floats, direction: Floats, miss: Floats) -> tuple[float, float]:
-    """How far along a ray a point lies, and its squared distance. Sets `miss` to that vector."""
-    along = squared = 0.0
-    for i in range(3):
-        along += (point[i] - origin[i]) * direction[i]
-    for i in range(3):
-        miss[i] = point[i] - origin[i] - along * direction[i]
-        squared += miss[i] ** 2
-    return along, squared
 
 
 @kernel
@@ -152,7 +140,7 @@ def _noise(
             rays += confidence[s, k] > 0
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
-                squared = _miss(joints[k], origin[s], direction[s, k], miss)[1]
+                squared = ray_miss(joints[k], origin[s], direction[s, k], miss)[1]
                 strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
                 freedom += 2 - 3 / rays
     return np.sqrt(strain / freedom)
@@ -167,7 +155,7 @@ def _shift_views(
     for s in range(len(origin)):
         total[:] = 0
         for k in range(JOINTS):
-            _miss(joints[k], origin[s], direction[s, k], miss)
+            ray_miss(joints[k], origin[s], direction[s, k], miss)
             for i in range(3):
                 total[i] += weight[s, k] * (miss[i] + origin[s, i] - cameras[s, i])
         origin[s] = cameras[s] + total / (weight[s].sum() + _VIEW_SHIFT_M**-2)

@@ -16,6 +16,7 @@ _SMALLEST_ADULT_PX = 30
 # Someone hides a place if they stand this much nearer, and this close to the line of sight.
 _IN_FRONT_M = 0.2
 _HIDING_M = 0.35
+_OBJECTIONS_PER_AGREEING_VIEW = 4
 # Sightings that lie this close to a better-seen person's joints are that person again.
 _DOUBLE_M = 0.11
 # So are these, if that person stands in the same place and was missed in just those views.
@@ -23,13 +24,15 @@ _POOR_DOUBLE_M = 0.28
 _SAME_PLACE_M = 0.6
 
 
-def vetoed(joints: Floats, seen_by: Mask, rig: Rig, views: Ints) -> Mask:
-    """(P,): the people (P, 23, 3), sighted by `seen_by` (P, V), whom other `views` contradict.
+def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
+    """(P,): the people whom the `views` that have data contradict.
 
     A camera objects when it has a clear view of a person's place and sighted nobody there. One
     objection outweighs one sighting, but sightings that agree are rarely chance, and furniture
     hides people too.
     """
+    joints = np.array([person.joints for person in people])
+    seen_by = np.array([person.rows >= 0 for person in people])
     middles = (root(joints) + joints[:, 5:7].mean(1)) / 2
     inside = np.array([rig.cameras[view].margin(middles) for view in views]).T > _EDGE_M
     sight = middles[:, None] - rig.centres[views]
@@ -43,7 +46,9 @@ def vetoed(joints: Floats, seen_by: Mask, rig: Rig, views: Ints) -> Mask:
     )
     hidden = (in_the_way & seen_by[:, views]).any(1)
     clear = inside & ~hidden & (1.7 * focal / ranges > _SMALLEST_ADULT_PX)
-    return (clear & ~seen_by[:, views]).sum(1) > 4 * (seen_by.sum(1) - 1)
+    return (clear & ~seen_by[:, views]).sum(1) > _OBJECTIONS_PER_AGREEING_VIEW * (
+        seen_by.sum(1) - 1
+    )
 
 
 def is_double(rays: Rays, joints: Floats, size: float, better: Sequence[Person]) -> bool:

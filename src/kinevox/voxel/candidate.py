@@ -1,0 +1,65 @@
+"""Someone who has claimed their sightings, and the `Person` that their joints make of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.person import Person
+from kinevox.core.prediction import Prediction
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import JOINTS, body_size, root
+from kinevox.voxel.placement import Placement, size_on_floor
+from kinevox.voxel.rays import Rays
+from kinevox.voxel.refinement import refine, uncross
+
+# A ray supports its joint if it passes this near, for an average adult.
+_SUPPORT_M = 0.08
+# One sure ray gives a joint this confidence, as it leaves the depth open. None gives the least.
+_ONE_RAY_CONFIDENCE = 0.65
+_GUESS_CONFIDENCE = 0.1
+_TRIANGULATED_SIZE_SIGMA = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Known from a track, or proposed by the Human Detection Network."""
+
+    rays: Rays  # their own
+    sightings: Sightings  # that those came from
+    rows: Ints  # (V,) as in `Person`
+    mirrored: bool
+    placement: Placement
+    box: Floats  # (4,) metres from the root to the low x, low y, high x and high y sides
+    known: Prediction | None
+
+    def person(self, joints: Floats, floor: float | None, *, refined: bool) -> Person:
+        """Given the Joint Localization Network's joints (23, 3)."""
+        rays, size, known = self.rays, self.placement.size, self.known
+        information: Floats = np.zeros((JOINTS, 3, 3))
+        if refined:
+            rays = uncross(rays, joints)
+            joints, information = refine(joints, rays, size, known.bones if known else None)
+        support = rays.confidence * (rays.misses(joints) < _SUPPORT_M * size)
+        confidence = 1 - (1 - _ONE_RAY_CONFIDENCE * support).prod(0)
+        if len(rays) > 1:
+            size, size_sigma = float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA
+        else:
+            size, size_sigma = size_on_floor(rays, floor)
+        ranges = np.linalg.norm(root(joints) - rays.origin, axis=1)
+        sureness = (rays.drop_sigma * ranges) ** -2
+        return Person(
+            joints=joints,
+            information=information,
+            root_covariance=self.placement.covariance,
+            confidence=np.maximum(confidence, _GUESS_CONFIDENCE),
+            views=(support > 0).sum(0),
+            sightings=self.sightings,
+            rows=self.rows,
+            track=known.track if known else None,
+            size=size,
+            size_sigma=size_sigma,
+            ground=float(root(joints)[2] - (rays.drop * ranges) @ sureness / sureness.sum()),
+            vetoed=False,
+            mirrored=self.mirrored,
+        )
