@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
+from studio import CLEAN, capture, error_mm, film, ring, walk
 
 from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
 from kinevox.core.skeleton import FEET, MIRROR, bone_lengths, root
@@ -156,6 +156,45 @@ def test_an_empty_room_gives_an_empty_result():
     assert result.processed_frames.tolist() == [0, 1, 2]
 
 
-def test_a_frame_with_the_wrong_number_of_pictures_is_explained():
-    with pytest.raises(KinevoxError, match="1 pictures for 2 cameras"):
-        Pipeline(ring(2)).step(Frame(0, 0 / FPS, images=(np.zeros((960, 1280, 3), np.uint8),)))
+PICTURE = np.zeros((960, 1280, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ({"images": (PICTURE,)}, "1 pictures for 2 cameras"),
+        ({"images": (None, PICTURE[::2, ::2])}, r"camera cam1 is uint8 \(480, 640, 3\)"),
+        ({"images": (PICTURE / 255, None)}, "camera cam0 is float64"),
+        ({"sightings": film(ring(3), [walk(1)])[0].sightings}, "a view that the rig lacks"),
+        ({"sightings": film(ring(2), [walk(1)] * 1001)[0].sightings}, "the limit is 2000"),
+    ],
+)
+def test_a_frame_that_cannot_be_used_is_explained(content, message):
+    with pytest.raises(KinevoxError, match=message):
+        Pipeline(ring(2)).step(Frame(0, 0.0, **content))
+
+
+def test_a_body_joint_that_is_never_seen_is_an_estimate_and_not_nan():
+    rig = ring(3)
+    result = capture(rig, film(rig, [walk(5)], replace(CLEAN, lacks=(15, *FEET))))
+    assert error_mm(result.joints[:, 15], walk(5)[:, 15]) < 120
+    assert not result.views[:, 15].any()
+
+
+def test_one_camera_puts_a_lone_child_right_from_the_first_frame():
+    rig, child = ring(1), walk(30, speed=0.4, size=0.6)
+    assert error_mm(capture(rig, film(rig, [child])).joints[:3], child[:3]) < 200
+
+
+def test_a_calibration_that_is_off_by_centimetres_still_gives_one_person():
+    rig, person = ring(3), walk(10)
+    shifts = [(0, 0.06, 0), (0, -0.06, 0), (0.06, 0, 0)]
+    off = Rig(
+        tuple(
+            replace(c, translation=c.translation + s)
+            for c, s in zip(rig.cameras, shifts, strict=True)
+        )
+    )
+    result = capture(off, film(rig, [person]))
+    assert error_mm(result.joints, person) < 70
+    assert (result.views.max(1) == 3).all()

@@ -31,14 +31,18 @@ def run(
     """
     settings = Settings(people, smooth, raw)
     if not isinstance(recording, Recording):
-        recording = open_recording(Path(recording), prefer_images=detector is not None)
+        recording = open_recording(recording, prefer_images=detector is not None)
     if detector is not None and recording.joints is not None:
         raise KinevoxError(
             f"The detector {detector!r} needs pictures, but the recording is read from keypoint "
             "files. Name no detector, or add each camera's video."
         )
     pipeline = Pipeline(
-        recording.rig, settings, detector=detector or DEFAULT_DETECTOR, weights=weights
+        recording.rig,
+        settings,
+        detector=detector or DEFAULT_DETECTOR,
+        weights=weights,
+        joints=recording.joints,
     )
     moments = []
     with closing(recording.frames(*frames)) as stream:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.arrays import Mask
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.person import Person
@@ -17,26 +17,29 @@ from kinevox.core.result import Metadata, Result
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import JOINTS
+from kinevox.core.skeleton import FEET, JOINTS
 from kinevox.core.weights import Weights
 from kinevox.detectors.interface import Detector
 from kinevox.detectors.registry import DEFAULT_DETECTOR, open_detector
 from kinevox.tracking.causal import CausalFilter
+from kinevox.tracking.delivery import as_pose, as_result
 from kinevox.tracking.floor import Floor
 from kinevox.tracking.history import settle_rows
 from kinevox.tracking.moment import Moment
-from kinevox.tracking.reprojection import reprojection_errors
 from kinevox.tracking.tracker import Tracker
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.stage import VoxelStage
 
 # After a jump in time this long, the people are no longer where any track expects them.
-CUT_S = 1.5
-_FILLED_GAP_CONFIDENCE = 0.05
+_CUT_S = 1.5
 
 
 class Pipeline:
-    """Takes a rig's frames in order. They may hold pictures, or keypoints from another detector."""
+    """Takes a rig's frames in order. They may hold pictures, or keypoints from another detector.
+
+    `joints` (23,) marks those that such keypoints have. Without it, they are taken to have
+    COCO-17, and each point of the feet from when it is first sighted.
+    """
 
     def __init__(
         self,
@@ -45,107 +48,77 @@ class Pipeline:
         *,
         detector: str = DEFAULT_DETECTOR,
         weights: Path | str | None = None,
+        joints: Mask | None = None,
     ) -> None:
-        self.settings = settings or Settings()
+        self._rig, self._upright = rig, rig.upright()
+        self._settings = settings = settings or Settings()
         self._weights = Weights.open(None if weights is None else Path(weights))
-        self._upright = rig.upright()
-        self._rig, self._detector_name = rig, detector
+        self._detector_name = detector
         self._detector: Detector | None = None
-        self._stage = VoxelStage(
-            self._upright, Networks(self._weights), refined=not self.settings.raw
-        )
+        self._has = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
+        self._stage = VoxelStage(self._upright, Networks(self._weights), refined=not settings.raw)
         self._numbers = count()
         self._tracker = Tracker(self._numbers)
         self._floor = Floor(self._upright)
-        self._filter = CausalFilter(self.settings)
+        self._filter = CausalFilter(settings)
         self._time = -np.inf
-        self._joints_seen: Mask = np.zeros(JOINTS, bool)
 
     def step(self, frame: Frame) -> list[Pose]:
         """The people in the next frame, at once: filtered causally, and with no gaps filled."""
         moment = self.observe(frame)
-        poses = self._filter.add(moment)
-        return [
-            self._pose(track.number, joints, moment.people[track])
-            for track, joints in poses.items()
+        poses = [
+            as_pose(track.number, joints, moment.people[track], self._rig, self._has)
+            for track, joints in self._filter.add(moment).items()
         ]
+        return sorted(poses, key=lambda pose: pose.track)
 
     def observe(self, frame: Frame) -> Moment:
         """Find and track the people in the next frame."""
-        if not 0 < frame.time - self._time <= CUT_S:
+        if not 0 < frame.time - self._time <= _CUT_S:
             self._tracker = Tracker(self._numbers)
         self._time = frame.time
-        predictions = [] if self.settings.raw else self._tracker.predict(frame.time)
+        predictions = [] if self._settings.raw else self._tracker.predict(frame.time)
         if frame.sightings is None:
             people = self._in_pictures(frame, predictions)
         else:
             people = self._find(frame, frame.sightings, predictions)
         self._floor.learn([person for person in people if not person.vetoed])
-        tracks = self._tracker.update(frame.time, people)
-        return Moment(
-            frame.number, frame.time, self._tracker.frames, dict(zip(tracks, people, strict=True))
-        )
+        tracked = dict(zip(self._tracker.update(frame.time, people), people, strict=True))
+        return Moment(frame.number, frame.time, self._tracker.frames, tracked)
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
         """All that was observed, with hindsight: smoothed without lag, and short gaps filled."""
-        rows = settle_rows(moments, self.settings)
-        poses = [self._pose(row.track, row.joints, row.person) for row in rows]
-        error_px, camera_error_px = reprojection_errors(rows, self._upright)
-        to_upright = self._rig.to_upright.copy()
-        to_upright[2, 3] -= self._floor.height or 0.0
-        return Result(
-            frame=np.array([row.moment.number for row in rows], np.int64),
-            time=np.array([row.moment.time for row in rows], np.float64),
-            track=np.array([row.track for row in rows], np.int64),
-            joints=np.array([pose.joints for pose in poses], np.float32).reshape(-1, JOINTS, 3),
-            confidence=np.array([pose.confidence for pose in poses], np.float32).reshape(
-                -1, JOINTS
-            ),
-            views=np.array([pose.views for pose in poses], np.uint8).reshape(-1, JOINTS),
-            error_px=error_px.astype(np.float32),
-            processed_frames=np.array([moment.number for moment in moments], np.int64),
-            metadata=Metadata(
-                fps=fps,
-                fps_assumed=False,
-                rig=replace(self._rig, to_upright=to_upright),
-                sources={},
-                detector="keypoints" if self._detector is None else self._detector_name,
-                weights=self._weights.name,
-                settings=asdict(self.settings),
-                camera_error_px=camera_error_px,
-            ),
+        about = Metadata(
+            fps=fps,
+            fps_assumed=False,
+            rig=self._rig,
+            sources={},
+            detector=self._detector_name if self._detector else "keypoints",
+            weights=self._weights.name,
+            settings=asdict(self._settings),
+            camera_error_px={},
         )
-
-    def _pose(self, track: int, joints: Floats, person: Person | None) -> Pose:
-        """Upright joints as users get them: on the calibration's axes, less those never sighted."""
-        turn, shift = self._rig.to_upright[:3, :3], self._rig.to_upright[:3, 3]
-        known = self._joints_seen
-        views: Ints = (
-            np.zeros(JOINTS, np.uint8) if person is None else person.views.astype(np.uint8)
-        )
-        confidence = known * (_FILLED_GAP_CONFIDENCE if person is None else person.confidence)
-        joints = np.where(known[:, None], (joints - shift) @ turn, np.nan)
-        return Pose(track, joints.astype(np.float32), confidence.astype(np.float32), views)
+        rows, frames = settle_rows(moments, self._settings), [moment.number for moment in moments]
+        return as_result(rows, frames, about, self._has, self._floor.height or 0.0)
 
     def _find(
         self, frame: Frame, sightings: Sightings, predictions: list[Prediction]
     ) -> list[Person]:
-        self._joints_seen |= sightings.confidence.any(0)
-        floor = None if self.settings.raw else self._floor.height
+        if ((sightings.view < 0) | (sightings.view >= len(self._rig))).any():
+            raise KinevoxError(
+                f"Frame {frame.number} has sightings in a view that the rig lacks. Count the views "
+                f"from 0 to {len(self._rig) - 1}, in the rig's order."
+            )
+        self._has |= sightings.confidence.any(0)
+        floor = None if self._settings.raw else self._floor.height
         return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)
 
     def _in_pictures(self, frame: Frame, predictions: list[Prediction]) -> list[Person]:
-        if len(frame.images) != len(self._upright):
-            raise KinevoxError(
-                f"Frame {frame.number} has {len(frame.images)} pictures for {len(self._upright)} "
-                "cameras. Give one for each camera, in the rig's order, or None for a missing one."
-            )
-        frame = replace(
-            frame, absent=frozenset(v for v, image in enumerate(frame.images) if image is None)
-        )
+        frame = replace(frame, absent=_absent_views(frame, self._rig))
         if self._detector is None:
             self._detector = open_detector(self._detector_name, self._upright)
-        if self.settings.raw or not self._tracker.frames:
+            self._has |= self._detector.joints
+        if self._settings.raw or not self._tracker.frames:
             self._detector.reset()
         people = self._find(frame, self._detector.detect(frame.images, predictions), predictions)
         # One good view places a newcomer, and says where to look for them in all the others.
@@ -153,3 +126,20 @@ class Pipeline:
             places = [Prediction(-1, person.joints, person.rows) for person in people]
             people = self._find(frame, self._detector.complete(frame.images, places), predictions)
         return people
+
+
+def _absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
+    """The views with no picture, once the others are known to fit their cameras."""
+    if len(frame.images) != len(rig):
+        raise KinevoxError(
+            f"Frame {frame.number} has {len(frame.images)} pictures for {len(rig)} cameras. Give "
+            "one for each camera, in the rig's order, or None for a missing one."
+        )
+    for camera, image in zip(rig.cameras, frame.images, strict=True):
+        shape = (*camera.size[::-1], 3)
+        if image is not None and (image.shape, image.dtype) != (shape, np.uint8):
+            raise KinevoxError(
+                f"In frame {frame.number}, the picture of camera {camera.name} is {image.dtype} "
+                f"{image.shape}. Give RGB as uint8 {shape}, the size that it was calibrated at."
+            )
+    return frozenset(view for view, image in enumerate(frame.images) if image is None)

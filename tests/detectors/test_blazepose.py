@@ -65,7 +65,9 @@ def lab(data):
     rig = recording.rig.upright()
     (frame,) = open_recording(data / "lab-openpose").frames(0, 1)
     seen = frame.sightings
-    heights = seen.boxes[:, 3] - seen.boxes[:, 1]
+    heights = np.array(
+        [np.ptp(k[c > 0, 1]) for k, c in zip(seen.keypoints, seen.confidence, strict=True)]
+    )
     tallest = [np.argmax(np.where(seen.view == view, heights, 0)) for view in range(len(rig))]
     pictures = [frame.images for frame in recording.frames(0, 2)]
     return rig, pictures, triangulate(rig, seen[np.array(tallest)])

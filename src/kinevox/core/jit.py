@@ -1,13 +1,32 @@
 """What the Numba kernels share."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 from kinevox.core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _FirstRun(event.Listener):
+    """Explains the pause while kernels compile."""
+
+    said = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            logging.getLogger("kinevox").info("Compiling for this machine. Later runs skip this.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRun())
 
 
 def kernel(function: Function) -> Function:

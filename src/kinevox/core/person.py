@@ -20,6 +20,8 @@ class Person:
     track: int | None  # of the prediction that found them; None for a newcomer
     size: float  # against an average adult, by this frame alone
     size_sigma: float  # as a share of the size; infinite if this frame does not tell
+    assumed_size: float  # that they were placed with
+    per_size: Floats  # (23, 3) how the joints would move with that; zero if several views saw them
     ground: float  # the height of what they stand on
     vetoed: bool  # cameras that look at their place see nobody there
     mirrored: bool  # every one of their sightings had left and right exchanged

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS, MIRROR
 
 
@@ -33,15 +34,24 @@ class Sightings:
         depth: Floats | None = None,
         depth_sigma: Floats | None = None,
     ) -> "Sightings":
-        """The people of one view."""
-        unknown = np.full(confidence.shape, np.nan)
-        return cls(
-            np.full(len(keypoints), view),
-            keypoints,
-            confidence,
-            unknown if depth is None else depth,
-            unknown if depth_sigma is None else depth_sigma,
-        )
+        """The people of one view, with all 23 joints or with COCO's 17. NaN marks an unseen one."""
+        keypoints, confidence = np.asarray(keypoints, float), np.asarray(confidence, float)
+        if confidence.shape[1:] not in ((17,), (JOINTS,)) or keypoints.shape != (
+            *confidence.shape,
+            2,
+        ):
+            raise KinevoxError(
+                f"View {view} has keypoints {keypoints.shape} and confidences {confidence.shape}. "
+                "Give (people, joints, 2) and (people, joints), with 17 or 23 joints."
+            )
+        valid = np.isfinite(keypoints).all(-1) & (confidence >= 0)
+        unknown = np.full((len(keypoints), JOINTS), np.nan)
+        parts = [np.zeros((*unknown.shape, 2)), np.zeros(unknown.shape), unknown, unknown.copy()]
+        given = (keypoints, np.minimum(confidence, 1), depth, depth_sigma)
+        for part, values in zip(parts, given, strict=True):
+            if values is not None:
+                part[:, : valid.shape[1]][valid] = values[valid]
+        return cls(np.full(len(keypoints), view), *parts)
 
     @classmethod
     def join(cls, parts: Sequence["Sightings"]) -> "Sightings":
@@ -62,16 +72,5 @@ class Sightings:
         order = rows[:, None], np.tile([np.arange(JOINTS), MIRROR], (len(self), 1))
         depth = self.depth[order]
         depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
-        points, confidence, sigma = (
-            self.keypoints[order],
-            self.confidence[order],
-            self.depth_sigma[order],
-        )
-        return Sightings(self.view[rows], points, confidence, depth, sigma)
-
-    @property
-    def boxes(self) -> Floats:
-        """(S, 4): left, top, right and bottom of the seen keypoints."""
-        seen = self.confidence[..., None] > 0
-        low = np.where(seen, self.keypoints, np.inf).min(1)
-        return np.concatenate([low, np.where(seen, self.keypoints, -np.inf).max(1)], axis=1)
+        points, confidence = self.keypoints[order], self.confidence[order]
+        return Sightings(self.view[rows], points, confidence, depth, self.depth_sigma[order])

@@ -102,9 +102,9 @@ class Recording:
 
 
 def open_recording(
-    path: Path,
+    path: Path | str,
     *,
-    calibration: Path | None = None,
+    calibration: Path | str | None = None,
     cameras: Sequence[str] | None = None,
     fps: float | None = None,
     prefer_images: bool = False,
@@ -114,7 +114,10 @@ def open_recording(
     `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is for
     input with no clock. Keypoint files win over pictures unless `prefer_images` is set.
     """
-    contents = find_contents(path, calibration, cameras, prefer_images)
+    path = Path(path)
+    contents = find_contents(
+        path, Path(calibration) if calibration else None, cameras, prefer_images
+    )
     names = [camera.name for camera in contents.cameras]
     filmed = {name: footage.open() for name, footage in contents.pictures.items()}
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)

@@ -1,5 +1,7 @@
 """What a track learns of a person's body: their size and their bones' lengths."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kinevox.core.arrays import Floats
@@ -45,6 +47,12 @@ class Body:
         weight = self._bone_weight + self._bone_weight[_TWINS]
         total = self._bones * self._bone_weight
         return (total + total[_TWINS]) / np.where(weight >= 2 * _BONE_EVIDENCE, weight, np.nan)
+
+    def resized(self, person: Person) -> Person:
+        """The person where they would have been placed, had today's size been known then."""
+        return replace(
+            person, joints=person.joints + person.per_size * (self.size - person.assumed_size)
+        )
 
     def learn(self, person: Person) -> None:
         if np.isfinite(person.size_sigma):

@@ -14,7 +14,7 @@ _LOW_PERCENTILE = 15
 _LEVEL_M = 0.15
 # One camera cannot tell a low floor from tall people. It believes the calibration's own zero
 # if that gives the people sizes in this range, against the size that they were taken to have.
-_BELIEVABLE_SIZES = (0.7, 1.35)
+_BELIEVABLE_SIZES = (0.45, 1.35)
 # Once it has this many people, the height is worked out again only when a tenth of them are new.
 _SETTLED = 20
 

@@ -40,6 +40,8 @@ def settle_rows(moments: Sequence[Moment], settings: Settings) -> list[Row]:
             for span in _spans(indices, moments, 0 if settings.raw else _LONGEST_FILLED_GAP_S):
                 times = [moments[index].time for index in span]
                 people = [moments[index].people.get(track) for index in span]
+                if not settings.raw:
+                    people = [person and track.body.resized(person) for person in people]
                 poses = smooth_people(times, people, 0 if settings.raw else settings.smooth)
                 for index, joints in zip(span, poses, strict=True):
                     present[index][track] = joints

@@ -14,9 +14,14 @@ from kinevox.tracking.track import Track
 # found anew, and is then recognised by place and size until the track is given up.
 _FOLLOWED_S = 0.21
 _REMEMBERED_S = 3.0
-_RECOGNISED_M = 0.2
+# Their place's sigma is this, and a share of the prediction's spread, which allows for the worst.
+_RECOGNISED_M, _SPREAD_SHARE = 0.2, 0.6
 _RECOGNISED_SIGMAS = 2.0
 _SAME_SIZE_SIGMA = 0.04
+# Once a track is vaguer than this, a vetoed detection may not take its identity over.
+_VAGUE_M = 0.5
+# Any possible match beats none, and a believable track has the first pick.
+_MATCH_REWARD, _BELIEVABLE_REWARD = 20.0, 5.0
 
 
 class Tracker:
@@ -62,14 +67,13 @@ class Tracker:
     def _cost(self, track: Track, person: Person, time: float) -> float:
         """Below zero if the person may be the track's, and the lower the likelier."""
         expected = track.predict(time, just_seen=False)
-        spread = _RECOGNISED_M + 0.6 * expected.spread
+        spread = _RECOGNISED_M + _SPREAD_SHARE * expected.spread
         covariance = spread**2 * np.eye(3) + 2 * (expected.covariance + person.root_covariance)
         offset = root(person.joints) - root(expected.joints)
         size_variance = person.size_sigma**2 + expected.size_sigma**2 + _SAME_SIZE_SIGMA**2
         error = offset @ np.linalg.solve(covariance, offset)
         error += np.log(person.size / expected.size) ** 2 / size_variance / 2
-        # A false detection must not take over the identity of someone who has left.
         believable = track.is_believable(self.frames)
-        if error > _RECOGNISED_SIGMAS**2 or (believable and person.vetoed and spread > 0.5):
+        if error > _RECOGNISED_SIGMAS**2 or (believable and person.vetoed and spread > _VAGUE_M):
             return 0.0
-        return float(error + 2 * np.log(spread) - 20 - 5 * believable)
+        return float(error + 2 * np.log(spread) - _MATCH_REWARD - _BELIEVABLE_REWARD * believable)

@@ -42,11 +42,14 @@ class Candidate:
             joints, information = refine(joints, rays, size, known.bones if known else None)
         support = rays.confidence * (rays.misses(joints) < _SUPPORT_M * size)
         confidence = 1 - (1 - _ONE_RAY_CONFIDENCE * support).prod(0)
+        ranges = np.linalg.norm(root(joints) - rays.origin, axis=1)
+        per_size = np.zeros((JOINTS, 3))
         if len(rays) > 1:
             size, size_sigma = float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA
         else:
             size, size_sigma = size_on_floor(rays, floor)
-        ranges = np.linalg.norm(root(joints) - rays.origin, axis=1)
+            growth = self.placement.per_size @ rays.root_direction[0] / ranges[0]
+            per_size = growth * (joints - rays.origin)
         sureness = (rays.drop_sigma * ranges) ** -2
         return Person(
             joints=joints,
@@ -59,6 +62,8 @@ class Candidate:
             track=known.track if known else None,
             size=size,
             size_sigma=size_sigma,
+            assumed_size=self.placement.size,
+            per_size=per_size,
             ground=float(root(joints)[2] - (rays.drop * ranges) @ sureness / sureness.sum()),
             vetoed=False,
             mirrored=self.mirrored,

@@ -23,6 +23,10 @@ _MIRROR_COST = 0.12
 _EXPECTED = 1.2
 # With a track to vouch for them, a person's sightings may agree less well with each other.
 _SAME_TRACKED_PERSON = 1.5
+# The track's say against that of the other views.
+_TRACK_SAY = 0.5
+# No one row counts for more than this against another, or a stranger would condemn them all.
+_WILD = 3.0
 # Two tracks become one only on clearly better evidence than a stray sighting needs.
 _SAME_TWO_TRACKS = 0.7
 
@@ -175,12 +179,12 @@ def _agreeing(rows: Ints, pair_cost: Floats, expected_cost: Floats) -> Ints:
         strain = np.empty(len(rows))
         for index in range(len(rows)):
             row = rows[index]
-            as_is = _cost_against(row, rows, pair_cost, 3.0)
-            exchanged = _cost_against(row ^ 1, rows, pair_cost, 3.0)
-            if 2 * exchanged + expected_cost[row ^ 1] < 2 * as_is + expected_cost[row]:
+            as_is = _cost_against(row, rows, pair_cost, _WILD)
+            exchanged = _cost_against(row ^ 1, rows, pair_cost, _WILD)
+            if exchanged - as_is < _TRACK_SAY * (expected_cost[row] - expected_cost[row ^ 1]):
                 rows[index], as_is = row ^ 1, exchanged
             strain[index] = as_is
         if strain.max() < _SAME_TRACKED_PERSON:
             break
-        rows = np.delete(rows, (strain + 0.5 * expected_cost[rows]).argmax())
+        rows = np.delete(rows, (strain + _TRACK_SAY * expected_cost[rows]).argmax())
     return rows

@@ -17,9 +17,11 @@ from kinevox.voxel.networks import Networks
 from kinevox.voxel.volume import Volume
 
 # Low, because one view of a far person gives a weak peak. Claims and vetoes weed out the rest.
-MIN_SCORE = 0.1
+_MIN_SCORE = 0.1
 # A proposal may claim sightings that meet this near it.
 _CLAIM_RADIUS_M = 0.5
+# The views that agree decide who claims first. The score and the distance break ties.
+_SCORE_MERIT, _MERIT_PER_M = 0.5, 0.3
 # People in contact make one peak. The other shows once the first has taken their rays away.
 _ROUNDS = 3
 
@@ -80,7 +82,7 @@ def peaks(tile: Volume, centre_map: Floats, size_map: Floats) -> list[Proposal]:
     """Non-maximum suppression on a centre map (X, Y), with boxes from the size map (4, X, Y)."""
     padded = np.pad(centre_map, 1)
     around = sliding_window_view(padded, (3, 3))
-    x, y = np.nonzero(centre_map >= MIN_SCORE)
+    x, y = np.nonzero(centre_map >= _MIN_SCORE)
     top = centre_map[x, y] >= around[x, y].max((1, 2))
     first = tile.first
     return [
@@ -100,7 +102,7 @@ def _best_supported(
         return None
     offsets = np.array([p.centre for p in proposals])[:, None] - np.array([g.root for g in groups])
     distance = np.hypot(offsets[..., 0], offsets[..., 1])
-    merit = np.array([p.score for p in proposals])[:, None] * 0.5 + [g.support for g in groups]
-    merit = np.where(distance < _CLAIM_RADIUS_M, merit - 0.3 * distance, -np.inf)
+    merit = _SCORE_MERIT * np.array([p.score for p in proposals])[:, None] - _MERIT_PER_M * distance
+    merit = np.where(distance < _CLAIM_RADIUS_M, merit + [g.support for g in groups], -np.inf)
     proposal, group = np.unravel_index(merit.argmax(), merit.shape)
     return (proposals[proposal], groups[group]) if np.isfinite(merit.max()) else None

@@ -185,7 +185,7 @@ def _pair_up(
                 x, y, z = solve3(matrix, gap[k, 0], gap[k, 1], gap[k, 2])
                 total += weight[k] * np.log1p((x * gap[k, 0] + y * gap[k, 1] + z * gap[k, 2]) / 3)
             # Sightings that share few joints can prove little either way.
-            mean = (total + _UNDECIDED_JOINTS * SAME_PERSON) / (weights + _UNDECIDED_JOINTS)
-            cost[a, b] = cost[b, a] = mean + _STRAIN_COST * strain
+            total += _UNDECIDED_JOINTS * SAME_PERSON
+            cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _STRAIN_COST * strain
             ranges[a, b], ranges[b, a] = range_a, range_b
     return cost, ranges

@@ -21,6 +21,9 @@ PLAUSIBLE_SIZES = (0.4, 1.4)
 # What a calibration adds to a ray's miss, and an uneven or roughly known floor to a foot's height.
 _CALIBRATION_M = 0.015
 _FLOOR_M = 0.015
+# After a first plain step, a constraint that is off by this many sigmas counts half.
+_OUTLIER = 2.0
+_STEPS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +33,13 @@ class Placement:
     root: Floats  # (3,)
     size: float  # against an average adult
     covariance: Floats  # (3, 3) of the root, given the size
+    per_size: Floats  # (3,) how the root would move if the size were known to be another
 
 
 def place(rays: Rays, known: Prediction | None = None, floor: float | None = None) -> Placement:
     """Place the person that all of `rays` are of."""
+    # The last frame's error lasts, so it must not count as a new measurement of the same kind.
+    spread = np.sqrt(known.spread**2 + 4 * known.covariance.trace()) if known else np.inf
     state, information = _solve(
         rays.origin,
         rays.root_direction,
@@ -44,12 +50,13 @@ def place(rays: Rays, known: Prediction | None = None, floor: float | None = Non
         rays.drop_sigma,
         np.nan if floor is None else floor,
         np.zeros(3) if known is None else root(known.joints),
-        np.inf if known is None else float(np.sqrt(known.spread**2 + 4 * known.covariance.trace())),
+        spread,
         1.0 if known is None else known.size,
         ADULT_SIZE_SIGMA if known is None else known.size * known.size_sigma,
     )
     size = min(max(state[3], PLAUSIBLE_SIZES[0]), PLAUSIBLE_SIZES[1])
-    return Placement(state[:3], size, np.linalg.inv(information[:3, :3]))
+    covariance = np.linalg.inv(information[:3, :3])
+    return Placement(state[:3], size, covariance, -covariance @ information[:3, 3])
 
 
 def size_on_floor(rays: Rays, floor: float | None) -> tuple[float, float]:
@@ -95,8 +102,8 @@ def _solve(
     """The root and size (4,), and their information matrix (4, 4)."""
     state = np.array([0.0, 0.0, 0.0, size])
     system = np.zeros((4, 5))
-    for step in range(6):
-        doubt = 0.25 * (step > 0)
+    for step in range(_STEPS):
+        doubt = (step > 0) / _OUTLIER**2
         system[:] = 0
         scale = max(state[3], PLAUSIBLE_SIZES[0])
         _constrain(system, state, (0.0, 0.0, 0.0, 1.0), size, size_sigma, doubt)

@@ -23,7 +23,7 @@ from kinevox.voxel.rays import Rays
 from kinevox.voxel.veto import is_double, vetoed
 
 # Every sighting is compared with every other. Thirty people in sixteen views make 480.
-MOST_SIGHTINGS = 2000
+_MOST_SIGHTINGS = 2000
 
 
 class VoxelStage:
@@ -43,9 +43,9 @@ class VoxelStage:
     ) -> list[Person]:
         """Everyone in a frame, vetoed people included. `absent` are the views with no data."""
         kept = usable(sightings)
-        if len(kept) > MOST_SIGHTINGS:
+        if len(kept) > _MOST_SIGHTINGS:
             raise KinevoxError(
-                f"A frame has {len(kept)} sightings of people, and the limit is {MOST_SIGHTINGS}. "
+                f"A frame has {len(kept)} sightings of people, and the limit is {_MOST_SIGHTINGS}. "
                 "Use fewer cameras, or drop the detector's least sure people."
             )
         if not kept.size:
