@@ -198,3 +198,17 @@ def test_a_calibration_that_is_off_by_centimetres_still_gives_one_person():
     result = capture(off, film(rig, [person]))
     assert error_mm(result.joints, person) < 70
     assert (result.views.max(1) == 3).all()
+
+
+@pytest.mark.parametrize(
+    ("ground", "confidence", "rows"), [(0, 0.35, 10), (2.5, 0.35, 0), (2.5, 0.8, 10)]
+)
+def test_a_lone_view_off_the_floor_must_be_sure_to_count(ground, confidence, rows):
+    rig = ring(1)
+    frames = film(
+        rig, [walk(10, start=(0, 1), speed=0), walk(10, start=(-8, -6), speed=0, ground=ground)]
+    )
+    for frame in frames:
+        frame.sightings.confidence[1] = confidence
+    frames[0] = replace(frames[0], sightings=frames[0].sightings[np.array([0])])
+    assert len(capture(rig, frames)) == pytest.approx(10 + rows, abs=1)

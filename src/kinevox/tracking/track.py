@@ -23,8 +23,10 @@ _MIRRORED_S = 0.15
 _BELIEVABLE_FRAMES = 3
 _VETOES_PER_AGREEMENT = 10
 _VETOES_PER_LONE_VIEW = 0.25
-# A lone view counts only if its detector is at least this sure.
-_SURE_ALONE = 0.3
+_VETOES_PER_UNSURE_VIEW = 0.05
+# A lone view needs this mean confidence. Clutter that passes for a person seldom also has the size
+# of one standing on the floor, so less will do there.
+_SURE_ANYWHERE, _SURE_ON_THE_FLOOR = 0.5, 0.3
 
 
 class Track:
@@ -36,7 +38,7 @@ class Track:
         self.evidence = 0.0  # summed confidence: how well and how long they have been seen
         self._velocity: Floats | None = None
         self._unmirrored_at = time
-        self._agreed = self._alone = self._vetoed = 0
+        self._agreed = self._alone = self._unsure = self._vetoed = 0
         self._count(person)
 
     def add(self, time: float, person: Person) -> None:
@@ -74,18 +76,22 @@ class Track:
 
     def is_believable(self, frames: int) -> bool:
         """Whether this is a real person, in footage that has had `frames` frames since a cut."""
-        enough = self._agreed + self._alone >= min(_BELIEVABLE_FRAMES, (frames + 1) // 2)
+        if self._agreed + self._alone < min(_BELIEVABLE_FRAMES, (frames + 1) // 2):
+            return False
         agreed = self._agreed if self._agreed >= min(_BELIEVABLE_FRAMES, frames) else 0
-        return (
-            enough
-            and self._vetoed <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
-        )
+        against = self._vetoed + _VETOES_PER_UNSURE_VIEW * self._unsure
+        return against <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
 
     def _count(self, person: Person) -> None:
         self.body.learn(person)
-        self.evidence += float(person.sightings.confidence.mean(1).sum())
-        self._vetoed += person.vetoed
-        self._agreed += not person.vetoed and len(person.sightings) > 1
         confidence = person.sightings.confidence
-        sure = confidence[confidence > 0].mean() >= _SURE_ALONE
-        self._alone += bool(sure) and not person.vetoed and len(person.sightings) == 1
+        self.evidence += float(confidence.mean(1).sum())
+        needed = _SURE_ON_THE_FLOOR if np.isfinite(person.size_sigma) else _SURE_ANYWHERE
+        if person.vetoed:
+            self._vetoed += 1
+        elif len(confidence) > 1:
+            self._agreed += 1
+        elif confidence[confidence > 0].mean() >= needed:
+            self._alone += 1
+        else:
+            self._unsure += 1

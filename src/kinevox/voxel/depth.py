@@ -36,6 +36,8 @@ MIN_CONFIDENCE = 0.1
 MIN_BODY_JOINTS = 4
 # An adult's keypoints lie about this far from their middle. It brings the targets near zero.
 _BODY_SPREAD_M = 0.5
+# A detector's depths err where its keypoints do, so they add less than their sigma promises.
+_OWN_DEPTH_DOUBT = 1.5
 
 
 def usable(sightings: Sightings) -> Ints:
@@ -144,7 +146,9 @@ def estimate_rays(sightings: Sightings, rig: Rig, model: Model) -> Rays:
 def _with_own_depths(depth: Floats, sigma: Floats, sightings: Sightings) -> tuple[Floats, Floats]:
     """Blend in a detector's own depths. Both come from one picture, so they add no certainty."""
     own = np.isfinite(sightings.depth)
-    share = np.where(own, sigma**2 / (sigma**2 + sightings.depth_sigma**2), 0)
+    share = np.where(
+        own, sigma**2 / (sigma**2 + (_OWN_DEPTH_DOUBT * sightings.depth_sigma) ** 2), 0
+    )
     return depth + share * np.where(own, sightings.depth - depth, 0), sigma.astype(float)
 
 
