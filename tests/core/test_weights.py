@@ -47,3 +47,10 @@ def test_an_unusable_index_is_explained(folder, text, message):
     (folder / "weights.json").write_text(text)
     with pytest.raises(KinevoxError, match=message):
         Weights.open(folder)
+
+
+def test_a_mistyped_decay_is_refused_and_not_taken_for_none(folder):
+    index = folder / "weights.json"
+    index.write_text(index.read_text().replace('"joint"', '"Joint"'))
+    with pytest.raises(KinevoxError, match="no decay that kinevox knows"):
+        Weights.open(folder)

@@ -82,3 +82,11 @@ def test_a_bank_gives_only_the_split_asked_for(motions):
 def test_a_folder_that_is_no_bank_is_explained(tmp_path):
     with pytest.raises(KinevoxError, match="is not a motion bank"):
         MotionBank.load(tmp_path, "train")
+
+
+@pytest.mark.parametrize("clip", ['{"split": "Train"}', '{"split": "train", "partner": "1"}'])
+def test_a_mistyped_clip_is_refused_and_not_left_out(motions, tmp_path, clip):
+    (tmp_path / "motions.npz").write_bytes((motions / "motions.npz").read_bytes())
+    (tmp_path / "clips.json").write_text(f'[{{"split": "train"}}, {clip}]')
+    with pytest.raises(KinevoxError, match="clip 1 has the"):
+        MotionBank.load(tmp_path, "train")

@@ -1,7 +1,7 @@
 """The settings that a set of weights is trained with, and must therefore be run with."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from kinevox.core.errors import KinevoxError
 
@@ -19,6 +19,10 @@ class Decay:
     # The share of a ray that fades five times more slowly, so that a wrong depth cannot veto
     # what two rays agree on.
     tail: float = 0.3
+
+    def __post_init__(self) -> None:
+        if self.mode not in get_args(DecayMode) or not (self.sigma_m > 0 and 0 <= self.tail <= 1):
+            raise ValueError(f"{self} is no decay that kinevox knows")
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,26 @@
 from pathlib import Path
 
 import numpy as np
-import orjson
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import SHOULDERS, root
 from kinevox.evaluation.skeletons import Skeletons
+from kinevox.formats.reading import parse_json, read_text, reading
 
 # The papers score the first 15 of Panoptic's 19 joints, where its confidence is above this.
 _JOINTS = 15
 _MIN_CONFIDENCE = 0.1
 _MID_HIP = 2
+_LIMIT_MB = 10  # a frame takes a few kB
 
 
 def read_bodies(folder: Path) -> Skeletons:
     """`body3DScene_*.json` in or below `folder`, in metres on the calibration's axes."""
     rows = []
     for path in sorted(folder.rglob("body3DScene_*.json")):
-        try:
-            for body in orjson.loads(path.read_text(encoding="utf-8-sig"))["bodies"]:
+        with reading(path, "a Panoptic frame", "Download it again."):
+            for body in parse_json(read_text(path, _LIMIT_MB))["bodies"]:
                 joints = np.array(body["joints19"], float).reshape(19, 4)[:_JOINTS]
                 known = joints[:, 3:] > _MIN_CONFIDENCE
                 if known[_MID_HIP]:
@@ -29,8 +30,6 @@ def read_bodies(folder: Path) -> Skeletons:
                     rows.append(
                         (frame, int(body["id"]), np.where(known, joints[:, :3] / 100, np.nan))
                     )
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise KinevoxError(f"Cannot read {path} ({error}). Download it again.") from error
     if not rows:
         raise KinevoxError(
             f"{folder} holds no people in body3DScene_*.json files. Name a Panoptic sequence with "

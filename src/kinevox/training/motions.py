@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,6 +14,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINT_NAMES, JOINTS, root
 
 FPS = 30.0
+_SPLITS = ("train", "val", "test")
 # Sitting, crouching and lying are rare in motion capture and common in life.
 _LOW_ROOT_M = 0.62
 _LOW_POSE_WEIGHT = 3.0
@@ -33,8 +35,9 @@ class MotionBank:
             with np.load(folder / "motions.npz") as bank:
                 joints, clip, names = bank["joints_mm"], bank["clip"], tuple(bank["joint_names"])
             listed = json.loads((folder / "clips.json").read_bytes())
+            _check(listed)
             partners = {i: c.get("partner") for i, c in enumerate(listed) if c["split"] == split}
-        except (OSError, ValueError, KeyError, TypeError, BadZipFile) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, BadZipFile) as error:
             raise KinevoxError(
                 f"{folder} is not a motion bank ({error}). Name a folder that holds motions.npz "
                 "and clips.json, as docs/training.md describes."
@@ -63,3 +66,16 @@ class MotionBank:
             weight[clip] /= np.sqrt(clip.stop - clip.start)
         total = weight.cumsum()
         return total / total[-1]
+
+
+def _check(clips: list[dict[str, Any]]) -> None:
+    """A mistyped split or partner would leave clips out without a word."""
+    for index, clip in enumerate(clips):
+        if clip.get("split") not in _SPLITS:
+            raise ValueError(
+                f"clip {index} has the split {clip.get('split')!r}, not one of {_SPLITS}"
+            )
+        if clip.get("partner") not in (None, *range(len(clips))):
+            raise ValueError(
+                f"clip {index} has the partner {clip['partner']!r}, which is no clip's index"
+            )
