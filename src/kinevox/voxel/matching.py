@@ -24,6 +24,7 @@ _NO_MATCH = 100.0
 _STRAIN_COST = 0.035
 _HOPELESS_STRAIN = 50.0
 _UNDECIDED_JOINTS = 0.5
+_GUESSED_JOINT_WEIGHT = 0.05
 # What a calibration adds to the gap between two sightings, and what cameras that fire a little
 # apart add to the gap at each joint.
 _SHIFT_M = 0.05
@@ -143,11 +144,7 @@ def _pair_up(
                 reach_a += root_direction[a, i] * (origin[b, i] - origin[a, i])
                 reach_b += root_direction[b, i] * (origin[a, i] - origin[b, i])
             meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _SHIFT_M**2)
-            own_a, own_b, usual = (
-                1 / range_sigma[a] ** 2,
-                1 / range_sigma[b] ** 2,
-                _ANY_SIZE_SIGMA**-2,
-            )
+            own_a, own_b, usual = range_sigma[a] ** -2, range_sigma[b] ** -2, _ANY_SIZE_SIGMA**-2
             matrix[0, 0], matrix[1, 1], matrix[0, 1] = meet + own_a, meet + own_b, -meet * cosine
             matrix[0, 2], matrix[1, 2] = -own_a * unit_range[a], -own_b * unit_range[b]
             matrix[2, 2] = own_a * unit_range[a] ** 2 + own_b * unit_range[b] ** 2 + usual
@@ -162,14 +159,14 @@ def _pair_up(
             if strain + meet * (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) > _HOPELESS_STRAIN:
                 continue
             # A calibration's error moves a whole sighting, so that shift is charged only once.
-            shift[:], weights = 0, 0.0
+            shift[:] = 0
             for k in BODY:
-                weight[k] = min(confidence[a, k], confidence[b, k]) + 0.05
-                weights += weight[k]
+                weight[k] = min(confidence[a, k], confidence[b, k]) + _GUESSED_JOINT_WEIGHT
                 for i in range(3):
                     gap[k, i] = origin[a, i] + direction[a, k, i] * (range_a + size * depth[a, k])
                     gap[k, i] -= origin[b, i] + direction[b, k, i] * (range_b + size * depth[b, k])
                     shift[i] += weight[k] * gap[k, i]
+            weights = weight.sum()
             shift /= weights
             strain += (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) / _SHIFT_M**2
             total = 0.0
