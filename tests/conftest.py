@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 from studio import walk
 
@@ -12,6 +13,8 @@ from kinevox.voxel.networks import Networks
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# The networks are tiny, and on a busy machine threads that wait for each other cost tenfold.
+torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session")
