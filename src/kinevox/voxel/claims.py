@@ -14,11 +14,13 @@ from scipy.optimize import linear_sum_assignment
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import kernel
 from kinevox.core.prediction import Prediction
+from kinevox.core.skeleton import BODY
 from kinevox.voxel.matching import SAME_PERSON, pair_up, prediction_costs
 from kinevox.voxel.rays import Rays
 
 # Detectors are seldom mirrored, so a mirrored row must fit better by this much.
 _MIRROR_COST = 0.12
+_VAGUENESS_COST = 1.0
 # A sighting that costs more than this against a prediction is of somebody else.
 _EXPECTED = 1.2
 # With a track to vouch for them, a person's sightings may agree less well with each other.
@@ -48,7 +50,7 @@ class Claims:
     def __init__(self, rays: Rays) -> None:
         self._rays = rays
         self._pairs = pair_up(rays)
-        self._mirror_cost = _MIRROR_COST * (np.arange(len(rays)) % 2)
+        self._mirror_cost = _mirror_costs(rays)
         self._free = np.ones(len(rays), bool)
         self._groups: dict[int, Group] = {}
 
@@ -129,6 +131,17 @@ class Claims:
 
     def _grown(self, rows: Ints) -> Ints:
         return _grow(rows, self._pairs.cost, self._mirror_cost, self._free)
+
+
+def _mirror_costs(rays: Rays) -> Floats:
+    """(rows,): what it costs to believe each row rather than its twin.
+
+    The depth network is vaguer about the less likely of the two. Vague rays fit anything, so
+    without a charge for that the wrong one would be favoured.
+    """
+    vagueness = np.log(rays.miss_sigma * rays.depth_sigma)[:, BODY].mean(1).reshape(-1, 2)
+    extra = _MIRROR_COST + _VAGUENESS_COST * np.maximum(vagueness[:, 1] - vagueness[:, 0], 0)
+    return np.column_stack([0 * extra, extra]).ravel()
 
 
 @kernel
