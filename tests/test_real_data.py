@@ -77,3 +77,10 @@ def test_both_lab_subjects_are_followed_from_video_and_agree_with_openpose(data)
             nearest = distance.mean(1).argmin()
             errors.extend(distance[nearest, seen.confidence[nearest, BODY] > 0])
     assert np.median(errors) < 25
+
+
+def test_dancers_seen_by_two_cameras_are_not_turned_left_for_right(data):
+    bank = MotionBank.load(data / "motions", "val")
+    takes = [make_take(bank, "couple", 2, seed, frames=90) for seed in range(6)]
+    run = compare(takes, kinevox.Settings())
+    assert score_tracks(run.truth, run.found).recall > 99
