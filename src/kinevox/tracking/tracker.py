@@ -18,7 +18,7 @@ _REMEMBERED_S = 3.0
 _RECOGNISED_M, _SPREAD_SHARE = 0.2, 0.6
 _RECOGNISED_SIGMAS = 2.0
 _SAME_SIZE_SIGMA = 0.04
-# Once a track is vaguer than this, a vetoed detection may not take its identity over.
+# A vetoed detection takes over an identity only if it is this near, and the track no vaguer.
 _VAGUE_M = 0.5
 # Any possible match beats none, and a believable track has the first pick.
 _MATCH_REWARD, _BELIEVABLE_REWARD = 20.0, 5.0
@@ -74,6 +74,7 @@ class Tracker:
         error = offset @ np.linalg.solve(covariance, offset)
         error += np.log(person.size / expected.size) ** 2 / size_variance / 2
         believable = track.is_believable(self.frames)
-        if error > _RECOGNISED_SIGMAS**2 or (believable and person.vetoed and spread > _VAGUE_M):
+        near = spread < _VAGUE_M and np.linalg.norm(offset) < _VAGUE_M
+        if error > _RECOGNISED_SIGMAS**2 or (believable and person.vetoed and not near):
             return 0.0
         return float(error + 2 * np.log(spread) - _MATCH_REWARD - _BELIEVABLE_REWARD * believable)

@@ -1,0 +1,24 @@
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+from studio import film, ring, walk
+
+from kinevox.tracking.tracker import Tracker
+from kinevox.voxel.stage import VoxelStage
+
+
+@pytest.mark.parametrize(
+    ("metres", "vetoed", "recognised"), [(1.5, False, True), (1.5, True, False), (0.2, True, True)]
+)
+def test_a_vague_detection_takes_over_a_lost_identity_unless_vetoed_and_far(
+    networks, metres, vetoed, recognised
+):
+    rig, tracker = ring(3), Tracker(count())
+    [person] = VoxelStage(rig, networks).find(film(rig, [walk(1)])[0].sightings)
+    for frame in range(5):
+        [track] = tracker.update(frame / 30, [person])
+    moved = person.joints + np.array([metres, 0, 0])
+    vague = replace(person, joints=moved, root_covariance=np.diag([1, 1e-3, 1e-3]), vetoed=vetoed)
+    assert (tracker.update(0.45, [vague]) == [track]) == recognised
