@@ -212,3 +212,10 @@ def test_a_lone_view_off_the_floor_must_be_sure_to_count(ground, confidence, row
         frame.sightings.confidence[1] = confidence
     frames[0] = replace(frames[0], sightings=frames[0].sightings[np.array([0])])
     assert len(capture(rig, frames)) == pytest.approx(10 + rows, abs=1)
+
+
+def test_a_result_can_be_made_of_the_later_moments_alone():
+    rig = ring(3)
+    pipeline = Pipeline(rig)
+    moments = [pipeline.observe(frame) for frame in film(rig, [walk(9)])]
+    assert pipeline.result(moments[4:], FPS).frame.tolist() == [4, 5, 6, 7, 8]

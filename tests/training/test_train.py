@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from studio import error_mm, film, ring, walk
 
 from kinevox import KinevoxError, Pipeline, Settings
@@ -70,3 +71,15 @@ def test_the_train_command_imports_nothing_that_only_the_main_job_needs():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"openvino", "av", "pooch"} & set(loaded.stdout.split())
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_a_gpu_that_is_not_there_is_explained(motions, tmp_path):
+    with pytest.raises(KinevoxError, match="no CUDA GPU"):
+        train(Plan(motions), tmp_path, device="cuda")
+
+
+def test_a_folder_that_cannot_be_made_is_explained(motions, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(KinevoxError, match="cannot be written"):
+        train(Plan(motions), tmp_path / "file")

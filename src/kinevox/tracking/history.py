@@ -56,7 +56,7 @@ def settle_rows(moments: Sequence[Moment], settings: Settings) -> list[Row]:
 
 def _shot_frames(moments: Sequence[Moment]) -> list[int]:
     """For each moment, how many there are between the cuts on either side of it."""
-    starts = [index for index, moment in enumerate(moments) if moment.since_cut == 1]
+    starts = [i for i, moment in enumerate(moments) if i == 0 or moment.since_cut == 1]
     return [
         stop - start
         for start, stop in pairwise([*starts, len(moments)])

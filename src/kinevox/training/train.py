@@ -70,6 +70,10 @@ def train(
     steps = {name: plan.steps.get(name, _RECIPES[name].steps) for name in NETWORKS}
     if plan.start is None and 0 in steps.values():
         raise KinevoxError("A network with 0 steps needs weights to keep. Name them with --start.")
+    if device == "cuda" and not torch.cuda.is_available():
+        raise KinevoxError(
+            "PyTorch finds no CUDA GPU. Install its CUDA build, or use --device cpu."
+        )
     scenes = Scenes(MotionBank.load(plan.motions, "train"), plan.rig and plan.rig.upright())
     _claim(folder, plan, steps)
     end = None if minutes is None else time.monotonic() + 60 * minutes
@@ -143,5 +147,5 @@ def _claim(folder: Path, plan: Plan, steps: dict[str, int]) -> None:
     if not path.exists():
         if any(folder.glob("*.onnx")):
             raise KinevoxError(f"{folder} already holds weights. Name a new folder.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        with replacing(path) as temporary:
+            temporary.write_text(text, encoding="utf-8")
