@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from studio import CLEAN, capture, error_mm, film, ring, walk
+from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
 
 from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
 from kinevox.core.skeleton import FEET, MIRROR, bone_lengths, root
