@@ -104,15 +104,20 @@ class Camera:
         return np.linalg.inv(self.matrix[:2, :2]).T
 
 
+def level_axes(towards: Floats) -> Floats:
+    """Rotations (..., 3, 3) of level cameras that look along (..., 3): right, down and forward."""
+    x, y, z = np.moveaxis(unit(towards), -1, 0)
+    heading = np.arctan2(y, x)
+    cos, sin = np.cos(heading), np.sin(heading)
+    rows = [[sin, -cos, 0 * z], [z * cos, z * sin, -np.hypot(x, y)], [x, y, z]]
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+
+
 def aimed_camera(
     name: str, centre: Floats, target: Floats, view_angle: float, size: tuple[int, int]
 ) -> Camera:
     """A level pinhole camera whose picture's shorter side spans `view_angle` radians."""
-    forward = unit(target - centre)
-    heading = np.arctan2(forward[1], forward[0])
-    cos, sin = np.cos(heading), np.sin(heading)
-    down = [forward[2] * cos, forward[2] * sin, -np.hypot(*forward[:2])]
-    rotation = np.array([[sin, -cos, 0], down, forward])
+    rotation = level_axes(target - centre)
     focal = min(size) / 2 / np.tan(view_angle / 2)
     matrix = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])
     return Camera(name, size, matrix, rotation, -rotation @ centre)

@@ -30,3 +30,8 @@ class Settings:
                 f"Cannot smooth at {self.smooth} Hz. Give a cutoff of {_LOWEST_SMOOTH_HZ} Hz or "
                 "more, or 0 for no smoothing."
             )
+
+    @property
+    def cutoff_hz(self) -> float:
+        """The smoothing to apply: none for raw output."""
+        return 0 if self.raw else self.smooth

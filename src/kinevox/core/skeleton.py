@@ -36,7 +36,6 @@ SHOULDERS = np.array([5, 6])
 ARMS = np.arange(5, 11)
 HIPS = np.array([11, 12])
 LEGS = np.arange(11, 23)
-ANKLES = np.array([15, 16])
 FEET = np.arange(17, 23)
 TORSO = np.array([5, 6, 11, 12])
 # The joints that every detector has, less the eyes and ears, which add nothing at a distance.

@@ -79,7 +79,6 @@ _ANCHORS = np.array(
         for y, x, _ in np.ndindex(_TILE[1] // stride, _TILE[0] // stride, count)
     ]
 )
-_REFINE_PEAK = 0.5
 
 
 def open_detector(rig: Rig) -> Follower:

@@ -6,7 +6,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.settings import Settings
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.smoothing import smooth_people
-from kinevox.tracking.track import Track
+from kinevox.tracking.track import Track, best_seen
 
 # Older frames than this have no say in the present.
 _WINDOW_S = 0.4
@@ -31,8 +31,8 @@ class CausalFilter:
             if (not person.vetoed if settings.raw else track.is_believable(moment.since_cut))
         ]
         poses = {}
-        for track in sorted(shown, key=lambda track: -track.evidence)[: settings.people]:
+        for track in best_seen(shown, settings.people):
             past = [m for m in recent if track in m.people]
             people, times = [m.people[track] for m in past], [m.time for m in past]
-            poses[track] = smooth_people(times, people, 0 if settings.raw else settings.smooth)[-1]
+            poses[track] = smooth_people(times, people, settings.cutoff_hz)[-1]
         return poses

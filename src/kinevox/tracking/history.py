@@ -10,7 +10,7 @@ from kinevox.core.person import Person
 from kinevox.core.settings import Settings
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.smoothing import smooth_people
-from kinevox.tracking.track import Track
+from kinevox.tracking.track import Track, best_seen
 
 # A longer gap is left open: nobody is made up for longer than a step takes.
 _LONGEST_FILLED_GAP_S = 0.5
@@ -42,13 +42,13 @@ def settle_rows(moments: Sequence[Moment], settings: Settings) -> list[Row]:
                 people = [moments[index].people.get(track) for index in span]
                 if not settings.raw:
                     people = [person and track.body.resized(person) for person in people]
-                poses = smooth_people(times, people, 0 if settings.raw else settings.smooth)
+                poses = smooth_people(times, people, settings.cutoff_hz)
                 for index, joints in zip(span, poses, strict=True):
                     present[index][track] = joints
     numbers: dict[Track, int] = {}
     rows = []
     for moment, tracks in zip(moments, present, strict=True):
-        best = sorted(tracks, key=lambda track: -track.evidence)[: settings.people]
+        best = best_seen(tracks, settings.people)
         for track in sorted(best, key=lambda track: numbers.setdefault(track, len(numbers))):
             rows.append(Row(moment, numbers[track], tracks[track], moment.people.get(track)))
     return rows

@@ -1,5 +1,7 @@
 """One person over time."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from kinevox.core.arrays import Floats
@@ -95,3 +97,8 @@ class Track:
             self._alone += 1
         else:
             self._unsure += 1
+
+
+def best_seen(tracks: Iterable[Track], most: int | None = None) -> list[Track]:
+    """The tracks with the most evidence, the best first."""
+    return sorted(tracks, key=lambda track: -track.evidence)[:most]

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import root
-from kinevox.tracking.track import Track
+from kinevox.tracking.track import Track, best_seen
 
 # A track that has been unseen for this long is too vague to claim sightings. Its person must be
 # found anew, and is then recognised by place and size until the track is given up.
@@ -38,7 +38,7 @@ class Tracker:
         """Where the people seen of late should be, the best seen first."""
         return [
             track.predict(time, just_seen=track.time == self._time)
-            for track in sorted(self._tracks.values(), key=lambda track: -track.evidence)
+            for track in best_seen(self._tracks.values())
             if time - track.time <= _FOLLOWED_S
         ]
 

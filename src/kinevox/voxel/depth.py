@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.camera import level_axes
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, HIPS, JOINTS, body_size, root
@@ -72,7 +73,7 @@ class CloseUps:
         share = np.zeros(confidence.shape)
         share[:, BODY] = confidence[:, BODY] > 0
         share /= share.sum(1, keepdims=True)
-        axes = _level_axes((share[:, None] @ direction)[:, 0])
+        axes = level_axes((share[:, None] @ direction)[:, 0]) * [[1], [-1], [1]]
         slopes = _slopes(direction, axes) * (confidence > 0)[..., None]
         zoom = np.sqrt((share * (slopes * slopes).sum(-1)).sum(1))
         origin = rig.centres[sightings.view]
@@ -150,14 +151,6 @@ def _with_own_depths(depth: Floats, sigma: Floats, sightings: Sightings) -> tupl
         own, sigma**2 / (sigma**2 + (_OWN_DEPTH_DOUBT * sightings.depth_sigma) ** 2), 0
     )
     return depth + share * np.where(own, sightings.depth - depth, 0), sigma.astype(float)
-
-
-def _level_axes(towards: Floats) -> Floats:
-    x, y, z = unit(towards).T
-    heading = np.arctan2(y, x)
-    cos, sin = np.cos(heading), np.sin(heading)
-    rows = [[sin, -cos, 0 * z], [-z * cos, -z * sin, np.hypot(x, y)], [x, y, z]]
-    return np.array(rows).transpose(2, 0, 1)
 
 
 def _slopes(directions: Floats, axes: Floats) -> Floats:
