@@ -36,7 +36,7 @@ def demo():
 
 
 def test(*options):
-    programs = environment(".venv-test", "--editable", ".[dev]", "torch==2.13.0")
+    programs = environment(".venv-test", "--editable", ".[dev]", "torch==2.14.1")
     run(programs / "ruff", "check")
     run(programs / "ruff", "format", "--check")
     run(programs / "mypy")

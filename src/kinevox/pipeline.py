@@ -116,7 +116,7 @@ class Pipeline:
     def _in_pictures(self, frame: Frame, predictions: list[Prediction]) -> list[Person]:
         frame = replace(frame, absent=_absent_views(frame, self._rig))
         if self._detector is None:
-            self._detector = open_detector(self._detector_name, self._upright)
+            self._detector = open_detector(self._detector_name, self._upright, self._weights)
             self._has |= self._detector.joints
         if self._settings.raw or not self._tracker.frames:
             self._detector.reset()

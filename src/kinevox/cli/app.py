@@ -1,14 +1,13 @@
 """The `kinevox` command. Commands import their work as they run, so that help is instant."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 from typer import Typer
 
 from kinevox.cli.console import console, show_library_messages
-from kinevox.cli.demo import demo
 from kinevox.cli.evaluate import evaluate
-from kinevox.cli.run import run
-from kinevox.cli.train import train
 from kinevox.core.errors import KinevoxError
 
 app = Typer(
@@ -17,8 +16,9 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, demo, train):
-    app.command()(command)
+for name in ("run", "demo", "check", "calibrate", "view", "export", "train"):
+    if find_spec(module := f"kinevox.cli.{name}"):
+        app.command()(getattr(import_module(module), name))
 app.add_typer(evaluate, name="evaluate")
 
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
+
+# What a calibration may leave open. The cameras then hold stand-in values for it.
+Unknown = Literal["unit", "up", "lenses", "poses"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +20,7 @@ class Rig:
     cameras: tuple[Camera, ...]
     # (4, 4), rigid: from the calibration's axes to a world with Z up.
     to_upright: Floats = field(default_factory=lambda: np.eye(4))
+    unknown: frozenset[Unknown] = frozenset()
 
     def __len__(self) -> int:
         return len(self.cameras)

@@ -12,6 +12,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
 from kinevox.core.skeleton import JOINTS, SHOULDERS, root
+from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.downloads import Asset, fetch
 from kinevox.detectors.follower import Follower
@@ -81,7 +82,7 @@ _ANCHORS = np.array(
 )
 
 
-def open_detector(rig: Rig) -> Follower:
+def open_detector(rig: Rig, weights: Weights) -> Follower:
     return Follower(BlazePose(*fetch(ASSETS)), rig)
 
 

@@ -11,6 +11,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
 from kinevox.core.skeleton import JOINTS
+from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.downloads import Asset, fetch
 from kinevox.detectors.follower import Follower
@@ -75,7 +76,7 @@ _SURE_JOINT = 0.3
 _FEWEST_SURE_JOINTS = 6
 
 
-def open_detector(rig: Rig) -> Follower:
+def open_detector(rig: Rig, weights: Weights) -> Follower:
     return Follower(RTMPose(rig, *fetch(ASSETS)), rig)
 
 

@@ -1,0 +1,1 @@
+"""The world frame, the health of a rig, and calibration from footage."""
