@@ -102,7 +102,6 @@ def test_damage_never_gives_a_traceback(new_studio, write, at, cut, junk):
     [
         ("900.0", "-900.0", "camera a has a focal length that is not positive"),
         ("0.3, 1.0", "nan, 1.0", "translation of camera a .* not a finite number"),
-        ("0.3, 1.0, 4.0", "300, 1000, 4000", "not in metres"),
         ("0.3, 1.0, 4.0", "0.3, 1.0", "translation of camera a should be 3 numbers"),
         ("[0.0, 0.0, 1.0]", "[650.0, 350.0, 1.0]", "not of the form"),
         ("1280.0", "0", "image size of camera a"),
@@ -174,8 +173,3 @@ def test_real_panoptic_people_stand_upright_in_metres(data):
     assert ((heights > 0.8) & (heights < 1.8)).all()
     assert np.linalg.det(rig.to_upright) == pytest.approx(1)
     assert np.mean([camera.sees(necks) for camera in rig.cameras]) > 0.7
-
-
-def test_real_millimetre_toml_is_not_taken_for_metres(data):
-    with pytest.raises(KinevoxError, match="not in metres"):
-        read_calibration(next((data / "formats" / "freemocap").glob("*.toml")))

@@ -151,8 +151,9 @@ def test_footage_that_is_left_out_is_mentioned(studio):
 def test_what_is_not_a_recording(studio):
     with pytest.raises(KinevoxError, match="does not exist"):
         open_recording(studio.folder)
-    with pytest.raises(KinevoxError, match="a calibration is needed"):
-        open_recording(studio.video("a.mp4", 1))
+    with pytest.raises(KinevoxError, match="neither a video nor a photo"):
+        open_recording(__file__)
+    studio.video("a.mp4", 1)
     with pytest.raises(KinevoxError, match=r"holds no calibration.*--calibration"):
         open_recording(studio.folder)
     studio.calibration("a")

@@ -9,8 +9,9 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 
-# What a calibration may leave open. The cameras then hold stand-in values for it.
-Unknown = Literal["unit", "up", "lenses", "poses"]
+# What a calibration may leave open. The cameras then hold the file's own numbers, or stand-ins.
+# "unit" alone is one of metres, centimetres and millimetres. With "scale", it can be any length.
+Unknown = Literal["unit", "scale", "up", "lenses", "poses"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ _SAME_RATE = 0.002  # as a share: people say 30 for 29.97
 # How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
 # clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
 _REACH_FRAMES = 0.75
+_LARGEST_OFFSET_S = 86_400  # a day
 
 Item = TypeVar("Item")
 
@@ -33,10 +34,32 @@ def common_rate(path: Path, clocks: Sequence[float], given: float | None) -> flo
     return rate
 
 
+def checked_offset(seconds: float, camera: str) -> float:
+    """The time at which a camera started."""
+    if not abs(seconds) <= _LARGEST_OFFSET_S:
+        raise KinevoxError(
+            f"Camera {camera} has a time offset of {seconds} s, and the limit is "
+            f"{_LARGEST_OFFSET_S:,} s. Give the seconds by which it started after the first camera."
+        )
+    return float(seconds)
+
+
+def first_frame(moment: float) -> int:
+    """The frame at which a camera joins that started at `moment`, counted in frames."""
+    return max(math.ceil(moment - 0.5), 0)
+
+
+def shifted(numbers: Iterable[int], by_frames: float) -> dict[int, int]:
+    """A camera's own frame for each of the recording's, if it started that much later."""
+    shift = math.ceil(by_frames - 0.5)
+    return {own + shift: own for own in numbers if own + shift >= 0}
+
+
 def resample(timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[int, Item]]:
     """From items at ascending moments, counted in frames, the nearest to each whole frame."""
     items = iter(timed)
-    current, number = next(items, None), 0
+    current = next(items, None)
+    number = first_frame(current[0]) if current else 0
     while current:
         (moment, item), following = current, next(items, None)
         halfway = (moment + following[0]) / 2 if following else moment + 0.5

@@ -18,6 +18,7 @@ _NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _CAMERA_WORDS = {"c", "cam", "camera", "view"}
 _CONTENT_WORDS = {"json", "keypoints", "img", "images", "frames"}
+_CONTENT_ENDING = re.compile(rf"([\W_]+({'|'.join(sorted(_CONTENT_WORDS))}))+$", re.IGNORECASE)
 # A number this large is a camera's serial. A smaller one might as well count takes or subjects.
 _SMALLEST_SERIAL = 1000
 
@@ -32,6 +33,11 @@ def words(name: str) -> Words:
 def natural_order(name: str) -> list[tuple[bool, str | int]]:
     """A sort key that puts `cam10` after `cam2`."""
     return [(isinstance(word, str), word) for word in words(name)]
+
+
+def camera_name(footage: str) -> str:
+    """What to call the camera of some footage: `cam01_json` is that of `cam01`."""
+    return _CONTENT_ENDING.sub("", footage) or footage
 
 
 def pattern(name: str) -> str:

@@ -1,6 +1,6 @@
 """A recording: a calibration, and each camera's pictures or keypoints, frame by frame."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,8 +13,10 @@ from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.clock import ASSUMED_FPS, common_rate
-from kinevox.formats.contents import find_contents
+from kinevox.formats.assumed import assumed_rig
+from kinevox.formats.clock import ASSUMED_FPS, checked_offset, common_rate
+from kinevox.formats.contents import Contents, find_contents
+from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.source import KeypointSource, Retimed
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
@@ -30,6 +32,8 @@ class Recording:
     rig: Rig
     fps: float
     fps_assumed: bool
+    # For each view: the time on the first camera's clock, in seconds, of that camera's frame 0.
+    offsets: tuple[float, ...]
     sources: dict[str, str]  # camera name to the file or folder that it is read from
     videos: tuple[
         Path, ...
@@ -76,7 +80,7 @@ class Recording:
         return [number for number in self.numbers or () if number in span]
 
     def _picture_frames(self, span: range) -> Generator[Frame, None, None]:
-        with closing(read_together(self._pictures, span, self.fps)) as moments:
+        with closing(read_together(self._pictures, span, self.fps, self.offsets)) as moments:
             for number, images in moments:
                 yield Frame(number, number / self.fps, images, absent=_absent(images))
 
@@ -108,35 +112,48 @@ def open_recording(
     cameras: Sequence[str] | None = None,
     fps: float | None = None,
     prefer_images: bool = False,
+    skeleton: str | None = None,
+    offsets: Mapping[str, float] | None = None,
+    uncalibrated: bool = False,
+    image_size: tuple[int, int] | None = None,
 ) -> Recording:
-    """The recording in a folder.
+    """The recording in a folder, or one video or one photo.
 
     `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is for
-    input with no clock. Keypoint files win over pictures unless `prefer_images` is set.
+    input with no clock. Keypoint files win over pictures unless `prefer_images` is set, and
+    `skeleton` names the order of their points. `offsets` replace the calibration's, by camera name.
+
+    With `uncalibrated`, any calibration is ignored: the cameras are named after their footage and
+    have stand-in lenses and poses. `image_size` is then that of keypoints that have no pictures.
     """
     path = Path(path)
     contents = find_contents(
-        path, Path(calibration) if calibration else None, cameras, prefer_images
+        path, Path(calibration) if calibration else None, cameras, prefer_images, uncalibrated
     )
-    names = [camera.name for camera in contents.cameras]
+    names = contents.names
+    starts = _offsets(contents, offsets or {})
     filmed = {name: footage.open() for name, footage in contents.pictures.items()}
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
     detected = [
-        _retimed(contents.keypoints[name].open(), filmed.get(name), rate)
+        _retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
         for name in names
         if contents.keypoints
     ]
-    views = dict(zip(names, open_views(detected), strict=False))
-    sized = tuple(
-        fit_size(camera, contents.calibration.states_size, filmed.get(name), views.get(name))
-        for name, camera in zip(names, contents.cameras, strict=True)
-    )
-    filmed_numbers = [source.numbers(rate) for source in filmed.values()]
+    layout = layout_named(skeleton) if skeleton else None
+    views = dict(zip(names, open_views(detected, layout), strict=False))
+    if contents.calibration:
+        entries = contents.calibration.entries
+        sized = (fit_size(entries[name], filmed.get(name), views.get(name)) for name in names)
+        rig = replace(contents.calibration.rig, cameras=tuple(sized))
+    else:
+        rig = assumed_rig(names, filmed, views, image_size, alone=path.is_file())
+    filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
     return Recording(
-        rig=replace(contents.calibration.rig, cameras=sized),
+        rig=rig,
         fps=rate,
         fps_assumed=known_fps is None,
+        offsets=tuple(starts.values()),
         sources={name: str((contents.keypoints or contents.pictures)[name].path) for name in names},
         videos=contents.videos,
         numbers=_all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
@@ -153,8 +170,19 @@ def _absent(by_view: Sequence[object]) -> frozenset[int]:
     return frozenset(view for view, data in enumerate(by_view) if data is None)
 
 
-def _retimed(source: KeypointSource, video: PictureSource | None, fps: float) -> KeypointSource:
-    return Retimed(source, video.fps, fps) if video and video.fps and video.fps != fps else source
+def _offsets(contents: Contents, given: Mapping[str, float]) -> dict[str, float]:
+    entries = contents.calibration.entries if contents.calibration else {}
+    stated = {name: entry.offset_s for name, entry in entries.items()}
+    for name, seconds in given.items():
+        stated[contents.resolve(name)] = checked_offset(seconds, name)
+    return {name: stated.get(name, 0.0) for name in contents.names}
+
+
+def _retimed(
+    source: KeypointSource, video: PictureSource | None, fps: float, offset_s: float
+) -> KeypointSource:
+    own_fps = video.fps if video and video.fps else fps
+    return Retimed(source, own_fps, fps, offset_s) if offset_s or own_fps != fps else source
 
 
 def _all_numbers(path: Path, by_view: Sequence[Sequence[int] | None]) -> list[int] | None:

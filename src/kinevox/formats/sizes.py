@@ -8,6 +8,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.calibrations.calibration import Entry
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.pictures.source import PictureSource
 
@@ -18,15 +19,16 @@ _OUTSIDE_SHARE = 0.25
 
 
 def fit_size(
-    camera: Camera, stated: bool, pictures: PictureSource | None, keypoints: KeypointView | None
+    entry: Entry, pictures: PictureSource | None, keypoints: KeypointView | None
 ) -> Camera:
-    """The camera as it filmed this footage. `stated` is false if its size is only a guess."""
+    """The camera as it filmed this footage."""
+    camera, stated = entry.camera, entry.sized
     if pictures and stated:
         camera = _fit_to_pictures(camera, pictures.size, pictures.path)
     elif pictures:
         camera = replace(camera, size=pictures.size)
     elif keypoints and not stated:
-        camera = _widen_to_keypoints(camera, keypoints.sample_px)
+        camera = replace(camera, size=size_around(keypoints.sample_px, camera.size))
     if keypoints:
         _require_keypoints_inside(camera, keypoints.sample_px, keypoints.source.path)
     return camera
@@ -49,10 +51,10 @@ def _fit_to_pictures(camera: Camera, size: tuple[int, int], path: Path) -> Camer
     )
 
 
-def _widen_to_keypoints(camera: Camera, keypoints: Floats) -> Camera:
-    """The camera with a guessed size grown to hold the keypoints (N, 2)."""
-    width, height = np.ceil(np.vstack([keypoints, camera.size]).max(0))
-    return replace(camera, size=(int(width), int(height)))
+def size_around(keypoints: Floats, least: tuple[int, int]) -> tuple[int, int]:
+    """A guessed size, grown to hold the keypoints (N, 2)."""
+    width, height = np.ceil(np.vstack([keypoints, least]).max(0))
+    return int(width), int(height)
 
 
 def _require_keypoints_inside(camera: Camera, keypoints: Floats, path: Path) -> None:

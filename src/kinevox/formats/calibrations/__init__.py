@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations import panoptic, pose2sim, qualisys, voxelpose
-from kinevox.formats.calibrations.calibration import CalibrationFormat
+from kinevox.formats.calibrations.calibration import CalibrationFormat, Entry, Listing
 from kinevox.formats.names import natural_order
-from kinevox.formats.reading import read_head, read_text, reading
+from kinevox.formats.reading import read_head, reading
 
 # Where a folder holds the same cameras twice, the earlier format wins. Pose2Sim leaves its
 # conversion beside a Qualisys file, and that conversion loses the lenses' distortion.
@@ -23,33 +24,53 @@ FORMATS = (
     voxelpose.FORMAT,
 )
 _FORMAT_NAMES = ", ".join(known.name for known in FORMATS)
-_LIMIT_MB = 10  # Panoptic's 521 cameras take 0.3
 _SAME_VALUE = 1e-4  # in metres, radians and pixels: what a conversion's rounding may change
+
+
+class NoCalibration(KinevoxError):
+    """A recording's folder holds no calibration."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Every camera in a calibration file, in the natural order of their names."""
+    """Every camera that a file gives a place, in the natural order of their names."""
 
     path: Path
     rig: Rig
-    states_size: bool  # if not, the cameras' sizes are guesses from their principal points
+    entries: dict[str, Entry]  # by name
 
 
 def read_calibration(path: Path) -> Calibration:
     """A calibration in any known format, which is told from the file's content."""
+    listing = _listing(path)
+    entries = {entry.camera.name: entry for entry in listing.entries if entry.posed}
+    if not entries:
+        raise KinevoxError(
+            f"{path} has no extrinsics: it describes lenses, but not where the cameras stand. "
+            "Give a full calibration, or pass this file to `kinevox calibrate --intrinsics`."
+        )
+    cameras = tuple(entry.camera for entry in entries.values())
+    return Calibration(path, Rig(cameras, listing.to_upright, listing.unknown), entries)
+
+
+def read_lenses(path: Path) -> tuple[Camera, ...]:
+    """Every camera in a calibration, also those with no extrinsics, which stand at the origin."""
+    return tuple(entry.camera for entry in _listing(Path(path)).entries)
+
+
+def _listing(path: Path) -> Listing:
     known = _format_of(path, FORMATS)
     if known is None:
         raise KinevoxError(f"{path} is not a known calibration. Give one of: {_FORMAT_NAMES}.")
     with reading(path, f"a valid {known.name} calibration", "Correct it or export it again."):
-        cameras = known.parse(read_text(path, _LIMIT_MB))
-        if not cameras:
+        listing = known.read(path)
+        if not listing.entries:
             raise ValueError("it lists no cameras in that format")
-        [(name, uses)] = Counter(camera.name for camera in cameras).most_common(1)
+        [(name, uses)] = Counter(entry.camera.name for entry in listing.entries).most_common(1)
         if uses > 1:
             raise ValueError(f"{uses} cameras are named {name}")
-    cameras.sort(key=lambda camera: natural_order(camera.name))
-    return Calibration(path, Rig(tuple(cameras), known.to_upright), known.states_size)
+    entries = sorted(listing.entries, key=lambda entry: natural_order(entry.camera.name))
+    return replace(listing, entries=entries)
 
 
 def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:
@@ -59,10 +80,10 @@ def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:
         read_calibration(path)
         for known in FORMATS
         for path in files
-        if path.suffix.lower() == known.suffix and _format_of(path, [known])
+        if path.suffix.lower() in known.suffixes and _format_of(path, [known])
     ]
     if not found:
-        raise KinevoxError(
+        raise NoCalibration(
             f"{folder} holds no calibration, and one is needed. Put one in that folder or name it "
             f"with --calibration. Known formats: {_FORMAT_NAMES}."
         )

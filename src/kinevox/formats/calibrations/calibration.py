@@ -1,20 +1,45 @@
 """What a calibration file gives, and the checks that every format's cameras pass."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
+from kinevox.core.rig import Unknown
+from kinevox.formats.reading import read_text
 
 # A matrix rounded to three decimals is this close to a rotation; a mistyped one is not.
 _ROTATION_TOLERANCE = 5e-3
 _LARGEST_SIDE_PX = 65_535  # the most that JPEG and the video codecs can hold
 _LENS_TERMS = (4, 5, 8, 12, 14)  # OpenCV's models
 _FISHEYE_TERMS = (4,)
+_LIMIT_MB = 10  # Panoptic's 521 cameras take 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One camera as a file lists it."""
+
+    camera: Camera
+    posed: bool = True  # if not, the file gives only its lens
+    sized: bool = True  # if not, its size is a guess from its principal point
+    offset_s: float = 0.0  # when its frame 0 was filmed, on the first camera's clock
+    aliases: tuple[str, ...] = ()  # other names that its footage may go by
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """A file's cameras, in metres if their unit is known."""
+
+    entries: Sequence[Entry]
+    unknown: frozenset[Unknown] = frozenset()
+    to_upright: Floats = field(default_factory=lambda: np.eye(4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +47,14 @@ class CalibrationFormat:
     """One kind of calibration file."""
 
     name: str
-    suffix: str
+    suffixes: tuple[str, ...]
     marker: re.Pattern[str]  # found near the start of such a file, and of no other
-    parse: Callable[[str], list[Camera]]  # from the file's text, to cameras in metres
-    to_upright: Floats = field(default_factory=lambda: np.eye(4))
-    states_size: bool = True  # if not, the cameras' sizes are guesses
+    read: Callable[[Path], Listing]
+
+
+def text_of(path: Path) -> str:
+    """All of a calibration file."""
+    return read_text(path, _LIMIT_MB)
 
 
 def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
@@ -42,14 +70,23 @@ def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
     return array
 
 
+def as_matrix(rotation: ArrayLike, camera: str) -> Floats:
+    """A rotation (3, 3) from one that is written as a matrix or as a Rodrigues vector."""
+    what = f"rotation of camera {camera}"
+    values = numbers(rotation, (-1,), what)
+    if len(values) == 9:
+        return values.reshape(3, 3)
+    return Rotation.from_rotvec(numbers(values, (3,), what)).as_matrix()
+
+
 def checked_camera(
     name: str,
     *,
     size: ArrayLike,
     matrix: ArrayLike,
-    rotation: ArrayLike,
-    translation: ArrayLike,
     distortion: ArrayLike,
+    rotation: ArrayLike = ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    translation: ArrayLike = (0, 0, 0),
     fisheye: bool = False,
 ) -> Camera:
     """A camera, or a ValueError that says which of its values cannot be right."""

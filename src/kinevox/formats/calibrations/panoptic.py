@@ -1,19 +1,28 @@
 """CMU Panoptic's JSON: RX + t in centimetres, with Y pointing down."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.formats.calibrations.calibration import (
+    CalibrationFormat,
+    Entry,
+    Listing,
+    checked_camera,
+    numbers,
+    text_of,
+)
 from kinevox.formats.reading import parse_json
 
 _FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
-def _parse(text: str) -> list[Camera]:
-    return [_camera(entry) for entry in parse_json(text)["cameras"]]
+def _read(path: Path) -> Listing:
+    entries = [Entry(_camera(entry)) for entry in parse_json(text_of(path))["cameras"]]
+    return Listing(entries, to_upright=_FROM_Y_DOWN)
 
 
 def _camera(entry: dict[str, Any]) -> Camera:
@@ -28,6 +37,4 @@ def _camera(entry: dict[str, Any]) -> Camera:
     )
 
 
-FORMAT = CalibrationFormat(
-    "Panoptic JSON", ".json", re.compile(r'"distCoef"\s*:'), _parse, to_upright=_FROM_Y_DOWN
-)
+FORMAT = CalibrationFormat("Panoptic JSON", (".json",), re.compile(r'"distCoef"\s*:'), _read)

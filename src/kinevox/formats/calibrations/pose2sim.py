@@ -1,50 +1,100 @@
-"""Pose2Sim's TOML: a table for each camera, with a Rodrigues vector; RX + t in metres, Z up."""
+"""The TOML of Pose2Sim, Anipose and FreeMoCap: a table for each camera, with RX + t.
+
+Pose2Sim's is in metres with Z up. The other two write the same keys in their board's unit, on the
+axes of a camera or of the board.
+"""
 
 import re
 import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+import tomli_w
 from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.core.rig import Rig, Unknown
+from kinevox.formats.atomic import replacing
+from kinevox.formats.calibrations.calibration import (
+    CalibrationFormat,
+    Entry,
+    Listing,
+    as_matrix,
+    checked_camera,
+    numbers,
+    text_of,
+)
+from kinevox.formats.clock import checked_offset
 
-# Anipose and FreeMoCap write the same keys in the board's unit, mostly millimetres. No camera
-# films a person from this many metres away, and every rig spans more millimetres.
-_FURTHEST_CAMERA_M = 250
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
+_METADATA = "metadata"
+# What kinevox adds to the metadata, since the layout alone does not settle the world.
+_WORLD = {"unit": "m", "up": "+Z"}
+_WORLD_KEYS: tuple[Unknown, ...] = ("unit", "up")
 
 
-def _parse(text: str) -> list[Camera]:
-    return [
-        _camera(str(table.get("name") or key), table)
-        for key, table in tomllib.loads(text).items()
+def write_calibration(
+    path: Path,
+    rig: Rig,
+    offsets: Sequence[float] | None = None,
+    notes: Mapping[str, Any] | None = None,
+) -> None:
+    """The rig with Z up, as Pose2Sim reads it, with each view's offset. `notes` become metadata."""
+    tables: dict[str, Any] = {}
+    for view, camera in enumerate(rig.upright().cameras):
+        timing = (
+            {"time_offset": float(offsets[view])} if offsets is not None and offsets[view] else {}
+        )
+        # Anipose sorts the tables by key and skips "metadata", which may be a camera's name too.
+        tables[f"cam_{view + 1:02}"] = _table(camera) | timing
+    world = {key: _WORLD[key] for key in _WORLD_KEYS if key not in rig.unknown}
+    tables[_METADATA] = {**(notes or {}), **world}
+    with replacing(Path(path)) as temporary:
+        temporary.write_text(tomli_w.dumps(tables), "utf-8")
+
+
+def _table(camera: Camera) -> dict[str, Any]:
+    return {
+        "name": camera.name,
+        "size": list(map(int, camera.size)),
+        "matrix": camera.matrix.astype(float).tolist(),
+        "distortions": camera.distortion.astype(float).tolist(),
+        "rotation": Rotation.from_matrix(camera.rotation).as_rotvec().tolist(),
+        "translation": camera.translation.astype(float).tolist(),
+        "fisheye": camera.fisheye,
+    }
+
+
+def _read(path: Path) -> Listing:
+    document = tomllib.loads(text_of(path))
+    entries = [
+        table_entry(str(table.get("name") or key), table)
+        for key, table in document.items()
         if isinstance(table, dict) and _CAMERA_KEYS & table.keys()
     ]
+    stated = document.get(_METADATA, {})
+    return Listing(entries, frozenset(key for key in _WORLD_KEYS if stated.get(key) != _WORLD[key]))
 
 
-def _camera(name: str, table: dict[str, Any]) -> Camera:
-    vector = numbers(table["rotation"], (3,), f"rotation of camera {name}")
+def table_entry(name: str, table: dict[str, Any]) -> Entry:
+    """The camera in a table. Its rotation is a Rodrigues vector or a matrix."""
     fisheye = table.get("fisheye", False)
     if not isinstance(fisheye, bool):
         raise ValueError(f"fisheye of camera {name} should be true or false, without quotes")
+    pose = {}
+    if "rotation" in table or "translation" in table:
+        pose = {"rotation": as_matrix(table["rotation"], name), "translation": table["translation"]}
     camera = checked_camera(
         name,
         size=table["size"],
         matrix=table["matrix"],
-        rotation=Rotation.from_rotvec(vector).as_matrix(),
-        translation=table["translation"],
         distortion=table["distortions"],
         fisheye=fisheye,
+        **pose,
     )
-    distance = np.linalg.norm(camera.translation)
-    if distance > _FURTHEST_CAMERA_M:
-        raise ValueError(
-            f"camera {name} would stand {distance:.0f} m from the origin, so the translations "
-            "are not in metres (divide millimetres by 1000)"
-        )
-    return camera
+    offset = numbers(table.get("time_offset", 0), (), f"time_offset of camera {name}")
+    return Entry(camera, posed=bool(pose), offset_s=checked_offset(float(offset), name))
 
 
-FORMAT = CalibrationFormat("Pose2Sim TOML", ".toml", re.compile(r"(?m)^[ \t]*matrix\s*="), _parse)
+FORMAT = CalibrationFormat("Pose2Sim TOML", (".toml",), re.compile(r"(?m)^[ \t]*matrix\s*="), _read)

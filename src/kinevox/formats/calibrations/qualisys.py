@@ -1,13 +1,21 @@
 """Qualisys's `.qca.txt`: XML with positions in millimetres, Z up, and lengths in 1/64 pixel."""
 
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.formats.calibrations.calibration import (
+    CalibrationFormat,
+    Entry,
+    Listing,
+    checked_camera,
+    numbers,
+    text_of,
+)
 
 _SUBPIXELS = 64
 # A Qualisys camera has y up and looks along -z.
@@ -24,12 +32,13 @@ _DISTORTION = [
 ]
 
 
-def _parse(text: str) -> list[Camera]:
+def _read(path: Path) -> Listing:
+    text = text_of(path)
     # Entities can only be declared there, so none is ever expanded.
     if "<!DOCTYPE" in text:
         raise ValueError("it has a DOCTYPE, which Qualisys does not write")
     elements = ElementTree.fromstring(text.lstrip()).iterfind("cameras/camera")
-    return [_camera(element) for element in elements if _is_calibrated_for_video(element)]
+    return Listing([Entry(_camera(e)) for e in elements if _is_calibrated_for_video(e)])
 
 
 def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
@@ -60,4 +69,4 @@ def _values(camera: ElementTree.Element, tag: str, keys: list[str]) -> Floats:
     return numbers([element.attrib[key] for key in keys], (-1,), what)
 
 
-FORMAT = CalibrationFormat("Qualisys .qca.txt", ".txt", re.compile(r"<calibration[\s>]"), _parse)
+FORMAT = CalibrationFormat("Qualisys .qca.txt", (".txt",), re.compile(r"<calibration[\s>]"), _read)

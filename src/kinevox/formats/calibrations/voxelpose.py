@@ -1,16 +1,30 @@
 """VoxelPose's JSON, as for Shelf and Campus: R(X - T) in millimetres, Z up, no image size."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import CalibrationFormat, checked_camera, numbers
+from kinevox.formats.calibrations.calibration import (
+    CalibrationFormat,
+    Entry,
+    Listing,
+    checked_camera,
+    numbers,
+    text_of,
+)
 from kinevox.formats.reading import parse_json
 
 
-def _parse(text: str) -> list[Camera]:
-    entries = parse_json(text).items()
-    return [_camera(name, entry) for name, entry in entries if isinstance(entry, dict)]
+def _read(path: Path) -> Listing:
+    tables = parse_json(text_of(path)).items()
+    return Listing(
+        [
+            Entry(_camera(name, table), sized=False)
+            for name, table in tables
+            if isinstance(table, dict)
+        ]
+    )
 
 
 def _camera(name: str, entry: dict[str, Any]) -> Camera:
@@ -32,6 +46,4 @@ def _camera(name: str, entry: dict[str, Any]) -> Camera:
     )
 
 
-FORMAT = CalibrationFormat(
-    "VoxelPose JSON", ".json", re.compile(r'"fx"\s*:'), _parse, states_size=False
-)
+FORMAT = CalibrationFormat("VoxelPose JSON", (".json",), re.compile(r'"fx"\s*:'), _read)

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import BONES, FACE, FEET, JOINTS
+from kinevox.formats.names import words
 
 # The bones of the face and the feet. Read in a wrong order, they span the body instead.
 _SHORT_BONES = BONES[np.isin(BONES[:, 1], [*FACE, *FEET])]
@@ -50,6 +52,15 @@ LAYOUTS = (
     Layout("Halpe-26", 26, (*range(17), 20, 22, 24, 21, 23, 25)),
     Layout("COCO-WholeBody", 133, (*range(23),)),
 )
+
+
+def layout_named(name: str) -> Layout:
+    """The skeleton that a user means, whatever the case and the separators."""
+    for layout in LAYOUTS:
+        if words(layout.name) == words(name):
+            return layout
+    names = ", ".join(layout.name for layout in LAYOUTS)
+    raise KinevoxError(f"{name!r} is no known skeleton. Give --skeleton one of: {names}.")
 
 
 def layouts_with(points: int) -> list[Layout]:

@@ -24,13 +24,13 @@ class KeypointSource(Protocol):
 
 
 class Retimed:
-    """Keypoints from a video at another rate, renumbered as the recording counts its frames."""
+    """A camera's keypoints, renumbered as the recording counts its frames."""
 
-    def __init__(self, source: KeypointSource, own_fps: float, fps: float) -> None:
+    def __init__(self, source: KeypointSource, own_fps: float, fps: float, offset_s: float) -> None:
         self.path = source.path
         self._source = source
         pace = own_fps / fps
-        moments = ((own / pace, own) for own in source.numbers)
+        moments = ((own / pace + offset_s * fps, own) for own in source.numbers)
         self._own_numbers = dict(resample(moments))
         self.numbers: Sequence[int] = list(self._own_numbers)
 

@@ -37,10 +37,12 @@ class KeypointView:
         return converted[converted[..., 2].any(1)]
 
 
-def open_views(sources: Sequence[KeypointSource]) -> list[KeypointView]:
+def open_views(
+    sources: Sequence[KeypointSource], named: Layout | None = None
+) -> list[KeypointView]:
     """Settles each camera's skeleton. One whose own people leave it open follows the others."""
     samples = [_sample(source) for source in sources]
-    layouts = [identify(sample) if len(sample) else None for sample in samples]
+    layouts = [named or identify(sample) if len(sample) else None for sample in samples]
     settled = {layout for layout in layouts if layout}
     return [
         KeypointView(source, layout or _borrow(source, sample, settled), _sure_px(source, sample))

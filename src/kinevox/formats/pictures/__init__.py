@@ -10,3 +10,5 @@ FORMATS = (
     video.FORMAT,
     images.FORMAT,
 )
+# What can be a recording by itself.
+LONE_FORMATS = (video.FORMAT, images.PHOTO)

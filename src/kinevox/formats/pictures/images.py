@@ -1,4 +1,4 @@
-"""A folder with an image for each frame."""
+"""A folder with an image for each frame, or one photo."""
 
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 
 from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.clock import shifted
 from kinevox.formats.footage import FootageFormat, files_in
 from kinevox.formats.names import numbered
 from kinevox.formats.pictures.source import PictureSource, size_of
@@ -16,23 +17,25 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 _LIMIT_MB = 500  # an uncompressed 8K picture takes 100
 
 
-class ImageFolder:
-    """Images have no clock: the numbers in their names are the frames."""
+class Images:
+    """Images have no clock: the numbers in their names are the frames. A lone photo is frame 0."""
 
     fps: float | None = None
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._files = numbered(path, files_in(path, SUFFIXES))
+        self._files = numbered(path, files_in(path, SUFFIXES)) if path.is_dir() else {0: path}
         self.size = size_of(read_image(next(iter(self._files.values()))))
 
-    def numbers(self, fps: float) -> Sequence[int]:
-        return list(self._files)
+    def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int]:
+        return list(shifted(self._files, offset_s * fps))
 
-    def read(self, frames: range, fps: float) -> Generator[tuple[int, Image], None, None]:
-        for number, path in self._files.items():
+    def read(
+        self, frames: range, fps: float, offset_s: float = 0
+    ) -> Generator[tuple[int, Image], None, None]:
+        for number, own in shifted(self._files, offset_s * fps).items():
             if number in frames:
-                yield number, read_image(path)
+                yield number, read_image(self._files[own])
 
 
 def read_image(path: Path) -> Image:
@@ -54,5 +57,8 @@ def read_image(path: Path) -> Image:
 
 
 FORMAT: FootageFormat[PictureSource] = FootageFormat(
-    lambda path: bool(files_in(path, SUFFIXES)), ImageFolder
+    lambda path: bool(files_in(path, SUFFIXES)), Images
+)
+PHOTO: FootageFormat[PictureSource] = FootageFormat(
+    lambda path: path.suffix.lower() in SUFFIXES, Images
 )

@@ -8,16 +8,22 @@ from kinevox.core.arrays import Image
 
 
 class PictureSource(Protocol):
-    """One camera's pictures. Frames are counted at `fps`, the rate of the whole recording."""
+    """One camera's pictures.
+
+    Frames are counted on the recording's clock, which runs at `fps`, and on which this camera's
+    frame 0 was filmed at `offset_s`.
+    """
 
     path: Path
     size: tuple[int, int]  # width and height of the first picture, turned as its tags say
     fps: float | None  # its own rate; None if it has no clock
 
-    def numbers(self, fps: float) -> Sequence[int] | None:
+    def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
         """The frames that it should hold, or None if only decoding would tell."""
 
-    def read(self, frames: range, fps: float) -> Generator[tuple[int, Image], None, None]:
+    def read(
+        self, frames: range, fps: float, offset_s: float = 0
+    ) -> Generator[tuple[int, Image], None, None]:
         """The pictures that it has among `frames`, in order, each with its number."""
 
 

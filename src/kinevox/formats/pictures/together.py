@@ -15,12 +15,12 @@ _PICTURES_AHEAD = 2  # for each camera: evens out key frames, at 6 MB a picture 
 
 
 def read_together(
-    sources: Sequence[PictureSource | None], frames: range, fps: float
+    sources: Sequence[PictureSource | None], frames: range, fps: float, offsets: Sequence[float]
 ) -> Generator[tuple[int, tuple[Image | None, ...]], None, None]:
     """Each frame that any camera has, with a picture or None for each view."""
     with ExitStack() as stack:
         streams = [
-            stack.enter_context(closing(_read_ahead(view, source, frames, fps)))
+            stack.enter_context(closing(_read_ahead(view, source, frames, fps, offsets[view])))
             for view, source in enumerate(sources)
             if source
         ]
@@ -30,10 +30,10 @@ def read_together(
 
 
 def _read_ahead(
-    view: int, source: PictureSource, frames: range, fps: float
+    view: int, source: PictureSource, frames: range, fps: float, offset_s: float
 ) -> Generator[tuple[int, int, Image], None, None]:
     # The thread is handed one picture's work at a time, so it never waits on a reader that left.
-    with closing(source.read(frames, fps)) as pictures, ThreadPoolExecutor(1) as thread:
+    with closing(source.read(frames, fps, offset_s)) as pictures, ThreadPoolExecutor(1) as thread:
         checked = _same_size(source, pictures)
         pending = deque(thread.submit(next, checked, None) for _ in range(_PICTURES_AHEAD))
         while item := pending.popleft().result():

@@ -10,7 +10,7 @@ import numpy as np
 
 from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.clock import resample
+from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.pictures.source import PictureSource
 
@@ -51,15 +51,21 @@ class Video:
         upright = self._quarter_turns % 2 == 0
         self.size = (first.width, first.height) if upright else (first.height, first.width)
 
-    def numbers(self, fps: float) -> Sequence[int] | None:
-        return range(round(self._duration_s * fps)) if self._duration_s else None
+    def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
+        if not self._duration_s:
+            return None
+        return range(first_frame(offset_s * fps), round((offset_s + self._duration_s) * fps))
 
-    def read(self, frames: range, fps: float) -> Generator[tuple[int, Image], None, None]:
+    def read(
+        self, frames: range, fps: float, offset_s: float = 0
+    ) -> Generator[tuple[int, Image], None, None]:
         from av.video.reformatter import VideoReformatter
 
         reformatter = VideoReformatter()
-        with closing(self._decode_from(max(frames.start - 1, 0) / fps, fps)) as timed:
-            for number, picture in resample((time * fps, picture) for time, picture in timed):
+        start_s = max((frames.start - 1) / fps - offset_s, 0)
+        with closing(self._decode_from(start_s, fps)) as timed:
+            moments = (((time + offset_s) * fps, picture) for time, picture in timed)
+            for number, picture in resample(moments):
                 if number in frames:
                     yield number, self._image(picture, reformatter)
                 if number + 1 >= frames.stop:
