@@ -7,6 +7,7 @@ from pathlib import Path
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.atomic import check_writable
+from kinevox.formats.exports.guard import require_no_input
 from kinevox.formats.npz import write_npz
 from kinevox.formats.recording import Recording
 
@@ -29,7 +30,19 @@ def _preview(result: Result, path: Path, recording: Recording | None, progress: 
         write_preview(result, frames, path, progress)
 
 
-_WRITERS = {".npz": _npz, ".mp4": _preview}
+def _picture(result: Result, path: Path, recording: Recording | None, progress: Progress) -> None:
+    from kinevox.display.preview import write_picture
+
+    if recording is None:
+        raise KinevoxError(
+            f"The preview {path} shows the footage. Pass the result's recording too."
+        )
+    number = int((result.frame if len(result) else result.processed_frames)[0])
+    with closing(recording.frames(number, number + 1, images=True)) as frames:
+        write_picture(result, next(frames), path)
+
+
+_WRITERS = {".npz": _npz, ".mp4": _preview, ".jpg": _picture, ".jpeg": _picture, ".png": _picture}
 
 
 def save(
@@ -48,6 +61,6 @@ def check_output(path: Path, recording: Recording | None) -> None:
     """Refuse an output that could not be written, or that would replace footage."""
     if path.suffix.lower() not in _WRITERS:
         raise KinevoxError(f"{path} has no known extension. End it in {' or '.join(_WRITERS)}.")
-    if recording and path.exists() and any(path.samefile(file) for file in recording.videos):
-        raise KinevoxError(f"{path} is part of the recording. Give the output another name.")
+    if recording:
+        require_no_input(path, recording.sources, recording.videos)
     check_writable(path)

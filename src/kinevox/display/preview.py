@@ -1,4 +1,4 @@
-"""The preview video: each camera's view with the skeletons on it, beside a 3D view."""
+"""The preview, as a video or a picture: the skeletons in each view, beside a 3D view."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -44,6 +44,14 @@ def write_preview(
             container.mux(stream.encode(encoded))
             progress(done)
         container.mux(stream.encode())
+
+
+def write_picture(result: Result, frame: Frame, path: Path) -> None:
+    """Write one frame's preview, in the image format that the extension names."""
+    [(_, picture)] = pictures(result, [frame])
+    _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
+    with replacing(path) as temporary:
+        temporary.write_bytes(encoded.tobytes())
 
 
 def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
