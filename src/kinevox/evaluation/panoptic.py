@@ -1,4 +1,4 @@
-"""The 3D truth of a CMU Panoptic sequence, in its publisher's layout."""
+"""A CMU Panoptic sequence's truth, and our skeletons, as the papers compare them."""
 
 from pathlib import Path
 
@@ -8,34 +8,18 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import SHOULDERS, root
 from kinevox.evaluation.skeletons import Skeletons
-from kinevox.formats.reading import parse_json, read_text, reading
+from kinevox.formats.datasets.panoptic import POINTS, read_truth
 
-# The papers score the first 15 of Panoptic's 19 joints, where its confidence is above this.
-_JOINTS = 15
-_MIN_CONFIDENCE = 0.1
-_MID_HIP = 2
-_LIMIT_MB = 10  # a frame takes a few kB
+_JOINTS = 15  # of Panoptic's 19: all but the eyes and ears
 
 
 def read_bodies(folder: Path) -> Skeletons:
-    """`body3DScene_*.json` in or below `folder`, in metres on the calibration's axes."""
-    rows = []
-    for path in sorted(folder.rglob("body3DScene_*.json")):
-        with reading(path, "a Panoptic frame", "Download it again."):
-            for body in parse_json(read_text(path, _LIMIT_MB))["bodies"]:
-                joints = np.array(body["joints19"], float).reshape(19, 4)[:_JOINTS]
-                known = joints[:, 3:] > _MIN_CONFIDENCE
-                if known[_MID_HIP]:
-                    frame = int(path.stem.rpartition("_")[2])
-                    rows.append(
-                        (frame, int(body["id"]), np.where(known, joints[:, :3] / 100, np.nan))
-                    )
-    if not rows:
-        raise KinevoxError(
-            f"{folder} holds no people in body3DScene_*.json files. Name a Panoptic sequence with "
-            "its hdPose3d_stage1_coco19 folder unpacked."
-        )
-    return Skeletons(*map(np.array, zip(*rows, strict=True)))
+    """A sequence's people whose mid-hip is known, in metres on the calibration's axes."""
+    truth = read_truth(folder)
+    rows = np.isfinite(truth.points[:, POINTS.index("mid_hip")]).all(1)
+    if not rows.any():
+        raise KinevoxError(f"Nobody in {folder} has a known mid-hip. Name another sequence.")
+    return Skeletons(truth.frame[rows], truth.identity[rows], truth.points[rows, :_JOINTS])
 
 
 def as_body(joints: Floats) -> Floats:

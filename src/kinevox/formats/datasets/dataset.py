@@ -1,0 +1,108 @@
+"""What every data set's reader gives."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, overload
+
+import numpy as np
+
+from kinevox.core.errors import KinevoxError
+from kinevox.core.labelled import LabelledPicture
+
+Split = Literal["train", "test"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """One split. It holds no file open, so it can be pickled and shared between processes.
+
+    Each picture has a labelled person. A row with a box and no keypoints marks people who are
+    there but have no labels: it is neither a sample nor background.
+    """
+
+    name: str
+    pictures: Sequence[LabelledPicture]
+    scored: tuple[int, ...] = ()  # the joints that it labels in 3D
+
+
+@dataclass(frozen=True)
+class DatasetFormat:
+    """One publisher's layout."""
+
+    description: str  # its name, and the file that it is known by
+    recognises: Callable[[Path], bool]
+    open: Callable[[Path, Split, Sequence[str] | None], Dataset]
+
+
+class Pictures(Sequence[LabelledPicture]):
+    """Makes each picture when it is asked for, from a few large arrays that workers can share."""
+
+    @abstractmethod
+    def picture(self, index: int) -> LabelledPicture:
+        """`index` is from 0 and in range."""
+
+    @overload
+    def __getitem__(self, index: int) -> LabelledPicture: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[LabelledPicture]: ...
+    def __getitem__(self, index: int | slice) -> LabelledPicture | list[LabelledPicture]:
+        chosen = range(len(self))[index]
+        return (
+            list(map(self.picture, chosen)) if isinstance(chosen, range) else self.picture(chosen)
+        )
+
+
+class Joined(Pictures):
+    """Several runs of pictures, one after another."""
+
+    def __init__(self, parts: Iterable[Pictures]) -> None:
+        self._parts = list(parts)
+        self._starts = np.cumsum([0, *map(len, self._parts)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def picture(self, index: int) -> LabelledPicture:
+        part = int(np.searchsorted(self._starts, index, side="right")) - 1
+        return self._parts[part].picture(index - int(self._starts[part]))
+
+
+def first_below(root: Path, pattern: str, depth: int = 1) -> Path | None:
+    """A match in `root`, or else inside the folders that archives wrap their contents in."""
+    matches = (sorted(root.glob("*/" * level + pattern)) for level in range(depth + 1))
+    return next((found[0] for found in matches if found), None)
+
+
+def present(root: Path, expected: Sequence[Path], what: str) -> list[Path]:
+    """Those of a split's files or folders that exist. Part of a split serves, with a warning."""
+    exists = [path.exists() for path in expected]
+    if not all(exists):
+        example = expected[exists.index(False)]
+        if not any(exists):
+            raise KinevoxError(
+                f"{root} has none of the {what}, such as {example}. Download and unpack them."
+            )
+        warnings.warn(
+            f"{root} lacks {exists.count(False)} of the {len(expected)} {what}, such as {example}. "
+            "They are left out, so scores will not compare with published ones.",
+            stacklevel=2,
+        )
+    return [path for path, there in zip(expected, exists, strict=True) if there]
+
+
+def chosen_cameras(
+    path: Path, asked: Sequence[str] | None, known: Sequence[str], usual: Sequence[str] = ()
+) -> list[str]:
+    """The cameras to read, by the data set's own names and in its order."""
+    from kinevox.formats.footage import listed
+    from kinevox.formats.names import words
+
+    asked = asked or usual or known
+    by_words = {words(name): name for name in known}
+    found = {name: name if name in known else by_words.get(words(name)) for name in asked}
+    if unknown := [name for name, own in found.items() if own is None]:
+        raise KinevoxError(f"{path} has no camera {unknown[0]}. Choose from {listed(known)}.")
+    return [name for name in known if name in found.values()]
