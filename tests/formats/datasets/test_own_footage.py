@@ -28,10 +28,10 @@ FRAMES = np.arange(2, 14)
 def write(tmp_path, marks):
     """A walker whose nose one camera saw, a bystander seen by one, and someone out of view."""
 
-    def result(cameras=CAMERAS, views=2):
+    def result(cameras=CAMERAS, views=2, late_frames=0):
         sources = {}
         for index, camera in enumerate(cameras):
-            dots = camera.project(PERSON[:, marks.joint])
+            dots = camera.project(PERSON[late_frames if index else 0 :, marks.joint])
             sources[camera.name] = f"take/videos/{camera.name}{'' if index == 2 else '.mp4'}"
             if index != 2:
                 marks.video(tmp_path / sources[camera.name], camera.size, dots, fps=30)
@@ -41,7 +41,8 @@ def write(tmp_path, marks):
         support = np.tile(np.array([views, 1, 3])[:, None], (len(FRAMES), 23))
         support[:, 0] = 1
         frame = FRAMES.repeat(3)
-        metadata = Metadata(30, False, Rig(cameras), sources, "blazepose", "default", {}, {})
+        settings = {"time_offsets": {camera.name: late_frames / 30 for camera in cameras[1:]}}
+        metadata = Metadata(30, False, Rig(cameras), sources, "blazepose", "default", settings, {})
         rows = frame, frame / 30, np.tile([0, 1, 2], len(FRAMES)), joints.reshape(-1, 23, 3)
         rest = support / 3, support, 0 * frame, FRAMES, metadata
         write_npz(Result(*rows, *rest), tmp_path / "take.npz")
@@ -60,6 +61,12 @@ def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write
     np.testing.assert_allclose(picture.joints, expected, atol=1e-5)
     np.testing.assert_array_equal(np.isnan(picture.keypoints), np.isnan(expected[..., :2]))
     assert np.isfinite(picture.boxes).all()
+    marks.check(dataset)
+
+
+def test_cameras_that_started_late_are_labelled_on_the_results_clock(write, marks):
+    dataset = open_dataset(write(late_frames=4), "train")
+    assert len(dataset.pictures) == 12 + 10 + 10
     marks.check(dataset)
 
 

@@ -25,7 +25,7 @@ def write_coco(file, images, marks, names=JOINT_NAMES[:17], order=slice(17), enc
     content = {
         "images": [{"id": n, "file_name": f"{n}.jpg"} for n in (7, 8, 9)],
         "annotations": [
-            person | {"image_id": 7},
+            person | {"image_id": 7, "iscrowd": "0"},
             blank | {"image_id": 8},
             blank | {"image_id": 7},
             person | {"image_id": 7, "iscrowd": 1},

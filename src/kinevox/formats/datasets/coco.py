@@ -82,7 +82,7 @@ def _people(content: dict[str, Any]) -> dict[str, list[tuple[Floats, Floats]]]:
             given = person.get("keypoints") or [0, 0, 0] * len(names)
             points = np.array(given, float).reshape(len(names), 3)
             # A flag of 1 is a hidden joint, whose place is known.
-            labelled = (points[:, 2:] > 0) & (not person.get("iscrowd"))
+            labelled = (points[:, 2:] > 0) & (not int(person.get("iscrowd") or 0))
             keypoints = as_ours(np.where(labelled, points[:, :2], np.nan), names)
             corner, size = np.array(person["bbox"], float).reshape(2, 2)
             people[files[person["image_id"]]].append((keypoints, np.r_[corner, corner + size]))

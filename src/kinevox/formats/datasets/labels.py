@@ -7,8 +7,8 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.skeleton import JOINT_NAMES
 
-# A body reaches about 0.1 m past its outermost joints, which span up to 1.65 m.
-_BOX_MARGIN = 0.06
+# A body reaches about 0.13 m past its outermost joints, which span up to 1.65 m.
+_BOX_MARGIN = 0.08
 
 
 def limbs(side: str, *joints: str) -> tuple[str, ...]:

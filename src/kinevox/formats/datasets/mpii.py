@@ -32,7 +32,7 @@ def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
             f"{root} is MPII, whose publisher withholds the test labels. Use it for training only."
         )
     file = first_below(root, _LABELS) or root / _LABELS
-    people = defaultdict(list)
+    people: dict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
     with reading(file, "MPII's labels", "Download it again."):
         release = read_mat(file, "RELEASE")
         for entry, train in zip(*map(np.ravel, (release.annolist, release.img_train)), strict=True):
@@ -49,8 +49,8 @@ def _people(entry: Any) -> Iterator[tuple[Floats, Floats]]:
             points[int(point.id)] = float(point.x) - 1, float(point.y) - 1
         if np.isfinite(points).any():
             yield as_ours(points, _POINTS), boxes_around(points)
-        elif hasattr(place := getattr(person, "objpos", None), "x"):
-            centre = np.array([place.x, place.y], float) - 1
+        elif hasattr(getattr(person, "objpos", None), "x"):
+            centre = np.array([person.objpos.x, person.objpos.y], float) - 1
             half = _UNIT_HEIGHT_PX * float(person.scale) / 2
             yield as_ours(points, _POINTS), np.r_[centre - half, centre + half]
 

@@ -59,11 +59,12 @@ def _view(
     import cv2
 
     small = _shrunk(camera)
+    offset_s = metadata.settings.get("time_offsets", {}).get(camera.name, 0)
     jpegs = {
         frame: encode(
             np.asarray(cv2.resize(image, small.size, interpolation=cv2.INTER_AREA), np.uint8)
         )
-        for frame, image in read_frames(source, frames, metadata.fps)
+        for frame, image in read_frames(source, frames, metadata.fps, offset_s)
     }
     return Filmed(take, small, np.array(list(jpegs), int), partial(decode, jpegs))
 
