@@ -1,48 +1,58 @@
-"""Writes a result in the format that a file's extension names."""
+"""Writes a result in the format that a file's name asks for."""
 
+import logging
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.atomic import check_writable
 from kinevox.formats.exports.guard import require_no_input
-from kinevox.formats.npz import write_npz
+from kinevox.formats.exports.origin import find_recording, footage
+from kinevox.formats.exports.people import clock_of, require_modest
+from kinevox.formats.exports.selection import only_track, tracks_by_presence
+from kinevox.formats.names import words
 from kinevox.formats.recording import Recording
 
 Progress = Callable[[int], None]
 
-
-def _npz(result: Result, path: Path, recording: Recording | None, progress: Progress) -> None:
-    write_npz(result, path)
+_log = logging.getLogger(__name__)
 
 
-def _preview(result: Result, path: Path, recording: Recording | None, progress: Progress) -> None:
-    from kinevox.display.preview import write_preview  # PyAV and OpenCV are slow to import
-
-    if recording is None:
-        raise KinevoxError(
-            f"The preview {path} shows the footage. Pass the result's recording too."
-        )
-    first, last = result.processed_frames[[0, -1]].tolist()
-    with closing(recording.frames(first, last + 1, images=True)) as frames:
-        write_preview(result, frames, path, progress)
-
-
-def _picture(result: Result, path: Path, recording: Recording | None, progress: Progress) -> None:
-    from kinevox.display.preview import write_picture
-
-    if recording is None:
-        raise KinevoxError(
-            f"The preview {path} shows the footage. Pass the result's recording too."
-        )
-    number = int((result.frame if len(result) else result.processed_frames)[0])
-    with closing(recording.frames(number, number + 1, images=True)) as frames:
-        write_picture(result, next(frames), path)
+@dataclass(frozen=True)
+class _Format:
+    writer: str  # `module:function`, imported on use, as many of their libraries are slow to load
+    timed: bool = False  # it must state a frame rate, and cannot say that one is assumed
+    peopled: bool = False  # it cannot be empty
+    solo: bool = False  # it holds one person
+    padded: bool = False  # it has a row for everyone in every frame, there or not
+    frames: str | None = None  # it shows footage, of the frames that this `module:function` picks
+    library: str | None = None  # from the `view` extra
 
 
-_WRITERS = {".npz": _npz, ".mp4": _preview, ".jpg": _picture, ".jpeg": _picture, ".png": _picture}
+_PICTURE = _Format("display.preview:write_picture", frames="display.preview:first_peopled_frame")
+_PLOT = _Format("display.plot:write_angle_plot", peopled=True, library="matplotlib")
+_FORMATS = {
+    ".npz": _Format("formats.npz:write_npz"),
+    ".c3d": _Format("formats.exports.c3d:write_c3d", timed=True, peopled=True, padded=True),
+    ".trc": _Format("formats.exports.trc:write_trc", timed=True, peopled=True, solo=True),
+    ".bvh": _Format(
+        "formats.exports.bvh:write_bvh", timed=True, peopled=True, solo=True, padded=True
+    ),
+    ".glb": _Format("formats.exports.gltf:write_gltf", timed=True, peopled=True),
+    ".csv": _Format("formats.exports.csv:write_joints"),
+    ".json": _Format("formats.exports.json:write_json"),
+    ".mp4": _Format("display.preview:write_preview", frames="display.preview:every_frame"),
+    ".rrd": _Format("display.rrd:write_rrd", frames="display.rrd:shown_frames", library="rerun"),
+    **dict.fromkeys([".jpg", ".jpeg", ".png"], _PICTURE),
+    **dict.fromkeys([".svg", ".pdf"], _PLOT),
+}
+# For a name whose last word is `angles`.
+_ANGLE_FORMATS = {".csv": _Format("formats.exports.csv:write_angles"), ".png": _PLOT, ".jpg": _PLOT}
 
 
 def save(
@@ -51,16 +61,86 @@ def save(
     recording: Recording | None = None,
     progress: Progress = lambda _: None,
 ) -> None:
-    """Write `.npz`, or an `.mp4` preview, which needs the recording. Nothing is half replaced."""
-    path = Path(path)
-    check_output(path, recording)
-    _WRITERS[path.suffix.lower()](result, path, recording, progress)
+    """Write the format that the name asks for. Nothing is half replaced.
+
+    Previews show the `recording`, which is otherwise looked for where the run read it.
+    """
+    path, about = Path(path), result.metadata
+    kind = _format_of(path)
+    _require_rate(path, kind, about.fps_assumed, len(result.processed_frames))
+    if kind.peopled and not len(result):
+        raise KinevoxError(f"The result holds nobody, so there is nothing to write to {path}.")
+    if kind.padded:
+        require_modest(path, clock_of(result).count, len(tracks_by_presence(result)))
+    files = _file_for_each_person(result, path) if kind.solo else {path: result}
+    for file in files:
+        require_no_input(file, about.sources)
+        _check_place(file, recording)
+    write = _imported(kind.writer)
+    if kind.frames:
+        recording = recording or _found_recording(result, path)
+        with closing(footage(result, recording, _imported(kind.frames)(result))) as frames:
+            write(result, frames, path, progress)
+        return
+    for file, part in files.items():
+        write(part, file)
+        if len(files) > 1:
+            _log.info("Track %d is in %s, which holds one person.", part.track[0], file)
 
 
 def check_output(path: Path, recording: Recording | None) -> None:
-    """Refuse an output that could not be written, or that would replace footage."""
-    if path.suffix.lower() not in _WRITERS:
-        raise KinevoxError(f"{path} has no known extension. End it in {' or '.join(_WRITERS)}.")
+    """Refuse, before any work, an output that could not be written or would replace an input."""
+    kind = _format_of(path)
+    if recording:
+        _require_rate(path, kind, recording.fps_assumed, recording.count())
+    _check_place(path, recording)
+
+
+def _format_of(path: Path) -> _Format:
+    of_angles = words(path.stem)[-1:] == ("angles",)
+    kind = (_FORMATS | _ANGLE_FORMATS if of_angles else _FORMATS).get(path.suffix.lower())
+    if kind is None:
+        raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
+    if kind.library and not find_spec(kind.library):
+        raise KinevoxError(
+            f"That needs {kind.library}, which comes with kinevox's `view` extra. In kinevox's "
+            'folder, run: pip install ".[view]"'
+        )
+    return kind
+
+
+def _require_rate(path: Path, kind: _Format, assumed: bool, frames: int | None) -> None:
+    if kind.timed and assumed and frames != 1:
+        raise KinevoxError(
+            f"{path} would state times, but the recording has no clock. Give its frame rate "
+            "with --fps."
+        )
+
+
+def _check_place(path: Path, recording: Recording | None) -> None:
     if recording:
         require_no_input(path, recording.sources, recording.videos)
     check_writable(path)
+
+
+def _file_for_each_person(result: Result, path: Path) -> dict[Path, Result]:
+    """The file that was asked for holds whoever is there longest, and the others lie beside it."""
+    tracks = tracks_by_presence(result)
+    return {
+        path.with_stem(f"{path.stem}_track{track}") if rank else path: only_track(result, track)
+        for rank, track in enumerate(tracks)
+    }
+
+
+def _found_recording(result: Result, path: Path) -> Recording | None:
+    recording = find_recording(result)
+    if recording:
+        _check_place(path, recording)
+    else:
+        _log.info("The footage is not where the run read it. To see it, name it with --recording.")
+    return recording
+
+
+def _imported(name: str) -> Callable:
+    module, function = name.split(":")
+    return getattr(import_module(f"kinevox.{module}"), function)

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 
-from kinevox.core.arrays import Image
+from kinevox.core.arrays import Image, Ints
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.display.drawing import draw_people, write
@@ -19,6 +19,21 @@ from kinevox.formats.atomic import replacing
 _WIDTH, _HEIGHT = 1280, 720
 # Moments far apart in time are each shown this long, or a pair of stills would flash by.
 _LONGEST_STEP_S = 1.0
+
+
+def every_frame(result: Result) -> Ints:
+    return result.processed_frames
+
+
+def first_peopled_frame(result: Result) -> Ints:
+    """(1,): the first frame with anyone in it, or else the very first."""
+    return (result.frame if len(result) else result.processed_frames)[:1]
+
+
+def rows_of(result: Result, number: int) -> slice:
+    return slice(
+        np.searchsorted(result.frame, number), np.searchsorted(result.frame, number, "right")
+    )
 
 
 def write_preview(
@@ -46,28 +61,30 @@ def write_preview(
         container.mux(stream.encode())
 
 
-def write_picture(result: Result, frame: Frame, path: Path) -> None:
+def write_picture(
+    result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None]
+) -> None:
     """Write one frame's preview, in the image format that the extension names."""
-    [(_, picture)] = pictures(result, [frame])
+    [(_, picture)] = pictures(result, frames)
     _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
     with replacing(path) as temporary:
         temporary.write_bytes(encoded.tobytes())
 
 
 def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
-    """Each frame with its preview. A view that has no picture shows its keypoints as dots."""
+    """Each frame with its preview."""
     cameras = result.metadata.rig.cameras
     columns, (cell_width, cell_height) = _layout([camera.size for camera in cameras])
     height = cell_height * -(-len(cameras) // columns)
     scene = SceneView(result, (height, height))
     for frame in frames:
-        rows = slice(*np.searchsorted(result.frame, [frame.number, frame.number + 1]))
+        rows = rows_of(result, frame.number)
         joints, tracks = result.joints[rows], result.track[rows]
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
         canvas[:, -height:] = scene.draw(joints, tracks)
         for view, camera in enumerate(cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
-            cell = _backdrop(
+            cell = backdrop(
                 frame, view, (int(camera.size[0] * scale), int(camera.size[1] * scale)), scale
             )
             draw_people(cell, camera, joints, tracks)
@@ -89,7 +106,8 @@ def _layout(sizes: list[tuple[int, int]]) -> tuple[int, tuple[int, int]]:
     return columns, (2 * int(cell_height(columns) * aspect / 2), 2 * int(cell_height(columns) / 2))
 
 
-def _backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> Image:
+def backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> Image:
+    """A view's picture at a smaller size. One that has none shows its keypoints as dots."""
     image = frame.images[view] if frame.images else None
     if image is not None:
         # Area averaging is fast only by whole factors, so it takes the last step, a halving.

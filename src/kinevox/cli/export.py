@@ -1,0 +1,55 @@
+"""`kinevox export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kinevox.cli.console import console, progress_bar
+
+ResultFile = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
+Track = Annotated[int | None, Option(metavar="ID", help="Only this person.")]
+Fps = Annotated[float | None, Option(help="The frame rate of a result whose input had no clock.")]
+Footage = Annotated[
+    Path | None, Option(help="The footage to show, if it is no longer where the run read it.")
+]
+
+
+def export(
+    result: ResultFile,
+    output: Annotated[
+        Path,
+        Argument(
+            help="A .c3d, .trc, .bvh, .glb, .csv, .json or .npz file; a preview as .mp4, .jpg, "
+            ".png or .rrd; or joint angles as NAME-angles.csv or NAME-angles.png."
+        ),
+    ],
+    track: Track = None,
+    fps: Fps = None,
+    recording: Footage = None,
+) -> None:
+    """Convert a result to the format that the output's name asks for."""
+    convert(result, output, track, fps, recording)
+    console.print(f"Wrote {output}")
+
+
+def convert(
+    source: Path, output: Path, track: int | None, fps: float | None, footage: Path | None
+) -> None:
+    """The work of `export`, which `view` shares."""
+    from kinevox.core.errors import KinevoxError
+    from kinevox.formats.exports.origin import find_recording
+    from kinevox.formats.exports.selection import at_rate, only_track
+    from kinevox.formats.npz import read_npz
+    from kinevox.outputs import save
+
+    result = read_npz(source)
+    if output.exists() and output.samefile(source):
+        raise KinevoxError(f"{output} is the result itself. Give the output another name.")
+    if track is not None:
+        result = only_track(result, track)
+    if fps is not None:
+        result = at_rate(result, fps, source)
+    recording = find_recording(result, footage) if footage else None
+    with progress_bar(len(result.processed_frames), output.name) as progress:
+        save(result, output, recording, progress)

@@ -1,0 +1,82 @@
+"""The plot of joint angles: a panel for each angle, with both sides of each person in it."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from kinevox.core.anatomy import joint_angles
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.colours import track_colour
+from kinevox.core.result import Result
+from kinevox.formats.atomic import replacing
+from kinevox.formats.exports.people import clock_of, motions
+from kinevox.formats.exports.selection import tracks_by_presence
+
+_COLUMNS = 4
+_MOST_PEOPLE = 6  # any more are a tangle
+_STYLES = {"left": "--", "right": "-"}
+_INK = 0.8 / 255  # the tracks' colours are made for a dark ground
+
+_log = logging.getLogger(__name__)
+
+
+def write_angle_plot(result: Result, path: Path) -> None:
+    """Write it in the format that the extension names."""
+    with replacing(path) as temporary:
+        angle_plot(result).savefig(temporary, dpi=110)
+
+
+def angle_plot(result: Result) -> Figure:
+    """Against time, or against frames if the rate is only assumed. Lines break at gaps."""
+    tracks, ticks = tracks_by_presence(result), clock_of(result).ticks
+    if len(tracks) > _MOST_PEOPLE:
+        _log.info("The plot has the %d longest tracks. Choose another with --track.", _MOST_PEOPLE)
+    people = [person for person in motions(result) if person.track in tracks[:_MOST_PEOPLE]]
+    assumed = result.metadata.fps_assumed
+    moments = result.frame.astype(float) if assumed else result.time
+    titles = dict.fromkeys(_parts(name)[1] for name in joint_angles(people[0].joints[:1]))
+    figure = Figure((16, 9), layout="constrained")
+    *axes, key = figure.subplots(len(titles) // _COLUMNS + 1, _COLUMNS, sharex=True).flat
+    panels = dict(zip(titles, axes, strict=False))
+    legend = [Line2D([], [], color="grey", ls=style, label=side) for side, style in _STYLES.items()]
+    for person in people:
+        colour = _INK * np.array(track_colour(person.track))
+        legend.append(Line2D([], [], color=colour, label=f"track {person.track}"))
+        for name, degrees in joint_angles(person.joints).items():
+            style, title = _parts(name)
+            _draw(panels[title], moments[person.rows], degrees, ticks[person.rows], colour, style)
+    for title, panel in panels.items():
+        panel.set_title(title)
+        panel.grid(alpha=0.3)
+        if not np.isfinite(panel.dataLim.y0):
+            panel.text(
+                0.5, 0.5, "The input lacks its joints", ha="center", transform=panel.transAxes
+            )
+    key.axis("off")
+    key.legend(handles=legend, loc="center", frameon=False)
+    figure.supxlabel("Frame" if assumed else "Time (s)")
+    figure.supylabel("Degrees")
+    return figure
+
+
+def _parts(name: str) -> tuple[str, str]:
+    """An angle's style of line, and its panel's title."""
+    side, _, rest = name.partition("_")
+    return _STYLES.get(side, "-"), (rest if side in _STYLES else name).replace(
+        "_", " "
+    ).capitalize()
+
+
+def _draw(
+    panel: Axes, moments: Floats, degrees: Floats, ticks: Ints, colour: Floats, style: str
+) -> None:
+    breaks = np.flatnonzero(np.diff(ticks) > 1) + 1
+    panel.plot(*np.insert([moments, degrees], breaks, np.nan, axis=1), style, color=colour, lw=1.2)
+    # A frame with no neighbour, such as a photo, makes no line.
+    alone = ~np.isin(ticks - 1, ticks) & ~np.isin(ticks + 1, ticks)
+    fill = "full" if style == "-" else "none"
+    panel.plot(moments[alone], degrees[alone], "o", color=colour, fillstyle=fill)

@@ -1,0 +1,84 @@
+"""C3D: everyone's markers, in millimetres with Z up."""
+
+import errno
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ezc3d
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.result import Result
+from kinevox.core.skeleton import root
+from kinevox.formats.atomic import replacing
+from kinevox.formats.exports.markers import Markers
+from kinevox.formats.exports.people import clock_of, motions
+
+_LAST_FRAME = 2**16 - 1  # that the header can name
+_POINT_BYTES = 16
+# A residual of 0 marks a modelled point, and one below 0 a gap. It is stored in a byte.
+_RESIDUAL_MM = (1, 255)
+
+
+def write_c3d(result: Result, path: Path) -> None:
+    """Several people are subjects, whose labels have a prefix: `Track0:Nose`."""
+    people, markers, clock = motions(result), Markers(result), clock_of(result)
+    clock.warn_of_cuts()
+    points = np.full((clock.count, len(people), len(markers.names), 4), np.nan)
+    residuals = _residuals_mm(result)[:, None] * result.views[:, markers.joints].all(-1)
+    for index, person in enumerate(people):
+        ticks = clock.ticks[person.rows]
+        points[ticks, index, :, :3] = 1000 * markers.positions(person.joints)
+        points[ticks, index, :, 3] = residuals[person.rows]
+    points[np.isnan(points).any(-1), 3] = -1
+    points = points.reshape(clock.count, -1, 4).T
+    subjects = [f"Track{person.track}" for person in people]
+    prefixes = [f"{subject}:" for subject in subjects] if len(people) > 1 else [""]
+    first = clock.first_frame // clock.step
+    first *= first + clock.count <= _LAST_FRAME
+    c3d = ezc3d.c3d()
+    c3d["header"]["points"]["first_frame"] = first
+    c3d["data"]["points"] = points[:3]
+    c3d["data"]["meta_points"]["residuals"] = points[3:]
+    point = c3d["parameters"]["POINT"]
+    point["RATE"]["value"], point["UNITS"]["value"] = [clock.rate], ["mm"]
+    point["LABELS"]["value"] = [prefix + name for prefix in prefixes for name in markers.names]
+    for group, name, value in [
+        ("POINT", "X_SCREEN", "+X"),
+        ("POINT", "Y_SCREEN", "+Z"),
+        ("SUBJECTS", "USED", [len(people)]),
+        ("SUBJECTS", "NAMES", subjects),
+        ("SUBJECTS", "USES_PREFIXES", [int(len(people) > 1)]),
+        ("SUBJECTS", "LABEL_PREFIXES", prefixes),
+        # Vicon's way to state more frames than the header can: two 16-bit words each.
+        ("TRIAL", "ACTUAL_START_FIELD", _words(first + 1)),
+        ("TRIAL", "ACTUAL_END_FIELD", _words(first + clock.count)),
+    ]:
+        _add_parameter(c3d, group, name, value)
+    # ezc3d changes a name that ends in `.C3D`, and says nothing when a write fails.
+    with replacing(path) as temporary, TemporaryDirectory() as folder:
+        written = Path(folder, "result.c3d")
+        c3d.write(str(written))
+        if written.stat().st_size % 512 or written.stat().st_size < _POINT_BYTES * points[0].size:
+            raise OSError(errno.ENOSPC, f"there is no room in {Path(folder).parent}")
+        shutil.copyfile(written, temporary)
+
+
+def _residuals_mm(result: Result) -> Floats:
+    """(N,): each person's reprojection error, as a length at their distance from the cameras."""
+    cameras = result.metadata.rig.cameras
+    places = root(result.joints)
+    pixels_m = [np.linalg.norm(places - c.centre, axis=-1) / c.matrix[0, 0] for c in cameras]
+    lengths = 1000 * result.error_px * np.median(pixels_m, axis=0)
+    return np.clip(np.nan_to_num(lengths).round(), *_RESIDUAL_MM)
+
+
+def _words(number: int) -> list[int]:
+    return np.array([number], "<u4").view("<i2").tolist()
+
+
+def _add_parameter(c3d: ezc3d.c3d, group: str, name: str, value: object) -> None:
+    c3d.add_parameter(group, name, value)
+    if isinstance(value, list) and isinstance(value[0], int):  # ezc3d would store them as floats
+        c3d["parameters"][group][name]["type"] = ezc3d.ezc3d.INT

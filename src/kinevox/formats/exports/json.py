@@ -1,0 +1,44 @@
+"""All that a result holds as JSON, frame by frame."""
+
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from kinevox.core.result import Result
+from kinevox.core.skeleton import BONES, JOINT_NAMES
+from kinevox.formats.atomic import replacing
+from kinevox.formats.npz import FORMAT_VERSION, _metadata_to_json
+
+_PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
+
+
+def write_json(result: Result, path: Path) -> None:
+    """Every frame that was looked at is listed, also with nobody in it. NaN becomes null."""
+    about = {
+        "format_version": FORMAT_VERSION,
+        "unit": "m",
+        "joint_names": JOINT_NAMES,
+        "bones": BONES,
+        "metadata": orjson.Fragment(_metadata_to_json(result.metadata)),
+    }
+    numbers = result.processed_frames
+    starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        # A frame at a time, and each on its own line.
+        file.write(_dumps(about)[:-1] + b',"frames":[')
+        for index, (number, start, stop) in enumerate(zip(numbers, starts, stops, strict=True)):
+            frame = {
+                "frame": number,
+                "time": result.time[start] if stop > start else number / result.metadata.fps,
+                "people": [
+                    {key: getattr(result, key)[row] for key in _PERSON_KEYS}
+                    for row in range(start, stop)
+                ],
+            }
+            file.write((b",\n" if index else b"\n") + _dumps(frame))
+        file.write(b"\n]}\n")
+
+
+def _dumps(value: object) -> bytes:
+    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)

@@ -1,0 +1,82 @@
+"""Finds the footage that a result was made from."""
+
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.core.result import Result
+from kinevox.formats.recording import Recording, open_recording
+
+
+def find_recording(result: Result, place: Path | None = None) -> Recording | None:
+    """The recording where the run read it, or at the `place` that it has been moved to."""
+    about = result.metadata
+    with warnings.catch_warnings(action="ignore"):  # the run has said it all
+        for uncalibrated in (False, True):
+            for path in [place] if place else _likely_places(result):
+                with suppress(KinevoxError):
+                    recording = open_recording(
+                        path,
+                        cameras=None if uncalibrated else about.rig.names,
+                        fps=about.fps,
+                        prefer_images=about.detector != "keypoints",
+                        uncalibrated=uncalibrated,
+                    )
+                    if _views(result, recording):
+                        return recording
+    if place:
+        names = ", ".join(Path(source).name for source in about.sources.values())
+        raise KinevoxError(
+            f"{place} is not the recording of this result, which was made from {names}. "
+            "Give the folder, video or photo that `kinevox run` was given."
+        )
+    return None
+
+
+def footage(
+    result: Result, recording: Recording | None, numbers: np.ndarray
+) -> Generator[Frame, None, None]:
+    """The frames of those numbers, with the result's cameras. Blank where there is no footage."""
+    views = _views(result, recording) if recording else []
+    frames = (
+        recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True) if recording else None
+    )
+    with closing(frames or (frame for frame in ())) as filmed:
+        shot = next(filmed, None)
+        for number in numbers.tolist():
+            while shot and shot.number < number:
+                shot = next(filmed, None)
+            if shot and shot.number == number:
+                yield _with_views(shot, views) if views else shot
+            else:
+                yield Frame(number, number / result.metadata.fps)
+
+
+def _likely_places(result: Result) -> Iterator[Path]:
+    for source in list(result.metadata.sources.values())[:1]:
+        if (path := Path(source).absolute()).exists():
+            yield from (*path.parents[:3], path)
+
+
+def _views(result: Result, recording: Recording) -> list[int]:
+    """The recording's view for each of the result's, told by its file. Empty if one is lacking."""
+    files = [Path(recording.sources[name]).name for name in recording.rig.names]
+    wanted = [
+        Path(result.metadata.sources.get(name, "")).name for name in result.metadata.rig.names
+    ]
+    return [files.index(file) for file in wanted] if {*wanted} <= {*files} else []
+
+
+def _with_views(frame: Frame, views: list[int]) -> Frame:
+    images = tuple(frame.images[view] for view in views) if frame.images else ()
+    if frame.sightings is None:
+        return replace(frame, images=images)
+    kept = frame.sightings[np.isin(frame.sightings.view, views)]
+    renumbered = np.array([views.index(view) for view in kept.view.tolist()], int)
+    return replace(frame, images=images, sightings=replace(kept, view=renumbered))

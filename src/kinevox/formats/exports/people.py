@@ -1,0 +1,92 @@
+"""A result as each person's movement in the upright world, on one even clock."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.errors import KinevoxError
+from kinevox.core.result import Result
+
+# Frames that were never looked at keep their time, as long as they are fewer than this or than
+# the rest. It is five minutes at 60 fps, and a few megabytes for a person.
+_MOST_SKIPPED_FRAMES = 18_000
+_CUT_S = 2.0  # no track lasts through so long a jump, so closing it bends nobody's movement
+# In a file with a row for every frame. One person for nine hours at 60 fps, or 1 GB of C3D.
+_LIMIT_POSES = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """One person, in the frames where they are."""
+
+    track: int
+    rows: Ints  # (T,) in the result
+    joints: Floats  # (T, 23, 3) metres, with Z up and the floor at zero
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Even ticks from a result's first frame to its last."""
+
+    rate: float  # ticks a second
+    step: int  # the source's frames in a tick; more than one if only every nth was looked at
+    first_frame: int
+    count: int
+    ticks: Ints  # (N,) of the result's rows
+    closed_cuts: int
+
+    def warn_of_cuts(self) -> None:
+        if self.closed_cuts:
+            warnings.warn(
+                "The frame numbers jump too far to keep their times in this format, so "
+                f"{self.closed_cuts} cut(s) last one frame each. Times between cuts are true.",
+                stacklevel=2,
+            )
+
+
+def upright_joints(result: Result) -> Floats:
+    """(N, 23, 3) with Z up and the floor at zero."""
+    transform = result.metadata.rig.to_upright
+    return result.joints @ transform[:3, :3].T + transform[:3, 3]
+
+
+def motions(result: Result) -> list[Motion]:
+    """Everyone, in the order of their tracks."""
+    joints, order = upright_joints(result), np.argsort(result.track, kind="stable")
+    tracks, starts = np.unique(result.track[order], return_index=True)
+    return [
+        Motion(track, rows, joints[rows])
+        for track, rows in zip(tracks.tolist(), np.split(order, starts[1:]), strict=False)
+    ]
+
+
+def clock_of(result: Result) -> Clock:
+    frames, fps = np.union1d(result.processed_frames, result.frame), result.metadata.fps
+    jumps = np.diff(frames)
+    cuts = jumps > max(_CUT_S * fps, 2)
+    step = int(np.gcd.reduce(jumps)) if not cuts.all() else 1
+    jumps //= step
+    too_long = jumps.sum() - len(jumps) > max(_MOST_SKIPPED_FRAMES, len(frames))
+    jumps[cuts & too_long] = 2
+    ticks = np.concatenate([[0], np.cumsum(jumps)])
+    return Clock(
+        rate=fps / step,
+        step=step,
+        first_frame=int(frames[0]),
+        count=int(ticks[-1]) + 1,
+        ticks=ticks[np.searchsorted(frames, result.frame)],
+        closed_cuts=int(np.sum(cuts & too_long)),
+    )
+
+
+def require_modest(path: Path, frames: int, people: int) -> None:
+    """Refuse a format that has a row for everyone in every frame, if that would be huge."""
+    if frames * people > _LIMIT_POSES:
+        raise KinevoxError(
+            f"{path} would hold {people} people in {frames:,} frames, and the limit is "
+            f"{_LIMIT_POSES:,} in all. Choose one with `kinevox export --track`, or use .csv or "
+            ".glb, which leave out the frames where someone is away."
+        )

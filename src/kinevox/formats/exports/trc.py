@@ -1,0 +1,55 @@
+"""OpenSim's TRC: one person's markers, in metres with Y up."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.result import Result
+from kinevox.formats.atomic import replacing
+from kinevox.formats.exports.markers import Markers
+from kinevox.formats.exports.people import clock_of, motions, require_modest
+from kinevox.formats.exports.table import rows_as_text
+
+# As Pose2Sim turns a world with Z up, so that its files and these of one take lie together.
+_AXES = [1, 2, 0]
+
+
+def write_trc(result: Result, path: Path) -> None:
+    """From the person's first frame to their last, with the source's frame numbers and times."""
+    [person], markers, clock = motions(result), Markers(result), clock_of(result)
+    # A track lies between two cuts, so closing those changes nothing here.
+    places = (result.frame - result.frame[0]) // clock.step
+    count, width = int(places[-1]) + 1, len(markers.names)
+    require_modest(path, count, 1)
+    positions = np.full((count, 3 * width), np.nan)
+    positions[places] = markers.positions(person.joints)[..., _AXES].reshape(len(result), -1)
+    frames = result.frame[0] + clock.step * np.arange(count)
+    times = result.time[0] + np.arange(count) / clock.rate
+    rate = f"{clock.rate:.9g}"
+    about = {
+        "DataRate": rate,
+        "CameraRate": rate,
+        "NumFrames": count,
+        "NumMarkers": width,
+        "Units": "m",
+        "OrigDataRate": rate,
+        "OrigDataStartFrame": frames[0],
+        "OrigNumFrames": count,
+    }
+    header = [
+        # These files are opened in spreadsheets, where the name must not pass for a formula.
+        ["PathFileType", 4, "(X/Y/Z)", re.sub(r"^\W|[^\w.-]", "_", path.name, flags=re.ASCII)],
+        about,
+        about.values(),
+        ["Frame#", "Time", *(cell for marker in markers.names for cell in (marker, "", ""))],
+        ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],
+        [],
+    ]
+    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
+        file.writelines("\t".join(map(str, line)) + "\n" for line in header)
+        file.writelines(
+            rows_as_text(
+                "\t".join(["%d", *["%.6f"] * (1 + 3 * width)]), frames, times, *positions.T
+            )
+        )
