@@ -1,17 +1,17 @@
 """Whole recordings, for Python callers and for the command line."""
 
+import logging
+import warnings
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from kinevox.calibration.capture import Capture, Job, capture
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
-from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.npz import read_npz
 from kinevox.formats.recording import Recording, open_recording
-from kinevox.pipeline import Pipeline
 
 
 def run(
@@ -23,43 +23,38 @@ def run(
     people: int | None = None,
     smooth: float = DEFAULT_SMOOTH_HZ,
     raw: bool = False,
+    height: float | None = None,
     progress: Callable[[int], None] = lambda _: None,
 ) -> Result:
     """Every person's skeleton over a recording, or over its `frames` from one up to another.
 
     The options are those of `kinevox run`. `progress` is told how many frames are done.
     """
-    settings = Settings(people, smooth, raw)
-    if not isinstance(recording, Recording):
-        recording = open_recording(recording, prefer_images=detector is not None)
-    if detector is not None and recording.joints is not None:
-        raise KinevoxError(
-            f"The detector {detector!r} needs pictures, but the recording is read from keypoint "
-            "files. Name no detector, or add each camera's video."
-        )
-    pipeline = Pipeline(
-        recording.rig,
-        settings,
-        detector=detector or DEFAULT_DETECTOR,
-        weights=weights,
-        joints=recording.joints,
-    )
-    moments = []
-    with closing(recording.frames(*frames)) as stream:
-        for frame in stream:
-            moments.append(pipeline.observe(frame))
-            progress(len(moments))
-    if not moments:
-        numbers = recording.numbers
-        extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
-        raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
-    result = pipeline.result(moments, recording.fps)
-    metadata = replace(
-        result.metadata, fps_assumed=recording.fps_assumed, sources=recording.sources
-    )
-    return replace(result, metadata=metadata)
+    settings = Settings(people, smooth, raw, height)
+    job = Job(settings, [frames], detector, Path(weights) if weights else None, progress, say)
+    if isinstance(recording, Recording):
+        return result_of(capture(recording, job))
+    opener = partial(open_recording, recording, prefer_images=detector is not None)
+    return result_of(capture(opener(), job, lambda offsets: opener(offsets=offsets)))
 
 
 def load(path: Path | str) -> Result:
     """A result from its `.npz` file."""
     return read_npz(Path(path))
+
+
+def result_of(captured: Capture) -> Result:
+    """The result, unless the cameras' faults left none, or left nobody in it."""
+    result, faults = captured.result, captured.survey.faults
+    if result is None:
+        raise KinevoxError(" ".join(["Too few cameras agree.", *(f.message for f in faults)]))
+    if not len(result) and any(fault.cause == "disagree" for fault in faults):
+        raise KinevoxError(" ".join(["Nobody was found.", *(f.message for f in faults)]))
+    return result
+
+
+def say(note: str, warning: bool) -> None:
+    if warning:
+        warnings.warn(note, stacklevel=2)
+    else:
+        logging.getLogger("kinevox").info(note)

@@ -38,7 +38,9 @@ class Pipeline:
     """Takes a rig's frames in order. They may hold pictures, or keypoints from another detector.
 
     `joints` (23,) marks those that such keypoints have. Without it, they are taken to have
-    COCO-17, and each point of the feet from when it is first sighted.
+    COCO-17, and each point of the feet from when it is first sighted. `floor` is the
+    floor's height in the upright world, which one camera cannot learn as well as several do.
+    `networks` are those of the weights, if the caller has already loaded them.
     """
 
     def __init__(
@@ -48,20 +50,24 @@ class Pipeline:
         *,
         detector: str = DEFAULT_DETECTOR,
         weights: Path | str | None = None,
+        networks: Networks | None = None,
         joints: Mask | None = None,
+        floor: float | None = None,
     ) -> None:
         self._rig, self._upright = rig, rig.upright()
         self._settings = settings = settings or Settings()
         self._weights = Weights.open(None if weights is None else Path(weights))
+        networks = networks or Networks(self._weights)
         self._detector_name = detector
         self._detector: Detector | None = None
         self._has = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
-        self._stage = VoxelStage(self._upright, Networks(self._weights), refined=not settings.raw)
+        self._stage = VoxelStage(self._upright, networks, refined=not settings.raw)
         self._numbers = count()
         self._tracker = Tracker(self._numbers)
-        self._floor = Floor(self._upright)
+        self._floor = Floor(self._upright, floor)
         self._filter = CausalFilter(settings)
         self._time = -np.inf
+        self.sightings = Sightings.join([])  # all of the latest frame's, of people or not
 
     def step(self, frame: Frame) -> list[Pose]:
         """The people in the next frame, at once: filtered causally, and with no gaps filled."""
@@ -109,6 +115,7 @@ class Pipeline:
                 f"Frame {frame.number} has sightings in a view that the rig lacks. Count the views "
                 f"from 0 to {len(self._rig) - 1}, in the rig's order."
             )
+        self.sightings = sightings
         self._has |= sightings.confidence.any(0)
         floor = None if self._settings.raw else self._floor.height
         return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)

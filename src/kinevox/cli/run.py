@@ -1,41 +1,40 @@
 """`kinevox run`."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
-from kinevox.core.errors import KinevoxError
-from kinevox.core.settings import DEFAULT_SMOOTH_HZ
+from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
+
+_PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
 
 
 def run(
     recording: Annotated[
-        Path, Argument(help="A folder with a calibration and each camera's footage or keypoints.")
+        Path, Argument(help="A folder with each camera's footage or keypoints, a video or a photo.")
     ],
     output: Annotated[
         list[Path] | None,
         Option(
             "--output",
             "-o",
-            help="A .npz result or an .mp4 preview. Repeat for both.",
+            help="A result, an export or a preview, by its extension. Repeat for several.",
             show_default="NAME.npz",
         ),
     ] = None,
-    calibration: Annotated[
-        Path | None, Option(help="Use this calibration, not the folder's.")
-    ] = None,
-    cameras: Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")] = None,
-    frames: Annotated[
-        str | None, Option(metavar="A:B", help="From frame A up to, but without, frame B.")
-    ] = None,
-    detector: Annotated[
-        str | None, Option(help="blazepose or rtmpose.", show_default="blazepose")
-    ] = None,
-    weights: Annotated[Path | None, Option(help="A folder from `kinevox train`.")] = None,
-    fps: Annotated[float | None, Option(help="The frame rate of input that has no clock.")] = None,
+    calibration: options.Calibration = None,
+    cameras: options.Cameras = None,
+    frames: options.Frames = None,
+    detector: options.Detector = None,
+    skeleton: options.Skeleton = None,
+    weights: options.Weights = None,
+    fps: options.Fps = None,
+    height: options.Height = None,
     people: Annotated[int | None, Option(help="Keep only this many people, the best seen.")] = None,
     smooth: Annotated[
         float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")
@@ -45,67 +44,45 @@ def run(
         Option("--raw", help="The networks' own output: no refinement, no help from other frames."),
     ] = False,
 ) -> None:
-    """Find every person's 3D skeleton in a recording."""
-    import kinevox
-    from kinevox.cli.summary import summary
-    from kinevox.outputs import check_output
+    """Find every person's 3D skeleton in a recording, a video or a photo."""
+    from kinevox.api import result_of, say
+    from kinevox.calibration.capture import Job, capture
+    from kinevox.cli.summary import introduction, summary
+    from kinevox.formats.recording import open_recording
+    from kinevox.outputs import check_output, save
 
-    span = _span(frames)
-    names = (
-        None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
-    )
-    opened = kinevox.open_recording(
+    span, settings = options.frame_span(frames), Settings(people, smooth, raw, height)
+    opener = partial(
+        open_recording,
         recording,
         calibration=calibration,
-        cameras=names,
+        cameras=options.camera_names(cameras),
         fps=fps,
         prefer_images=detector is not None,
+        skeleton=skeleton,
     )
-    # Results first, so that a preview that fails or is interrupted costs no work.
+    opened = opener()
+    # Previews last, so that one that fails or is interrupted costs no work.
     outputs = sorted(
-        output or [_free_name(recording)], key=lambda path: path.suffix.lower() != ".npz"
+        output or _usual_outputs(recording, photo=recording.is_file() and opened.count() == 1),
+        key=lambda path: (path.suffix.lower() in _PREVIEWS, path.suffix.lower() != ".npz"),
     )
     for path in outputs:
         check_output(path, opened)
-    console.print(f"{recording}: cameras {', '.join(opened.rig.names)}.")
-    if opened.fps_assumed:
-        console.print(
-            f"It has no clock, so {opened.fps:g} frames a second are assumed. Set that with --fps."
-        )
+    console.print(introduction(recording, opened))
     start = time.perf_counter()
     with progress_bar(opened.count(*span), "Frames") as progress:
-        result = kinevox.run(
-            opened,
-            frames=span,
-            detector=detector,
-            weights=weights,
-            people=people,
-            smooth=smooth,
-            raw=raw,
-            progress=progress,
-        )
+        job = Job(settings, [span], detector, weights, progress, say)
+        captured = capture(opened, job, lambda offsets: opener(offsets=offsets))
+    result = result_of(captured)
     console.print(summary(result, time.perf_counter() - start))
     for path in outputs:
         with progress_bar(len(result.processed_frames), path.name) as progress:
-            kinevox.save(result, path, opened, progress)
+            save(result, path, captured.recording, progress)
         console.print(f"Wrote {path}")
 
 
-def _span(text: str | None) -> tuple[int | None, int | None]:
-    try:
-        start, stop = (int(part) if part.strip() else None for part in (text or ":").split(":"))
-    except ValueError:
-        start = stop = -1
-    if min(start or 0, stop or 0) < 0:
-        raise KinevoxError(f"--frames {text} is not a range. Write it as 100:200, 100: or :200.")
-    return start, stop
-
-
-def _free_name(recording: Path) -> Path:
-    """A name that nobody asked for must not replace an earlier result."""
-    name = recording.resolve().name
-    path, number = Path(f"{name}.npz"), 1
-    while path.exists():
-        number += 1
-        path = Path(f"{name}-{number}.npz")
-    return path
+def _usual_outputs(recording: Path, *, photo: bool) -> list[Path]:
+    name = options.short_name(recording)
+    names = [f"{name}.npz", f"{name}-preview.jpg"] if photo else [f"{name}.npz"]
+    return [options.free_name(Path(name)) for name in names]

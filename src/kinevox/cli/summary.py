@@ -1,29 +1,41 @@
-"""The lines that close a run."""
+"""The lines that open and close a run."""
+
+from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.result import Result
+from kinevox.formats.recording import Recording
+
+
+def introduction(path: Path, recording: Recording) -> str:
+    lines = [f"{path}: camera{'s' * (len(recording.rig) > 1)} {', '.join(recording.rig.names)}."]
+    if recording.fps_assumed and recording.count() != 1:
+        lines.append(
+            f"It has no clock, so {recording.fps:g} frames a second are assumed. "
+            "Set that with --fps."
+        )
+    return "\n".join(lines)
 
 
 def summary(result: Result, seconds: float) -> str:
-    frames, people = len(result.processed_frames), len(np.unique(result.track))
-    lines = [
-        f"{people} {'person' if people == 1 else 'people'} in {frames} "
-        f"frame{'' if frames == 1 else 's'}, {len(result) / frames:.1f} a frame. "
-        f"That took {seconds:.1f} s, or {frames / seconds:.1f} frames a second."
-    ]
-    if not people:
-        lines.append(
-            "Nobody was found. If there are people, the cameras do not agree on where they are: "
-            "check that the calibration is this recording's, and that each file has its "
-            "camera's name."
-        )
-        return "\n".join(lines)
-    lines.append("Median reprojection error:")
-    errors = result.metadata.camera_error_px
-    width = max(map(len, errors))
-    for name, error in errors.items():
-        lines.append(
-            f"  {name:<{width}}  {'matched nobody' if error is None else f'{error:.1f} px'}"
-        )
+    rate = len(result.processed_frames) / seconds
+    lines = [f"{head_count(result)} That took {seconds:.1f} s, or {rate:.1f} frames a second."]
+    if len(result):
+        lines.append("Median reprojection error:")
+        errors = result.metadata.camera_error_px
+        width = max(map(len, errors))
+        lines += [f"  {name:<{width}}  {error_words(error)}" for name, error in errors.items()]
     return "\n".join(lines)
+
+
+def head_count(result: Result) -> str:
+    frames, people = len(result.processed_frames), len(np.unique(result.track))
+    return (
+        f"{people} {'person' if people == 1 else 'people'} in {frames} "
+        f"frame{'' if frames == 1 else 's'}, {len(result) / frames:.1f} a frame."
+    )
+
+
+def error_words(pixels: float | None) -> str:
+    return "matched nobody" if pixels is None else f"{pixels:.1f} px"

@@ -9,6 +9,7 @@ from kinevox.core.errors import KinevoxError
 DEFAULT_SMOOTH_HZ = 6.0
 # Below this the smoother's equations are too stiff to solve, and no movement would be left.
 _LOWEST_SMOOTH_HZ = 0.5
+_HEIGHTS_M = (0.5, 2.6)  # from a toddler to the tallest
 
 
 @dataclass(frozen=True)
@@ -16,15 +17,21 @@ class Settings:
     """`people` keeps only that many, the best seen. `smooth` is a cutoff in Hz, or 0 for none.
 
     `raw` gives the networks' own single-frame output: no refinement, no help from other frames.
+    `height` is the people's, in metres, for a calibration that does not give the scale.
     """
 
     people: int | None = None
     smooth: float = DEFAULT_SMOOTH_HZ
     raw: bool = False
+    height: float | None = None
 
     def __post_init__(self) -> None:
         if self.people is not None and self.people < 1:
             raise KinevoxError(f"Cannot follow {self.people} people. Ask for 1 or more.")
+        if self.height is not None and not _HEIGHTS_M[0] <= self.height <= _HEIGHTS_M[1]:
+            raise KinevoxError(
+                f"Nobody is {self.height:g} m tall. Give the height in metres, such as 1.75."
+            )
         if self.smooth != 0 and not _LOWEST_SMOOTH_HZ <= self.smooth < math.inf:
             raise KinevoxError(
                 f"Cannot smooth at {self.smooth} Hz. Give a cutoff of {_LOWEST_SMOOTH_HZ} Hz or "

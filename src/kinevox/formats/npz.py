@@ -12,7 +12,7 @@ import numpy as np
 
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Metadata, Result
+from kinevox.core.result import Metadata, Result, narrowed
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINT_NAMES, JOINTS
 from kinevox.formats.atomic import replacing
@@ -26,7 +26,7 @@ _ROWS: dict[str, tuple[type, tuple[int, ...]]] = {
     "frame": (np.int64, ()),
     "time": (np.float64, ()),
     "track": (np.int64, ()),
-    "joints": (np.float32, (JOINTS, 3)),
+    "joints": (np.float64, (JOINTS, 3)),
     "confidence": (np.float32, (JOINTS,)),
     "views": (np.uint8, (JOINTS,)),
     "error_px": (np.float32, ()),
@@ -39,6 +39,7 @@ def write_npz(result: Result, path: Path) -> None:
         key: np.asarray(getattr(result, key), dtype).reshape(len(result), *shape)
         for key, (dtype, shape) in _ROWS.items()
     }
+    arrays["joints"] = narrowed(arrays["joints"])
     # NumPy would add `.npz` to a path that lacks it, and leaves an open file alone.
     with replacing(path) as temporary, temporary.open("wb") as file:
         np.savez(
@@ -77,6 +78,7 @@ def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
         )
     count = _array(arrays, "frame", np.int64, (None,)).size
     rows = {key: _array(arrays, key, dtype, (count, *row)) for key, (dtype, row) in _ROWS.items()}
+    rows["joints"] = narrowed(rows["joints"])
     return Result(
         **rows,
         processed_frames=_array(arrays, "processed_frames", np.int64, (None,)),
@@ -118,4 +120,5 @@ def _metadata_from_json(text: str) -> Metadata:
     entries = json.loads(text)
     cameras = tuple(checked_camera(**camera) for camera in entries["cameras"])
     entries["rig"] = Rig(cameras, numbers(entries["to_upright"], (4, 4), "upright transform"))
+    entries["notes"] = tuple(map(str, entries.get("notes", ())))
     return Metadata(**{field.name: entries[field.name] for field in fields(Metadata)})

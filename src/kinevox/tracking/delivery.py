@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.person import Person
 from kinevox.core.pose import Pose
-from kinevox.core.result import Metadata, Result
+from kinevox.core.result import Metadata, Result, narrowed
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
 from kinevox.tracking.history import Row
@@ -23,9 +23,7 @@ def as_pose(track: int, joints: Floats, person: Person | None, rig: Rig, has: Ma
     joints = np.where(has[:, None], (joints - shift) @ turn, np.nan)
     confidence = has * (person.confidence if person else _FILLED_GAP_CONFIDENCE)
     views = person.views if person else np.zeros(JOINTS)
-    return Pose(
-        track, joints.astype(np.float32), confidence.astype(np.float32), views.astype(np.uint8)
-    )
+    return Pose(track, narrowed(joints), confidence.astype(np.float32), views.astype(np.uint8))
 
 
 def as_result(
@@ -41,7 +39,7 @@ def as_result(
         frame=np.array([row.moment.number for row in rows], np.int64),
         time=np.array([row.moment.time for row in rows], np.float64),
         track=np.array([row.track for row in rows], np.int64),
-        joints=np.array([pose.joints for pose in poses], np.float32).reshape(*shape, 3),
+        joints=narrowed(np.array([pose.joints for pose in poses]).reshape(*shape, 3)),
         confidence=np.array([pose.confidence for pose in poses], np.float32).reshape(shape),
         views=np.array([pose.views for pose in poses], np.uint8).reshape(shape),
         error_px=error_px.astype(np.float32),

@@ -14,16 +14,16 @@ _LOW_PERCENTILE = 15
 _LEVEL_M = 0.15
 # One camera cannot tell a low floor from tall people. It believes the calibration's own zero
 # if that gives the people sizes in this range, against the size that they were taken to have.
-_BELIEVABLE_SIZES = (0.45, 1.35)
+BELIEVABLE_SIZES = (0.45, 1.35)
 # Once it has this many people, the height is worked out again only when a tenth of them are new.
 _SETTLED = 20
 
 
 class Floor:
-    """`height` is in the upright world, and None until someone has been seen."""
+    """`height` is in the upright world, and None until it is given or someone has been seen."""
 
-    def __init__(self, rig: Rig) -> None:
-        self.height: float | None = None
+    def __init__(self, rig: Rig, height: float | None = None) -> None:
+        self.height = height
         self._rig = rig
         self._grounds: deque[float] = deque(maxlen=_MEMORY)
         self._new = 0
@@ -45,7 +45,7 @@ class Floor:
         self._grounds.extend(person.ground for person in people)
         if self.height is None and self._grounds:
             camera, ground = self._rig.centres[0, 2], float(np.median(self._grounds))
-            low, high = _BELIEVABLE_SIZES
+            low, high = BELIEVABLE_SIZES
             if low * (camera - ground) < camera < high * (camera - ground):
                 self.height = 0.0
             elif len(self._grounds) >= _SETTLED:

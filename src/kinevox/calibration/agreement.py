@@ -1,0 +1,171 @@
+"""How well a rig's cameras agree about the people in some frames."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from kinevox.calibration.figures import (
+    SHARED_JOINTS,
+    WILD_M,
+    Figures,
+    Meetings,
+    least,
+    meet,
+    same_frame,
+)
+from kinevox.core.arrays import Floats, Ints, Mask
+
+# Two cameras can vouch for a person to a third if they agree this well, from different sides.
+_VOUCHED_M, _VOUCHED_SINE = 0.07, 0.25
+# Against the usual size. Two figures of different people can meet, but seldom at such a size.
+_VOUCHED_SIZES = (0.5, 1.6)
+_MOST_VOUCHED = 1500  # keeps a large rig quick
+# A detector cannot be blamed for missing someone at the picture's edge.
+_EDGE_M = 0.3
+
+Pair = tuple[int, int]
+
+
+def score(first: Figures, second: Figures, meetings: Meetings) -> float:
+    """From 0 to 1: how many of the figures that could have met did, and how closely."""
+    frames = np.intersect1d(first.frame, second.frame)
+    chances = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames)).sum()
+    return meetings.worth / max(int(chances), 1)
+
+
+class Agreement:
+    """Some cameras' figures, by view, at the same ascending `frames`."""
+
+    def __init__(
+        self, figures: Mapping[int, Figures], frames: Ints, known: Mapping[Pair, Meetings] = {}
+    ) -> None:
+        self.figures, self.frames = dict(sorted(figures.items())), frames
+        self._misses: dict[int, Floats] = {}
+        self.meetings = {
+            (a, b): known[a, b] if (a, b) in known else meet(figures[a], figures[b])
+            for a, b in combinations(self.figures, 2)
+        }
+
+    def changed(self, figures: Mapping[int, Figures]) -> "Agreement":
+        known = {pair: m for pair, m in self.meetings.items() if not figures.keys() & pair}
+        return Agreement(self.figures | dict(figures), self.frames, known)
+
+    def without(self, views: Collection[int]) -> "Agreement":
+        rest = {view: figures for view, figures in self.figures.items() if view not in views}
+        return Agreement(rest, self.frames, self.meetings)
+
+    def scores(self, view: int) -> dict[int, float]:
+        """Against each other view."""
+        own = self.figures[view]
+        return {
+            other: score(own, figures, self._between(view, other))
+            for other, figures in self.figures.items()
+            if other != view
+        }
+
+    def support(self, view: int) -> float:
+        return sum(self.scores(view).values())
+
+    @cached_property
+    def size(self) -> float | None:
+        """The calibration's units for each metre of an adult. None if no two cameras agree."""
+        every = Meetings.join(list(self.meetings.values()))
+        close = every.size[every.miss < _VOUCHED_M]
+        return float(np.median(close)) if len(close) else None
+
+    def misses(self, view: int) -> Floats:
+        """In each frame, by how much the camera's best figure misses anyone whom the others see.
+
+        Taking the best leaves out bystanders and false detections. It is infinite if a figure
+        should have matched and none did, and NaN if nothing could be expected.
+        """
+        if view not in self._misses:
+            self._misses[view] = self._find_misses(view)
+        return self._misses[view]
+
+    def _find_misses(self, view: int) -> Floats:
+        own, count = self.figures[view], len(self.frames)
+        people = self._vouched_in_sight(view)
+        person, row = same_frame(people.frame, own.frame)
+        by_three = least(reprojection(people[person], own, row)[0], self._at(own.frame[row]), count)
+        misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
+        for other, theirs in self.figures.items():
+            if other == view:
+                continue
+            # Two rays can meet at a wrong place, so a pair speaks only where no third view can.
+            pairs = self._between(view, other)
+            pairs = pairs[
+                ~np.isin(pairs.rows[:, int(other > view)], self._vouched_rows(other, view))
+            ]
+            by_two = least(pairs.miss, self._at(pairs.frame), count)
+            expected = np.union1d(self._in_sight(own, theirs), self._in_sight(theirs, own))
+            speaks = np.isfinite(by_two) | np.isin(self.frames, expected)
+            misses = np.fmin(misses, np.where(speaks, by_two, np.nan))
+        return misses
+
+    def shape_misses(self, view: int) -> Floats:
+        """(frames,): as `misses`, once each figure is slid onto the person across the picture."""
+        own, people = self.figures[view], self._vouched_in_sight(view)
+        person, row = same_frame(people.frame, own.frame)
+        shapes = reprojection(people[person], own, row)[1]
+        return least(shapes, self._at(own.frame[row]), len(self.frames))
+
+    def _at(self, frames: Ints) -> Ints:
+        return np.searchsorted(self.frames, frames)
+
+    def _between(self, view: int, other: int) -> Meetings:
+        return self.meetings[min(view, other), max(view, other)]
+
+    @cached_property
+    def _vouched(self) -> dict[Pair, Meetings]:
+        low, high = np.multiply(_VOUCHED_SIZES, self.size or 1)
+        return {
+            pair: m[
+                (m.miss < _VOUCHED_M) & (m.sine > _VOUCHED_SINE) & (low < m.size) & (m.size < high)
+            ]
+            for pair, m in self.meetings.items()
+        }
+
+    def _vouched_rows(self, view: int, without: int) -> Ints:
+        rows = [
+            m.rows[:, pair.index(view)]
+            for pair, m in self._vouched.items()
+            if view in pair and without not in pair
+        ]
+        return np.concatenate([np.zeros(0, int), *rows])
+
+    def _vouched_in_sight(self, view: int) -> Meetings:
+        none = next(iter(self.meetings.values()))[np.zeros(0, int)]
+        people = Meetings.join(
+            [none, *(m for pair, m in self._vouched.items() if view not in pair)]
+        )
+        rows = np.flatnonzero(self.figures[view].camera.sees(people.middles))
+        return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
+
+    def _in_sight(self, figures: Figures, other: Figures) -> Ints:
+        """The frames in which the other camera sees someone, and looks at one of these figures."""
+        size = self.size or 1
+        inside: Mask = (
+            other.camera.margin(figures.camera.centre + size * figures.middles) > size * _EDGE_M
+        )
+        return np.intersect1d(figures.frame[inside], other.frame)
+
+
+def reprojection(people: Meetings, figures: Figures, rows: Ints) -> tuple[Floats, Floats]:
+    """How far each row's rays pass from its person, as they are and without their common shift."""
+    sure = people.sure & figures.sure[rows]
+    share = sure / np.maximum(sure.sum(1, keepdims=True), 1)
+    sight = (people.joints - figures.camera.centre) / people.size[:, None, None]
+    gap = sight - figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
+    whole, shape = (
+        (np.minimum(np.linalg.norm(part, axis=-1), WILD_M) * share).sum(1)
+        + np.where(sure.sum(1) >= SHARED_JOINTS, 0, np.inf)
+        for part in (gap, gap - share[:, None] @ gap)
+    )
+    return whole, shape
+
+
+def _counts(frame: Ints, frames: Ints) -> Ints:
+    return np.searchsorted(frame, frames, "right") - np.searchsorted(frame, frames)

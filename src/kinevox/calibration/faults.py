@@ -1,0 +1,86 @@
+"""What can be wrong with a camera, and how that is put to the user."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from kinevox.formats.footage import listed
+from kinevox.formats.names import LARGEST_FRAME_NUMBER
+
+Cause = Literal["moved", "swapped", "inverted", "out of step", "disagree", "apart"]
+ALWAYS = range(LARGEST_FRAME_NUMBER + 1)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One finding. Its message names the cameras, the cause and the remedy."""
+
+    cameras: tuple[str, ...]
+    cause: Cause
+    message: str
+    wrong_in: range = ALWAYS  # the frames in which those cameras cannot be used, if any
+    late_s: float = 0.0  # what to add to the camera's time offset
+
+
+def moved(camera: str, miss_m: float, frames: range = ALWAYS) -> Fault:
+    when = "since the calibration"
+    if frames != ALWAYS:
+        when = f"after frame {frames.start - 1}" if frames.start else f"before frame {frames.stop}"
+    message = (
+        f"Camera {camera} was moved {when}: {'until then ' * (frames.stop < ALWAYS.stop)}it misses "
+        f"the people whom the others agree on by {_length(miss_m)}. Calibrate it again, and check "
+        "that its footage is of this take."
+    )
+    return Fault((camera,), "moved", message, frames)
+
+
+def swapped(first: str, second: str) -> Fault:
+    message = (
+        f"Cameras {first} and {second} are swapped: each one's footage fits the other's place. "
+        "Exchange the names of their files, or their names in the calibration."
+    )
+    return Fault((first, second), "swapped", message)
+
+
+def inverted(cameras: tuple[str, ...], how: str) -> Fault:
+    whose = f"Camera {cameras[0]} has" if len(cameras) == 1 else f"Cameras {listed(cameras)} have"
+    message = (
+        f"{whose} inverted extrinsics: the footage fits if {how}. Save the calibration with its "
+        "format's own convention."
+    )
+    return Fault(cameras, "inverted", message)
+
+
+def out_of_step(camera: str, frames: int, fps: float) -> Fault:
+    """`frames` is how much higher the camera numbers a moment than the others do."""
+    message = (
+        f"Camera {camera} is out of step: it started {abs(frames)} frame{'s' * (abs(frames) > 1)} "
+        f"({abs(frames) / fps:.3f} s) {'before' if frames > 0 else 'after'} the others. Trim its "
+        f"footage, or add {-frames / fps:.3f} to its time_offset in a TOML calibration."
+    )
+    return Fault((camera,), "out of step", message, late_s=-frames / fps)
+
+
+def disagree(cameras: tuple[str, ...], miss_m: float, frames: range = ALWAYS) -> Fault:
+    when = ""
+    if frames != ALWAYS:
+        when = (
+            f" after frame {frames.start - 1}" if frames.start else f" before frame {frames.stop}"
+        )
+    message = (
+        f"Cameras {listed(cameras)} disagree on where people are{when}, by {_length(miss_m)}. One "
+        "or more was moved, or the calibration is rough or another take's. Calibrate again with "
+        "`kinevox calibrate`, or use one camera with --cameras."
+    )
+    return Fault(cameras, "disagree", message, range(0))
+
+
+def apart(camera: str) -> Fault:
+    message = (
+        f"Camera {camera} sees people, but never one whom another camera sees. Unless it films "
+        "another place, it was moved: calibrate it again, or leave it out with --cameras."
+    )
+    return Fault((camera,), "apart", message, range(0))
+
+
+def _length(metres: float) -> str:
+    return f"{100 * metres:.0f} cm" if metres < 0.25 else "25 cm or more"

@@ -1,0 +1,162 @@
+"""Which way is up for one camera, and how high it stands, from the people that it sees.
+
+Four things speak. Bodies stand upright, which gives the roll. The depth network is surest of a
+pose when it is told the true pitch. People near and far stand on one floor. And most cameras are
+held nearly level, at about a person's height.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from kinevox.core.arrays import Floats, unit
+from kinevox.core.camera import Camera
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import FACE, HIPS, SHOULDERS
+from kinevox.voxel.depth import CloseUps, Model, estimate_rays
+from kinevox.voxel.placement import ADULT_SIZE_SIGMA
+from kinevox.voxel.rays import Rays
+
+ANKLES = np.array([15, 16])
+# Lines up a body, the best first, with how many degrees each strays from the vertical.
+_AXES = ((ANKLES, SHOULDERS, 5.0), (HIPS, SHOULDERS, 8.0), (SHOULDERS, FACE, 20.0))
+# The network is run at these pitches below the horizon, and its answers are interpolated.
+_PITCHES = np.radians(np.arange(-40, 91, 10.0))
+_FINE_PITCHES = np.radians(np.arange(-40, 90, 0.5))
+_ROLLS = np.radians(np.arange(-180, 180, 0.5))
+_USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
+# A picture is level to within this, though it may be on its side.
+_ROLL_SIGMA = np.radians(2.5)
+_ON_ITS_SIDE_COST = 6.0
+_USUAL_HEIGHT_M, _HEIGHT_SIGMA_M = 1.6, 1.0
+# Turns the network's mean log sigmas into a cost, such that one sighting is worth about 7 degrees.
+_VAGUENESS_COST = 4.0
+# Sightings that lie within about this share of their size of each other tell the same.
+_SAME_SPOT = 1.0
+# The network's errors are a detector's own, and more sightings than this do not average them out.
+_INDEPENDENT_POSES = 4
+_ROUGH_FLOOR_M = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """How a camera stands."""
+
+    up: Floats  # (3,) unit, on the camera's axes
+    height: float  # metres above the floor, if the people are average adults
+
+
+def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
+    """From at least one of the camera's sightings, all `usable`, of any moments."""
+    sightings = replace(sightings, view=np.zeros(len(sightings), int))
+    seen = CloseUps.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
+    spots = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
+    apart = np.linalg.norm(spots[:, None] - spots, axis=-1) / _SAME_SPOT
+    weight = 1 / np.exp(-(apart**2) / 2).sum(1)
+    rolls, leaning = _rolls(seen.direction @ _rotation(_up(0, 0)).T, seen.confidence, weight)
+
+    copies = sightings[np.tile(np.arange(len(sightings)), len(_PITCHES))]
+    copies = replace(copies, view=np.repeat(np.arange(len(_PITCHES)), len(sightings)))
+    guesses = Rig(tuple(levelled(camera, up) for up in _up(_PITCHES, rolls)))
+    rays = estimate_rays(copies, guesses, model)
+
+    def finely(values: Floats) -> Floats:
+        return CubicSpline(_PITCHES, values.reshape(len(_PITCHES), -1))(_FINE_PITCHES)
+
+    doubt = finely(_vagueness(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
+    heights, uneven = _common_height(*map(finely, _heights(rays)), weight)
+    cost = _VAGUENESS_COST * doubt + uneven + finely(leaning)[:, 0]
+    cost += surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
+    cost += surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
+    pitch = _FINE_PITCHES[cost.argmin()]
+    roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
+    return Level(_up(pitch, roll), float(heights[cost.argmin()]))
+
+
+def height_above_floor(camera: Camera, up: Floats, sightings: Sightings, model: Model) -> float:
+    """As `Level.height`, for a camera whose `up` is known."""
+    sightings = replace(sightings, view=np.zeros(len(sightings), int))
+    heights, sigmas = _heights(estimate_rays(sightings, Rig((levelled(camera, up),)), model))
+    return float(_common_height(heights[None], sigmas[None], np.ones(len(heights)))[0][0])
+
+
+def levelled(camera: Camera, up: Floats, height: float = 0.0) -> Camera:
+    """The camera above the origin of a Z-up world, facing +Y. `up` (3,) is on its own axes."""
+    rotation = _rotation(up)
+    return replace(camera, rotation=rotation, translation=-height * rotation[:, 2])
+
+
+def pitch_and_roll(up: Floats) -> tuple[float, float]:
+    """Degrees below the horizon, and clockwise as seen from behind, from `Level.up`."""
+    return float(np.degrees(np.arcsin(-up[2]))), float(np.degrees(np.arctan2(-up[0], -up[1])))
+
+
+def lens_degrees(camera: Camera) -> float:
+    """The angle that the picture's longer side spans, through its middle."""
+    size = np.array(camera.size)
+    half = size / 2 * np.eye(2)[size.argmax()]
+    first, last = camera.directions(size / 2 + [-half, half])
+    return float(np.degrees(np.arccos(first @ last)))
+
+
+def _up(pitch: Floats | float, roll: Floats | float) -> Floats:
+    parts = -np.cos(pitch) * np.sin(roll), -np.cos(pitch) * np.cos(roll), -np.sin(pitch)
+    return np.stack(np.broadcast_arrays(*parts), axis=-1)
+
+
+def _rotation(up: Floats) -> Floats:
+    roll = np.arctan2(-up[0], -up[1])
+    right = np.array([np.cos(roll), -np.sin(roll), 0])
+    return np.column_stack([right, np.cross(up, right), up])
+
+
+def surprise(sigmas: Floats) -> Floats:
+    """Minus the log of a density with heavy tails: Student's, with three degrees of freedom."""
+    return 2 * np.log1p(sigmas**2 / 3)
+
+
+def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """For each pitch, the roll that makes rays (S, 23, 3) look most upright, and its cost."""
+    rising, sight = np.zeros((len(weight), 3)), unit(directions[:, SHOULDERS].sum(1))
+    sigma = np.full(len(weight), np.inf)
+    for *ends, degrees in reversed(_AXES):
+        counts = [(confidence[:, end] > 0)[..., None] for end in ends]
+        known = (counts[0].all(1) & counts[1].any(1))[:, 0]
+        low, high = (
+            unit((directions[:, e] * c).sum(1)[known]) for e, c in zip(ends, counts, strict=True)
+        )
+        rising[known], sight[known] = high - low, unit(high + low)
+        sigma[known] = np.radians(degrees)
+    ups = _up(_PITCHES[:, None], _ROLLS)
+    lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
+    off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    cost = surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
+    cost += surprise(off_square / _ROLL_SIGMA) / 2
+    cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
+    best = cost.argmin(1)
+    return _ROLLS[best], surprise(lean[np.arange(len(best)), best] / sigma) @ weight
+
+
+def _vagueness(rays: Rays) -> Floats:
+    root = np.log(rays.range_sigma * rays.drop_sigma * rays.root_range) / 2
+    return root + np.log(rays.depth_sigma * rays.miss_sigma).mean(1)
+
+
+def _heights(rays: Rays) -> tuple[Floats, Floats]:
+    """How far the camera is above each sighting's ground, and the log of that figure's sigma."""
+    height = rays.root_range * (rays.drop - rays.root_direction[:, 2])
+    variance = height**2 * (rays.range_sigma**2 + ADULT_SIZE_SIGMA**2) + _ROUGH_FLOOR_M**2
+    return height, np.log(variance + (rays.drop_sigma * rays.root_range) ** 2) / 2
+
+
+def _common_height(heights: Floats, log_sigmas: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """For each row of (N, S), the height that most sightings agree on, and its cost."""
+    sigmas, common = np.exp(log_sigmas), np.median(heights, axis=1, keepdims=True)
+    for _ in range(5):
+        say = weight / (3 * sigmas**2 + (heights - common) ** 2)
+        common = (say * heights).sum(1, keepdims=True) / say.sum(1, keepdims=True)
+    # Without the second term, a pitch that makes every height vague would seem to fit best.
+    cost = surprise((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
+    return common[:, 0], cost @ weight

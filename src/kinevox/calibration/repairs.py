@@ -1,0 +1,127 @@
+"""Names a fault by undoing it: the usual mistake whose reverse makes the cameras agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from kinevox.calibration import faults
+from kinevox.calibration.agreement import Agreement, score
+from kinevox.calibration.faults import Fault
+from kinevox.calibration.figures import Figures, meet
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+
+_FLIP = np.diag([1.0, -1, -1])
+# The rotation and translation that a file would have meant, by each mistake.
+_INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] = (
+    ("they take the camera to the world, not the reverse", lambda c: (c.rotation.T, c.centre)),
+    ("the rotation is transposed", lambda c: (c.rotation.T, c.translation)),
+    ("the rotation is transposed", lambda c: (c.rotation.T, -c.rotation.T @ c.centre)),
+    ("the translation is the position", lambda c: (c.rotation, -c.rotation @ c.translation)),
+    ("the position is the translation", lambda c: (c.rotation, c.centre)),
+    ("the camera looks along -Z", lambda c: (_FLIP @ c.rotation, _FLIP @ c.translation)),
+)
+_MOST_SUSPECTS = 6
+# A repair must multiply each of its cameras' support by this, and leave a partner with that score.
+_POSE_GAIN, _STEP_GAIN, _SOUND_SCORE = 1.5, 1.12, 0.3
+# Cameras are searched for this far out of step, at first in steps of this.
+REACH_S, _COARSE_S = 4.0, 0.07
+_MOST_PARTNERS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """A fault, and how well the cameras agree without it."""
+
+    fault: Fault
+    views: tuple[int, ...]
+    agreement: Agreement
+
+
+def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | None:
+    """The one that helps most, of those that leave no doubt. Of equals, the last."""
+    before = {view: agreement.support(view) for view in agreement.figures}
+    best, most = None, 0.0
+    for repair in repairs:
+        gain = _STEP_GAIN if repair.fault.cause == "out of step" else _POSE_GAIN
+        scores = {view: repair.agreement.scores(view).values() for view in repair.views}
+        if all(sum(s) > gain * before[v] and max(s) > _SOUND_SCORE for v, s in scores.items()):
+            total = round(sum(map(repair.agreement.support, before)), 1)
+            if total >= most:
+                best, most = repair, total
+    return best
+
+
+def pose_repairs(agreement: Agreement) -> Iterator[Repair]:
+    """Inversions of one camera or of all, and swaps of the footage or only of the places."""
+    figures = agreement.figures
+    suspects = sorted(sorted(figures, key=agreement.support)[:_MOST_SUSPECTS])
+
+    def repair(fault: Fault, cameras: dict[int, Camera]) -> Repair:
+        changed = {view: figures[view].filmed_by(camera) for view, camera in cameras.items()}
+        return Repair(fault, tuple(cameras), agreement.changed(changed))
+
+    for views in (*((view,) for view in suspects), [v for v in figures if len(figures[v].frame)]):
+        cameras = {view: figures[view].camera for view in views}
+        for how, meant in reversed(_INVERSIONS):
+            fault = faults.inverted(tuple(camera.name for camera in cameras.values()), how)
+            yield repair(fault, {view: _posed(c, *meant(c)) for view, c in cameras.items()})
+    for a, b in combinations(suspects, 2):
+        first, second = figures[a].camera, figures[b].camera
+        fault = faults.swapped(first.name, second.name)
+        there = _posed(first, second.rotation, second.translation)
+        yield repair(fault, {a: there, b: _posed(second, first.rotation, first.translation)})
+        yield repair(
+            fault, {a: replace(second, name=first.name), b: replace(first, name=second.name)}
+        )
+
+
+def step_repairs(
+    agreement: Agreement, views: Sequence[int], throughout: Callable[[int], Figures], fps: float
+) -> Iterator[Repair]:
+    """Each of the views at its best shift. `throughout` gives a view's figures in every frame."""
+    for view in views:
+        own = throughout(view).filmed_by(agreement.figures[view].camera)
+        if shift := _best_shift(agreement, view, own, fps):
+            fault = faults.out_of_step(own.camera.name, shift, fps)
+            yield Repair(
+                fault, (view,), agreement.changed({view: own.earlier(shift, agreement.frames)})
+            )
+
+
+def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
+    """A quick sign of being out of step, from those of the frames that lie that far apart."""
+    own, at = agreement.figures[view], agreement.frames
+
+    def fit(shift: int, at: np.ndarray) -> float:
+        shifted = own.earlier(shift, at)
+        return sum(
+            score(shifted, other, meet(shifted, other)) for other in _partners(agreement, view)
+        )
+
+    return any(fit(shift, at) > fit(0, at[np.isin(at + shift, at)]) for shift in (frames, -frames))
+
+
+def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> int:
+    partners = _partners(agreement, view)
+
+    # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
+    def fit(shift: int) -> tuple[float, int]:
+        shifted = own.earlier(shift, agreement.frames)
+        return sum(meet(shifted, other).worth for other in partners), -abs(shift)
+
+    step = max(round(_COARSE_S * fps), 1)
+    reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
+    rough = max(range(-reach, reach + 1, step), key=fit)
+    return max(range(rough - step + 1, rough + step), key=fit)
+
+
+def _partners(agreement: Agreement, view: int) -> list[Figures]:
+    scores = agreement.scores(view)
+    return [agreement.figures[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]]
+
+
+def _posed(camera: Camera, rotation: Floats, translation: Floats) -> Camera:
+    return replace(camera, rotation=rotation, translation=translation)

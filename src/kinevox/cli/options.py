@@ -1,0 +1,54 @@
+"""The arguments that `run` and `check` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from kinevox.core.errors import KinevoxError
+
+Calibration = Annotated[Path | None, Option(help="Use this calibration, not the folder's.")]
+Cameras = Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")]
+Frames = Annotated[
+    str | None, Option(metavar="A:B", help="From frame A up to, but without, frame B.")
+]
+Detector = Annotated[
+    str | None, Option(help="blazepose, rtmpose, limb-depth or backbone.", show_default="blazepose")
+]
+Skeleton = Annotated[
+    str | None, Option(help="The keypoint files' skeleton, if its points alone do not tell.")
+]
+Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
+Fps = Annotated[float | None, Option(help="The frame rate of input that has no clock.")]
+Height = Annotated[
+    float | None,
+    Option(metavar="M", help="The people's height, if no calibration gives the scale."),
+]
+
+
+def camera_names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def frame_span(text: str | None) -> tuple[int | None, int | None]:
+    try:
+        start, stop = (int(part) if part.strip() else None for part in (text or ":").split(":"))
+    except ValueError:
+        start = stop = -1
+    if min(start or 0, stop or 0) < 0:
+        raise KinevoxError(f"--frames {text} is not a range. Write it as 100:200, 100: or :200.")
+    return start, stop
+
+
+def free_name(path: Path) -> Path:
+    """A name that nobody asked for must not replace an earlier file."""
+    free, number = path, 1
+    while free.exists():
+        number += 1
+        free = path.with_stem(f"{path.stem}-{number}")
+    return free
+
+
+def short_name(recording: Path) -> str:
+    """A folder's name, or a file's without its extension."""
+    return recording.stem if recording.is_file() else recording.resolve().name
