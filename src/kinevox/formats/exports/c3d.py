@@ -8,39 +8,33 @@ from tempfile import TemporaryDirectory
 import ezc3d
 import numpy as np
 
-from kinevox.core.arrays import Floats
 from kinevox.core.result import Result
-from kinevox.core.skeleton import root
 from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import clock_of, motions
 
 _LAST_FRAME = 2**16 - 1  # that the header can name
-_POINT_BYTES = 16
-# A residual of 0 marks a modelled point, and one below 0 a gap. It is stored in a byte.
-_RESIDUAL_MM = (1, 255)
+_BLOCK_BYTES, _POINT_BYTES = 512, 16
+_DATA_BLOCK_AT = 16  # where the header has the number of the points' first block
 
 
 def write_c3d(result: Result, path: Path) -> None:
     """Several people are subjects, whose labels have a prefix: `Track0:Nose`."""
     people, markers, clock = motions(result), Markers(result), clock_of(result)
     clock.warn_of_cuts()
-    points = np.full((clock.count, len(people), len(markers.names), 4), np.nan)
-    residuals = _residuals_mm(result)[:, None] * result.views[:, markers.joints].all(-1)
+    points = np.full((clock.count, len(people), len(markers.names), 3), np.nan)
     for index, person in enumerate(people):
-        ticks = clock.ticks[person.rows]
-        points[ticks, index, :, :3] = 1000 * markers.positions(person.joints)
-        points[ticks, index, :, 3] = residuals[person.rows]
-    points[np.isnan(points).any(-1), 3] = -1
-    points = points.reshape(clock.count, -1, 4).T
+        points[clock.ticks[person.rows], index] = 1000 * markers.positions(person.joints)
+    points = points.reshape(clock.count, -1, 3).T
     subjects = [f"Track{person.track}" for person in people]
     prefixes = [f"{subject}:" for subject in subjects] if len(people) > 1 else [""]
     first = clock.first_frame // clock.step
     first *= first + clock.count <= _LAST_FRAME
     c3d = ezc3d.c3d()
     c3d["header"]["points"]["first_frame"] = first
-    c3d["data"]["points"] = points[:3]
-    c3d["data"]["meta_points"]["residuals"] = points[3:]
+    c3d["data"]["points"] = points
+    c3d["data"]["meta_points"]["residuals"] = np.where(np.isnan(points[:1]), -1.0, 0)  # the gaps
+    del c3d["data"]["rotations"]  # with even an empty set, ezc3d reads only 65,535 frames back
     point = c3d["parameters"]["POINT"]
     point["RATE"]["value"], point["UNITS"]["value"] = [clock.rate], ["mm"]
     point["LABELS"]["value"] = [prefix + name for prefix in prefixes for name in markers.names]
@@ -60,18 +54,16 @@ def write_c3d(result: Result, path: Path) -> None:
     with replacing(path) as temporary, TemporaryDirectory() as folder:
         written = Path(folder, "result.c3d")
         c3d.write(str(written))
-        if written.stat().st_size % 512 or written.stat().st_size < _POINT_BYTES * points[0].size:
+        if not _is_whole(written, points[0].size):
             raise OSError(errno.ENOSPC, f"there is no room in {Path(folder).parent}")
         shutil.copyfile(written, temporary)
 
 
-def _residuals_mm(result: Result) -> Floats:
-    """(N,): each person's reprojection error, as a length at their distance from the cameras."""
-    cameras = result.metadata.rig.cameras
-    places = root(result.joints)
-    pixels_m = [np.linalg.norm(places - c.centre, axis=-1) / c.matrix[0, 0] for c in cameras]
-    lengths = 1000 * result.error_px * np.median(pixels_m, axis=0)
-    return np.clip(np.nan_to_num(lengths).round(), *_RESIDUAL_MM)
+def _is_whole(file: Path, points: int) -> bool:
+    with file.open("rb") as header:
+        header.seek(_DATA_BLOCK_AT)
+        blocks_before = int.from_bytes(header.read(2), "little") - 1
+    return file.stat().st_size >= _BLOCK_BYTES * max(blocks_before, 1) + _POINT_BYTES * points
 
 
 def _words(number: int) -> list[int]:

@@ -107,7 +107,9 @@ class _Scene:
         }
         colour = [(part / 255) ** _GAMMA for part in track_colour(track)]
         finish = gl.PbrMetallicRoughness(baseColorFactor=[*colour, 1], metallicFactor=0)
-        primitive = gl.Primitive(gl.Attributes(**attributes), material=len(self._file.materials))
+        primitive = gl.Primitive(
+            attributes=gl.Attributes(**attributes), material=len(self._file.materials)
+        )
         self._file.materials.append(gl.Material(name=name, pbrMetallicRoughness=finish))
         self._file.meshes.append(gl.Mesh(name=name, primitives=[primitive]))
 
