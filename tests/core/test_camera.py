@@ -58,3 +58,27 @@ def test_moving_the_world_with_the_camera_changes_no_pixel(seed):
     )
     moved = camera.moved(transform).project(points @ transform[:3, :3].T + transform[:3, 3])
     np.testing.assert_allclose(moved, camera.project(points), rtol=1e-6, atol=1e-5)
+
+
+@given(seeds, st.sampled_from([*LENSES, (np.linspace(0.01, 0.03, 12), False)]), st.integers(-3, 4))
+def test_a_turned_camera_sees_what_the_turned_picture_shows(seed, lens, turns):
+    rng = np.random.default_rng(seed)
+    camera = random_camera(rng, lens)
+    (x, y), picture = rng.integers(0, camera.size), np.zeros(camera.size[::-1], bool)
+    picture[y, x] = True
+    point = camera.centre + 3 * camera.directions(np.array([x, y], float))
+    shown, turned = np.rot90(picture, turns), camera.turned(turns)
+    assert turned.size == shown.shape[::-1]
+    assert turned.project(point) == pytest.approx(np.argwhere(shown)[0, ::-1], abs=0.01)
+
+
+def test_a_lens_whose_polynomial_folds_back_keeps_every_pixel_and_hides_what_is_outside():
+    camera = aimed_camera("a", np.array([0, -1.0, 0]), np.zeros(3), 0.75, (1280, 720))
+    camera = replace(camera, distortion=np.array([-0.34, 0, 0, 0, 0]))
+    corners = np.array([[0.0, 0], [1280, 720], [0, 360]])
+    assert camera.project(camera.centre + camera.directions(corners)) == pytest.approx(
+        corners, abs=0.05
+    )
+    aside = np.array([1.7, 0, 0])  # which the polynomial alone puts near the middle
+    assert camera.project(aside)[0] > 1280
+    assert not camera.sees(aside)

@@ -24,6 +24,14 @@ SKELETONS = {
     "Halpe-26": f"{_COCO} head neck pelvis left_big_toe right_big_toe left_small_toe "
     "right_small_toe left_heel right_heel",
     "COCO-WholeBody": f"{_COCO} {_FEET}" + " head" * 110,
+    "MediaPipe": "nose head left_eye head head right_eye head left_ear right_ear head head "
+    + " ".join(JOINT_NAMES[5:11])
+    + " head" * 6
+    + " "
+    + " ".join(JOINT_NAMES[11:17])
+    + " left_heel right_heel left_big_toe right_big_toe",
+    "Human3.6M": f"pelvis {_LEGS} pelvis neck nose head left_shoulder left_elbow left_wrist "
+    "right_shoulder right_elbow right_wrist",
 }
 _MIDLINE = {"nose": 12, "head": 2, "neck": 23, "pelvis": 58}
 _LEFT_SIDE = {

@@ -53,7 +53,7 @@ def test_25_points_are_told_apart_when_turned_or_cut_off(
 def test_25_points_that_show_no_face_or_feet_need_another_camera(studio):
     trunk = np.reshape(studio.person(), (-1, 3))
     trunk[[0, *range(15, 25)]] = 0
-    with pytest.raises(KinevoxError, match="BODY_25 or BODY_25B"):
+    with pytest.raises(KinevoxError, match=r"BODY_25 or BODY_25B.*--skeleton"):
         sightings_of(studio, [trunk.ravel().tolist()])
     studio.calibration("a", "b")
     studio.openpose("b", [0])

@@ -1,5 +1,8 @@
+import os
+
 import pytest
 
+from kinevox.core.errors import KinevoxError
 from kinevox.formats.recording import open_recording
 
 
@@ -29,3 +32,46 @@ def test_a_camera_that_started_at_another_time(studio, kind, offset_frames, shif
     assert {f.number: own_numbers(studio, f) for f in recording.frames()} == expected
     assert [own_numbers(studio, f) for f in recording.frames(9, 10)] == [expected[9]]
     assert recording.count() == len(expected)
+
+
+def test_a_variable_rate_is_aligned_by_time_and_so_are_its_keypoints(studio):
+    studio.calibration("a", "b")
+    moments = [0, 1, 2, 4, 6, 8, 9, 10, 11, 12, 13, 14, 15]  # the phone slowed down in dim light
+    studio.video("a.mp4", 16, 25)
+    studio.video("b.mp4", fps=25, times=[moment / 25 for moment in moments])
+    expected = [[n, moments.index(n) if n in moments else None] for n in range(16)]
+    assert [own_numbers(studio, f) for f in open_recording(studio.folder).frames()] == expected
+    studio.openpose("a_json", range(16))
+    studio.openpose("b_json", range(len(moments)))
+    assert [own_numbers(studio, f) for f in open_recording(studio.folder).frames()] == expected
+
+
+def test_an_offset_in_the_calibration_keeps_an_empty_room_apart_from_no_data(studio):
+    path = studio.calibration("a", "b")
+    path.write_text(path.read_text().replace('name = "b"', 'name = "b"\ntime_offset = 0.2'))
+    studio.coco("a.json", range(8))
+    studio.coco("b.json", [0, 4])
+    frames = list(open_recording(studio.folder, fps=10).frames())
+    assert [frame.number for frame in frames if 1 in frame.sightings.view] == [2, 6]
+    assert [frame.number for frame in frames if frame.absent] == [0, 1, 7]
+
+
+def test_an_empty_room_at_the_start_keeps_its_frames(studio):
+    studio.calibration("a")
+    studio.openpose("a", range(60), [])
+    studio.openpose("a", [60])
+    frames = list(open_recording(studio.folder).frames())
+    assert [len(frame.sightings) for frame in frames] == [0] * 60 + [1]
+    assert frames[-1].time == 2
+
+
+def test_an_mp4_that_lost_its_index_is_left_out(studio):
+    studio.calibration("a", "b")
+    studio.video("a.mp4", 12)
+    path = studio.video("b.mov", 12)  # its index comes last
+    os.truncate(path, path.stat().st_size // 2)
+    with pytest.warns(UserWarning, match=r"b\.mov breaks off before its index.*left out"):
+        recording = open_recording(studio.folder)
+    assert (recording.rig.names, recording.count()) == (("a",), 12)
+    with pytest.raises(KinevoxError, match="breaks off before its index"):
+        open_recording(path)

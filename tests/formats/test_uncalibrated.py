@@ -1,3 +1,4 @@
+import struct
 from dataclasses import replace
 
 import cv2
@@ -65,3 +66,23 @@ def test_lenses_alone_are_no_calibration(studio):
     assert read_lenses(path)[0].matrix[0, 0] == 200
     with pytest.raises(KinevoxError, match=r"no extrinsics.*--intrinsics"):
         read_calibration(path)
+
+
+def test_a_photos_tags_give_its_direction_and_its_lens(studio):
+    # Two TIFF directories: Orientation 6 (turn clockwise), and under it FocalLengthIn35mmFilm.
+    tags = struct.pack("<2sHI", b"II", 42, 8)
+    tags += struct.pack("<H HHII HHII I", 2, 0x112, 3, 1, 6, 0x8769, 4, 1, 38, 0)
+    tags += struct.pack("<H HHII I", 1, 0xA405, 3, 1, 52, 0)
+    segment = b"\xff\xe1" + struct.pack(">H", len(tags) + 8) + b"Exif\0\0" + tags
+    data = cv2.imencode(".jpg", studio.picture(0)[..., ::-1])[1].tobytes()
+    studio.path("photo.jpg").write_bytes(data[:2] + segment + data[2:])
+    recording = open_recording(studio.path("photo.jpg"))
+    (camera,), (frame,) = recording.rig.cameras, recording.frames()
+    assert (camera.size, frame.images[0][5, -5, 0] > 200) == ((120, 160), True)
+    assert camera.matrix[0, 0] == pytest.approx(52 / 43.27 * 200, abs=0.1)
+
+
+def test_a_video_beside_the_cameras_folder_is_no_camera(studio):
+    for name in ("videos/left.mp4", "videos/right.mp4", "result.mp4"):
+        studio.video(name, 1)
+    assert open_recording(studio.folder, uncalibrated=True).rig.names == ("left", "right")

@@ -9,7 +9,15 @@ import numpy as np
 from kinevox.core.arrays import Floats, Mask, unit
 
 # A frustum is bounded by planes, so it cannot reach 90 degrees from the axis.
-_WIDEST_SLOPE = np.tan(np.radians(85))
+_WIDEST_ANGLE = np.radians(85)
+_WIDEST_SLOPE = np.tan(_WIDEST_ANGLE)
+# Past the part of the picture where it was fitted, a lens's polynomial flattens and folds back. It
+# is trusted while a step in a ray's angle moves its pixel this share of what it does on the axis.
+_FLATTEST_LENS = 0.3
+# Counter-clockwise, for the x and y of a picture.
+_QUARTER_TURN = np.array([[0.0, 1], [-1, 0]])
+# Where OpenCV's distortion holds the x and y of a vector: tangential, thin prism (twice) and tilt.
+_VECTOR_TERMS = ([3, 2], [8, 10], [9, 11], [12, 13])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,25 +73,77 @@ class Camera:
         translation = self.translation - rotation @ transform[:3, 3]
         return replace(self, rotation=rotation, translation=translation)
 
+    def turned(self, quarter_turns: int) -> Self:
+        """The camera of these pictures once they are turned counter-clockwise, as by `np.rot90`."""
+        if not quarter_turns % 4:
+            return self
+        (width, height), axes, distortion = self.size, np.eye(3), self.distortion.copy()
+        axes[:2, :2] = _QUARTER_TURN
+        pixels = axes.copy()
+        pixels[1, 2] = width - 1
+        for terms in _VECTOR_TERMS:
+            if not self.fisheye and max(terms) < len(distortion):
+                distortion[terms] = _QUARTER_TURN @ distortion[terms]
+        once = replace(
+            self,
+            size=(height, width),
+            matrix=pixels @ self.matrix @ axes.T,
+            rotation=axes @ self.rotation,
+            translation=axes @ self.translation,
+            distortion=distortion,
+        )
+        return once.turned(quarter_turns % 4 - 1)
+
     @cached_property
     def _is_pinhole(self) -> bool:
         return not self.fisheye and not self.distortion.any()
 
-    # OpenCV is imported only for real lenses, which spares pinhole rigs its start-up time.
     def _distort(self, slopes: Floats) -> Floats:
         if not self._is_pinhole and slopes.size:
-            import cv2
-
-            flat = np.column_stack([slopes.reshape(-1, 2), np.ones(slopes.size // 2)])[:, None]
-            lens = cv2.fisheye if self.fisheye else cv2
-            bent, _ = lens.projectPoints(flat, np.zeros(3), np.zeros(3), np.eye(3), self.distortion)
-            slopes = bent.reshape(slopes.shape)
+            excess = np.fmax(_radius(slopes) / self._reach, 1)
+            slopes = self._bend(slopes / excess) * excess
         return slopes @ self.matrix[:2, :2].T + self.matrix[:2, 2]
 
     def _undistort(self, pixels: Floats) -> Floats:
         slopes = (pixels - self.matrix[:2, 2]) @ self._from_pixels
         if self._is_pinhole or not slopes.size:
             return slopes
+        if (_radius(slopes) < self._well_inside).all():
+            return self._straighten(slopes)
+        # Terms that are not radial make the bent reach differ with the direction.
+        rim = self._bend(self._reach * slopes / np.fmax(_radius(slopes), 1e-12))
+        excess = np.fmax(_radius(slopes) / np.fmax(_radius(rim), 1e-12), 1)
+        return self._straighten(slopes / excess) * excess
+
+    @cached_property
+    def _reach(self) -> float:
+        """The steepest slope at which the lens is trusted. Beyond it, it bends rays no further."""
+        angles, step = np.linspace(0, _WIDEST_ANGLE, 171, retstep=True)
+        rays = np.tan(angles)[:, None] * [1, 0]
+        # Opposite sides are averaged, which leaves out the terms that are not radial.
+        there, opposite = self._bend(np.array([rays, -rays]))[..., 0]
+        bent = (there - opposite) / 2
+        rising = np.diff(bent) > _FLATTEST_LENS * step
+        last = max(int(np.logical_and.accumulate(rising).sum()), 1)
+        return rays[last, 0]
+
+    @cached_property
+    def _well_inside(self) -> float:
+        """A bent slope that is within the lens's reach in every direction."""
+        return 0.9 * float(
+            _radius(self._bend(self._reach * np.vstack([np.eye(2), -np.eye(2)]))).min()
+        )
+
+    # OpenCV is imported only for real lenses, which spares pinhole rigs its start-up time.
+    def _bend(self, slopes: Floats) -> Floats:
+        import cv2
+
+        flat = np.column_stack([slopes.reshape(-1, 2), np.ones(slopes.size // 2)])[:, None]
+        lens = cv2.fisheye if self.fisheye else cv2
+        bent, _ = lens.projectPoints(flat, np.zeros(3), np.zeros(3), np.eye(3), self.distortion)
+        return bent.reshape(slopes.shape)
+
+    def _straighten(self, slopes: Floats) -> Floats:
         import cv2
 
         # OpenCV's default of five iterations leaves pixels of error in a wide lens's corners.
@@ -102,6 +162,11 @@ class Camera:
     @cached_property
     def _from_pixels(self) -> Floats:
         return np.linalg.inv(self.matrix[:2, :2]).T
+
+
+def _radius(points: Floats) -> Floats:
+    """(..., 2) to (..., 1)."""
+    return np.hypot(points[..., :1], points[..., 1:])
 
 
 def level_axes(towards: Floats) -> Floats:

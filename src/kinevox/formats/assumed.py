@@ -1,40 +1,41 @@
 """Stand-in cameras for footage that has no calibration."""
 
-from collections.abc import Mapping, Sequence
+import math
 
 import numpy as np
 
 from kinevox.core.camera import Camera, level_axes
-from kinevox.core.rig import Rig, Unknown
+from kinevox.core.rig import Unknown
+from kinevox.formats.calibrations.calibration import Entry, pinhole
 from kinevox.formats.keypoints.view import KeypointView
+from kinevox.formats.pictures.images import equivalent_focal_mm
 from kinevox.formats.pictures.source import PictureSource
-from kinevox.formats.sizes import size_around
+from kinevox.formats.sizes import in_pixels, size_around
 
+# A lone camera defines its own world, in metres.
+UNKNOWN_ALONE: frozenset[Unknown] = frozenset({"up", "lenses"})
+UNKNOWN_TOGETHER: frozenset[Unknown] = UNKNOWN_ALONE | {"unit", "poses"}
 # Against the picture's longer side: the 67 degrees of a phone's main camera, 26 mm on 35 mm film.
 _PHONE_FOCAL_SHARE = 0.75
-_ALONE: frozenset[Unknown] = frozenset({"up", "lenses"})
+_FILM_DIAGONAL_MM = math.hypot(36, 24)
 
 
-def assumed_rig(
-    names: Sequence[str],
-    pictures: Mapping[str, PictureSource],
-    keypoints: Mapping[str, KeypointView],
+def assumed_entry(
+    name: str,
+    pictures: PictureSource | None,
+    keypoints: KeypointView | None,
     image_size: tuple[int, int] | None,
-    *,
-    alone: bool,
-) -> Rig:
-    """Level cameras at the origin that look along +Y. One that is `alone` defines its world."""
-    sizes = [
-        pictures[name].size
-        if name in pictures
-        else image_size or size_around(keypoints[name].sample_px, (1, 1))
-        for name in names
-    ]
-    cameras = tuple(map(_camera, names, sizes))
-    return Rig(cameras, unknown=_ALONE if alone else _ALONE | {"unit", "poses"})
-
-
-def _camera(name: str, size: tuple[int, int]) -> Camera:
-    focal = _PHONE_FOCAL_SHARE * max(size)
-    matrix = np.array([[focal, 0, (size[0] - 1) / 2], [0, focal, (size[1] - 1) / 2], [0, 0, 1]])
-    return Camera(name, size, matrix, level_axes(np.array([0.0, 1, 0])), np.zeros(3))
+) -> Entry:
+    """A level camera at the origin that looks along +Y."""
+    size = pictures.size if pictures else image_size
+    if size is None and keypoints:
+        seen = in_pixels(keypoints, None) if keypoints.in_shares else keypoints
+        size = size_around(seen.sample_px, (1, 1))
+    width, height = size or (1, 1)
+    focal = _PHONE_FOCAL_SHARE * max(width, height)
+    if pictures and (millimetres := equivalent_focal_mm(pictures.path)):
+        focal = millimetres / _FILM_DIAGONAL_MM * math.hypot(width, height)
+    matrix = pinhole(focal, focal, (width - 1) / 2, (height - 1) / 2)
+    return Entry(
+        Camera(name, (width, height), matrix, level_axes(np.array([0.0, 1, 0])), np.zeros(3))
+    )

@@ -14,7 +14,7 @@ _SAME_RATE = 0.002  # as a share: people say 30 for 29.97
 # How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
 # clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
 _REACH_FRAMES = 0.75
-_LARGEST_OFFSET_S = 86_400  # a day
+LARGEST_OFFSET_S = 86_400  # a day
 
 Item = TypeVar("Item")
 
@@ -36,10 +36,10 @@ def common_rate(path: Path, clocks: Sequence[float], given: float | None) -> flo
 
 def checked_offset(seconds: float, camera: str) -> float:
     """The time at which a camera started."""
-    if not abs(seconds) <= _LARGEST_OFFSET_S:
+    if not abs(seconds) <= LARGEST_OFFSET_S:
         raise KinevoxError(
             f"Camera {camera} has a time offset of {seconds} s, and the limit is "
-            f"{_LARGEST_OFFSET_S:,} s. Give the seconds by which it started after the first camera."
+            f"{LARGEST_OFFSET_S:,} s. Give the seconds by which it started after the first camera."
         )
     return float(seconds)
 

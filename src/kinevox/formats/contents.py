@@ -2,22 +2,32 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats import keypoints, pictures
-from kinevox.formats.calibrations import Calibration, find_calibration, read_calibration
-from kinevox.formats.footage import Footage, check_leftovers, entries, listed, pair, recognise
+from kinevox.formats import keypoints, pictures, projects
+from kinevox.formats.calibrations import (
+    Calibration,
+    NoCalibration,
+    find_calibration,
+    read_calibration,
+)
+from kinevox.formats.footage import (
+    Footage,
+    check_leftovers,
+    listed,
+    pair,
+    pair_in_order,
+    recognise_in,
+)
 from kinevox.formats.keypoints.source import KeypointSource
 from kinevox.formats.names import camera_name, natural_order, words
 from kinevox.formats.pictures.source import PictureSource
 
-_CALIBRATION_FOLDERS = {"calibration"}
-_KEYPOINT_FOLDERS = {"keypoints", "pose"}
-# Not `pose`: the videos and images there have a detector's skeletons drawn on them.
-_PICTURE_FOLDERS = {"videos", "images"}
+_MOST_CAMERAS = 128  # in use at once; the Panoptic dome has 31 in full HD
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,7 @@ def find_contents(
     asked: Sequence[str] | None,
     prefer_images: bool,
     uncalibrated: bool,
+    take: str | None = None,
 ) -> Contents:
     """Looks through a recording without opening its footage."""
     if not path.exists():
@@ -45,21 +56,21 @@ def find_contents(
     given = read_calibration(calibration_path) if calibration_path and not uncalibrated else None
     if not path.is_dir():
         return _lone_file(path, given, asked)
-    calibration = (
-        None
-        if uncalibrated
-        else given or find_calibration(path, entries(path, _CALIBRATION_FOLDERS))
-    )
-    keypoint_files = recognise(entries(path, _KEYPOINT_FOLDERS), keypoints.FORMATS)
-    picture_files = recognise(entries(path, _PICTURE_FOLDERS), pictures.FORMATS)
+    calibration = None if uncalibrated else given or _own_calibration(path, take)
+    picture_places = projects.picture_places(path, take)
+    keypoint_files = recognise_in(projects.keypoint_places(path, take), keypoints.FORMATS)
+    picture_files = recognise_in(picture_places, pictures.FORMATS)
+    if take and not keypoint_files and not picture_files:
+        raise KinevoxError(f"{path} has no footage named {take!r}. Give --take a take's name.")
     names = (
-        calibration.rig.names
-        if calibration
-        else _named_after(path, picture_files or keypoint_files)
+        calibration.rig.names if calibration else _named_after(path, picture_files, keypoint_files)
     )
     owner = calibration.path if calibration else path
     resolve = partial(_resolve, names=names, owner=owner)
-    detected, filmed = pair(names, keypoint_files), pair(names, picture_files)
+    pairing = pair_in_order if projects.is_pose2sim_project(path) else pair
+    detected, filmed = pairing(names, keypoint_files), pairing(names, picture_files)
+    if not detected and not filmed:
+        filmed = pair(names, recognise_in(picture_places, [pictures.PHOTO]))
     if not detected and not filmed:
         found = [item.path.name for item in (*keypoint_files, *picture_files)]
         raise _no_footage(path, owner, names, found)
@@ -72,12 +83,28 @@ def find_contents(
         check_leftovers(names, keypoint_files, detected)
         check_leftovers(names, picture_files, filmed)
         used = {*detected, *filmed}
+    if len(used) > _MOST_CAMERAS:
+        raise KinevoxError(
+            f"{path} has footage of {len(used)} cameras, and the limit is {_MOST_CAMERAS}. "
+            "Choose some with --cameras."
+        )
     detected = {name: item for name, item in detected.items() if name in used}
     filmed = {name: item for name, item in filmed.items() if name in used}
     if not _use_keypoints(path, {*detected}, {*filmed}, prefer_images):
         detected = {}
     in_use = tuple(name for name in names if name in used)
     return Contents(calibration, in_use, detected, filmed, videos, resolve)
+
+
+def _own_calibration(folder: Path, take: str | None) -> Calibration:
+    """The folder's, or else that of the project which it is a take of."""
+    try:
+        return find_calibration(folder, projects.calibration_files(folder, take))
+    except NoCalibration:
+        for parent in projects.project_folders(folder):
+            with suppress(NoCalibration):
+                return read_calibration(parent)
+        raise
 
 
 def _lone_file(
@@ -101,14 +128,18 @@ def _lone_file(
     return Contents(calibration, (fitting[0],), {}, {fitting[0]: footage}, (path,), resolve)
 
 
-def _named_after(folder: Path, footage: Sequence[Footage[object]]) -> tuple[str, ...]:
-    if not footage:
+def _named_after(folder: Path, *kinds: Sequence[Footage[object]]) -> tuple[str, ...]:
+    """A camera for each item of the commonest kind, from the subfolders if they hold any."""
+    named = []
+    for footage in kinds:
+        filed = [item for item in footage if item.path.parent != folder] or footage
+        named.append({words(name): name for name in (camera_name(item.name) for item in filed)})
+    if not any(named):
         raise KinevoxError(
             f"{folder} holds no footage. Put in a video, a folder of images or the keypoints of "
             "each camera."
         )
-    names = {words(name): name for name in (camera_name(item.name) for item in footage)}
-    return tuple(sorted(names.values(), key=natural_order))
+    return tuple(sorted(max(named, key=len).values(), key=natural_order))
 
 
 def _resolve(asked: str, names: Sequence[str], owner: Path) -> str:

@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.names import MATCHES, pattern, words
+from kinevox.formats.names import MATCHES, footage_name, natural_order, pattern, words
 from kinevox.formats.reading import visible_entries
 
 Source = TypeVar("Source", covariant=True)
+
+# Words in the names of videos with skeletons drawn on them.
+_DRAWN_ON = {"preview", "labeled"}
+# Of two files that differ by such an ending, the first is the one to read: OpenCap's video after
+# it was brought into step and before it was shrunk, and DeepLabCut's points before its filter.
+_TWINS = (("_sync", ""), ("", "_rotated"), ("_sync", "_rotated"), ("", "_filtered"))
 
 
 @dataclass(frozen=True)
@@ -28,17 +34,10 @@ class Footage(Generic[Source]):
     path: Path
     name: str
     format: FootageFormat[Source]
+    rank: tuple[int, int] = (0, 0)  # where a camera has several, the lowest wins
 
     def open(self) -> Source:
         return self.format.open(self.path)
-
-
-def entries(folder: Path, subfolders: Collection[str]) -> list[Path]:
-    """What lies at the top of a recording and in those of the subfolders that it has."""
-    top = visible_entries(folder)
-    inner = [path for path in top if path.name.lower() in subfolders and path.is_dir()]
-    below = [path for subfolder in inner for path in visible_entries(subfolder)]
-    return sorted({*top, *below} - {*inner})
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -48,16 +47,30 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def recognise(
-    paths: Iterable[Path], formats: Sequence[FootageFormat[Source]]
+    paths: Iterable[Path], formats: Sequence[FootageFormat[Source]], place: int = 0
 ) -> list[Footage[Source]]:
-    """The footage among the paths, in the order of the formats."""
-    names = {path: path.name if path.is_dir() else path.stem for path in paths}
-    return [
-        Footage(path, name, known)
-        for known in formats
-        for path, name in names.items()
-        if "preview" not in words(name) and known.recognises(path)
-    ]
+    """The footage among the paths. It ranks by its `place`, then by the order of the formats."""
+    found = []
+    for path in paths:
+        fitting = (index for index, known in enumerate(formats) if known.recognises(path))
+        if _DRAWN_ON.isdisjoint(words(path.name)) and (index := next(fitting, None)) is not None:
+            found.append(Footage(path, footage_name(path), formats[index], (place, index)))
+    return sorted(found, key=lambda item: item.rank)
+
+
+def recognise_in(
+    places: Iterable[Iterable[Path]], formats: Sequence[FootageFormat[Source]]
+) -> list[Footage[Source]]:
+    """The footage in several groups of paths, of which the earlier ranks first."""
+    found = [item for at, paths in enumerate(places) for item in recognise(paths, formats, at)]
+    stems = {item: str(item.path.with_name(item.path.stem)) for item in found}
+    beaten = {
+        stem.removesuffix(better) + worse
+        for stem in stems.values()
+        for better, worse in _TWINS
+        if stem.endswith(better)
+    }
+    return [item for item in found if stems[item] not in beaten]
 
 
 def pair(cameras: Sequence[str], footage: Sequence[Footage[Source]]) -> dict[str, Footage[Source]]:
@@ -75,8 +88,26 @@ def pair(cameras: Sequence[str], footage: Sequence[Footage[Source]]) -> dict[str
             if claimed:
                 _require_unclaimed(claimed, free, camera)
                 paired[camera] = _only(claimed, camera)
-                free = {item: file for item, file in free.items() if item not in claimed}
+                for item in claimed:
+                    del free[item]
     return paired
+
+
+def pair_in_order(
+    cameras: Sequence[str], footage: Sequence[Footage[Source]]
+) -> dict[str, Footage[Source]]:
+    """As Pose2Sim pairs: by name where that serves every camera, and otherwise in natural order."""
+    paired = pair(cameras, footage)
+    best = [item for item in footage if item.rank == footage[0].rank]
+    if len(paired) == len(cameras) or len(best) != len(cameras):
+        return paired
+    best.sort(key=lambda item: natural_order(item.name))
+    warnings.warn(
+        f"The names in {best[0].path.parent} are not the cameras', so they are paired in order, as "
+        f"Pose2Sim does: {listed([item.name for item in best])} with {listed(cameras)}.",
+        stacklevel=2,
+    )
+    return dict(zip(cameras, best, strict=True))
 
 
 def check_leftovers(
@@ -116,10 +147,10 @@ def _require_unclaimed(
 
 
 def _only(claimed: Sequence[Footage[Source]], camera: str) -> Footage[Source]:
-    first, *rivals = (item for item in claimed if item.format is claimed[0].format)
+    first, *rivals = (item for item in claimed if item.rank == claimed[0].rank)
     if rivals:
         raise KinevoxError(
             f"{first.path} and {rivals[0].path} both look like camera {camera}. "
-            "Move one of them out of the recording."
+            "If they are different takes, name one with --take. Otherwise move one of them away."
         )
     return first

@@ -5,6 +5,7 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
@@ -15,18 +16,21 @@ Words: TypeAlias = tuple[str | int, ...]
 
 LARGEST_FRAME_NUMBER = 2**63 - 1  # what a result can store
 _NUMBER = re.compile(r"\d+")
-_WORD = re.compile(r"\d+|[^\W\d_]+")
-_CAMERA_WORDS = {"c", "cam", "camera", "view"}
-_CONTENT_WORDS = {"json", "keypoints", "img", "images", "frames"}
+_LETTERED = re.compile(r"(?<![a-z])(cam|camera)(?=[a-z](?![a-z]))")  # `camA`
+_WORD = re.compile(r"\d{1,100}|[^\W\d_]+")
+_CAMERA_WORDS = {"c", "cam", "camera", "port", "view"}
+_CONTENT_WORDS = {"json", "keypoints", "img", "images", "frames", "results", "alphapose"}
 _CONTENT_ENDING = re.compile(rf"([\W_]+({'|'.join(sorted(_CONTENT_WORDS))}))+$", re.IGNORECASE)
+_SCORER = re.compile(r"(DLC|DeepCut)_.*")  # what DeepLabCut adds to a video's name
 # A number this large is a camera's serial. A smaller one might as well count takes or subjects.
 _SMALLEST_SERIAL = 1000
 
 
+@lru_cache(maxsize=10_000)
 def words(name: str) -> Words:
     """A name's words and numbers, without case, padding or separators: `Cam_01` is (cam, 1)."""
     # macOS stores accents apart from their letters, and text files have them joined.
-    parts = _WORD.findall(unicodedata.normalize("NFC", name).casefold())
+    parts = _WORD.findall(_LETTERED.sub(r"\1 ", unicodedata.normalize("NFC", name).casefold()))
     return tuple(int(part) if part.isdecimal() else part for part in parts)
 
 
@@ -38,6 +42,18 @@ def natural_order(name: str) -> list[tuple[bool, str | int]]:
 def camera_name(footage: str) -> str:
     """What to call the camera of some footage: `cam01_json` is that of `cam01`."""
     return _CONTENT_ENDING.sub("", footage) or footage
+
+
+def footage_name(path: Path) -> str:
+    """The part of a file's or folder's path that names its camera."""
+    if path.parent.parent.name.lower() == "inputmedia":  # OpenCap's Cam0/InputMedia/take/id.mov
+        return path.parents[2].name
+    return path.name if path.is_dir() else _SCORER.sub("", path.stem)
+
+
+def contains(name: Words, part: Words) -> bool:
+    """Whether the words of `part` follow each other somewhere in `name`."""
+    return any(name[at : at + len(part)] == part for at in range(len(name)))
 
 
 def pattern(name: str) -> str:
@@ -52,9 +68,9 @@ def _same_name(camera: Words, file: Words) -> bool:
 
 def _name_within(camera: Words, file: Words) -> bool:
     """`cam_01` and `walk_cam01`."""
-    if not camera or _bare_number(camera) in range(_SMALLEST_SERIAL):
+    if not camera or camera[0] not in file or _bare_number(camera) in range(_SMALLEST_SERIAL):
         return False
-    return any(file[at : at + len(camera)] == camera for at in range(len(file)))
+    return contains(file, camera)
 
 
 def _same_number(camera: Words, file: Words) -> bool:
@@ -71,6 +87,7 @@ def _bare_number(name: Words) -> int | None:
     return name[0] if len(name) == 1 and isinstance(name[0], int) else None
 
 
+@lru_cache(maxsize=10_000)
 def _camera_number(name: Words) -> int | None:
     for word, following in pairwise(name):
         if word in _CAMERA_WORDS and isinstance(following, int):

@@ -1,10 +1,13 @@
 """What every reader needs: a file's text, a folder's entries, and errors that name the file."""
 
+import csv
 import json
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import orjson
 
@@ -36,15 +39,22 @@ def reading(
         SyntaxError,
         TypeError,
         ValueError,
+        csv.Error,
+        struct.error,
     ) as error:
         raise KinevoxError(f"{path} is not {kind}: {error}. {remedy}") from error
 
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
     """All of a file that is no larger than the limit."""
+    require_size(path, limit_mb)
+    return path.read_bytes()
+
+
+def require_size(path: Path, limit_mb: int) -> None:
+    """Refuses a file that is larger than the limit."""
     if path.stat().st_size > limit_mb * 1_000_000:
         raise ValueError(f"it is larger than the limit of {limit_mb} MB")
-    return path.read_bytes()
 
 
 def read_text(path: Path, limit_mb: int) -> str:
@@ -61,6 +71,26 @@ def read_head(path: Path) -> str:
 def parse_json(text: str) -> Any:
     """JSON, also as Python writes it: with NaN, which the standard lacks, for a missing number."""
     return orjson.loads(text.replace("NaN", "null"))
+
+
+def parse_xml(text: str) -> ElementTree.Element:
+    """XML without a DOCTYPE. Entities can only be declared there, so none is ever expanded."""
+    if "<!DOCTYPE" in text:
+        raise ValueError("it has a DOCTYPE, which its makers do not write")
+    return ElementTree.fromstring(text.lstrip())
+
+
+def read_table(path: Path, limit_mb: int) -> Iterator[list[str]]:
+    """The rows of a CSV file that are not empty, also as a spreadsheet saved it.
+
+    Where the columns are not parted by commas, a comma is taken for a decimal point.
+    """
+    text = read_text(path, limit_mb)
+    delimiter = max(";\t,", key=text[:_HEAD_BYTES].count)
+    if delimiter != ",":
+        text = text.replace(",", ".")
+    rows = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+    return (cells for row in rows if any(cells := [cell.strip() for cell in row]))
 
 
 def visible_entries(folder: Path) -> list[Path]:

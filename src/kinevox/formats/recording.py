@@ -1,5 +1,7 @@
 """A recording: a calibration, and each camera's pictures or keypoints, frame by frame."""
 
+import warnings
+from bisect import bisect_left
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -8,21 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.arrays import Mask
-from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.assumed import assumed_rig
+from kinevox.formats.assumed import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
 from kinevox.formats.clock import ASSUMED_FPS, checked_offset, common_rate
 from kinevox.formats.contents import Contents, find_contents
 from kinevox.formats.keypoints.layouts import layout_named
-from kinevox.formats.keypoints.source import KeypointSource, Retimed
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
+from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import read_together
-from kinevox.formats.sizes import fit_size
+from kinevox.formats.pictures.video import LostIndex
+from kinevox.formats.sizes import fit_to_footage
+from kinevox.formats.timeline import all_numbers, retimed
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +38,8 @@ class Recording:
     # For each view: the time on the first camera's clock, in seconds, of that camera's frame 0.
     offsets: tuple[float, ...]
     sources: dict[str, str]  # camera name to the file or folder that it is read from
-    videos: tuple[
-        Path, ...
-    ]  # every camera's, also those not in use, so that no output replaces one
+    # Every camera's, also those not in use, so that no output replaces one.
+    videos: tuple[Path, ...]
     # The frames, ascending. For videos, as their headers have it; None if one does not say.
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
@@ -76,8 +78,9 @@ class Recording:
             return self._illustrated_frames(numbers)
         return (self._keypoint_frame(number) for number in numbers)
 
-    def _numbers_in(self, span: range) -> list[int]:
-        return [number for number in self.numbers or () if number in span]
+    def _numbers_in(self, span: range) -> Sequence[int]:
+        numbers = self.numbers or ()
+        return numbers[bisect_left(numbers, span.start) : bisect_left(numbers, span.stop)]
 
     def _picture_frames(self, span: range) -> Generator[Frame, None, None]:
         with closing(read_together(self._pictures, span, self.fps, self.offsets)) as moments:
@@ -113,6 +116,7 @@ def open_recording(
     fps: float | None = None,
     prefer_images: bool = False,
     skeleton: str | None = None,
+    take: str | None = None,
     offsets: Mapping[str, float] | None = None,
     uncalibrated: bool = False,
     image_size: tuple[int, int] | None = None,
@@ -121,45 +125,76 @@ def open_recording(
 
     `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is for
     input with no clock. Keypoint files win over pictures unless `prefer_images` is set, and
-    `skeleton` names the order of their points. `offsets` replace the calibration's, by camera name.
+    `skeleton` names the order of their points. `take` picks among several in one folder. `offsets`
+    replace the calibration's, by camera name.
 
     With `uncalibrated`, any calibration is ignored: the cameras are named after their footage and
     have stand-in lenses and poses. `image_size` is then that of keypoints that have no pictures.
     """
     path = Path(path)
     contents = find_contents(
-        path, Path(calibration) if calibration else None, cameras, prefer_images, uncalibrated
+        path, Path(calibration) if calibration else None, cameras, prefer_images, uncalibrated, take
     )
-    names = contents.names
+    filmed = _open_pictures(contents)
+    names = [name for name in contents.names if contents.keypoints or name in filmed]
     starts = _offsets(contents, offsets or {})
-    filmed = {name: footage.open() for name, footage in contents.pictures.items()}
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
     detected = [
-        _retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
+        retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
         for name in names
         if contents.keypoints
     ]
     layout = layout_named(skeleton) if skeleton else None
     views = dict(zip(names, open_views(detected, layout), strict=False))
-    if contents.calibration:
-        entries = contents.calibration.entries
-        sized = (fit_size(entries[name], filmed.get(name), views.get(name)) for name in names)
-        rig = replace(contents.calibration.rig, cameras=tuple(sized))
-    else:
-        rig = assumed_rig(names, filmed, views, image_size, alone=path.is_file())
+    rig, fitted = _fitted_rig(path, contents, names, filmed, views, image_size)
     filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
     return Recording(
         rig=rig,
         fps=rate,
         fps_assumed=known_fps is None,
-        offsets=tuple(starts.values()),
+        offsets=tuple(starts[name] for name in names),
         sources={name: str((contents.keypoints or contents.pictures)[name].path) for name in names},
         videos=contents.videos,
-        numbers=_all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
-        _keypoints=tuple(views.values()),
+        numbers=all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
+        _keypoints=fitted,
         _pictures=tuple(map(filmed.get, names)),
     )
+
+
+def _open_pictures(contents: Contents) -> dict[str, PictureSource]:
+    """A video that was cut short is used up to its break, even if that leaves nothing of it."""
+    filmed, lost = {}, []
+    for name, footage in contents.pictures.items():
+        try:
+            filmed[name] = with_logged_times(footage.open())
+        except LostIndex as error:
+            lost.append(error)
+    for cause in lost:
+        if not filmed and not contents.keypoints:
+            raise cause
+        warnings.warn(f"{cause} It is left out.", stacklevel=3)
+    return filmed
+
+
+def _fitted_rig(
+    path: Path,
+    contents: Contents,
+    names: Sequence[str],
+    filmed: Mapping[str, PictureSource],
+    views: Mapping[str, KeypointView],
+    image_size: tuple[int, int] | None,
+) -> tuple[Rig, tuple[KeypointView, ...]]:
+    calibration, fitted = contents.calibration, []
+    for name in names:
+        footage = filmed.get(name), views.get(name)
+        entry = (
+            calibration.entries[name] if calibration else assumed_entry(name, *footage, image_size)
+        )
+        fitted.append(fit_to_footage(entry, *footage))
+    stand_in = Rig((), unknown=UNKNOWN_TOGETHER if path.is_dir() else UNKNOWN_ALONE)
+    rig = replace(calibration.rig if calibration else stand_in, cameras=tuple(c for c, _ in fitted))
+    return rig, tuple(view for _, view in fitted if view)
 
 
 def _span(start: int | None, stop: int | None) -> range:
@@ -176,25 +211,3 @@ def _offsets(contents: Contents, given: Mapping[str, float]) -> dict[str, float]
     for name, seconds in given.items():
         stated[contents.resolve(name)] = checked_offset(seconds, name)
     return {name: stated.get(name, 0.0) for name in contents.names}
-
-
-def _retimed(
-    source: KeypointSource, video: PictureSource | None, fps: float, offset_s: float
-) -> KeypointSource:
-    own_fps = video.fps if video and video.fps else fps
-    return Retimed(source, own_fps, fps, offset_s) if offset_s or own_fps != fps else source
-
-
-def _all_numbers(path: Path, by_view: Sequence[Sequence[int] | None]) -> list[int] | None:
-    if None in by_view:
-        return None
-    running = [numbers for numbers in by_view if numbers]
-    union = sorted(set().union(*running))
-    # Files numbered by each camera's own counter would never be seen together.
-    if len(running) > 1 and len(union) == sum(map(len, running)):
-        starts = ", ".join(str(numbers[0]) for numbers in running)
-        raise KinevoxError(
-            f"No two cameras in {path} share a frame number: they start at {starts}. "
-            "Give the files of one moment the same number."
-        )
-    return union

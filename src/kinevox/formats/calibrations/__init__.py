@@ -10,20 +10,37 @@ import numpy as np
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
-from kinevox.formats.calibrations import panoptic, pose2sim, qualisys, voxelpose
+from kinevox.formats.calibrations import (
+    caliscope,
+    colmap,
+    easymocap,
+    opencap,
+    panoptic,
+    pose2sim,
+    qualisys,
+    vicon,
+    voxelpose,
+)
 from kinevox.formats.calibrations.calibration import CalibrationFormat, Entry, Listing
+from kinevox.formats.footage import listed
 from kinevox.formats.names import natural_order
+from kinevox.formats.projects import calibration_files
 from kinevox.formats.reading import read_head, reading
 
 # Where a folder holds the same cameras twice, the earlier format wins. Pose2Sim leaves its
-# conversion beside a Qualisys file, and that conversion loses the lenses' distortion.
+# conversion beside the original, and that conversion loses some of the lenses' distortion.
 FORMATS = (
     qualisys.FORMAT,
+    vicon.FORMAT,
+    opencap.FORMAT,
+    easymocap.FORMAT,
+    colmap.FORMAT,
+    caliscope.FORMAT,
     pose2sim.FORMAT,
     panoptic.FORMAT,
     voxelpose.FORMAT,
 )
-_FORMAT_NAMES = ", ".join(known.name for known in FORMATS)
+_FORMAT_NAMES = "; ".join(known.name for known in FORMATS)
 _SAME_VALUE = 1e-4  # in metres, radians and pixels: what a conversion's rounding may change
 
 
@@ -41,8 +58,65 @@ class Calibration:
 
 
 def read_calibration(path: Path) -> Calibration:
-    """A calibration in any known format, which is told from the file's content."""
-    listing = _listing(path)
+    """A calibration in any known format, which is told from the content, or a folder's own."""
+    if path.is_dir():
+        return find_calibration(path, calibration_files(path))
+    return _placed(path, _listing(path))
+
+
+def read_lenses(path: Path) -> tuple[Camera, ...]:
+    """Every camera in a calibration, also those with no extrinsics, which stand at the origin."""
+    return tuple(entry.camera for entry in _listing(Path(path)).entries)
+
+
+def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:
+    """The one calibration among a recording's files."""
+    files = sorted(entries, key=str)
+    listings: dict[Path, Listing] = {}
+    for known in FORMATS:
+        for path in files:
+            fresh = path not in listings and path.suffix.lower() in known.suffixes
+            if fresh and path.is_file() and known.recognises(path):
+                listings[path] = _read(path, known)
+    if not listings:
+        raise NoCalibration(
+            f"{folder} holds no calibration, and one is needed. Put one in that folder, name it "
+            f"with --calibration, or make one with `kinevox calibrate`. Known formats: "
+            f"{_FORMAT_NAMES}."
+        )
+    placed = [path for path in listings if any(entry.posed for entry in listings[path].entries)]
+    first, *others = (_placed(path, listings[path]) for path in placed or listings)
+    if rivals := [other.path for other in others if not _same_cameras(first, other)]:
+        paths = [str(path) for path in (first.path, *rivals)]
+        raise KinevoxError(
+            f"{folder} holds calibrations that differ: {listed(paths)}. "
+            "Choose one with --calibration."
+        )
+    return first
+
+
+def _listing(path: Path) -> Listing:
+    empty = not read_head(path).strip()
+    known = next((known for known in FORMATS if known.recognises(path)), None)
+    if known is None:
+        cause = "is empty" if empty else "is not a known calibration"
+        raise KinevoxError(f"{path} {cause}. Give one of: {_FORMAT_NAMES}.")
+    return _read(path, known)
+
+
+def _read(path: Path, known: CalibrationFormat) -> Listing:
+    with reading(path, f"a valid {known.name} calibration", "Correct it or export it again."):
+        listing = known.read(path)
+        if not listing.entries:
+            raise ValueError("it lists no video cameras in that format")
+        [(name, uses)] = Counter(entry.camera.name for entry in listing.entries).most_common(1)
+        if uses > 1:
+            raise ValueError(f"{uses} cameras are named {name}")
+        entries = sorted(listing.entries, key=lambda entry: natural_order(entry.camera.name))
+    return replace(listing, entries=entries)
+
+
+def _placed(path: Path, listing: Listing) -> Calibration:
     entries = {entry.camera.name: entry for entry in listing.entries if entry.posed}
     if not entries:
         raise KinevoxError(
@@ -53,56 +127,10 @@ def read_calibration(path: Path) -> Calibration:
     return Calibration(path, Rig(cameras, listing.to_upright, listing.unknown), entries)
 
 
-def read_lenses(path: Path) -> tuple[Camera, ...]:
-    """Every camera in a calibration, also those with no extrinsics, which stand at the origin."""
-    return tuple(entry.camera for entry in _listing(Path(path)).entries)
+def _same_cameras(first: Calibration, second: Calibration) -> bool:
+    def values(entry: Entry) -> list[float]:
+        camera = entry.camera
+        return [*camera.matrix.flat, *camera.rotation.flat, *camera.translation, entry.offset_s]
 
-
-def _listing(path: Path) -> Listing:
-    known = _format_of(path, FORMATS)
-    if known is None:
-        raise KinevoxError(f"{path} is not a known calibration. Give one of: {_FORMAT_NAMES}.")
-    with reading(path, f"a valid {known.name} calibration", "Correct it or export it again."):
-        listing = known.read(path)
-        if not listing.entries:
-            raise ValueError("it lists no cameras in that format")
-        [(name, uses)] = Counter(entry.camera.name for entry in listing.entries).most_common(1)
-        if uses > 1:
-            raise ValueError(f"{uses} cameras are named {name}")
-    entries = sorted(listing.entries, key=lambda entry: natural_order(entry.camera.name))
-    return replace(listing, entries=entries)
-
-
-def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:
-    """The one calibration among a recording's files."""
-    files = sorted(path for path in entries if path.is_file())
-    found = [
-        read_calibration(path)
-        for known in FORMATS
-        for path in files
-        if path.suffix.lower() in known.suffixes and _format_of(path, [known])
-    ]
-    if not found:
-        raise NoCalibration(
-            f"{folder} holds no calibration, and one is needed. Put one in that folder or name it "
-            f"with --calibration. Known formats: {_FORMAT_NAMES}."
-        )
-    if not all(_same_cameras(found[0].rig, other.rig) for other in found[1:]):
-        paths = ", ".join(str(calibration.path) for calibration in found)
-        raise KinevoxError(
-            f"{folder} holds calibrations that differ: {paths}. Choose one with --calibration."
-        )
-    return found[0]
-
-
-def _format_of(path: Path, formats: Iterable[CalibrationFormat]) -> CalibrationFormat | None:
-    head = read_head(path)
-    return next((known for known in formats if known.marker.search(head)), None)
-
-
-def _same_cameras(first: Rig, second: Rig) -> bool:
-    return len(first) == len(second) and all(
-        np.allclose(getattr(one, part), getattr(other, part), atol=_SAME_VALUE)
-        for one, other in zip(first.cameras, second.cameras, strict=True)
-        for part in ("matrix", "rotation", "translation")
-    )
+    one, other = (list(map(values, each.entries.values())) for each in (first, second))
+    return len(one) == len(other) and np.allclose(one, other, atol=_SAME_VALUE)

@@ -1,6 +1,5 @@
 """CMU Panoptic's JSON: RX + t in centimetres, with Y pointing down."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,19 @@ from kinevox.formats.calibrations.calibration import (
     Entry,
     Listing,
     checked_camera,
+    few,
+    marked,
     numbers,
     text_of,
 )
 from kinevox.formats.reading import parse_json
 
-_FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def _read(path: Path) -> Listing:
-    entries = [Entry(_camera(entry)) for entry in parse_json(text_of(path))["cameras"]]
-    return Listing(entries, to_upright=_FROM_Y_DOWN)
+    entries = [Entry(_camera(entry)) for entry in few(parse_json(text_of(path))["cameras"])]
+    return Listing(entries, to_upright=FROM_Y_DOWN)
 
 
 def _camera(entry: dict[str, Any]) -> Camera:
@@ -37,4 +38,4 @@ def _camera(entry: dict[str, Any]) -> Camera:
     )
 
 
-FORMAT = CalibrationFormat("Panoptic JSON", (".json",), re.compile(r'"distCoef"\s*:'), _read)
+FORMAT = CalibrationFormat("Panoptic JSON", (".json",), marked(r'"distCoef"\s*:'), _read)

@@ -4,7 +4,6 @@ Pose2Sim's is in metres with Z up. The other two write the same keys in their bo
 axes of a camera or of the board.
 """
 
-import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,10 +21,12 @@ from kinevox.formats.calibrations.calibration import (
     Listing,
     as_matrix,
     checked_camera,
+    few,
+    marked,
     numbers,
     text_of,
 )
-from kinevox.formats.clock import checked_offset
+from kinevox.formats.clock import LARGEST_OFFSET_S
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 _METADATA = "metadata"
@@ -68,11 +69,12 @@ def _table(camera: Camera) -> dict[str, Any]:
 
 def _read(path: Path) -> Listing:
     document = tomllib.loads(text_of(path))
-    entries = [
-        table_entry(str(table.get("name") or key), table)
+    tables = few(
+        (str(table.get("name") or key), table)
         for key, table in document.items()
         if isinstance(table, dict) and _CAMERA_KEYS & table.keys()
-    ]
+    )
+    entries = [table_entry(name, table) for name, table in tables]
     stated = document.get(_METADATA, {})
     return Listing(entries, frozenset(key for key in _WORLD_KEYS if stated.get(key) != _WORLD[key]))
 
@@ -94,7 +96,11 @@ def table_entry(name: str, table: dict[str, Any]) -> Entry:
         **pose,
     )
     offset = numbers(table.get("time_offset", 0), (), f"time_offset of camera {name}")
-    return Entry(camera, posed=bool(pose), offset_s=checked_offset(float(offset), name))
+    if abs(offset) > LARGEST_OFFSET_S:
+        raise ValueError(f"camera {name} has a time offset of {offset} s, which is over a day")
+    return Entry(camera, posed=bool(pose), offset_s=float(offset))
 
 
-FORMAT = CalibrationFormat("Pose2Sim TOML", (".toml",), re.compile(r"(?m)^[ \t]*matrix\s*="), _read)
+FORMAT = CalibrationFormat(
+    "Pose2Sim, Anipose or FreeMoCap TOML", (".toml",), marked(r"^[ \t]*matrix\s*="), _read
+)

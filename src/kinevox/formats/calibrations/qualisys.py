@@ -1,6 +1,5 @@
 """Qualisys's `.qca.txt`: XML with positions in millimetres, Z up, and lengths in 1/64 pixel."""
 
-import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,9 +12,13 @@ from kinevox.formats.calibrations.calibration import (
     Entry,
     Listing,
     checked_camera,
+    few,
+    marked,
     numbers,
+    pinhole,
     text_of,
 )
+from kinevox.formats.reading import parse_xml
 
 _SUBPIXELS = 64
 # A Qualisys camera has y up and looks along -z.
@@ -33,12 +36,18 @@ _DISTORTION = [
 
 
 def _read(path: Path) -> Listing:
-    text = text_of(path)
-    # Entities can only be declared there, so none is ever expanded.
-    if "<!DOCTYPE" in text:
-        raise ValueError("it has a DOCTYPE, which Qualisys does not write")
-    elements = ElementTree.fromstring(text.lstrip()).iterfind("cameras/camera")
-    return Listing([Entry(_camera(e)) for e in elements if _is_calibrated_for_video(e)])
+    elements = few(parse_xml(text_of(path)).iterfind("cameras/camera"))
+    return Listing([_entry(element) for element in elements if _is_calibrated_for_video(element)])
+
+
+def _entry(element: ElementTree.Element) -> Entry:
+    camera = _camera(element)
+    degrees = numbers(element.get("viewrotation", 0), (), f"viewrotation of camera {camera.name}")
+    turns = round(degrees / 90) % 4
+    if turns % 2:
+        # Which way round stands the picture upright is plain from the side that points up.
+        turns = 1 if camera.rotation[0, 2] > 0 else 3
+    return Entry(camera, turns=turns)
 
 
 def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
@@ -54,7 +63,7 @@ def _camera(camera: ElementTree.Element) -> Camera:
     return checked_camera(
         camera.attrib["serial"],
         size=[right - left + 1, bottom - top + 1],
-        matrix=[[fx, 0, cx - left], [0, fy, cy - top], [0, 0, 1]],
+        matrix=pinhole(fx, fy, cx - left, cy - top),
         rotation=rotation,
         translation=-rotation @ centre_mm / 1000,
         distortion=_values(camera, "intrinsic", _DISTORTION),
@@ -69,4 +78,6 @@ def _values(camera: ElementTree.Element, tag: str, keys: list[str]) -> Floats:
     return numbers([element.attrib[key] for key in keys], (-1,), what)
 
 
-FORMAT = CalibrationFormat("Qualisys .qca.txt", (".txt",), re.compile(r"<calibration[\s>]"), _read)
+FORMAT = CalibrationFormat(
+    "Qualisys .qca.txt", (".txt", ".xml"), marked(r"<calibration[\s>]"), _read
+)

@@ -1,6 +1,5 @@
 """VoxelPose's JSON, as for Shelf and Campus: R(X - T) in millimetres, Z up, no image size."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,17 @@ from kinevox.formats.calibrations.calibration import (
     Entry,
     Listing,
     checked_camera,
+    few,
+    marked,
     numbers,
+    pinhole,
     text_of,
 )
 from kinevox.formats.reading import parse_json
 
 
 def _read(path: Path) -> Listing:
-    tables = parse_json(text_of(path)).items()
+    tables = few(parse_json(text_of(path)).items())
     return Listing(
         [
             Entry(_camera(name, table), sized=False)
@@ -39,11 +41,11 @@ def _camera(name: str, entry: dict[str, Any]) -> Camera:
     return checked_camera(
         name,
         size=[2 * cx, 2 * cy],
-        matrix=[fx, 0, cx, 0, fy, cy, 0, 0, 1],
+        matrix=pinhole(fx, fy, cx, cy),
         rotation=rotation,
         translation=-rotation @ centre_mm / 1000,
         distortion=[k1, k2, p1, p2, k3],
     )
 
 
-FORMAT = CalibrationFormat("VoxelPose JSON", (".json",), re.compile(r'"fx"\s*:'), _read)
+FORMAT = CalibrationFormat("VoxelPose JSON", (".json",), marked(r'"fx"\s*:'), _read)

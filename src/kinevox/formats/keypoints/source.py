@@ -1,14 +1,15 @@
 """What a keypoint format gives for one camera."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.formats.clock import resample
+from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 
+WHOLE_FILE_MB = 1000  # an hour of five people at 60 fps takes 400
 _MOST_PEOPLE = 1000  # in one picture; a dense crowd has a few hundred
 _FURTHEST_PX = 1e6  # beyond any picture: a value that stands for "missing"
 
@@ -18,37 +19,54 @@ class KeypointSource(Protocol):
 
     path: Path
     numbers: Sequence[int]  # the frames that it lists, ascending
+    names: Sequence[str]  # of the points, if it states them
 
     def people(self, number: int) -> Floats | None:
         """(P, K, 3): x, y and confidence. None if the camera has no data for that frame."""
 
 
-class Retimed:
-    """A camera's keypoints, renumbered as the recording counts its frames."""
+class Detections:
+    """A whole file's people. An unlisted frame between two listed ones had nobody in it."""
 
-    def __init__(self, source: KeypointSource, own_fps: float, fps: float, offset_s: float) -> None:
-        self.path = source.path
-        self._source = source
-        pace = own_fps / fps
-        moments = ((own / pace + offset_s * fps, own) for own in source.numbers)
-        self._own_numbers = dict(resample(moments))
-        self.numbers: Sequence[int] = list(self._own_numbers)
+    def __init__(self, path: Path, people: Mapping[int, Floats], names: Sequence[str] = ()) -> None:
+        self.path, self._people, self.names = path, people, names
+        self.numbers: Sequence[int] = sorted(people)
 
     def people(self, number: int) -> Floats | None:
-        own = self._own_numbers.get(number)
-        return None if own is None else self._source.people(own)
+        if number in self._people:
+            return self._people[number]
+        running = self.numbers and self.numbers[0] < number < self.numbers[-1]
+        return as_people([]) if running else None
 
 
-def as_people(rows: Sequence[Sequence[float | None]]) -> Floats:
-    """A flat list of x, y, confidence for each person to (P, K, 3), with unseen points all 0."""
-    if not rows:
-        return np.zeros((0, 0, 3))
-    if len(rows) > _MOST_PEOPLE:
+def frame_number(label: float | str) -> int:
+    """A frame from its number, or from the name of its image."""
+    try:
+        number: float | None = (
+            int(label) if isinstance(label, int) or str(label).isdecimal() else float(label)
+        )
+    except ValueError:
+        number = last_number(str(label))
+    if number is None or number % 1 or not 0 <= number <= LARGEST_FRAME_NUMBER:
+        raise ValueError(f"{label!r} is not a frame number")
+    return int(number)
+
+
+def require_few_people(count: int) -> None:
+    """Refuses more people than one picture can show."""
+    if count > _MOST_PEOPLE:
         raise ValueError(f"one frame holds more than the limit of {_MOST_PEOPLE} people")
+
+
+def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
+    """Each person's x, y and confidence, flat or by point, to (P, K, 3). Unseen points are 0."""
+    if not len(rows):
+        return np.zeros((0, 0, 3))
+    require_few_people(len(rows))
     if len(set(map(len, rows))) > 1:
         raise ValueError("its people differ in their number of keypoints")
     values = np.array(rows, dtype=float)
-    if values[0].size % 3 or not values.size:
+    if values[0].size % 3 or not values.size or values.shape[2:] not in ((), (3,)):
         raise ValueError("its keypoints are not triples of x, y and confidence")
     people = values.reshape(len(rows), -1, 3)
     reach = np.maximum(np.abs(people[..., 0]), np.abs(people[..., 1]))

@@ -1,20 +1,22 @@
 """A camera's keypoint files as sightings, on kinevox's skeleton."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.keypoints.layouts import LAYOUTS, Layout, identify, layouts_with
+from kinevox.formats.footage import listed
+from kinevox.formats.keypoints.layouts import LAYOUTS, Layout, layout_of_points, layouts_with
+from kinevox.formats.keypoints.shapes import SURE, identify
 from kinevox.formats.keypoints.source import KeypointSource
 
 _SAMPLED_FRAMES = 40  # with people in them: enough to outvote a few false detections
-_SURE = 0.3  # the confidence below which detectors put joints anywhere, also outside the picture
-_LARGEST_FRACTION = 2  # coordinates that all stay below this are shares of the picture's size
+_LARGEST_SHARE = 2  # coordinates that mostly stay below this are shares of the picture's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +25,35 @@ class KeypointView:
 
     source: KeypointSource
     layout: Layout | None  # None if the camera never saw anybody
-    sample_px: Floats  # (N, 2) sure keypoints from all over the recording
+    sample: Floats  # (P, 23, 3) people from all over the recording
+    to_pixels: Floats | None = None  # (2, 3) affine, if the file has other coordinates
+
+    @property
+    def sample_px(self) -> Floats:
+        """The sample's sure keypoints: (N, 2)."""
+        return self.sample[self.sample[..., 2] > SURE][:, :2]
+
+    @property
+    def in_shares(self) -> bool:
+        """Whether the points are shares of the picture's width and height."""
+        seen = self.sample[self.sample[..., 2] > 0][:, :2]
+        return bool(len(seen) and np.median(np.abs(seen).max(1)) < _LARGEST_SHARE)
+
+    def mapped(self, to_pixels: Floats) -> Self:
+        """The same keypoints, after an affine map (2, 3) of the file's coordinates."""
+        return replace(self, sample=_mapped(self.sample, to_pixels), to_pixels=to_pixels)
 
     def people(self, number: int) -> Floats | None:
         """(P, 23, 3): x, y and confidence. None if the camera has no data for that frame."""
         people = self.source.people(number)
         if people is None:
             return None
-        if self.layout is None or not len(people):
+        if self.layout is None or not people.any():
             return np.zeros((0, JOINTS, 3))
         _require_points(self.source, number, people, self.layout.points)
         converted = self.layout.convert(people)
-        return converted[converted[..., 2].any(1)]
+        converted = converted[converted[..., 2].any(1)]
+        return converted if self.to_pixels is None else _mapped(converted, self.to_pixels)
 
 
 def open_views(
@@ -42,12 +61,21 @@ def open_views(
 ) -> list[KeypointView]:
     """Settles each camera's skeleton. One whose own people leave it open follows the others."""
     samples = [_sample(source) for source in sources]
-    layouts = [named or identify(sample) if len(sample) else None for sample in samples]
-    settled = {layout for layout in layouts if layout}
-    return [
-        KeypointView(source, layout or _borrow(source, sample, settled), _sure_px(source, sample))
-        for source, sample, layout in zip(sources, samples, layouts, strict=True)
+    layouts = [
+        _layout(source, sample, named) for source, sample in zip(sources, samples, strict=True)
     ]
+    settled = {layout for layout in layouts if layout}
+    views = []
+    for source, sample, own in zip(sources, samples, layouts, strict=True):
+        layout = own or _borrow(source, sample, settled)
+        people = layout.convert(sample) if layout and len(sample) else np.zeros((0, JOINTS, 3))
+        views.append(KeypointView(source, layout, people))
+    return views
+
+
+def _mapped(people: Floats, to_pixels: Floats) -> Floats:
+    points = people[..., :2] @ to_pixels[:, :2].T + to_pixels[:, 2]
+    return np.concatenate([points, people[..., 2:]], axis=-1)
 
 
 def _sample(source: KeypointSource) -> Floats:
@@ -59,15 +87,37 @@ def _sample(source: KeypointSource) -> Floats:
     if not sample:
         return np.zeros((0, 0, 3))
     points = int(np.bincount([people.shape[1] for people in sample.values()]).argmax())
+    for number, people in sample.items():
+        _require_points(source, number, people, points)
+    return np.concatenate(list(sample.values()))
+
+
+def _layout(source: KeypointSource, sample: Floats, named: Layout | None) -> Layout | None:
+    """From the file's own names for its points, the user's word, or the people's shapes."""
+    if not len(sample):
+        return None
+    points = sample.shape[1]
+    labelled = len(source.names) == points
+    if labelled and (layout := layout_of_points(source.names)):
+        return layout
+    if named and named.points != points:
+        raise KinevoxError(
+            f"{source.path} has {points} keypoints a person, and {named.name} has {named.points}. "
+            "Correct --skeleton or leave it out."
+        )
+    if labelled and not named:
+        raise KinevoxError(
+            f"{source.path} holds no human skeleton: its points are {listed(source.names)}. Name "
+            "them like left_shoulder and right_hip, or, if they are a person's in a usual order, "
+            "give --skeleton."
+        )
     if not layouts_with(points):
         known = ", ".join(f"{layout.name} ({layout.points})" for layout in LAYOUTS)
         raise KinevoxError(
             f"{source.path} has {points} keypoints a person, which is no known skeleton. "
             f"Detect with one of: {known}."
         )
-    for number, people in sample.items():
-        _require_points(source, number, people, points)
-    return np.concatenate(list(sample.values()))
+    return named or identify(sample)
 
 
 def _require_points(source: KeypointSource, number: int, people: Floats, points: int) -> None:
@@ -86,16 +136,7 @@ def _borrow(source: KeypointSource, sample: Floats, settled: set[Layout]) -> Lay
     if len(shared) != 1:
         names = " or ".join(layout.name for layout in candidates)
         raise KinevoxError(
-            f"{source.path} could hold {names}, and its people's shapes do not tell which. "
-            "Include frames that show a face or feet, and check that it is one of these skeletons."
+            f"{source.path} has as many points as {names}, but its people's shapes do not "
+            "settle their order. Name the skeleton with --skeleton."
         )
     return shared.pop()
-
-
-def _sure_px(source: KeypointSource, sample: Floats) -> Floats:
-    if len(sample) and np.abs(sample[..., :2]).max() < _LARGEST_FRACTION:
-        raise KinevoxError(
-            f"{source.path} has keypoints in shares of the picture, not in pixels. "
-            "Export them in pixels (in OpenPose, with --keypoint_scale 0)."
-        )
-    return sample[sample[..., 2] > _SURE][:, :2]

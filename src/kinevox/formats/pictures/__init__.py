@@ -10,5 +10,7 @@ FORMATS = (
     video.FORMAT,
     images.FORMAT,
 )
+# A camera is a single photo only where nothing else is found.
+PHOTO = images.PHOTO
 # What can be a recording by itself.
-LONE_FORMATS = (video.FORMAT, images.PHOTO)
+LONE_FORMATS = (video.FORMAT, PHOTO)

@@ -1,11 +1,12 @@
 """A folder with an image for each frame, or one photo."""
 
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Image
+from kinevox.core.arrays import Floats, Image
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.clock import shifted
 from kinevox.formats.footage import FootageFormat, files_in
@@ -21,11 +22,15 @@ class Images:
     """Images have no clock: the numbers in their names are the frames. A lone photo is frame 0."""
 
     fps: float | None = None
+    quarter_turns = 0
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._files = numbered(path, files_in(path, SUFFIXES)) if path.is_dir() else {0: path}
         self.size = size_of(read_image(next(iter(self._files.values()))))
+
+    def times(self) -> Floats:
+        return np.zeros(0)
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int]:
         return list(shifted(self._files, offset_s * fps))
@@ -47,7 +52,11 @@ def read_image(path: Path) -> Image:
         data = np.frombuffer(read_bytes(path, _LIMIT_MB), np.uint8)
     try:
         image = cv2.imdecode(data, cv2.IMREAD_COLOR)
-    except cv2.error:
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise KinevoxError(
+                f"{path} has more than the limit of 2^30 pixels. Shrink it."
+            ) from error
         image = None
     if image is None:
         raise KinevoxError(
@@ -56,9 +65,25 @@ def read_image(path: Path) -> Image:
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
 
 
+def equivalent_focal_mm(path: Path) -> float | None:
+    """A photo's focal length on 35 mm film, if its EXIF tags give it."""
+    if path.suffix.lower() not in (".jpg", ".jpeg") or not path.is_file():
+        return None
+    import av
+
+    with (
+        suppress(av.FFmpegError, ValueError),
+        path.open("rb") as file,
+        av.open(file, "r", "mjpeg") as photo,
+    ):
+        for picture in photo.decode(video=0):
+            return float(picture.metadata.get("ExifIFD/FocalLengthIn35mmFilm", 0)) or None
+    return None
+
+
 FORMAT: FootageFormat[PictureSource] = FootageFormat(
     lambda path: bool(files_in(path, SUFFIXES)), Images
 )
 PHOTO: FootageFormat[PictureSource] = FootageFormat(
-    lambda path: path.suffix.lower() in SUFFIXES, Images
+    lambda path: path.suffix.lower() in SUFFIXES and path.is_file(), Images
 )

@@ -4,7 +4,7 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from kinevox.core.arrays import Image
+from kinevox.core.arrays import Floats, Image
 
 
 class PictureSource(Protocol):
@@ -17,6 +17,10 @@ class PictureSource(Protocol):
     path: Path
     size: tuple[int, int]  # width and height of the first picture, turned as its tags say
     fps: float | None  # its own rate; None if it has no clock
+    quarter_turns: int  # counter-clockwise, by which a rotation tag turns what is stored
+
+    def times(self) -> Floats:
+        """When each picture was filmed, in seconds from the first. Empty if it has no clock."""
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
         """The frames that it should hold, or None if only decoding would tell."""

@@ -2,20 +2,21 @@
 
 import warnings
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinevox.core.arrays import Image
+from kinevox.core.arrays import Floats, Image
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.pictures.source import PictureSource
+from kinevox.formats.reading import reading
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
     from av.video.reformatter import VideoReformatter
 
@@ -26,7 +27,12 @@ SUFFIXES = {
 # A video that dropped pictures averages less than its nominal rate, but not by this share.
 _NOMINAL_RATE_TOLERANCE = 0.25
 _MOST_FRAMES = 20_000_000  # a day at 200 fps
+_HEADER_BYTES = 4096  # by which an MP4 has begun either its index or its pictures
 _SHORTFALL_FRAMES = 2  # by which a whole video may end before its header says
+
+
+class LostIndex(KinevoxError):
+    """A video was cut short, and its pictures cannot be found."""
 
 
 class Video:
@@ -42,14 +48,26 @@ class Video:
             self.fps = None if origin_s is None else _rate(stream)
             self._origin_s = origin_s or 0.0
             self._duration_s = _duration(container, stream) if self.fps else None
-            self._quarter_turns = round(first.rotation / 90)
+            self.quarter_turns = round(first.rotation / 90)
         if (self._duration_s or 0) * (self.fps or 0) > _MOST_FRAMES:
             raise KinevoxError(
                 f"{path} says that it is longer than the limit of {_MOST_FRAMES:,} frames. "
                 "Split it into parts."
             )
-        upright = self._quarter_turns % 2 == 0
+        upright = self.quarter_turns % 2 == 0
         self.size = (first.width, first.height) if upright else (first.height, first.width)
+
+    def times(self) -> Floats:
+        import av
+
+        stamps = []
+        # A video that breaks off is reported when its pictures are read.
+        with self._open() as (container, stream), suppress(av.FFmpegError):
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard:
+                    stamps.append(_timestamp(container, packet))
+        times = np.sort([stamp for stamp in stamps if stamp is not None])
+        return times - times[:1] if len(times) == len(stamps) else np.zeros(0)
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
         if not self._duration_s:
@@ -73,7 +91,7 @@ class Video:
 
     def _image(self, picture: "VideoFrame", reformatter: "VideoReformatter") -> Image:
         pixels = reformatter.reformat(picture, format="rgb24").to_ndarray()
-        return np.ascontiguousarray(np.rot90(pixels, self._quarter_turns), np.uint8)
+        return np.ascontiguousarray(np.rot90(pixels, self.quarter_turns), np.uint8)
 
     def _decode_from(
         self, start_s: float, fps: float
@@ -129,6 +147,11 @@ class Video:
                     raise self._unreadable("it holds no pictures")
                 yield container, container.streams.video[0]
         except av.FFmpegError as error:
+            if _lost_its_index(self.path):
+                raise LostIndex(
+                    f"{self.path} breaks off before its index, which an MP4 keeps at its end, so "
+                    "none of it can be read. Copy it from the camera again."
+                ) from error
             raise self._unreadable(str(error.strerror)) from error
 
     def _unreadable(self, cause: str) -> KinevoxError:
@@ -138,7 +161,13 @@ class Video:
         )
 
 
-def _timestamp(container: "InputContainer", picture: "VideoFrame") -> float | None:
+def _lost_its_index(path: Path) -> bool:
+    with reading(path, "a video"), path.open("rb") as file:
+        head = file.read(_HEADER_BYTES)
+    return head[4:8] == b"ftyp" and b"mdat" in head and b"moov" not in head
+
+
+def _timestamp(container: "InputContainer", picture: "VideoFrame | Packet") -> float | None:
     import av
 
     # FFmpeg makes up 25 fps for a bare stream of pictures.

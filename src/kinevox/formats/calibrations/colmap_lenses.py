@@ -1,0 +1,90 @@
+"""COLMAP's camera models, as OpenCV's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+from kinevox.formats.calibrations.calibration import checked_camera, numbers, pinhole
+from kinevox.formats.calibrations.radial import with_radial_lens
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its parameters are one or two focal lengths, the principal point, and then the terms."""
+
+    number: int  # in binary files
+    focals: int
+    terms: int
+    fisheye: bool = False
+    # For a model that OpenCV lacks: from distances in the picture and the terms, to rays' slopes.
+    straightened: Callable[..., Floats] | None = None
+
+    @property
+    def parameters(self) -> int:
+        return self.focals + 2 + self.terms
+
+
+def _field_of_view(bent: Floats, omega: float) -> Floats:
+    return np.tan(bent * omega) / (2 * np.tan(omega / 2)) if omega else bent
+
+
+def _division(bent: Floats, k: float) -> Floats:
+    return bent / (1 + k * bent**2)
+
+
+def _unified(bent: Floats, alpha: float, beta: float) -> Floats:
+    root = np.sqrt(1 - (2 * alpha - 1) * beta * bent**2)
+    return bent * (alpha * root + 1 - alpha) / (1 - beta * (alpha * bent) ** 2)
+
+
+MODELS = {
+    "SIMPLE_PINHOLE": Model(0, 1, 0),
+    "PINHOLE": Model(1, 2, 0),
+    "SIMPLE_RADIAL": Model(2, 1, 1),
+    "RADIAL": Model(3, 1, 2),
+    "OPENCV": Model(4, 2, 4),
+    "OPENCV_FISHEYE": Model(5, 2, 4, fisheye=True),
+    "FULL_OPENCV": Model(6, 2, 8),
+    "FOV": Model(7, 2, 1, straightened=_field_of_view),
+    "SIMPLE_RADIAL_FISHEYE": Model(8, 1, 1, fisheye=True),
+    "RADIAL_FISHEYE": Model(9, 1, 2, fisheye=True),
+    "SIMPLE_DIVISION": Model(12, 1, 1, straightened=_division),
+    "DIVISION": Model(13, 2, 1, straightened=_division),
+    "SIMPLE_FISHEYE": Model(14, 1, 0, fisheye=True),
+    "FISHEYE": Model(15, 2, 0, fisheye=True),
+    "EUCM": Model(16, 2, 2, straightened=_unified),
+}
+
+
+def model_of(camera: str, model: str | int) -> Model:
+    """The model with that name or number."""
+    for name, known in MODELS.items():
+        if model in (name, known.number):
+            return known
+    raise ValueError(
+        f"camera {camera} has the model {model}, which has no equal in OpenCV "
+        "(reconstruct with OPENCV_FISHEYE or FULL_OPENCV)"
+    )
+
+
+def lens(
+    name: str, model: Model, size: Sequence[str | int], given: Sequence[str | float]
+) -> Camera:
+    """A camera at the origin."""
+    values = numbers(np.array(given), (model.parameters,), f"parameters of camera {name}")
+    focals, centre, terms = np.split(values, [model.focals, model.focals + 2])
+    plain = np.zeros(0) if model.straightened else terms
+    camera = checked_camera(
+        name,
+        size=np.array(size),
+        # COLMAP counts pixels from their corners, and OpenCV from their centres.
+        matrix=pinhole(focals[0], focals[-1], *(centre - 0.5)),
+        distortion=np.pad(plain, (0, max(4 - len(plain), 0))),
+        fisheye=model.fisheye,
+    )
+    if straightened := model.straightened:
+        return with_radial_lens(camera, lambda bent: straightened(bent, *terms))
+    return camera

@@ -1,0 +1,106 @@
+"""DeepLabCut's CSV: rows that name each column's individual, body part and coordinate, then a row
+for each frame. Lightning Pose and SLEAP export it too."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.formats.footage import FootageFormat
+from kinevox.formats.keypoints.source import (
+    WHOLE_FILE_MB,
+    Detections,
+    KeypointSource,
+    as_people,
+    frame_number,
+    require_few_people,
+)
+from kinevox.formats.reading import read_head, read_table, reading
+
+_MARKER = re.compile(r"(?im)^[\W_]*(scorer|bodyparts)\b")
+_COORDINATES = ("x", "y", "likelihood")
+_MOST_PARTS = 1000  # a body with face and hands has 136
+_NO_NUMBER = {"", "na", "n/a", "#n/a", "null", "none"}
+# After a row's own values come these two, for what its header lacks.
+_MISSING, _CERTAIN = -2, -1
+
+
+def _open(path: Path) -> KeypointSource:
+    with reading(path, "a DeepLabCut table"):
+        rows = read_table(path, WHOLE_FILE_MB)
+        header = _header(rows)
+        roles = [role.lower() for role in header["coords"]]
+        # Tables of labelled images give a frame's path in the first columns.
+        first, last = (
+            roles.index("x"),
+            max(at for at, role in enumerate(roles) if role in _COORDINATES),
+        )
+        columns = slice(first, last + 1)
+        parts = header["bodyparts"][columns]
+        individuals = (
+            header["individuals"][columns] if "individuals" in header else [""] * len(parts)
+        )
+        names, index = _columns(individuals, parts, roles[columns])
+        people = {}
+        for row in rows:
+            number = frame_number(row[first - 1])
+            if number in people:
+                raise ValueError(f"it has two rows for frame {number}")
+            people[number] = as_people(_values(row[columns], len(parts), number)[index])
+        return Detections(path, people, names)
+
+
+def _header(rows: Iterator[list[str]]) -> dict[str, list[str]]:
+    header = {}
+    for row in rows:
+        label = next(filter(None, row)).lower()
+        header[label] = row
+        if label == "coords":
+            break
+    return header
+
+
+def _columns(
+    individuals: Sequence[str], parts: Sequence[str], roles: Sequence[str]
+) -> tuple[list[str], Ints]:
+    """The K points' names, and which column holds each value: (P, K, 3)."""
+    if not len(individuals) == len(parts) == len(roles):
+        raise ValueError("the rows of its header differ in length")
+    column = {key: at for at, key in enumerate(zip(individuals, parts, roles, strict=True))}
+    people = list(dict.fromkeys(who for who, _, role in column if role == "x"))
+    names = list(dict.fromkeys(part for _, part, role in column if role == "x"))
+    require_few_people(len(people))
+    if len(names) > _MOST_PARTS:
+        raise ValueError(f"it has more than the limit of {_MOST_PARTS:,} body parts")
+    defaults = dict(zip(_COORDINATES, (_MISSING, _MISSING, _CERTAIN), strict=True))
+    return names, np.array(
+        [
+            [
+                [column.get((who, name, role), default) for role, default in defaults.items()]
+                for name in names
+            ]
+            for who in people
+        ]
+    )
+
+
+def _values(cells: Sequence[str], count: int, number: int) -> Floats:
+    try:
+        values = [np.nan if cell.lower() in _NO_NUMBER else float(cell) for cell in cells]
+    except ValueError as error:
+        raise ValueError(f"in frame {number}, {error}") from error
+    # Spreadsheets may drop a row's empty cells from its end.
+    return np.array([*values, *[np.nan] * (count - len(values) + 1), 1])
+
+
+def _recognises(path: Path) -> bool:
+    return (
+        path.suffix.lower() in (".csv", ".tsv")
+        and path.is_file()
+        and bool(_MARKER.search(read_head(path)))
+    )
+
+
+FORMAT: FootageFormat[KeypointSource] = FootageFormat(_recognises, _open)

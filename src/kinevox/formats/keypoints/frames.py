@@ -1,0 +1,46 @@
+"""A folder with a JSON file for each frame."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from kinevox.core.arrays import Floats
+from kinevox.formats.footage import FootageFormat, files_in
+from kinevox.formats.keypoints.source import KeypointSource, as_people
+from kinevox.formats.names import numbered
+from kinevox.formats.reading import parse_json, read_head, read_text, reading
+
+_LIMIT_MB = 20  # a person with face and hands takes 0.005
+_SNIFFED_FILES = 5  # so that a stray, broken or empty file does not hide the folder
+
+
+class FrameFolder:
+    """Reads each frame's file when it is asked for."""
+
+    names: Sequence[str] = ()
+
+    def __init__(self, path: Path, kind: str, rows: Callable[[Any], list[Any]]) -> None:
+        self.path, self._kind, self._rows = path, kind, rows
+        self._files = numbered(path, files_in(path, [".json"]))
+        self.numbers: Sequence[int] = list(self._files)
+
+    def people(self, number: int) -> Floats | None:
+        path = self._files.get(number)
+        if path is None:
+            return None
+        with reading(path, self._kind, "Restore it, or delete it to skip that frame."):
+            rows = self._rows(parse_json(read_text(path, _LIMIT_MB)))
+            return as_people([row for row in rows if row])
+
+
+def folder_format(
+    kind: str, marker: str, rows: Callable[[Any], list[Any]]
+) -> FootageFormat[KeypointSource]:
+    """The format whose files hold `marker`. `rows` takes each person's points from one."""
+
+    def recognises(path: Path) -> bool:
+        files = sorted(files_in(path, [".json"]), key=str)
+        spread = files[:: max(len(files) // _SNIFFED_FILES, 1)]
+        return any(marker in read_head(file) for file in spread)
+
+    return FootageFormat(recognises, lambda path: FrameFolder(path, kind, rows))

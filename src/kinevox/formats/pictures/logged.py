@@ -1,0 +1,68 @@
+"""Videos whose real times are in a table beside them, as Caliscope records them.
+
+Such a video's own clock is only nominal: it runs on evenly where the camera dropped a picture.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from contextlib import closing
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Image
+from kinevox.formats.clock import resample
+from kinevox.formats.names import last_number
+from kinevox.formats.pictures.source import PictureSource
+from kinevox.formats.reading import read_head, read_table, reading
+
+_TABLES = ("timestamps.csv", "frame_time_history.csv")
+_TIME = "frame_time"
+_LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
+
+
+class _Logged:
+    def __init__(self, video: PictureSource, times: Floats, fps: float) -> None:
+        self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
+        self.fps: float | None = fps
+        self._video, self._times = video, times
+
+    def times(self) -> Floats:
+        return self._times
+
+    def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int]:
+        return list(self._own_numbers(fps, offset_s))
+
+    def read(
+        self, frames: range, fps: float, offset_s: float = 0
+    ) -> Generator[tuple[int, Image], None, None]:
+        wanted = defaultdict(list)
+        for number, own in self._own_numbers(fps, offset_s).items():
+            if number in frames:
+                wanted[own].append(number)
+        span = range(min(wanted, default=0), max(wanted, default=-1) + 1)
+        with closing(self._video.read(span, self._video.fps or fps)) as pictures:
+            for own, image in pictures:
+                for number in wanted.get(own, ()):
+                    yield number, image
+
+    def _own_numbers(self, fps: float, offset_s: float) -> dict[int, int]:
+        moments = ((self._times + offset_s) * fps).tolist()
+        return dict(resample((moment, own) for own, moment in enumerate(moments)))
+
+
+def with_logged_times(video: PictureSource) -> PictureSource:
+    """The video on the clock of the table beside it, if there is one that lists its camera."""
+    tables = (video.path.with_name(name) for name in _TABLES)
+    table = next((path for path in tables if path.is_file() and _TIME in read_head(path)), None)
+    if table is None:
+        return video
+    with reading(table, "a table of Caliscope's frame times", "Restore it, or delete it."):
+        header, *rows = read_table(table, _LIMIT_MB)
+        camera, time = header.index("port" if "port" in header else "cam_id"), header.index(_TIME)
+        cameras, times = np.array([(row[camera], row[time]) for row in rows], float).T
+        by_camera = {each: np.sort(times[cameras == each]) for each in np.unique(cameras)}
+        step = np.median(np.concatenate([np.diff(each) for each in by_camera.values()]))
+        if not (np.isfinite(times).all() and 1e-4 < step < 100):
+            raise ValueError("its times are not the seconds of successive frames")
+    own = by_camera.get(last_number(video.path.name))
+    return video if own is None else _Logged(video, own - times.min(), round(1 / float(step), 2))
