@@ -16,13 +16,15 @@ from kinevox.core.preset import EDN_ROWS, PRESETS, with_decay, with_edn
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.skeleton import BODY
-from kinevox.core.weights import INDEX, Weights
+from kinevox.core.weights import VOXEL, Weights
 from kinevox.evaluation.precision import score_precision
 from kinevox.evaluation.synthetic import compare
-from kinevox.evaluation.takes import Take, make_take
+from kinevox.evaluation.takes import make_take
 from kinevox.training.motions import MotionBank
 from kinevox.training.rigs import ring_rig
+from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
+from kinevox.training.voxel_course import VoxelCourse
 
 STEPS = {"depth": 3000, "detection": 500, "localisation": 1000}
 TAKES, EVERY_NTH_FRAME = 20, 15
@@ -49,16 +51,16 @@ DECAYS = {
 }
 
 
-def train_all(motions, folder, scale):
+def train_all(bank, folder, scale):
     """The first model trains the depth network, and the others share it."""
     steps, depth = {name: round(count * scale) for name, count in STEPS.items()}, None
     for name, preset in MODELS.items():
-        if not (folder / name / INDEX).exists():
+        if not VOXEL.index(folder / name).exists():
             print(f"Training {name}", flush=True)
             rig = OWN_RIG if name == "own-rig" else None
-            train(Plan(motions, preset, steps, depth, rig), folder / name)
+            train(Plan(VoxelCourse(preset, Scenes(bank, rig)), steps, depth), folder / name)
         if depth is None:
-            first = Weights.open(folder / name)
+            first = Weights.open(folder / name).model(VOXEL)
             depth = replace(first, training={"depth": first.training["depth"]})
             steps = steps | {"depth": 0}
 
@@ -69,8 +71,7 @@ def print_tables(bank, folder):
         # Every other camera of the ring first, so that a few views still surround the people.
         cameras = Rig(tuple(rig.cameras[view] for view in (0, 2, 4, 1, 3)[:views]))
         made = (make_take(bank, "room", cameras, seed) for seed in range(TAKES))
-        every = slice(None, None, EVERY_NTH_FRAME)
-        return [Take(take.rig, take.frames[every], take.people[every]) for take in made]
+        return [take.thinned(EVERY_NTH_FRAME) for take in made]
 
     @cache
     def cells(model, views=5, rig=OWN_RIG):
@@ -104,5 +105,5 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=Path("runs/tables"))
     parser.add_argument("--scale", type=float, default=1, help="times the training budget")
     arguments = parser.parse_args()
-    train_all(arguments.motions, arguments.folder, arguments.scale)
+    train_all(MotionBank.load(arguments.motions, "train"), arguments.folder, arguments.scale)
     print_tables(MotionBank.load(arguments.motions, "test"), arguments.folder)

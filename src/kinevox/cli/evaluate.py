@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
+from kinevox.cli.data import Cameras, open_data
+from kinevox.core.extras import needs_extra
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
 evaluate = Typer(
@@ -15,6 +17,7 @@ evaluate = Typer(
 
 ResultFile = Annotated[Path, Argument(help="A .npz from `kinevox run`.")]
 ActorsFile = Annotated[Path, Argument(help="The data set's actorsGT.mat.")]
+WeightsFolder = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
 FitScale = Annotated[
     bool, Option("--fit-scale", help="For one camera: first fit one scale to the whole recording.")
 ]
@@ -52,11 +55,16 @@ def synthetic(
     split: Annotated[
         Literal["val", "test"], Option(help="Choose settings on val, and report test.")
     ] = "val",
-    weights: Annotated[Path | None, Option(help="A folder from `kinevox train`.")] = None,
+    weights: WeightsFolder = None,
+    detector: Annotated[
+        str | None, Option(help="Render the takes, and find their people with this detector.")
+    ] = None,
+    every: Annotated[int, Option(min=1, metavar="N", help="Use every Nth frame.")] = 1,
     smooth: Annotated[float, Option(metavar="HZ")] = DEFAULT_SMOOTH_HZ,
     raw: Annotated[bool, Option("--raw")] = False,
 ) -> None:
-    """All the metrics on takes with exact truth and a faulty detector."""
+    """All the metrics on takes with exact truth: as faulty keypoints, or rendered."""
+    from kinevox.detectors.registry import DEFAULT_DETECTOR
     from kinevox.evaluation.precision import score_precision
     from kinevox.evaluation.synthetic import compare
     from kinevox.evaluation.takes import make_take
@@ -64,12 +72,50 @@ def synthetic(
     from kinevox.training.motions import MotionBank
 
     bank = MotionBank.load(motions, split)
-    made = (make_take(bank, scene, cameras, seed) for seed in range(takes))
-    run = compare(made, Settings(smooth=smooth, raw=raw), weights)
+    made = (make_take(bank, scene, cameras, seed).thinned(every) for seed in range(takes))
+    if detector:
+        needs_extra("train", "Rendering", "torch")
+        from kinevox.evaluation.rendered import filmed
+
+        made = (filmed(take, seed) for seed, take in enumerate(made))
+    run = compare(made, Settings(smooth=smooth, raw=raw), weights, detector or DEFAULT_DETECTOR)
     _print(
         asdict(score_precision(run.truth, run.found, run.confidence))
         | asdict(score_tracks(run.truth, run.found))
     )
+
+
+@evaluate.command()
+def poses(
+    data: Annotated[
+        Path, Argument(help="A 3D data set, a result (.npz) of own footage, or a motion bank.")
+    ],
+    weights: WeightsFolder = None,
+    cameras: Cameras = None,
+    renders: Annotated[int, Option(min=1, help="How many to make of a motion bank.")] = 2000,
+    along_rays: Annotated[
+        bool, Option("--along-rays", help="Take X and Y from the heatmaps and the camera.")
+    ] = False,
+) -> None:
+    """The limb depth model's MPJPE, P-MPJPE, 3DPCK and AUC on a test split, by action."""
+    from kinevox.core.skeleton import BODY
+    from kinevox.core.weights import LIMB_DEPTH, Weights
+    from kinevox.evaluation.lifting import lift_all
+    from kinevox.evaluation.monocular import score_by_action, score_poses
+    from kinevox.training.motions import MotionBank
+
+    model, opened = Weights.open(weights).model(LIMB_DEPTH), open_data(data, "test", cameras)
+    if isinstance(opened, MotionBank):
+        needs_extra("train", "Rendering", "torch")
+        from kinevox.evaluation.rendered import rendered_pictures
+
+        run, joints = lift_all(model, rendered_pictures(opened, renders)), BODY.tolist()
+    else:
+        run, joints = lift_all(model, opened.pictures), [j for j in opened.scored if j in BODY]
+    found = run.along_rays if along_rays else run.lifted
+    actions = score_by_action(found, run.truth, run.actions, joints)
+    by_action = {action: asdict(scores) for action, scores in actions.items() if action}
+    _print(asdict(score_poses(found, run.truth, joints)) | {"actions": by_action})
 
 
 def _actors(

@@ -1,91 +1,190 @@
 """`kinevox train`."""
 
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
+from kinevox.cli.data import Cameras, camera_names, open_data
 from kinevox.core.errors import KinevoxError
+from kinevox.core.extras import needs_extra
+from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, DepthMaps
 from kinevox.core.preset import PRESETS, DecayMode, with_decay, with_edn
-from kinevox.core.weights import NETWORKS, Weights
+from kinevox.core.weights import BACKBONE, KINDS, LIMB_DEPTH, VOXEL, Kind, Weights
+
+if TYPE_CHECKING:
+    from kinevox.core.rig import Rig
+    from kinevox.training.course import Course
+    from kinevox.training.motions import MotionBank
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    VOXEL.name: PRESETS,
+    LIMB_DEPTH.name: LIMB_PRESETS,
+    BACKBONE.name: BACKBONE_PRESETS,
+}
+_VOXEL, _IMAGES, _MACHINES = "The voxel networks", "The image networks", "Machines"
 
 
 def train(
-    motions: Annotated[
-        Path, Argument(help="A motion bank: a folder with motions.npz and clips.json.")
+    data: Annotated[
+        list[Path],
+        Argument(help="A motion bank, public data sets, or results (.npz) of your own footage."),
     ],
     output: Annotated[
         Path, Option("--output", "-o", help="A folder for the weights and checkpoints.")
     ],
+    model: Annotated[Literal["voxel", "limb-depth", "backbone"], Option()] = "voxel",
     preset: Annotated[
-        Literal["default", "paper"] | None, Option(show_default="that of --start, or default")
-    ] = None,
-    decay: Annotated[DecayMode | None, Option(help="How rays fade with depth.")] = None,
-    sigma_mm: Annotated[float | None, Option(min=1, help="The root decay's sigma.")] = None,
-    edn: Annotated[
-        Literal["a", "b", "c", "d", "e", "f"] | None, Option(help="A row of the paper's Table 4.")
-    ] = None,
-    calibration: Annotated[
-        Path | None, Option(help="Train for the rig in this file alone.")
+        Literal["default", "paper", "paper-hrnet"] | None,
+        Option(show_default="that of --start, or default"),
     ] = None,
     steps: Annotated[
         str | None,
         Option(
-            metavar="D,H,J",
-            help="Steps for the depth, detection and localisation networks. 0 keeps one as it is.",
+            metavar="N,...", help="Steps for each of the model's networks. 0 keeps one as it is."
         ),
     ] = None,
     start: Annotated[
         str | None, Option(metavar="DIR", help="Go on from these weights, or from `shipped`.")
     ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
-    batch_scale: Annotated[
-        int, Option(min=1, help="Times the usual batch sizes, to fill a GPU.")
-    ] = 1,
-    device: Annotated[Literal["auto", "cpu", "cuda"], Option()] = "auto",
+    batch_size: Annotated[int | None, Option(min=2, help="For each device.")] = None,
+    learning_rate: Annotated[float | None, Option(min=1e-8, max=1)] = None,
     minutes: Annotated[
         float | None, Option(min=0, help="Stop after this long. The same command resumes.")
     ] = None,
+    decay: Annotated[
+        DecayMode | None, Option(help="How rays fade with depth.", rich_help_panel=_VOXEL)
+    ] = None,
+    sigma_mm: Annotated[
+        float | None, Option(min=1, help="The root decay's sigma.", rich_help_panel=_VOXEL)
+    ] = None,
+    edn: Annotated[
+        Literal["a", "b", "c", "d", "e", "f"] | None,
+        Option(help="A row of the paper's Table 4.", rich_help_panel=_VOXEL),
+    ] = None,
+    calibration: Annotated[
+        Path | None, Option(help="Train for the rig in this file alone.", rich_help_panel=_VOXEL)
+    ] = None,
+    cameras: Cameras = None,
+    depth_maps: Annotated[
+        DepthMaps | None, Option(help="The limb depth model's targets.", rich_help_panel=_IMAGES)
+    ] = None,
+    no_heatmaps: Annotated[
+        bool,
+        Option("--no-heatmaps", help="Leave its heatmaps unsupervised.", rich_help_panel=_IMAGES),
+    ] = False,
+    scratch: Annotated[
+        bool, Option("--scratch", help="Start trunks from random weights.", rich_help_panel=_IMAGES)
+    ] = False,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(rich_help_panel=_MACHINES)] = "auto",
+    devices: Annotated[int, Option(min=1, help="On each machine.", rich_help_panel=_MACHINES)] = 1,
+    nodes: Annotated[int, Option(min=1, help="Machines.", rich_help_panel=_MACHINES)] = 1,
+    precision: Annotated[
+        Literal["32-true", "16-mixed", "bf16-mixed"], Option(rich_help_panel=_MACHINES)
+    ] = "32-true",
 ) -> None:
-    """Train the voxel stage's networks on synthetic scenes. The same command resumes."""
-    if missing := [
-        name for name in ("torch", "lightning", "onnx", "onnxscript") if not find_spec(name)
-    ]:
-        raise KinevoxError(
-            f'Training needs {", ".join(missing)}. In the checkout, run: pip install ".[train]"'
-        )
+    """Train any of the networks. The same command resumes."""
+    needs_extra("train", "Training", "torch", "lightning", "onnx", "onnxscript", "timm")
+    from kinevox.training.courses import image_course
+    from kinevox.training.loop import Machines
+    from kinevox.training.scenes import Scenes
     from kinevox.training.train import Plan
     from kinevox.training.train import train as run_plan
+    from kinevox.training.voxel_course import VoxelCourse
 
-    first = None if start is None else Weights.open(None if start == "shipped" else Path(start))
-    chosen = first.preset if first and not preset else PRESETS[preset or "default"]
-    chosen = with_edn(with_decay(chosen, decay, sigma_mm and sigma_mm / 1000), edn)
-    rig = None
-    if calibration:
-        from kinevox.formats.calibrations import read_calibration
-
-        rig = read_calibration(calibration).rig
-    plan = Plan(motions, chosen, _steps(steps), first, rig, seed, batch_scale)
+    kind = KINDS[model]
+    _only_for(VOXEL, kind, decay=decay, sigma_mm=sigma_mm, edn=edn, calibration=calibration)
+    _only_for(LIMB_DEPTH, kind, depth_maps=depth_maps, no_heatmaps=no_heatmaps)
+    if (preset or "default") not in _PRESETS[model]:
+        raise KinevoxError(f"The {model} model has no preset {preset}. Choose default or paper.")
+    counts = _steps(steps, kind)
+    first = (
+        None
+        if start is None
+        else Weights.open(None if start == "shipped" else Path(start)).model(kind)
+    )
+    chosen = first.preset if first and not preset else _PRESETS[model][preset or "default"]
+    if kind is VOXEL:
+        chosen = with_edn(with_decay(chosen, decay, sigma_mm and sigma_mm / 1000), edn)
+        course: Course = VoxelCourse(chosen, Scenes(_bank(data), _rig(calibration, cameras)))
+    else:
+        if kind is LIMB_DEPTH:
+            supervised = chosen.heatmaps and not no_heatmaps
+            chosen = replace(
+                chosen, depth_maps=depth_maps or chosen.depth_maps, heatmaps=supervised
+            )
+        opened = [open_data(path, "train", cameras) for path in data]
+        course = image_course(
+            chosen,
+            opened,
+            lambda index: open_data(data[index], "val", cameras),
+            pretrained=not scratch,
+        )
     with progress_bar(None, "Starting") as bar:
-        weights = run_plan(
-            plan,
+        trained = run_plan(
+            Plan(course, counts, first, seed, batch_size, learning_rate),
             output,
-            device=device,
+            machines=Machines(device, devices, nodes, precision),
             minutes=minutes,
             report=lambda at: bar(at.step, f"{at.network}, loss {at.loss:.3f}", at.steps),
         )
-    if weights is None:
+    if trained is None:
         console.print(f"Stopped after {minutes:g} minutes. Run the same command to go on.")
     else:
-        console.print(f"Wrote {output}. Use it with: kinevox run RECORDING --weights {output}")
+        detector = "" if kind is VOXEL else f" --detector {model}"
+        console.print(
+            f"Wrote {output}. Use it with: kinevox run RECORDING{detector} --weights {output}"
+        )
 
 
-def _steps(text: str | None) -> dict[str, int]:
+def _only_for(kind: Kind[Any], chosen: Kind[Any], **options: object) -> None:
+    given = [name.replace("_", "-") for name, value in options.items() if value]
+    if given and chosen is not kind:
+        raise KinevoxError(f"--{given[0]} is for --model {kind.name}. Leave it out.")
+
+
+def _steps(text: str | None, kind: Kind[Any]) -> dict[str, int]:
     if text is None:
         return {}
     parts = [part.strip() for part in text.split(",")]
-    if len(parts) != len(NETWORKS) or not all(part.isdecimal() for part in parts):
-        raise KinevoxError(f"--steps {text} is not three counts. Write it as 5000,2000,8000.")
-    return dict(zip(NETWORKS, map(int, parts), strict=True))
+    if len(parts) != len(kind.networks) or not all(part.isdecimal() for part in parts):
+        raise KinevoxError(
+            f"--steps {text} is not a count for each of: {', '.join(kind.networks)}. Write it as "
+            f"{','.join(['5000'] * len(kind.networks))}."
+        )
+    return dict(zip(kind.networks, map(int, parts), strict=True))
+
+
+def _bank(data: list[Path]) -> "MotionBank":
+    from kinevox.training.motions import MotionBank
+
+    if len(data) > 1:
+        raise KinevoxError(
+            "The voxel networks learn from one motion bank. Name one, or add --model."
+        )
+    if MotionBank.is_in(data[0]) or not any(data[0].glob("**/hdPose3d_stage1_coco19")):
+        return MotionBank.load(data[0], "train")
+    from kinevox.formats.datasets.panoptic import panoptic_poses
+
+    return MotionBank.of_poses(
+        "CMU Panoptic", [clip.joints for clip in panoptic_poses(data[0], "train")]
+    )
+
+
+def _rig(calibration: Path | None, cameras: str | None) -> "Rig | None":
+    if calibration is None:
+        return None
+    from kinevox.formats.calibrations import read_calibration
+    from kinevox.formats.datasets.dataset import chosen_cameras
+
+    rig = read_calibration(calibration).rig
+    if rig.unknown:
+        raise KinevoxError(
+            f"{calibration} does not state its {' or '.join(sorted(rig.unknown))}. Give a "
+            "calibration in metres with a known up."
+        )
+    names = chosen_cameras(calibration, camera_names(cameras), rig.names)
+    return replace(rig, cameras=tuple(c for c in rig.cameras if c.name in names)).upright()

@@ -1,7 +1,7 @@
 """The settings that a set of weights is trained with, and must therefore be run with."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Literal
 
 from kinevox.core.errors import KinevoxError
 
@@ -21,7 +21,7 @@ class Decay:
     tail: float = 0.3
 
     def __post_init__(self) -> None:
-        if self.mode not in get_args(DecayMode) or not (self.sigma_m > 0 and 0 <= self.tail <= 1):
+        if not (self.sigma_m > 0 and 0 <= self.tail <= 1):
             raise ValueError(f"{self} is no decay that kinevox knows")
 
 
@@ -54,17 +54,6 @@ class Preset:
     # around the place that all their views and their track have settled. Without it the cube
     # holds everyone's rays as the search saw them, and only the box keeps people apart.
     settle: bool
-
-    @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Preset":
-        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-
-        def tuples(part: dict[str, Any]) -> dict[str, Any]:
-            return {key: tuple(v) if isinstance(v, list) else v for key, v in part.items()}
-
-        parts = {"decay": Decay, "detection": Edn, "localisation": Edn}
-        built = {key: kind(**tuples(values[key])) for key, kind in parts.items()}
-        return cls(**(tuples(values) | built))
 
 
 _DEFAULT = Preset(

@@ -1,11 +1,11 @@
 """People as the cameras see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.arrays import Floats, Ints, Mask, Objects
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS, MIRROR
 
@@ -24,6 +24,8 @@ class Sightings:
     confidence: Floats  # (S, 23) from 0 to 1
     depth: Floats  # (S, 23)
     depth_sigma: Floats  # (S, 23)
+    # (S,) `Heatmaps`. The voxel stage then projects those, and not the keypoints.
+    heatmaps: Objects | None = None
 
     @classmethod
     def in_view(
@@ -57,14 +59,19 @@ class Sightings:
     def join(cls, parts: Sequence["Sightings"]) -> "Sightings":
         """All the parts' rows, sorted by view and otherwise in the order given."""
         parts = parts or [cls.in_view(0, np.zeros((0, JOINTS, 2)), np.zeros((0, JOINTS)))]
-        joined = cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        columns = ([getattr(part, name) for part in parts] for name in parts[0]._filled)
+        joined = cls(*map(np.concatenate, columns))
         return joined[np.argsort(joined.view, kind="stable")]
 
     def __len__(self) -> int:
         return len(self.view)
 
     def __getitem__(self, rows: Ints | Mask) -> "Sightings":
-        return Sightings(*(getattr(self, f.name)[rows] for f in fields(self)))
+        return Sightings(*(getattr(self, name)[rows] for name in self._filled))
+
+    @property
+    def _filled(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name) is not None]
 
     def with_mirrors(self) -> "Sightings":
         """Twice the rows: each sighting, and then the same with left and right exchanged."""
@@ -73,4 +80,9 @@ class Sightings:
         depth = self.depth[order]
         depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
         points, confidence = self.keypoints[order], self.confidence[order]
-        return Sightings(self.view[rows], points, confidence, depth, self.depth_sigma[order])
+        both = Sightings(self.view[rows], points, confidence, depth, self.depth_sigma[order])
+        if self.heatmaps is None:
+            return both
+        heatmaps = self.heatmaps[rows]
+        heatmaps[1::2] = [row.mirrored() for row in self.heatmaps]
+        return replace(both, heatmaps=heatmaps)

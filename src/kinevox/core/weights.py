@@ -1,55 +1,121 @@
-"""A folder of trained networks: one ONNX file each, and `weights.json` with their preset."""
+"""A folder of trained models: an ONNX file for each network, and a JSON file for each model."""
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from kinevox.core.errors import KinevoxError
+from kinevox.core.image_presets import BackbonePreset, LimbPreset
 from kinevox.core.preset import Preset
 
-_SHIPPED = Path(__file__).resolve().parents[1] / "weights"
-NETWORKS = ("depth", "detection", "localisation")
-INDEX = "weights.json"
+SHIPPED = Path(__file__).resolve().parents[1] / "weights"
 _FORMAT_VERSION = 1
+_REMEDY = "Name a folder that `kinevox train` has finished writing."
+
+AnyPreset = TypeVar("AnyPreset", Preset, LimbPreset, BackbonePreset)
 
 
 @dataclass(frozen=True)
-class Weights:
+class Kind(Generic[AnyPreset]):
+    """Networks that are trained and used together."""
+
+    name: str
+    preset: type[AnyPreset]
+    networks: tuple[str, ...]
+
+    def index(self, folder: Path) -> Path:
+        return folder / f"{self.name}.json"
+
+
+VOXEL = Kind("voxel", Preset, ("depth", "detection", "localisation"))
+LIMB_DEPTH = Kind("limb-depth", LimbPreset, ("limb-depth",))
+BACKBONE = Kind("backbone", BackbonePreset, ("backbone", "depth-estimator"))
+KINDS: dict[str, Kind[Any]] = {
+    VOXEL.name: VOXEL,
+    LIMB_DEPTH.name: LIMB_DEPTH,
+    BACKBONE.name: BACKBONE,
+}
+
+
+@dataclass(frozen=True)
+class Model(Generic[AnyPreset]):
     """Trained networks, and the preset that they must be run with."""
 
+    kind: Kind[AnyPreset]
     folder: Path
-    preset: Preset
-    training: dict[str, Any]  # by network: how it was trained
-
-    @classmethod
-    def open(cls, folder: Path | None = None) -> "Weights":
-        """The weights in a folder that `kinevox train` wrote, or else the shipped ones."""
-        folder = folder or _SHIPPED
-        remedy = "Name a folder that `kinevox train` has finished writing."
-        try:
-            index = json.loads((folder / INDEX).read_bytes())
-            if index["format_version"] > _FORMAT_VERSION:
-                raise KinevoxError(f"{folder} is from a newer kinevox. Upgrade kinevox to use it.")
-            weights = cls(folder, Preset.from_dict(index["preset"]), index["training"])
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise KinevoxError(f"Cannot read {folder / INDEX} ({error}). {remedy}") from error
-        for network in NETWORKS:
-            if not weights.path(network).is_file():
-                raise KinevoxError(f"{weights.path(network)} is missing. {remedy}")
-        return weights
-
-    @property
-    def name(self) -> str:
-        """The preset and a hash of the networks, which tells any two sets of weights apart."""
-        digest = hashlib.sha256(b"".join(self.path(network).read_bytes() for network in NETWORKS))
-        return f"{self.preset.name}-{digest.hexdigest()[:12]}"
+    preset: AnyPreset
+    training: dict[str, Any] = field(default_factory=dict)  # by network: each round of it
+    validation: dict[str, Any] = field(default_factory=dict)  # errors on held-out samples
 
     def path(self, network: str) -> Path:
         return self.folder / f"{network}.onnx"
 
     def index(self) -> str:
-        """The text of `weights.json`."""
+        """The text of its JSON file."""
         index = {"format_version": _FORMAT_VERSION, "preset": asdict(self.preset)}
-        return json.dumps(index | {"training": self.training}, indent=2) + "\n"
+        records = {"training": self.training, "validation": self.validation}
+        return json.dumps(index | records, indent=2) + "\n"
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The models in a folder. The shipped ones stand in for those that it lacks."""
+
+    folder: Path
+    own: dict[str, Model[Any]]  # by kind
+
+    @classmethod
+    def open(cls, folder: Path | None = None) -> "Weights":
+        """A folder that `kinevox train` wrote, or else the shipped one."""
+        folder = folder or SHIPPED
+        kinds = [kind for kind in KINDS.values() if kind.index(folder).exists()]
+        if not kinds:
+            names = ", ".join(kind.index(folder).name for kind in KINDS.values())
+            raise KinevoxError(f"{folder} holds none of {names}. {_REMEDY}")
+        return cls(folder, {kind.name: _read(kind, folder) for kind in kinds})
+
+    def model(self, kind: Kind[AnyPreset]) -> Model[AnyPreset]:
+        if kind.name in self.own:
+            return self.own[kind.name]
+        if not kind.index(SHIPPED).exists():
+            raise KinevoxError(
+                f"No {kind.name} model is shipped. Train one with `kinevox train --model "
+                f"{kind.name}`, and name its folder with --weights."
+            )
+        return _read(kind, SHIPPED)
+
+    @property
+    def name(self) -> str:
+        """The voxel preset and a hash of the networks, which tells any two folders apart."""
+        voxel, digest = self.model(VOXEL), hashlib.sha256()
+        for model in ({VOXEL.name: voxel} | self.own).values():
+            for network in model.kind.networks:
+                digest.update(model.path(network).read_bytes())
+        return f"{voxel.preset.name}-{digest.hexdigest()[:12]}"
+
+
+def _read(kind: Kind[AnyPreset], folder: Path) -> Model[AnyPreset]:
+    try:
+        index = json.loads(kind.index(folder).read_bytes())
+        if index["format_version"] > _FORMAT_VERSION:
+            raise KinevoxError(f"{folder} is from a newer kinevox. Upgrade kinevox to use it.")
+        preset = _built(kind.preset, index["preset"])
+        model = Model(kind, folder, preset, index["training"], index["validation"])
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise KinevoxError(f"Cannot read {kind.index(folder)} ({error}). {_REMEDY}") from error
+    for network in kind.networks:
+        if not model.path(network).is_file():
+            raise KinevoxError(f"{model.path(network)} is missing. {_REMEDY}")
+    return model
+
+
+def _built(kind: Any, value: Any) -> Any:
+    """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        kinds = get_type_hints(kind)
+        return kind(**{name: _built(kinds[name], part) for name, part in value.items()})
+    if get_origin(kind) is Literal and value not in get_args(kind):
+        raise ValueError(f"{value!r} is not one of {get_args(kind)}")
+    return tuple(value) if isinstance(value, list) else value

@@ -39,10 +39,10 @@ ASSETS = (
 )
 
 _TILE = (224, 224)
-_CROP = (256, 256)
+CROP = (256, 256)
 _HEATMAP_CELL_PX = 4
 # The landmark behind each of our joints. It has no small toes: the big toes stand in, unseen.
-_LANDMARKS = np.array(
+LANDMARKS = np.array(
     [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28, 31, 31, 29, 32, 32, 30]
 )
 _SMALL_TOES = [18, 21]
@@ -86,15 +86,11 @@ def open_detector(rig: Rig, weights: Weights) -> Follower:
     return Follower(BlazePose(*fetch(ASSETS)), rig)
 
 
-class BlazePose:
-    """A `TopDownModel` that also gives joint depths."""
+class Finder:
+    """The person detector, which the limb depth model uses too."""
 
-    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
-
-    def __init__(self, finder: Path, reader: Path) -> None:
+    def __init__(self, finder: Path) -> None:
         self._finder = Network(finder, ["Identity", "Identity_1"])  # offsets, scores
-        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
-        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
         """Squares that overlap by half, each turned so that standing people are upright."""
@@ -116,6 +112,17 @@ class BlazePose:
                 found.append((score, _circle_crop(tile.view, *tile.to_image(framing, _TILE))))
         return [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
 
+
+class BlazePose(Finder):
+    """A `TopDownModel` that also gives joint depths."""
+
+    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
+
+    def __init__(self, finder: Path, reader: Path) -> None:
+        super().__init__(finder)
+        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
+        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
+
     def frame(self, view: int, keypoints: Floats) -> Crop:
         hips = root(keypoints)
         torso = keypoints[SHOULDERS].mean(0) - hips
@@ -124,7 +131,7 @@ class BlazePose:
         return _circle_crop(view, hips, hips + radius * np.array([np.cos(angle), np.sin(angle)]))
 
     def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
-        batch = np.stack([crop.cut(images, _CROP) for crop in crops]) / np.float32(255)
+        batch = np.stack([crop.cut(images, CROP) for crop in crops]) / np.float32(255)
         return [
             _pose(crop, landmarks.reshape(-1, 5), heatmaps, metric.reshape(-1, 3))
             if score[0] > _PERSON_SCORE
@@ -159,13 +166,13 @@ def _merge(scores: Floats, offsets: Floats, anchors: Floats) -> Iterator[tuple[f
 def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Pose:
     """From landmarks (39, 5), heatmap logits (64, 64, 39) and points (39, 3) in metres."""
     points, peaks = _refine(landmarks[:, :2], heatmaps)
-    points = crop.to_image(points - 0.5, _CROP)  # it counts from the first pixel's corner
-    confidence = (expit(landmarks[:, 3]) * peaks)[_LANDMARKS] * BlazePose.joints
-    body = metric[_LANDMARKS]
+    points = crop.to_image(points - 0.5, CROP)  # it counts from the first pixel's corner
+    confidence = (expit(landmarks[:, 3]) * peaks)[LANDMARKS] * BlazePose.joints
+    body = metric[LANDMARKS]
     depth = body[:, 2] - root(body)[2]
     sigma = _DEPTH_SIGMA_M * np.interp(confidence, (0, 1), _DEPTH_SIGMA_FACTORS)
     next_crop = _circle_crop(crop.view, *points[_FRAMING])
-    return Pose(next_crop, points[_LANDMARKS], confidence, depth, sigma)
+    return Pose(next_crop, points[LANDMARKS], confidence, depth, sigma)
 
 
 def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:

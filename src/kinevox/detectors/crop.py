@@ -66,6 +66,11 @@ class Crop:
         x, y = self.up * 2 / size[1]
         return (points - np.divide(size, 2)) @ np.array([[-y, x], [-x, -y]]) + self.centre
 
+    def from_image(self, size: tuple[int, int]) -> Floats:
+        """The inverse of `to_image`, as a matrix (3, 3) for homogeneous pixels."""
+        origin, right, down = self.to_image(np.eye(3, 2, -1), size)
+        return np.linalg.inv([*np.column_stack([right - origin, down - origin, origin]), [0, 0, 1]])
+
     def cut(self, images: Images, size: tuple[int, int], fill: int = 0) -> Image:
         """The crop's content at `size` (width, height), with `fill` outside the picture."""
         image = images[self.view]

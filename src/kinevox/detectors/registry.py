@@ -4,7 +4,7 @@ from importlib import import_module
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
-from kinevox.core.weights import Weights
+from kinevox.core.weights import VOXEL, Weights
 from kinevox.detectors.interface import Detector
 
 DEFAULT_DETECTOR = "blazepose"
@@ -12,6 +12,8 @@ DEFAULT_DETECTOR = "blazepose"
 DETECTORS = {
     "blazepose": "kinevox.detectors.blazepose",
     "rtmpose": "kinevox.detectors.rtmpose",
+    "limb-depth": "kinevox.detectors.limb_depth",
+    "backbone": "kinevox.detectors.backbone",
 }
 
 
@@ -19,4 +21,11 @@ def open_detector(name: str, rig: Rig, weights: Weights | None = None) -> Detect
     """A detector for the cameras of `rig`, in metres with Z up. It may download its networks."""
     if name not in DETECTORS:
         raise KinevoxError(f"There is no detector {name!r}. Choose from {', '.join(DETECTORS)}.")
-    return import_module(DETECTORS[name]).open_detector(rig, weights or Weights.open())
+    weights = weights or Weights.open()
+    if not {VOXEL.name, name} & set(weights.own):
+        trained = next(iter(weights.own))
+        raise KinevoxError(
+            f"{weights.folder} holds a {trained} model, which the detector {name} would leave "
+            f"unused. Add --detector {trained}."
+        )
+    return import_module(DETECTORS[name]).open_detector(rig, weights)

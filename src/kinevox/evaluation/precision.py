@@ -16,6 +16,7 @@ class PrecisionScores:
     """In percent, but for the error."""
 
     ap: dict[int, float]  # by threshold in mm
+    recall_150mm: float
     recall_500mm: float
     mpjpe_mm: float  # of the people recalled
 
@@ -40,6 +41,7 @@ def score_precision(truth: Skeletons, found: Skeletons, confidence: Floats) -> P
     recalled = hits(FOUND_M)
     return PrecisionScores(
         ap={mm: average_precision(hits(mm / 1000)) for mm in THRESHOLDS_MM},
+        recall_150mm=100 * int(hits(0.15).sum()) / len(truth),
         recall_500mm=100 * int(recalled.sum()) / len(truth),
         mpjpe_mm=1000 * float(error[recalled].mean()) if recalled.any() else np.nan,
     )

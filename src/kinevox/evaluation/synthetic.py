@@ -9,6 +9,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.settings import Settings
 from kinevox.core.skeleton import JOINTS
+from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.evaluation.skeletons import Skeletons
 from kinevox.evaluation.takes import Take
 from kinevox.pipeline import Pipeline
@@ -27,10 +28,15 @@ class Comparison:
     confidence: Floats  # (N,) of each found person
 
 
-def compare(takes: Iterable[Take], settings: Settings, weights: Path | None = None) -> Comparison:
+def compare(
+    takes: Iterable[Take],
+    settings: Settings,
+    weights: Path | None = None,
+    detector: str = DEFAULT_DETECTOR,
+) -> Comparison:
     truths, founds, confidences = [], [], []
     for index, take in enumerate(takes):
-        pipeline = Pipeline(take.rig, settings, weights=weights)
+        pipeline = Pipeline(take.rig, settings, detector=detector, weights=weights)
         result = pipeline.result([pipeline.observe(frame) for frame in take.frames], FPS)
         moment, person = np.indices(take.people.shape[:2]).reshape(2, -1)
         frame = result.processed_frames[moment]

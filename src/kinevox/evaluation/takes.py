@@ -1,6 +1,6 @@
 """Synthetic takes with exact truth: the hard cases for finding and tracking people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +23,14 @@ _PLATFORM_M = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """A recording of keypoints, and the truth of it."""
+    """A recording, and the truth of it."""
 
     rig: Rig
-    frames: list[Frame]
+    frames: Iterable[Frame]
     people: Floats  # (T, P, 23, 3)
+
+    def thinned(self, every: int) -> "Take":
+        return Take(self.rig, list(self.frames)[::every], self.people[::every])
 
 
 def _moves(

@@ -5,6 +5,7 @@ import io
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -13,10 +14,13 @@ from torch import nn
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.atomic import replacing
 
+# A larger network is stored at half its size.
+_FULL_PRECISION_BYTES = 4_000_000
 
-def save_onnx(network: nn.Module, path: Path) -> None:
+
+def save_onnx(network: Any, path: Path) -> None:
     """Export for one sample. Nothing is folded, so `load_onnx` can go on training from the file."""
-    network = network.cpu().to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    network = network.cpu().to(memory_format=torch.contiguous_format).eval()
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         example = (torch.zeros(1, *network.input_shape),)
@@ -34,19 +38,36 @@ def save_onnx(network: nn.Module, path: Path) -> None:
         *graph.initializer,
     ):
         part.ClearField("metadata_props")
+    if sum(len(tensor.raw_data) for tensor in graph.initializer) > _FULL_PRECISION_BYTES:
+        _store_halved(graph)
     with replacing(path) as temporary:
         onnx.save(model, temporary)
 
 
-def load_onnx(network: nn.Module, path: Path) -> None:
-    """Set a network's parameters from its export."""
+def _store_halved(graph: onnx.GraphProto) -> None:
+    """Keep the kernels as 16-bit floats, which are cast back when the network is loaded."""
+    kernels = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 4}
+    kernels = {name: tensor for name, tensor in kernels.items() if name.endswith(".weight")}
+    for node in graph.node:
+        node.input[:] = [f"{name}.full" if name in kernels else name for name in node.input]
+    for name, tensor in kernels.items():
+        halved = onnx.numpy_helper.to_array(tensor).astype("float16")
+        tensor.CopyFrom(onnx.numpy_helper.from_array(halved, name))
+        graph.node.insert(
+            0, onnx.helper.make_node("Cast", [name], [f"{name}.full"], to=onnx.TensorProto.FLOAT)
+        )
+    graph.ClearField("value_info")
+
+
+def load_onnx(network: nn.Module, path: Path, parts: tuple[str, ...] = ("",)) -> None:
+    """Set a network's parameters from an export: those whose names begin as one of `parts`."""
     stored = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in onnx.load(path).graph.initializer
     }
     state = network.state_dict()
     for name, tensor in state.items():
-        if tensor.is_floating_point():
+        if tensor.is_floating_point() and name.startswith(parts):
             if name not in stored or stored[name].shape != tensor.shape:
                 raise KinevoxError(
                     f"{path} is a network of another shape. Start from weights of the same preset."

@@ -4,21 +4,21 @@ import logging
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import lightning
 import numpy as np
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, Timer
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from kinevox.training.samples import Sample
+from kinevox.training.course import Lesson
 
 _CHECKPOINT_EVERY = timedelta(seconds=30)
 _WARM_UP = 0.02  # of the steps
@@ -26,16 +26,13 @@ _COOL_DOWN = 0.7
 
 
 @dataclass(frozen=True)
-class Job:
-    """What to fit a network to, and for how long."""
+class Machines:
+    """Where to train. Each device takes a whole batch of its own."""
 
-    name: str
-    batch: Callable[[np.random.Generator, int], Sample]
-    loss: Callable[..., Tensor]
-    batch_size: int
-    steps: int
-    learning_rate: float
-    seed: int
+    accelerator: str = "auto"
+    devices: int = 1  # on each machine
+    nodes: int = 1
+    precision: Literal["32-true", "16-mixed", "bf16-mixed"] = "32-true"
 
 
 @dataclass(frozen=True)
@@ -48,55 +45,67 @@ class Progress:
     loss: float  # a running mean
 
 
-class _Batches(IterableDataset[Sample]):
+class _Batches(IterableDataset[Any]):
     """A batch depends only on the seed and its step, so resuming or more workers change nothing."""
 
-    def __init__(self, job: Job, first_step: int) -> None:
-        self.job, self.first_step = job, first_step
+    def __init__(self, lesson: Lesson, seed: int, first_step: int, rank: int) -> None:
+        self.make, self.size = lesson.batch, lesson.recipe.batch_size
+        self.seed, self.first_step, self.rank = seed, first_step, rank
 
-    def __iter__(self) -> Iterator[Sample]:
+    def __iter__(self) -> Iterator[Any]:
         worker = get_worker_info()
         offset, stride = (worker.id, worker.num_workers) if worker else (0, 1)
         for step in count(self.first_step + offset, stride):
-            yield self.job.batch(np.random.default_rng([self.job.seed, step]), self.job.batch_size)
+            yield self.make(np.random.default_rng([self.seed, step, self.rank]), self.size)
 
 
-class _Lesson(lightning.LightningModule):
-    def __init__(self, network: nn.Module, job: Job, report: Callable[[Progress], None]) -> None:
+class _Learner(lightning.LightningModule):
+    def __init__(self, lesson: Lesson, seed: int, report: Callable[[Progress], None]) -> None:
         super().__init__()
-        self.network, self.job, self.report = network, job, report
+        self.network, self.lesson, self.seed, self.report = lesson.network, lesson, seed, report
         self.running_loss: float | None = None
 
-    def train_dataloader(self) -> DataLoader[Sample]:
-        # On a CPU the network needs the cores more than the scenes do.
-        workers = 0 if self.device.type == "cpu" else max((os.cpu_count() or 1) - 2, 0)
-        return DataLoader(
-            _Batches(self.job, self.global_step), batch_size=None, num_workers=workers
-        )
+    def train_dataloader(self) -> DataLoader[Any]:
+        # On a CPU the network needs the cores more than the batches do.
+        spare = 0 if self.device.type == "cpu" else max((os.cpu_count() or 1) - 2, 0)
+        batches = _Batches(self.lesson, self.seed, self.global_step, self.global_rank)
+        return DataLoader(batches, batch_size=None, num_workers=spare // self.trainer.num_devices)
+
+    def transfer_batch_to_device(
+        self, batch: Any, device: torch.device, dataloader_idx: int
+    ) -> Sequence[Tensor]:
+        return self.lesson.prepare(batch, device)
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         inputs = batch[0]
         if inputs.dim() > 3:  # channels last halves the time of the depth-wise convolutions
             inputs = inputs.movedim(-3, -1).contiguous().movedim(-1, -3)
-        loss = self.job.loss(*self.network(inputs), *batch[1:])
+        outputs = [output.float() for output in self.network(inputs)]
+        with torch.autocast(self.device.type, enabled=False):
+            loss = self.lesson.loss(*outputs, *batch[1:])
         value = loss.item()
         previous = value if self.running_loss is None else self.running_loss
         self.running_loss = 0.99 * previous + 0.01 * value
-        self.report(
-            Progress(self.job.name, self.global_step + 1, self.job.steps, self.running_loss)
-        )
+        if self.trainer.is_global_zero:
+            done, steps = self.global_step + 1, self.lesson.recipe.steps
+            self.report(Progress(self.lesson.name, done, steps, self.running_loss))
         return loss
 
     def configure_optimizers(self) -> Any:
-        parameters = list(self.parameters())
+        recipe = self.lesson.recipe
+        parameters = [p for p in self.parameters() if p.requires_grad]
+        decay = 0.02 if recipe.drops is None else 0.0
         groups = [
-            {"params": [p for p in parameters if p.dim() in (2, 4)], "weight_decay": 0.02},
+            {"params": [p for p in parameters if p.dim() in (2, 4)], "weight_decay": decay},
             {"params": [p for p in parameters if p.dim() not in (2, 4)], "weight_decay": 0.0},
         ]
-        optimizer = torch.optim.AdamW(groups, self.job.learning_rate, (0.9, 0.98), fused=True)
+        betas = (0.9, 0.98 if recipe.drops is None else 0.999)
+        optimizer = torch.optim.AdamW(groups, recipe.learning_rate, betas, fused=True)
 
         def rate(step: int) -> float:
-            done = (step + 0.5) / self.job.steps
+            done = (step + 0.5) / recipe.steps
+            if recipe.drops is not None:
+                return 0.1 ** sum(done > drop for drop in recipe.drops)
             return max(min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN), 0)
 
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
@@ -107,11 +116,11 @@ class _Lesson(lightning.LightningModule):
 
 
 def fit(
-    network: nn.Module,
-    job: Job,
+    lesson: Lesson,
+    seed: int,
     folder: Path,
     *,
-    device: str,
+    machines: Machines,
     seconds: float | None,
     report: Callable[[Progress], None],
 ) -> float | None:
@@ -121,28 +130,33 @@ def fit(
     """
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    checkpoint = folder / f"{job.name}.ckpt"
+    checkpoint = folder / f"{lesson.name}.ckpt"
     saver = ModelCheckpoint(
-        folder, job.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False
+        folder, lesson.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False
     )
     timer = Timer()
-    deadline = _Deadline(seconds)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    lesson.network.to(memory_format=torch.channels_last).train()
     # Lightning's advice on workers and on resuming mid-epoch does not apply to endless batches.
     with warnings.catch_warnings(action="ignore"):
         trainer = lightning.Trainer(
-            accelerator=device,
-            devices=1,
-            max_steps=job.steps,
-            callbacks=[saver, timer, deadline],
+            accelerator=machines.accelerator,
+            devices=machines.devices,
+            num_nodes=machines.nodes,
+            # Some trunks have branches whose output goes unread.
+            strategy="auto"
+            if machines.devices * machines.nodes == 1
+            else "ddp_find_unused_parameters_true",
+            precision=machines.precision,
+            max_steps=lesson.recipe.steps,
+            callbacks=[saver, timer, _Deadline(seconds)],
             logger=False,
             enable_progress_bar=False,
             enable_model_summary=False,
         )
         resume = checkpoint if checkpoint.exists() else None
-        trainer.fit(_Lesson(network.train(), job, report), ckpt_path=resume, weights_only=True)
+        trainer.fit(_Learner(lesson, seed, report), ckpt_path=resume, weights_only=True)
         trainer.save_checkpoint(checkpoint)
-    return timer.time_elapsed() if trainer.global_step >= job.steps else None
+    return timer.time_elapsed() if trainer.global_step >= lesson.recipe.steps else None
 
 
 class _Deadline(lightning.Callback):
@@ -152,4 +166,4 @@ class _Deadline(lightning.Callback):
         self.end = time.monotonic() + (np.inf if seconds is None else seconds)
 
     def on_train_batch_end(self, trainer: lightning.Trainer, *_: Any) -> None:
-        trainer.should_stop |= time.monotonic() > self.end
+        trainer.should_stop |= trainer.strategy.broadcast(time.monotonic() > self.end)

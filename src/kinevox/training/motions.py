@@ -1,23 +1,27 @@
 """A motion bank: real movement to build synthetic scenes from."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, unit
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS, root
+from kinevox.core.skeleton import FEET, JOINT_NAMES, JOINTS, root
 
 FPS = 30.0
 _SPLITS = ("train", "val", "test")
 # Sitting, crouching and lying are rare in motion capture and common in life.
 _LOW_ROOT_M = 0.62
 _LOW_POSE_WEIGHT = 3.0
+# From the ankle to the big toe, the small toe and the heel: to the left, forward and up.
+_LEFT_FOOT_M = np.array([[0, 0.17, -0.06], [0.06, 0.14, -0.06], [0, -0.05, -0.06]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,27 @@ class MotionBank:
     joints: Floats  # (frames, 23, 3) metres
     clips: list[slice]  # of `joints`
     couples: list[tuple[slice, slice]]  # clips that share a world and a clock
+    name: str = "motions"
+
+    @staticmethod
+    def is_in(folder: Path) -> bool:
+        return (folder / "motions.npz").exists()
+
+    @classmethod
+    def of_poses(cls, name: str, clips: Sequence[Floats]) -> "MotionBank":
+        """From a data set's clips (frames, 23, 3) with no feet. Incomplete poses are left out."""
+        whole = [clip[np.isfinite(clip[:, : FEET[0]]).all((1, 2))] for clip in clips]
+        ends = np.cumsum([0, *(len(clip) for clip in whole if len(clip))]).tolist()
+        if not ends[-1]:
+            raise KinevoxError(f"That part of {name} has no pose with all its joints. Add more.")
+        joints = np.concatenate(whole).astype(np.float32)
+        left = unit((joints[:, 11] - joints[:, 12]) * [1, 1, 0])
+        axes = np.stack(
+            [left, np.cross(left, [0, 0, 1]), np.broadcast_to([0, 0, 1], left.shape)], 1
+        )
+        feet = np.concatenate([_LEFT_FOOT_M, _LEFT_FOOT_M * [-1, 1, 1]]) @ axes
+        joints[:, FEET] = joints[:, [15, 15, 15, 16, 16, 16]] + feet
+        return cls(joints, [slice(*pair) for pair in pairwise(ends)], [], name)
 
     @classmethod
     def load(cls, folder: Path, split: str) -> "MotionBank":
@@ -53,7 +78,12 @@ class MotionBank:
         present, starts, counts = np.unique(clip[rows], return_index=True, return_counts=True)
         spans = {int(i): slice(a, a + n) for i, a, n in zip(present, starts, counts, strict=True)}
         couples = [(spans[i], spans[partners[i]]) for i in spans if partners[i] in spans]
-        return cls((joints[rows] / 1000).astype(np.float32), list(spans.values()), couples)
+        return cls(
+            (joints[rows] / 1000).astype(np.float32),
+            list(spans.values()),
+            couples,
+            folder.resolve().name,
+        )
 
     def sample_rows(self, rng: np.random.Generator, count: int) -> Ints:
         """Random frames. Long clips count for less than their length, and low poses for more."""

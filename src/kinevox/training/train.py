@@ -1,151 +1,110 @@
-"""Trains the voxel stage's networks in turn, and writes a folder of weights."""
+"""Trains a model's networks in turn, and writes them to a folder of weights."""
 
 import json
 import shutil
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from lightning.pytorch.utilities import rank_zero_only
 
-from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.core.preset import PRESETS, Preset
-from kinevox.core.rig import Rig
-from kinevox.core.weights import INDEX, NETWORKS, Weights
+from kinevox.core.weights import Model
 from kinevox.formats.atomic import replacing
-from kinevox.networks.depth import DepthNetwork
-from kinevox.networks.detection import DetectionNetwork
-from kinevox.networks.localisation import LocalisationNetwork
-from kinevox.training import losses
+from kinevox.training.course import Course, Recipe
 from kinevox.training.export import load_onnx, save_onnx
-from kinevox.training.loop import Job, Progress, fit
-from kinevox.training.motions import MotionBank
-from kinevox.training.samples import Samples
-from kinevox.training.scenes import Scenes
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    network: Callable[[Preset], nn.Module]
-    loss: Callable[..., Tensor]
-    batch_size: int
-    steps: int
-    learning_rate: float
-
-
-_RECIPES = {
-    "depth": _Recipe(DepthNetwork, losses.depth_loss, 384, 30_000, 1.2e-3),
-    "detection": _Recipe(DetectionNetwork, losses.detection_loss, 16, 5_000, 8e-3),
-    "localisation": _Recipe(LocalisationNetwork, losses.localisation_loss, 8, 20_000, 6e-3),
-}
+from kinevox.training.loop import Machines, Progress, fit
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Everything that decides what the trained weights will be."""
 
-    motions: Path
-    preset: Preset = PRESETS["default"]
+    course: Course
     steps: Mapping[str, int] = field(default_factory=dict)  # by network; 0 keeps that of `start`
-    start: Weights | None = None  # go on from these weights
-    rig: Rig | None = None  # train for this rig alone
+    start: Model[Any] | None = None  # go on from this model
     seed: int = 0
-    batch_scale: int = 1  # times the usual batch sizes, to fill a GPU
+    batch_size: int | None = None  # in place of each recipe's
+    learning_rate: float | None = None
+
+    def recipe(self, network: str, usual: Recipe) -> Recipe:
+        size = self.batch_size or usual.batch_size
+        steps = self.steps.get(network, max(usual.steps * usual.batch_size // size, 1))
+        return Recipe(size, self.learning_rate or usual.learning_rate, steps, usual.drops)
 
 
 def train(
     plan: Plan,
     folder: Path,
     *,
-    device: str = "auto",
+    machines: Machines | None = None,
     minutes: float | None = None,
     report: Callable[[Progress], None] = lambda _: None,
-) -> Weights | None:
+) -> Model[Any] | None:
     """Train, or go on from where the same plan stopped. None means that the minutes ran out."""
-    steps = {name: plan.steps.get(name, _RECIPES[name].steps) for name in NETWORKS}
-    if plan.start is None and 0 in steps.values():
+    course, start, machines = plan.course, plan.start, machines or Machines()
+    if start is None and 0 in plan.steps.values():
         raise KinevoxError("A network with 0 steps needs weights to keep. Name them with --start.")
-    if device == "cuda" and not torch.cuda.is_available():
+    if machines.accelerator == "cuda" and not torch.cuda.is_available():
         raise KinevoxError(
             "PyTorch finds no CUDA GPU. Install its CUDA build, or use --device cpu."
         )
-    scenes = Scenes(MotionBank.load(plan.motions, "train"), plan.rig and plan.rig.upright())
-    _claim(folder, plan, steps)
+    _claim(folder, plan)
     end = None if minutes is None else time.monotonic() + 60 * minutes
-    weights, samples = Weights(folder, plan.preset, {}), Samples(scenes, plan.preset)
-    for index, name in enumerate(NETWORKS):
-        recipe = _RECIPES[name]
-        torch.manual_seed(plan.seed)
-        network = recipe.network(plan.preset)
-        history = weights.training[name] = []
-        if plan.start is not None and (not steps[name] or _fits(name, plan.start, plan.preset)):
-            load_onnx(network, plan.start.path(name))
-            history += plan.start.training[name]
-        if steps[name]:
-            size = recipe.batch_size * plan.batch_scale
-            seed = (plan.seed * len(NETWORKS) + index) * 1000 + len(history)
-            job = Job(
-                name,
-                getattr(samples, name),
-                recipe.loss,
-                size,
-                steps[name],
-                recipe.learning_rate,
-                seed,
-            )
-            left = None if end is None else end - time.monotonic()
+    model, networks = Model(course.kind, folder, course.preset), []
+    torch.manual_seed(plan.seed)
+    for index, lesson in enumerate(course.lessons(start)):
+        name, recipe = lesson.name, plan.recipe(lesson.name, lesson.recipe)
+        history = model.training[name] = []
+        if start is not None and (not recipe.steps or course.fits(name, start.preset)):
+            load_onnx(lesson.network, start.path(name))
+            history += start.training[name]
+        if recipe.steps:
             seconds = fit(
-                network, job, folder / "checkpoints", device=device, seconds=left, report=report
+                replace(lesson, recipe=recipe),
+                (plan.seed * len(course.kind.networks) + index) * 1000 + len(history),
+                folder / "checkpoints",
+                machines=machines,
+                seconds=None if end is None else end - time.monotonic(),
+                report=report,
             )
             if seconds is None:
                 return None
-            record = {"steps": job.steps, "batch_size": size, "seed": plan.seed}
-            history.append(record | {"seconds": round(seconds)})
-            save_onnx(network, weights.path(name))
-        elif plan.start is not None:
-            shutil.copyfile(plan.start.path(name), weights.path(name))
-        if name == "depth":
-            samples = replace(samples, depth_model=partial(_run, network.cpu().eval()))
-    with replacing(folder / INDEX) as temporary:
-        temporary.write_text(weights.index(), encoding="utf-8")
-    return weights
+            size = recipe.batch_size * machines.devices * machines.nodes
+            record = {"steps": recipe.steps, "batch_size": size, "seed": plan.seed}
+            history.append(record | course.described() | {"seconds": round(seconds)})
+            rank_zero_only(save_onnx)(lesson.network, model.path(name))
+        elif start is not None:
+            rank_zero_only(shutil.copyfile)(start.path(name), model.path(name))
+        networks.append(lesson.network.cpu().eval())
+        torch.manual_seed(plan.seed)
+    model.validation.update(course.validate(networks))
+    rank_zero_only(_write)(course.kind.index(folder), model.index())
+    return model
 
 
-def _fits(name: str, weights: Weights, preset: Preset) -> bool:
-    """Whether the weights have that network, in the shape that the preset asks for."""
-    shape = "depth_width" if name == "depth" else name
-    return name in weights.training and getattr(weights.preset, shape) == getattr(preset, shape)
-
-
-def _run(network: nn.Module, features: Floats) -> Sequence[Floats]:
-    with torch.inference_mode():
-        return [output.numpy() for output in network(torch.from_numpy(features))]
-
-
-def _claim(folder: Path, plan: Plan, steps: dict[str, int]) -> None:
-    """Make sure that `folder` is new or holds this plan's work, so that none is mixed or lost."""
-    described: dict[str, Any] = {
-        "motions": plan.motions.resolve().name,
-        "preset": asdict(plan.preset),
-        "steps": steps,
+def _claim(folder: Path, plan: Plan) -> None:
+    """Make sure that the model is new to `folder` or this plan's, so no work is mixed or lost."""
+    kind = plan.course.kind
+    described = vars(plan) | {
+        "course": plan.course.described() | {"preset": asdict(plan.course.preset)},
         "start": plan.start and plan.start.training,
-        "rig": plan.rig and plan.rig.upright().frustums.round(4).tolist(),
-        "seed": plan.seed,
-        "batch_scale": plan.batch_scale,
     }
-    text, path = json.dumps(described, indent=2), folder / "checkpoints" / "plan.json"
+    text, path = json.dumps(described, indent=2), kind.index(folder / "checkpoints")
     if path.exists() and path.read_text(encoding="utf-8") != text:
         raise KinevoxError(
             f"{folder} holds training with other settings (see {path}). Repeat those settings to "
             "resume it, or name a new folder."
         )
     if not path.exists():
-        if any(folder.glob("*.onnx")):
-            raise KinevoxError(f"{folder} already holds weights. Name a new folder.")
-        with replacing(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
+        if any((folder / f"{network}.onnx").exists() for network in kind.networks):
+            raise KinevoxError(f"{folder} already holds a {kind.name} model. Name a new folder.")
+        _write(path, text)
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")

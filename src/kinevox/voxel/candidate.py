@@ -1,6 +1,6 @@
 """Someone who has claimed their sightings, and the `Person` that their joints make of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Candidate:
             root_covariance=self.placement.covariance,
             confidence=np.maximum(confidence, _GUESS_CONFIDENCE),
             views=(support > 0).sum(0),
-            sightings=self.sightings,
+            sightings=replace(self.sightings, heatmaps=None),  # which are too large to keep
             rows=self.rows,
             track=known.track if known else None,
             size=size,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, Objects
+from kinevox.core.jit import kernel
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
 from kinevox.voxel.rays import Rays
@@ -15,6 +16,9 @@ TAIL_WIDTH = 5.0
 _NARROWEST_VOXELS = 0.75
 # A ray that may miss its joint by this much counts half.
 _HALF_WEIGHT_MISS_M = 0.05
+# exp(-x * x / 2), looked up by x * x. The last entry stands for everything beyond.
+_STEPS_PER_UNIT = 256
+_BELL = np.append(np.exp(-(np.arange(20 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT / 2), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,21 @@ class DecayedRays:
     depth: Floats  # (S, K)
     sigma: Floats  # (S, K) infinite for no decay
     tail: float
+    along_ray: bool
+    joints: Ints | slice  # which of the 23 the K are
+    heatmaps: Objects | None  # (S,) the backbone's, which take the Gaussians' place
+
+
+@kernel
+def bell(squared: float) -> float:
+    """exp(-squared / 2)."""
+    return _BELL[int(min(abs(squared) * _STEPS_PER_UNIT, len(_BELL) - 1))]
+
+
+@kernel
+def fade(squared: float, tail: float) -> float:
+    """Eq. 1's factor, at that square of sigmas from the estimated depth."""
+    return (1 - tail) * bell(squared) + tail * bell(squared / TAIL_WIDTH**2)
 
 
 def decay_rays(
@@ -68,4 +87,7 @@ def decay_rays(
         depth=np.ascontiguousarray((centre * axis).sum(-1)),
         sigma=np.ascontiguousarray(sigma),
         tail=decay.tail,
+        along_ray=decay.along_ray,
+        joints=joints,
+        heatmaps=rays.heatmaps,
     )

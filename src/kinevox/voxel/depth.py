@@ -10,7 +10,7 @@ fit it, so it never learns a lens or a rig. For each sighting it gives:
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -141,7 +141,16 @@ class CloseUps:
 def estimate_rays(sightings: Sightings, rig: Rig, model: Model) -> Rays:
     """Rays and depths for at least one sighting, all of them `usable`."""
     close_ups = CloseUps.of(sightings, rig)
-    return close_ups.rays(*model(close_ups.features()))
+    rays = close_ups.rays(*model(close_ups.features()))
+    if sightings.heatmaps is None:
+        return rays
+    # The backbone's own Depth Estimator says where its roots are.
+    forward = np.array([camera.rotation[2] for camera in rig.cameras])[rays.view]
+    depth, sigma = np.array(
+        [(row.root_depth, row.root_depth_sigma) for row in sightings.heatmaps]
+    ).T
+    root_range = depth / np.vecdot(rays.root_direction, forward)
+    return replace(rays, root_range=root_range, range_sigma=sigma, heatmaps=sightings.heatmaps)
 
 
 def _with_own_depths(depth: Floats, sigma: Floats, sightings: Sightings) -> tuple[Floats, Floats]:

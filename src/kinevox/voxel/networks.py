@@ -6,7 +6,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.runtime import Network
-from kinevox.core.weights import Weights
+from kinevox.core.weights import VOXEL, Weights
 from kinevox.voxel.depth import BLOCK, FEATURES, TARGETS
 
 
@@ -14,10 +14,11 @@ class Networks:
     """They run in full precision: bf16 would round a position in a 2 m cube by 4 mm."""
 
     def __init__(self, weights: Weights) -> None:
-        self.preset = weights.preset
-        self._depth = Network(weights.path("depth"), exact=True)
-        self.detection = Network(weights.path("detection"), exact=True)
-        self.localisation = Network(weights.path("localisation"), exact=True)
+        model = weights.model(VOXEL)
+        self.preset = model.preset
+        self._depth = Network(model.path("depth"), exact=True)
+        self.detection = Network(model.path("detection"), exact=True)
+        self.localisation = Network(model.path("localisation"), exact=True)
 
     def depth(self, features: Floats) -> Sequence[Floats]:
         blocks = np.zeros((-(-len(features) // BLOCK), BLOCK, FEATURES), np.float32)

@@ -11,15 +11,13 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.jit import kernel
 from kinevox.core.rig import Rig
-from kinevox.voxel.decay import TAIL_WIDTH, DecayedRays
+from kinevox.voxel.decay import DecayedRays, bell, fade
+from kinevox.voxel.dense import project_heatmaps
 from kinevox.voxel.volume import Volume
 
 # A ray is cut off where it falls below this share of its peak.
 FAINTEST = 0.02
 _REACH = float(np.sqrt(-2 * np.log(FAINTEST)))  # in sigmas
-# exp(-x * x / 2), looked up by x * x. The last entry stands for everything beyond.
-_STEPS_PER_UNIT = 256
-_BELL = np.append(np.exp(-(np.arange(20 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT / 2), 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +39,10 @@ def project(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Planes:
         box = (volume.box.reshape(2, 2) - first[:2]) / volume.voxel_m
         bounds[0, :2] = np.maximum(np.ceil(box[0]), 0)
         bounds[1, :2] = np.minimum(np.floor(box[1]), bounds[1, :2])
+    cameras = _count_cameras(rig.frustums[views], first, volume.voxel_m, x, y, z)
+    if rays.heatmaps is not None:
+        project_heatmaps(rays, volume, bounds, cameras, *planes)
+        return Planes(*planes)
     _project(
         rays.view,
         (rays.origin - first) / volume.voxel_m,
@@ -52,7 +54,7 @@ def project(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Planes:
         rays.sigma / volume.voxel_m,
         rays.tail,
         bounds,
-        _count_cameras(rig.frustums[views], first, volume.voxel_m, x, y, z),
+        cameras,
         *planes,
     )
     return Planes(*planes)
@@ -86,11 +88,6 @@ def _count_cameras(
                     for k in range(int(np.ceil(low)), int(high) + 1):
                         count[i, j, k] += 1
     return count
-
-
-@kernel
-def _bell(squared: float) -> float:
-    return _BELL[int(min(abs(squared) * _STEPS_PER_UNIT, len(_BELL) - 1))]
 
 
 @kernel
@@ -149,7 +146,7 @@ def _project(
                     max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - radius, 0) ** 2
                     * sharpness
                 )
-                if (1 - tail) * _bell(gap) + tail * _bell(gap / TAIL_WIDTH**2) < FAINTEST:
+                if fade(gap, tail) < FAINTEST:
                     continue
                 at_b, at_c = start[b] + t * rb, start[c] + t * rc
                 for j in range(
@@ -167,8 +164,7 @@ def _project(
                         if across > _REACH**2 or ahead <= 0:
                             continue
                         off = (da * sa + db * sb + dc * sc - middle) ** 2 * sharpness
-                        fade = (1 - tail) * _bell(off) + tail * _bell(off / TAIL_WIDTH**2)
-                        value = peak * _bell(across) * fade
+                        value = peak * bell(across) * fade(off, tail)
                         voxel = np.uint32(i * strides[a] + j * strides[b] + k * strides[c])
                         if stamp[voxel] < joint * views:
                             touched[used] = voxel

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.arrays import Floats, Ints, Mask, Objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +27,14 @@ class Rays:
     range_sigma: Floats  # (S,) as a share of the range
     drop: Floats  # (S,) the root's height above the ground, as a share of the range
     drop_sigma: Floats  # (S,)
+    heatmaps: Objects | None = None  # (S,) as in `Sightings`
 
     def __len__(self) -> int:
         return len(self.view)
 
     def __getitem__(self, rows: Ints | Mask) -> "Rays":
-        return Rays(*[getattr(self, name)[rows] for name in _FIELDS])
+        columns = [getattr(self, name)[rows] for name in _FIELDS]
+        return Rays(*columns, *([] if self.heatmaps is None else [self.heatmaps[rows]]))
 
     def misses(self, joints: Floats) -> Floats:
         """(..., S, 23): how far each ray passes from its joint in poses (..., 23, 3)."""
@@ -41,4 +43,4 @@ class Rays:
         return np.sqrt(np.maximum(np.einsum("...i,...i", offsets, offsets) - along * along, 0))
 
 
-_FIELDS = [field.name for field in fields(Rays)]
+_FIELDS = [field.name for field in fields(Rays) if field.name != "heatmaps"]

@@ -1,0 +1,102 @@
+"""The shapes of the papers' image networks. The `paper` presets are theirs, at full size."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+DepthMaps = Literal["limb", "joint", "none"]
+# Every map has one cell to this many pixels each way.
+STRIDE = 4
+
+Points = TypeVar("Points")  # an array or a tensor
+
+
+def to_cells(pixels: Points) -> Points:
+    return (pixels + 0.5) / STRIDE - 0.5  # type: ignore[operator]
+
+
+def to_pixels(cells: Points) -> Points:
+    return (cells + 0.5) * STRIDE - 0.5  # type: ignore[operator]
+
+
+def fitted(size: tuple[int, ...], picture: tuple[int, int]) -> tuple[tuple[int, int], float]:
+    """A preset's `picture`, turned to lie as a view of that size does, and the scale that fits."""
+    width, height = picture if size[0] >= size[1] else picture[::-1]
+    return (width, height), min(width / size[0], height / size[1])
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """A trunk from timm, and the way from it to maps at a quarter of the picture's size."""
+
+    trunk: str
+    # SimpleBaseline's three transposed convolutions, HRNet's finest branch, or a light pyramid.
+    decoder: Literal["deconvolution", "branch", "pyramid"]
+    width: int
+    frozen: tuple[str, ...] = ()  # modules of the trunk that keep their ImageNet weights
+
+
+@dataclass(frozen=True)
+class LimbPreset:
+    """The limb depth model. The last two fields are the paper's Tables 1 and 2."""
+
+    name: str
+    extractor: Extractor
+    crop: tuple[int, int]  # width, height
+    features: int  # maps beside the heatmaps: first the depth maps, then the hidden ones
+    lifting: tuple[int, ...]  # channels of the three strided convolutions, then of the blocks
+    depth_maps: DepthMaps = "limb"
+    heatmaps: bool = True  # whether they are supervised
+
+
+@dataclass(frozen=True)
+class BackbonePreset:
+    """FasterVoxelPose+'s backbone and its Depth Estimator."""
+
+    name: str
+    backbone: Extractor
+    estimator: Extractor
+    picture: tuple[int, int]  # width, height: what a view is fitted into
+    window: tuple[int, int]  # the part of a picture that one training sample shows
+    heatmap_sigma: float  # in cells
+    # How much more a heatmap's peak counts than its background, beyond eq. 4's equal weights.
+    peak_weight: float
+
+
+# The first layers cost half of a step, and what they learned from photographs carries a model
+# that is trained on renders over to real ones.
+_MOBILE = Extractor(
+    "mobilenetv3_large_100.ra_in1k",
+    "pyramid",
+    96,
+    frozen=("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2"),
+)
+_SIMPLE_BASELINE = Extractor("resnet50.a1_in1k", "deconvolution", 256)
+_LIMB_PAPER = LimbPreset("paper", _SIMPLE_BASELINE, (256, 256), 87, (128, 256, 256, 512))
+
+LIMB_PRESETS = {
+    "default": LimbPreset("default", _MOBILE, (96, 160), 25, (64, 96, 128, 256)),
+    "paper": _LIMB_PAPER,
+    "paper-hrnet": replace(
+        _LIMB_PAPER, name="paper-hrnet", extractor=Extractor("hrnet_w32.ms_in1k", "branch", 32)
+    ),
+}
+BACKBONE_PRESETS = {
+    "default": BackbonePreset(
+        "default",
+        _MOBILE,
+        _MOBILE,
+        picture=(704, 384),
+        window=(160, 192),
+        heatmap_sigma=1.2,
+        peak_weight=4.0,
+    ),
+    "paper": BackbonePreset(
+        "paper",
+        _SIMPLE_BASELINE,
+        replace(_SIMPLE_BASELINE, trunk="resnet18.a1_in1k"),
+        picture=(960, 512),
+        window=(960, 512),
+        heatmap_sigma=3.0,
+        peak_weight=0.0,
+    ),
+}

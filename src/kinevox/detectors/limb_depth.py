@@ -1,0 +1,92 @@
+"""The limb depth model (Wu and Xiao 2020), on crops from BlazePose's search and from the tracks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.camera import Camera
+from kinevox.core.image_presets import LimbPreset
+from kinevox.core.rig import Rig
+from kinevox.core.runtime import Network
+from kinevox.core.skeleton import BODY, JOINT_NAMES, body_size
+from kinevox.core.weights import LIMB_DEPTH, Model, Weights
+from kinevox.detectors.blazepose import ASSETS, Finder
+from kinevox.detectors.crop import Crop, Images
+from kinevox.detectors.downloads import fetch
+from kinevox.detectors.follower import Follower
+from kinevox.detectors.interface import Pose
+from kinevox.detectors.limb_crops import cut_smoothly, framing, read_heatmaps
+
+# The search's crops are circles about the hips, and looser than the ones that frame a pose.
+_SEARCH_SHRINK = 0.9
+# A crop with nobody in it has flat heatmaps, whose mean confidence is below this.
+_SOMEBODY = 0.15
+
+
+def open_detector(rig: Rig, weights: Weights) -> Follower:
+    return Follower(LimbDepth(Finder(*fetch(ASSETS[:1])), weights.model(LIMB_DEPTH)), rig)
+
+
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """What the network makes of one crop."""
+
+    keypoints: Floats  # (23, 2) in the picture's pixels
+    confidence: Floats  # (23,)
+    joints: Floats  # (23, 3) metres from the mid-hip, on the axes that look through the crop
+
+
+class Lifter:
+    """The network alone."""
+
+    def __init__(self, model: Model[LimbPreset]) -> None:
+        self.size = model.preset.crop
+        self._network = Network(model.path(LIMB_DEPTH.name))
+
+    def lift(self, images: Images, crops: Sequence[Crop]) -> list[Lifted]:
+        cuts = (
+            cut_smoothly(crop, images, self.size).transpose(2, 0, 1) / np.float32(255)
+            for crop in crops
+        )
+        lifted = []
+        for crop, (heatmaps, _, joints) in zip(crops, self._network.each(cuts), strict=True):
+            points, confidence = read_heatmaps(heatmaps)
+            lifted.append(
+                Lifted(crop.to_image(points, self.size), confidence, joints.astype(float))
+            )
+        return lifted
+
+
+class LimbDepth:
+    """A `TopDownModel`. A joint's depth is the lifting module's, and its sigma from validation."""
+
+    def __init__(self, finder: Finder, model: Model[LimbPreset]) -> None:
+        self.joints = np.isin(JOINT_NAMES, model.validation["joints"])
+        self._finder, self._lifter = finder, Lifter(model)
+        self._sigma = np.array(model.validation["depth_sigma_m"])
+
+    def tiles(self, view: int, camera: Camera) -> list[Crop]:
+        return self._finder.tiles(view, camera)
+
+    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        return [
+            replace(crop, up=crop.up * _SEARCH_SHRINK) for crop in self._finder.find(images, tiles)
+        ]
+
+    def frame(self, view: int, keypoints: Floats) -> Crop:
+        return framing(view, np.where(self.joints[:, None], keypoints, np.nan), self._lifter.size)
+
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+        return [
+            self._pose(crop, lifted) if lifted.confidence[BODY].mean() > _SOMEBODY else None
+            for crop, lifted in zip(crops, self._lifter.lift(images, crops), strict=True)
+        ]
+
+    def _pose(self, crop: Crop, lifted: Lifted) -> Pose:
+        depth = lifted.joints[:, 2] / body_size(lifted.joints)
+        next_crop = self.frame(crop.view, lifted.keypoints)
+        return Pose(
+            next_crop, lifted.keypoints, lifted.confidence * self.joints, depth, self._sigma
+        )

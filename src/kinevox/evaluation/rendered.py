@@ -1,0 +1,50 @@
+"""Held-out renders to score on. Unlike the rest of the package, it needs PyTorch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from kinevox.core.frame import Frame
+from kinevox.core.labelled import LabelledPicture
+from kinevox.core.skeleton import root
+from kinevox.evaluation.takes import Take
+from kinevox.rendering.filming import Studio, as_images
+from kinevox.training.images.rendered import TEST_TEXTURES, Rendered
+from kinevox.training.motions import MotionBank
+
+_PICTURE = (192, 320)
+_BATCH = 20
+# A pose counts as low if its hips are nearer than this to its feet: sitting, crouching or lying.
+_LOW_M = 0.6
+
+
+def rendered_pictures(bank: MotionBank, count: int) -> Iterator[LabelledPicture]:
+    """About that many pictures of one labelled person each, some with a neighbour in the way."""
+    source = Rendered(bank, TEST_TEXTURES)
+    for batch in range(-(-count // _BATCH)):
+        cuts = source.crops(np.random.default_rng(batch), _BATCH, _PICTURE)
+        images = as_images(cuts.make(torch.device("cpu")))
+        for image, keypoints, boxes, joints, matrix in zip(
+            images, cuts.keypoints, cuts.boxes, cuts.joints, cuts.matrix, strict=True
+        ):
+            if np.isfinite(joints).all():
+                legs = np.linalg.norm(root(joints) - joints[:, 15:17].mean(1))
+                action = "low" if legs < _LOW_M else "upright"
+                yield LabelledPicture(
+                    partial(np.asarray, image), keypoints, boxes, joints, matrix, action
+                )
+
+
+def filmed(take: Take, seed: int) -> Take:
+    """The take as pictures of dressed bodies, whose own joints are then the truth."""
+    studio = Studio.random(
+        np.random.default_rng(seed), take.rig, take.people.shape[1], TEST_TEXTURES
+    )
+    frames = (
+        Frame(frame.number, frame.time, studio.film(poses))
+        for frame, poses in zip(take.frames, take.people, strict=True)
+    )
+    return replace(take, frames=frames, people=np.array([studio.joints(p) for p in take.people]))

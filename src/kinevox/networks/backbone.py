@@ -1,0 +1,47 @@
+"""FasterVoxelPose+'s backbone and Depth Estimator (section 3.4)."""
+
+import torch
+from torch import Tensor, nn
+
+from kinevox.core.image_presets import BackbonePreset
+from kinevox.core.skeleton import JOINTS
+from kinevox.networks.extractor import ExtractorNetwork
+
+HEATMAPS = JOINTS + 1  # the last is the mid-hip's, where boxes and depths are read
+# What an untrained head gives: a person a third as high as the picture.
+_BOX_SHARES = (1 / 60, 1 / 24, 1 / 60, 1 / 24)  # cells for each pixel of the picture's height
+_PERSON_M = 1.7
+
+
+class BackboneNetwork(nn.Module):
+    """One trunk with two heads, as in CenterNet."""
+
+    usual_box: Tensor
+
+    def __init__(self, preset: BackbonePreset, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.input_shape = (3, *preset.picture[::-1])
+        self.extractor = ExtractorNetwork(preset.backbone, HEATMAPS + 4, pretrained=pretrained)
+        self.register_buffer(
+            "usual_box", preset.picture[1] * torch.tensor(_BOX_SHARES)[:, None, None]
+        )
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Heatmaps (B, 24, H / 4, W / 4), and the cells from a root to its box's four sides."""
+        maps = self.extractor(pictures).float()
+        # A small gain starts the heatmaps flat, and lets them leave zero gently.
+        return 0.25 * maps[:, :HEATMAPS], self.usual_box * (0.25 * maps[:, HEATMAPS:]).exp()
+
+
+class DepthEstimator(nn.Module):
+    """A picture shows only how large someone looks, so depth is given over the focal length."""
+
+    def __init__(self, preset: BackbonePreset, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.input_shape = (3, *preset.picture[::-1])
+        self.extractor = ExtractorNetwork(preset.estimator, 1, pretrained=pretrained)
+        self._usual = _PERSON_M * 3 / preset.picture[1]
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor]:
+        """(B, H / 4, W / 4): the metres that one pixel spans at the depth of a root there."""
+        return (self._usual * (0.5 * self.extractor(pictures).float()[:, 0]).exp(),)

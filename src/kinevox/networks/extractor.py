@@ -1,0 +1,106 @@
+"""From a picture to maps at a quarter of its size: what all three image networks begin with."""
+
+import logging
+from typing import Any, Self
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from kinevox.core.errors import KinevoxError
+from kinevox.core.image_presets import Extractor
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """With batch normalisation and a ReLU."""
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class ExtractorNetwork(nn.Module):
+    """Pictures (B, 3, H, W), RGB from 0 to 1, to maps (B, `maps`, H / 4, W / 4)."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, shape: Extractor, maps: int, *, pretrained: bool) -> None:
+        super().__init__()
+        self.trunk = _trunk(shape, pretrained)
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(self.trunk.pretrained_cfg[name])[:, None, None])
+        self._frozen = [self.trunk.get_submodule(name) for name in shape.frozen]
+        for module in self._frozen:
+            module.requires_grad_(False)
+        channels = self.trunk.feature_info.channels()
+        self.decoder: nn.Module
+        if shape.decoder == "pyramid":
+            self.decoder = _Pyramid(channels, shape.width)
+            self.head = nn.Sequential(nn.Conv2d(shape.width, 4 * maps, 1), nn.PixelShuffle(2))
+        else:
+            steps = 3 if shape.decoder == "deconvolution" else 0
+            self.decoder = _Deconvolutions(channels[-1], shape.width, steps)
+            self.head = nn.Sequential(nn.Conv2d(shape.width, maps, 1))
+        nn.init.normal_(self.head.get_parameter("0.weight"), std=1e-3)
+        nn.init.zeros_(self.head.get_parameter("0.bias"))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.head(self.decoder(self.trunk((pictures - self.mean) / self.std)))
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self._frozen:
+            module.eval()
+        return self
+
+
+def _trunk(shape: Extractor, pretrained: bool) -> Any:
+    options: dict[str, Any] = {
+        "deconvolution": {"out_indices": (4,)},
+        "branch": {"out_indices": (1,), "feature_location": ""},
+        "pyramid": {"out_indices": (1, 2, 3, 4)},
+    }
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it reports the classifier as left over
+    try:
+        return timm.create_model(
+            shape.trunk, pretrained, features_only=True, **options[shape.decoder]
+        )
+    except OSError as error:
+        raise KinevoxError(
+            f"Cannot get the ImageNet weights of timm/{shape.trunk} from Hugging Face. Go online, "
+            "go on from other weights with --start, or do without them with --scratch."
+        ) from error
+
+
+class _Deconvolutions(nn.Sequential):
+    """SimpleBaseline's decoder (Xiao et al. 2018), on the trunk's last features."""
+
+    def __init__(self, channels: int, width: int, steps: int) -> None:
+        super().__init__()
+        for step in range(steps):
+            self.append(nn.ConvTranspose2d(width if step else channels, width, 4, 2, 1, bias=False))
+            self.extend([nn.BatchNorm2d(width), nn.ReLU(inplace=True)])
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        return super().forward(features[-1])
+
+
+class _Pyramid(nn.Module):
+    """Merges four scales at an eighth of the picture's size, a quarter of the work of going on."""
+
+    def __init__(self, channels: list[int], width: int) -> None:
+        super().__init__()
+        self.finest = nn.Conv2d(channels[0], width, 2, 2, bias=False)
+        self.sides = nn.ModuleList(convolution(count, width, 1) for count in channels[:0:-1])
+        self.merges = nn.ModuleList(convolution(width, width, 3) for _ in range(2))
+
+    def forward(self, features: list[Tensor]) -> Tensor:
+        coarse, middle, fine = (
+            side(part) for side, part in zip(self.sides, features[::-1], strict=False)
+        )
+        merged = self.merges[0](middle + interpolate(coarse, scale_factor=2))
+        fine = fine + 0.1 * self.finest(features[0])
+        return self.merges[1](fine + interpolate(merged, scale_factor=2, mode="bilinear"))

@@ -1,0 +1,90 @@
+"""The backbone's and the Depth Estimator's targets and losses (FasterVoxelPose+, eq. 3-6)."""
+
+import torch
+from torch import Tensor
+
+from kinevox.core.image_presets import BackbonePreset, to_cells
+from kinevox.core.skeleton import HIPS
+
+_BOX_WEIGHT = 0.02  # lambda in eq. 3, for boxes in cells and heatmaps' errors summed over a map
+# A root is found to within about a cell, so boxes and depths are learned that far around it.
+_AROUND_ROOT = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+
+
+def heatmap_targets(cells: Tensor, shape: tuple[int, ...], sigma: float) -> Tensor:
+    """Everyone's joints (B, P, K, 2) as Gaussians with a peak of one: (B, K, H, W)."""
+    rows, columns = (torch.arange(side, device=cells.device) for side in shape)
+    x, y = (
+        (-0.5 * ((axis - cells[..., index, None]) / sigma) ** 2).clamp(min=-30).exp().nan_to_num()
+        for index, axis in enumerate((columns, rows))
+    )
+    return (y[..., :, None] * x[..., None, :]).amax(1)
+
+
+def at_roots(maps: Tensor, keypoints: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Maps (B, C, H, W) around the roots inside them.
+
+    Returns the values (N, C), the cells (N, 2) that they are from, and whose they are (N,) among
+    the flattened (B, P).
+    """
+    height, width = maps.shape[2:]
+    roots = to_cells(keypoints[:, :, HIPS].mean(2)).round()
+    cells = roots[:, :, None] + roots.new_tensor(_AROUND_ROOT)
+    inside = ((cells >= 0) & (cells < cells.new_tensor([width, height]))).all(-1)
+    picture, person, _ = inside.nonzero(as_tuple=True)
+    x, y = cells[inside].long().T
+    return maps[picture, :, y, x], cells[inside], picture * keypoints.shape[1] + person
+
+
+def backbone_loss(
+    preset: BackbonePreset,
+    heatmaps: Tensor,
+    sides: Tensor,
+    keypoints: Tensor,
+    boxes: Tensor,
+    *_: Tensor,
+) -> Tensor:
+    """Eq. 3-5. Within a person's box, a joint that has no label is not taken for background."""
+    cells = to_cells(torch.cat([keypoints, keypoints[:, :, HIPS].mean(2, keepdim=True)], 2))
+    targets, boxes = (
+        heatmap_targets(cells, heatmaps.shape[2:], preset.heatmap_sigma),
+        to_cells(boxes),
+    )
+    weights = 1 + preset.peak_weight * targets
+    unlabelled = cells[..., 0].isnan() & boxes[..., :1].isfinite()
+    if unlabelled.any():
+        y, x = (torch.arange(side, device=cells.device) for side in heatmaps.shape[2:])
+        left, top, right, bottom = boxes[..., None, None].unbind(2)
+        inside = (x >= left) & (x <= right) & (y[:, None] >= top) & (y[:, None] <= bottom)
+        open_question = torch.einsum("bpk,bphw->bkhw", unlabelled.float(), inside.float()) > 0
+        weights = weights * (~open_question | (targets > 0.01))
+    heat = (weights * (heatmaps - targets) ** 2).sum((0, 2, 3)).mean()
+    given, at, whose = at_roots(sides, keypoints)
+    corners = boxes.flatten(0, 1)[whose]
+    wanted = torch.cat([at - corners[:, :2], corners[:, 2:] - at], 1)
+    return (
+        heat
+        + _BOX_WEIGHT
+        * preset.heatmap_sigma**2
+        * (1 + preset.peak_weight)
+        * (given - wanted).abs().sum()
+        / len(_AROUND_ROOT)
+    ) / len(heatmaps)
+
+
+def depth_errors(
+    spans: Tensor, keypoints: Tensor, joints: Tensor, matrix: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Around each root: the estimated and the true depth in metres, both (N,)."""
+    given, _, whose = at_roots(spans[:, None], keypoints)
+    true = joints[:, :, HIPS, 2].mean(2).flatten()[whose]
+    estimated = given[:, 0] * matrix[whose // keypoints.shape[1], 1, 1]
+    return estimated[true.isfinite()], true[true.isfinite()]
+
+
+def estimator_loss(
+    spans: Tensor, keypoints: Tensor, _: Tensor, joints: Tensor, matrix: Tensor
+) -> Tensor:
+    """Eq. 6, as a share of the depth, so that neither the lens nor the room's size weighs in."""
+    estimated, true = depth_errors(spans, keypoints, joints, matrix)
+    return (estimated / true).log().abs().sum() / max(len(true), 1)

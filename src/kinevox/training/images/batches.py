@@ -1,0 +1,49 @@
+"""Batches from several sources at once."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.training.images.augment import augment
+from kinevox.training.images.source import Cuts, Source, padded
+
+Batch = tuple[list[Cuts], int]  # and a seed for the augmentation
+
+
+def mixed(
+    rng: np.random.Generator,
+    sources: Sequence[Source],
+    count: int,
+    draw: Callable[[Source, int], Cuts],
+) -> Batch:
+    """Sources with depth share half of the batch, and those without it the other half."""
+    deep = np.array([source.has_depth for source in sources])
+    weights = np.where(deep, 1 / max(deep.sum(), 1), 1 / max((~deep).sum(), 1)).cumsum()
+    counts = np.diff((count * (weights / weights[-1]) + rng.random()).astype(int), prepend=0)
+    parts = [draw(source, int(n)) for source, n in zip(sources, counts, strict=True) if n]
+    return parts, int(rng.integers(2**63))
+
+
+def prepare(batch: Batch, device: torch.device) -> list[Tensor]:
+    """The augmented pictures, and then their `people`."""
+    parts, seed = batch
+    pictures = torch.cat([part.make(device) for part in parts])
+    return [augment(np.random.default_rng(seed), pictures), *people(parts, device)]
+
+
+def people(parts: Sequence[Cuts], device: torch.device) -> list[Tensor]:
+    """The keypoints, boxes, joints and matrices of all the parts' pictures."""
+    fields = zip(
+        *((part.keypoints, part.boxes, part.joints, part.matrix) for part in parts), strict=True
+    )
+    joined = (padded([row for part in field for row in part]) for field in fields)
+    return [torch.as_tensor(field, dtype=torch.float32, device=device) for field in joined]
+
+
+def labelled_joints(sources: Sequence[Source]) -> list[str]:
+    """The joints that any of the sources can teach."""
+    taught = np.any([source.joints for source in sources], axis=0)
+    return [name for name, has in zip(JOINT_NAMES, taught, strict=True) if has]

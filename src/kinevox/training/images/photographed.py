@@ -1,0 +1,134 @@
+"""Samples cut from a data set's real pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from kinevox.core.arrays import Floats, Image, Mask
+from kinevox.core.errors import KinevoxError
+from kinevox.core.image_presets import fitted
+from kinevox.core.labelled import LabelledPicture
+from kinevox.core.skeleton import MIRROR
+from kinevox.detectors.crop import Crop
+from kinevox.detectors.limb_crops import crop_axes, cut_smoothly, frameable, framing
+from kinevox.training.images.source import Cuts, padded, strayed
+
+_LOG_ZOOM = 0.15  # of a window
+_SURVEYED = 200  # pictures, which tell what a set has labels for
+_TRIES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Photographed:
+    """A `Source`. Half of its samples are mirrored."""
+
+    name: str
+    pictures: Sequence[LabelledPicture]
+
+    @property
+    def has_depth(self) -> bool:
+        return self.pictures[0].joints is not None
+
+    @property
+    def epoch(self) -> int:
+        return len(self.pictures)
+
+    @cached_property
+    def joints(self) -> Mask:
+        some = self.pictures[:: max(len(self.pictures) // _SURVEYED, 1)]
+        return np.isfinite(np.concatenate([picture.keypoints for picture in some])).any((0, 2))
+
+    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> Cuts:
+        samples = []
+        for _ in range(count):
+            picture, person = self._somebody(rng)
+            crop = strayed(rng, framing(0, picture.keypoints[person], size))
+            joints, matrix = picture.joints, picture.matrix
+            if joints is not None and matrix is not None:
+                axes = crop_axes(crop, matrix)
+                joints, matrix = joints[[person]] @ axes.T, matrix @ axes.T
+            alone = picture.keypoints[[person]], picture.boxes[[person]], joints, matrix
+            picture = LabelledPicture(picture.read, *alone)
+            samples.append(_cut(picture, crop, size))
+        return _stacked(samples)
+
+    def windows(
+        self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
+    ) -> Cuts:
+        samples = []
+        for _ in range(count):
+            picture, person = self._somebody(rng)
+            shape = np.array(picture.read().shape[1::-1])
+            span = np.divide(
+                size, fitted(tuple(shape), whole)[1] * np.exp(rng.normal(0, _LOG_ZOOM))
+            )
+            near = np.nanmean(picture.keypoints[person], 0) + rng.uniform(-0.4, 0.4, 2) * span
+            centre = np.clip(
+                near, np.minimum(span, shape) / 2, np.maximum(shape - span / 2, shape / 2)
+            )
+            samples.append(_cut(picture, Crop(0, centre, np.array([0, -span[1] / 2])), size))
+        return _stacked(samples)
+
+    def _somebody(self, rng: np.random.Generator) -> tuple[LabelledPicture, int]:
+        for index in rng.integers(len(self.pictures), size=_TRIES).tolist():
+            picture = self.pictures[index]
+            if (people := np.flatnonzero(frameable(picture.keypoints))).size:
+                picture = replace(picture, read=cache(picture.read))
+                return _mirrored(picture) if rng.random() < 0.5 else picture, int(
+                    rng.choice(people)
+                )
+        raise KinevoxError(
+            f"Hardly anybody in {self.name} has enough labelled joints to learn from."
+        )
+
+
+def _mirrored(picture: LabelledPicture) -> LabelledPicture:
+    image = cv2.flip(picture.read(), 1)
+    flip = np.array([[-1, 0, image.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
+    joints, matrix = picture.joints, picture.matrix
+    return LabelledPicture(
+        lambda: np.asarray(image, np.uint8),
+        _mapped(flip, picture.keypoints[:, MIRROR]),
+        _mapped(flip, picture.boxes[:, [[2, 1], [0, 3]]]).reshape(-1, 4),
+        None if joints is None else joints[:, MIRROR] * [-1, 1, 1],
+        None if matrix is None else flip @ matrix * [-1, 1, 1],
+    )
+
+
+def _cut(picture: LabelledPicture, crop: Crop, size: tuple[int, int]) -> LabelledPicture:
+    image, to_cut = cut_smoothly(crop, [picture.read()], size), crop.from_image(size)
+    return LabelledPicture(
+        lambda: image,
+        _mapped(to_cut, picture.keypoints),
+        _mapped(to_cut, picture.boxes.reshape(-1, 2, 2)).reshape(-1, 4),
+        picture.joints,
+        None if picture.matrix is None else to_cut @ picture.matrix,
+    )
+
+
+def _mapped(matrix: Floats, points: Floats) -> Floats:
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def _stacked(samples: Sequence[LabelledPicture]) -> Cuts:
+    def unknown(*shape: int) -> Floats:
+        return np.full(shape, np.nan)
+
+    return Cuts(
+        partial(_upload, np.stack([sample.read() for sample in samples])),
+        padded([sample.keypoints for sample in samples]),
+        padded([sample.boxes for sample in samples]),
+        padded(
+            [unknown(*s.keypoints.shape[:2], 3) if s.joints is None else s.joints for s in samples]
+        ),
+        np.stack([unknown(3, 3) if sample.matrix is None else sample.matrix for sample in samples]),
+    )
+
+
+def _upload(images: Image, device: torch.device) -> Tensor:
+    return torch.from_numpy(images).to(device).movedim(-1, 1) / 255

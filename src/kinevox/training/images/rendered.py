@@ -1,0 +1,172 @@
+"""Endless pictures of rendered people in a motion bank's poses."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Mask
+from kinevox.core.camera import level_axes
+from kinevox.core.skeleton import JOINTS, body_size, root
+from kinevox.detectors.limb_crops import crop_axes, framing
+from kinevox.rendering.looks import Looks, random_looks
+from kinevox.rendering.painting import Setting, Shots, paint
+from kinevox.rendering.posing import Posed, pose_bodies
+from kinevox.training.bodies import random_sizes
+from kinevox.training.images.source import Cuts, padded, strayed
+from kinevox.training.motions import MotionBank
+from kinevox.training.postures import vary
+
+# The seeds of backgrounds and cloth that training never sees.
+VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2
+# Shares of the crops.
+_WITH_NEIGHBOUR = 0.3
+_EMPTY = 0.03
+_NOWHERE_PX = -1e4
+# A window's first person is this high, as a share of the whole view, through such lenses.
+_LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.55))
+_VIEW_ANGLES = (np.radians(40), np.radians(85))
+_CHILDREN = 0.05
+_FLESH_M = 0.12  # from the outermost joints to a person's box
+
+
+@dataclass(frozen=True, eq=False)
+class Rendered:
+    """A `Source`. Another `texture_seed` gives backgrounds and cloth that are all new."""
+
+    bank: MotionBank
+    texture_seed: int = 0
+
+    name = "renders"
+    has_depth = True
+    epoch = 312_000  # as many as Human3.6M has to train on
+
+    @property
+    def joints(self) -> Mask:
+        return np.ones(JOINTS, bool)
+
+    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> Cuts:
+        shared = np.flatnonzero(rng.random(count) < _WITH_NEIGHBOUR)
+        spots = np.concatenate([np.zeros((count, 2)), _around(rng, len(shared), 1.3)])
+        # One crop cannot show how large its person is, so they are all of an adult's size.
+        looks, posed = self._people(rng, spots, np.ones(len(spots)))
+        joints = posed.joints[:count]
+        extrinsics = _cameras(rng, root(joints), np.exp(rng.uniform(0.6, 2.4, count)))
+        local = _applied(extrinsics, joints)
+        crops = [strayed(rng, framing(0, slopes, size)) for slopes in _flat(local)]
+        matrices = np.array([crop.from_image(size) for crop in crops])
+        axes = np.array([crop_axes(crop, np.eye(3)) for crop in crops])
+        keypoints, boxes = _flat(local @ matrices.mT), _boxes(local, matrices)
+        local = local @ axes.mT
+        empty = rng.random(count) < _EMPTY
+        keypoints[empty], local[empty] = _NOWHERE_PX, np.nan
+        picture = np.concatenate([np.arange(count), shared])
+        shown = np.flatnonzero(~empty[picture])
+        setting = Setting.random(rng, count, self.texture_seed)
+        shots = Shots(
+            size,
+            matrices @ extrinsics,
+            picture[shown],
+            posed.transforms[shown],
+            looks[shown],
+            setting,
+        )
+        return Cuts(
+            partial(paint, shots),
+            keypoints[:, None],
+            boxes[:, None],
+            local[:, None],
+            matrices @ axes.mT,
+        )
+
+    def windows(
+        self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
+    ) -> Cuts:
+        picture = np.repeat(np.arange(count), rng.integers(1, 5, count))
+        first = np.flatnonzero(np.diff(picture, prepend=-1))
+        spots = _around(rng, len(picture), 2.2)
+        spots[first] = 0
+        looks, posed = self._people(rng, spots, random_sizes(rng, len(spots), _CHILDREN))
+        focal = whole[1] / 2 / np.tan(rng.uniform(*_VIEW_ANGLES, count) / 2)
+        distance = 1.7 * focal / whole[1] / np.exp(rng.uniform(*_LOG_HEIGHT_SHARES, count))
+        roots = root(posed.joints[first])
+        extrinsics = _cameras(
+            rng, roots, distance.clip(2), astray=0.35 * np.divide(whole, focal[:, None])
+        )
+        # The window is a part of the view around the first person, so the axis may lie outside it.
+        seen_at = focal[:, None] * _flat(_applied(extrinsics, roots[:, None]))[:, 0] + np.divide(
+            whole, 2
+        )
+        corner = (seen_at - rng.uniform(0.2, 0.8, (count, 2)) * size).clip(
+            0, np.subtract(whole, size)
+        )
+        matrices = focal[:, None, None] * np.diag([1.0, 1, 0])
+        matrices[..., 2] = np.column_stack([np.divide(whole, 2) - corner, np.ones(count)])
+        local = _applied(extrinsics[picture], posed.joints)
+        shown = np.flatnonzero(local[..., 2].min(1) > 1)
+        picture, local = picture[shown], local[shown]
+        setting = Setting.random(rng, count, self.texture_seed)
+        shots = Shots(
+            size, matrices @ extrinsics, picture, posed.transforms[shown], looks[shown], setting
+        )
+        keypoints, boxes, joints = (
+            padded([rows[picture == index] for index in range(count)])
+            for rows in (
+                _flat(local @ matrices[picture].mT),
+                _boxes(local, matrices[picture]),
+                local,
+            )
+        )
+        return Cuts(partial(paint, shots), keypoints, boxes, joints, matrices)
+
+    def _people(
+        self, rng: np.random.Generator, spots: Floats, sizes: Floats
+    ) -> tuple[Looks, Posed]:
+        """People of those sizes at those spots (P, 2) of the floor."""
+        rows = self.bank.sample_rows(rng, 2 * len(spots))
+        poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(spots), -1, 3))
+        poses *= (sizes / body_size(poses))[:, None, None]
+        poses[..., :2] += spots[:, None]
+        looks = random_looks(rng, len(spots))
+        return looks, pose_bodies(looks.shape, poses)
+
+
+def _around(rng: np.random.Generator, count: int, reach_m: float) -> Floats:
+    """Spots (count, 2) beside someone at the origin."""
+    heading = rng.uniform(0, 2 * np.pi, count)
+    return (rng.uniform(0.45, reach_m, count) * [np.cos(heading), np.sin(heading)]).T
+
+
+def _cameras(
+    rng: np.random.Generator, targets: Floats, distance: Floats, astray: Floats | None = None
+) -> Floats:
+    """Level cameras (B, 3, 4) that look at targets (B, 3), mostly from a little above.
+
+    Each may aim past its target by up to `astray` (B, 2), as slopes to the side and upwards.
+    """
+    count = len(targets)
+    above = rng.normal(0.15, 0.2, count) + (rng.random(count) < 0.12) * rng.uniform(0, 0.7, count)
+    above = above.clip(np.arcsin(((0.15 - targets[:, 2]) / distance).clip(-0.5, 0.5)), 1.2)
+    heading = rng.uniform(0, 2 * np.pi, count)
+    level = np.cos(above)
+    away = np.column_stack([np.cos(heading) * level, np.sin(heading) * level, np.sin(above)])
+    rotation = level_axes(-away)
+    if astray is not None:
+        rotation = level_axes(np.vecmat(rng.uniform(-astray, astray), rotation[:, :2]) - away)
+    centre = targets + distance[:, None] * away
+    return np.concatenate([rotation, -rotation @ centre[..., None]], -1)
+
+
+def _applied(extrinsics: Floats, joints: Floats) -> Floats:
+    return joints @ extrinsics[..., :3].mT + extrinsics[:, None, :, 3]
+
+
+def _flat(points: Floats) -> Floats:
+    return points[..., :2] / points[..., 2:]
+
+
+def _boxes(local: Floats, matrices: Floats) -> Floats:
+    low, high = (
+        _flat((local + np.array([side, side, 0])) @ matrices.mT) for side in (-_FLESH_M, _FLESH_M)
+    )
+    return np.concatenate([low.min(1), high.max(1)], 1)

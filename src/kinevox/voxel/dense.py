@@ -1,0 +1,117 @@
+"""The three projections of a volume that dense heatmaps fill (FasterVoxelPose+, eq. 1-2).
+
+The volume itself is never built. `kinevox.networks.projection` is the plain version.
+"""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.heatmaps import Heatmaps
+from kinevox.core.jit import kernel
+from kinevox.voxel.decay import DecayedRays, fade
+from kinevox.voxel.volume import Volume
+
+
+def project_heatmaps(
+    rays: DecayedRays,
+    volume: Volume,
+    bounds: Ints,
+    cameras: Ints,
+    xy: Floats,
+    xz: Floats,
+    yz: Floats,
+) -> None:
+    """Fill the planes from the voxels within `bounds`, which `cameras` (X, Y, Z) see."""
+    assert rays.heatmaps is not None
+    rows: list[Heatmaps] = list(rays.heatmaps)
+    if not rows:
+        return
+    _, firsts = np.unique(rays.view, return_index=True)
+    views = [rows[first] for first in firsts]
+    local = np.array([np.column_stack([v.camera.rotation, v.camera.translation]) for v in views])
+    from_voxels = np.vstack(
+        [np.column_stack([volume.voxel_m * np.eye(3), volume.first]), [0, 0, 0, 1]]
+    )
+    _project(
+        np.concatenate([view.values.reshape(-1, view.values.shape[-1]) for view in views]),
+        np.array([view.camera.size for view in views]),
+        local @ from_voxels,
+        np.array([view.camera.matrix for view in views]),
+        np.append(firsts, len(rows)),
+        np.array([row.box for row in rows]),
+        np.array([row.channels[rays.joints] for row in rows]),
+        rays.depth,
+        rays.sigma**-2,
+        rays.tail,
+        rays.along_ray,
+        bounds,
+        cameras,
+        xy,
+        xz,
+        yz,
+    )
+
+
+@kernel
+def _project(
+    cells: Floats,
+    sizes: Ints,
+    local: Floats,
+    matrices: Floats,
+    firsts: Ints,
+    boxes: Floats,
+    channels: Ints,
+    depths: Floats,
+    sharpness: Floats,
+    tail: float,
+    along_ray: bool,
+    bounds: Ints,
+    cameras: Ints,
+    xy: Floats,
+    xz: Floats,
+    yz: Floats,
+) -> None:
+    """`cells` are all the views' heatmaps, row after row. A view's people begin at `firsts`."""
+    joints = channels.shape[1]
+    total, strongest = np.empty(joints), np.empty(joints)
+    for i in range(bounds[0, 0], bounds[1, 0] + 1):
+        for j in range(bounds[0, 1], bounds[1, 1] + 1):
+            for k in range(bounds[0, 2], bounds[1, 2] + 1):
+                total[:], start = 0, 0
+                for view in range(len(sizes)):
+                    width, height, to, lens = (
+                        sizes[view, 0],
+                        sizes[view, 1],
+                        local[view],
+                        matrices[view],
+                    )
+                    first, start = start, start + width * height
+                    x = to[0, 0] * i + to[0, 1] * j + to[0, 2] * k + to[0, 3]
+                    y = to[1, 0] * i + to[1, 1] * j + to[1, 2] * k + to[1, 3]
+                    z = to[2, 0] * i + to[2, 1] * j + to[2, 2] * k + to[2, 3]
+                    u = (lens[0, 0] * x + lens[0, 1] * y) / z + lens[0, 2]
+                    v = lens[1, 1] * y / z + lens[1, 2]
+                    if not (z > 0 and 0 <= u < width - 1 and 0 <= v < height - 1):
+                        continue
+                    depth = np.sqrt(x * x + y * y + z * z) if along_ray else z
+                    cell, right, down = first + int(v) * width + int(u), u % 1, v % 1
+                    strongest[:] = 0
+                    for row in range(firsts[view], firsts[view + 1]):
+                        if (
+                            boxes[row, 0] <= u <= boxes[row, 2]
+                            and boxes[row, 1] <= v <= boxes[row, 3]
+                        ):
+                            for joint in range(joints):
+                                c = channels[row, joint]
+                                upper = (1 - right) * cells[cell, c] + right * cells[cell + 1, c]
+                                lower = (1 - right) * cells[cell + width, c]
+                                lower += right * cells[cell + width + 1, c]
+                                off = (depth - depths[row, joint]) ** 2 * sharpness[row, joint]
+                                value = ((1 - down) * upper + down * lower) * fade(off, tail)
+                                strongest[joint] = max(strongest[joint], value)
+                    total += strongest
+                for joint in range(joints):
+                    mean = total[joint] / max(cameras[i, j, k], 1)
+                    xy[joint, i, j] = max(xy[joint, i, j], mean)
+                    xz[joint, i, k] = max(xz[joint, i, k], mean)
+                    yz[joint, j, k] = max(yz[joint, j, k], mean)
