@@ -50,11 +50,11 @@ def test_projects_as_opencv_does(new_studio, write, vector, translation):
 
 
 @pytest.mark.parametrize("write", tools.TEXT_CALIBRATIONS)
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_as_windows_saves_it(studio, write, encoding):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_any_encoding_and_line_ending(studio, write, encoding, newline):
     path = write(studio.folder, [CAMERA])
     for file in studio.folder.iterdir():
-        file.write_bytes(file.read_text().replace("\n", "\r\n").encode(encoding))
+        file.write_bytes(file.read_text().replace("\n", newline).encode(encoding))
     np.testing.assert_allclose(only_camera(path).translation, CAMERA.translation)
 
 
@@ -135,6 +135,7 @@ def test_opencap_in_every_pickle_protocol(studio, protocol):
         ("1280.0", "0", "image size of camera cam_0"),
         ("false", "true", "has 5 terms, not 4"),
         ("false", '"false"', "true or false"),
+        ('"cam_0"', r'"\u001b[2J"', "cannot be a camera's name"),
         ("size", "dimensions", "'size' is missing"),
         ("false", "false\ntime_offset = 1e6", "time offset of 1000000.0 s"),
     ],

@@ -74,6 +74,12 @@ def test_deeplabcuts_filtered_points_and_labelled_video_are_passed_over(studio):
     np.testing.assert_array_equal(first_person(studio)[:17], studio.body[:17])
 
 
+def test_a_deeplabcut_column_that_comes_twice_is_refused(studio):
+    tools.deeplabcut(studio.folder, "cam1", {0: [np.ones((2, 3))]}, ["nose", "nose"])
+    with pytest.raises(KinevoxError, match="two of its columns"):
+        first_person(studio)
+
+
 def test_points_with_other_names_need_the_skeletons_name(studio):
     names = [f"bodypart{index}" for index in range(17)]
     tools.deeplabcut(studio.folder, "cam1", {0: people_of(studio, "COCO-17", 0)}, names)

@@ -61,7 +61,9 @@ def test_25_points_that_show_no_face_or_feet_need_another_camera(studio):
     np.testing.assert_array_equal(frame.sightings.keypoints[0, 5:17], studio.body[5:17])
 
 
-values = st.one_of(st.none(), st.just(float("nan")), st.just(0), st.floats(-3, 150))
+values = st.one_of(
+    st.none(), st.sampled_from([np.nan, np.inf, -np.inf]), st.just(0), st.floats(-3, 150)
+)
 
 
 @given(point=st.tuples(values, values, values))
@@ -69,7 +71,7 @@ def test_missing_points_are_unseen_and_confidence_is_clipped(new_studio, point):
     studio = new_studio()
     sightings = sightings_of(studio, [[*point, *studio.person("COCO-17")[3:]]])
     x, y, score = np.array(point, float)
-    missing = np.isnan([x, y, score]).any() or x == y == 0
+    missing = not np.isfinite([x, y, score]).all() or x == y == 0
     assert sightings.confidence[0, 0] == (0 if missing else np.clip(score, 0, 1))
     assert np.isfinite(sightings.keypoints).all()
 

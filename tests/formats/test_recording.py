@@ -148,6 +148,16 @@ def test_footage_that_is_left_out_is_mentioned(studio):
     assert "1 copy.png" in str(caught[1].message)
 
 
+def test_a_cameras_file_in_no_known_format_is_mentioned(studio):
+    studio.calibration("cam1", "cam2")
+    studio.path("cam2DLC_resnet50_gait.h5").touch()
+    with pytest.raises(KinevoxError, match=r"gait\.h5 is named like camera cam2, but is empty or"):
+        open_recording(studio.folder)
+    studio.openpose("cam1", [0])
+    with pytest.warns(UserWarning, match=r"named like camera cam2.*left out"):
+        assert open_recording(studio.folder).rig.names == ("cam1",)
+
+
 def test_what_is_not_a_recording(studio):
     with pytest.raises(KinevoxError, match="does not exist"):
         open_recording(studio.folder)

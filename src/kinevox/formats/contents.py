@@ -15,6 +15,7 @@ from kinevox.formats.calibrations import (
     find_calibration,
     read_calibration,
 )
+from kinevox.formats.cameras import named_after, resolve_camera
 from kinevox.formats.footage import (
     Footage,
     check_leftovers,
@@ -22,9 +23,9 @@ from kinevox.formats.footage import (
     pair,
     pair_in_order,
     recognise_in,
+    unread,
 )
 from kinevox.formats.keypoints.source import KeypointSource
-from kinevox.formats.names import camera_name, natural_order, words
 from kinevox.formats.pictures.source import PictureSource
 
 _MOST_CAMERAS = 128  # in use at once; the Panoptic dome has 31 in full HD
@@ -58,31 +59,35 @@ def find_contents(
         return _lone_file(path, given, asked)
     calibration = None if uncalibrated else given or _own_calibration(path, take)
     picture_places = projects.picture_places(path, take)
-    keypoint_files = recognise_in(projects.keypoint_places(path, take), keypoints.FORMATS)
+    keypoint_places = projects.keypoint_places(path, take)
+    keypoint_files = recognise_in(keypoint_places, keypoints.FORMATS)
     picture_files = recognise_in(picture_places, pictures.FORMATS)
     if take and not keypoint_files and not picture_files:
         raise KinevoxError(f"{path} has no footage named {take!r}. Give --take a take's name.")
     names = (
-        calibration.rig.names if calibration else _named_after(path, picture_files, keypoint_files)
+        calibration.rig.names if calibration else named_after(path, picture_files, keypoint_files)
     )
     owner = calibration.path if calibration else path
-    resolve = partial(_resolve, names=names, owner=owner)
+    resolve = partial(resolve_camera, names=names, owner=owner)
     pairing = pair_in_order if projects.is_pose2sim_project(path) else pair
     detected, filmed = pairing(names, keypoint_files), pairing(names, picture_files)
     if not detected and not filmed:
         filmed = pair(names, recognise_in(picture_places, [pictures.PHOTO]))
+    found = [item.path for item in (*keypoint_files, *picture_files)]
+    strange = {each for place in (*keypoint_places, *picture_places) for each in place} - {*found}
     if not detected and not filmed:
-        found = [item.path.name for item in (*keypoint_files, *picture_files)]
-        raise _no_footage(path, owner, names, found)
+        raise _no_footage(path, owner, names, found, unread(names, strange))
     videos = tuple(item.path for item in filmed.values() if item.path.is_file())
     if asked:
         used = set(map(resolve, asked))
         if missing := sorted(used - {*detected, *filmed}):
-            raise _no_footage(path, owner, missing, [])
+            raise _no_footage(path, owner, missing, [], unread(missing, strange))
     else:
         check_leftovers(names, keypoint_files, detected)
         check_leftovers(names, picture_files, filmed)
         used = {*detected, *filmed}
+        if cause := unread([name for name in names if name not in used], strange):
+            warnings.warn(f"{cause} That camera is left out.", stacklevel=2)
     if len(used) > _MOST_CAMERAS:
         raise KinevoxError(
             f"{path} has footage of {len(used)} cameras, and the limit is {_MOST_CAMERAS}. "
@@ -118,7 +123,7 @@ def _lone_file(
         )
     footage = Footage(path, path.stem, known)
     names = calibration.rig.names if calibration else (path.stem,)
-    resolve = partial(_resolve, names=names, owner=calibration.path if calibration else path)
+    resolve = partial(resolve_camera, names=names, owner=calibration.path if calibration else path)
     fitting = list(map(resolve, asked)) if asked else [*pair(names, [footage])] or names
     if len(fitting) != 1:
         raise KinevoxError(
@@ -128,31 +133,11 @@ def _lone_file(
     return Contents(calibration, (fitting[0],), {}, {fitting[0]: footage}, (path,), resolve)
 
 
-def _named_after(folder: Path, *kinds: Sequence[Footage[object]]) -> tuple[str, ...]:
-    """A camera for each item of the commonest kind, from the subfolders if they hold any."""
-    named = []
-    for footage in kinds:
-        filed = [item for item in footage if item.path.parent != folder] or footage
-        named.append({words(name): name for name in (camera_name(item.name) for item in filed)})
-    if not any(named):
-        raise KinevoxError(
-            f"{folder} holds no footage. Put in a video, a folder of images or the keypoints of "
-            "each camera."
-        )
-    return tuple(sorted(max(named, key=len).values(), key=natural_order))
-
-
-def _resolve(asked: str, names: Sequence[str], owner: Path) -> str:
-    alike = [asked] if asked in names else [name for name in names if words(name) == words(asked)]
-    if len(alike) != 1:
-        raise KinevoxError(f"{owner} has no camera named {asked!r}. Choose among {listed(names)}.")
-    return alike[0]
-
-
 def _no_footage(
-    folder: Path, owner: Path, cameras: Sequence[str], found: Sequence[str]
+    folder: Path, owner: Path, cameras: Sequence[str], found: Sequence[Path], cause: str
 ) -> KinevoxError:
-    instead = f" It holds {listed(found)}." if found else ""
+    instead = f" It holds {listed([path.name for path in found])}." if found else ""
+    instead += f" {cause}" if cause else ""
     return KinevoxError(
         f"{folder} has no footage for camera {listed(cameras)} of {owner}.{instead} "
         "Name a video, a folder of images or the keypoints of each camera after it, "

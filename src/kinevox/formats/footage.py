@@ -129,6 +129,16 @@ def check_leftovers(
     warnings.warn(f"{problem} and is left out.", stacklevel=2)
 
 
+def unread(cameras: Sequence[str], paths: Iterable[Path]) -> str:
+    """A sentence on one of these unrecognised paths that is named after a camera, or nothing."""
+    for path in sorted(paths) if cameras else ():
+        name = words(footage_name(path))
+        for camera in cameras if _DRAWN_ON.isdisjoint(name) else ():
+            if any(matches(words(camera), name) for matches in MATCHES):
+                return f"{path} is named like camera {camera}, but is empty or in no known format."
+    return ""
+
+
 def listed(names: Sequence[str], most: int = 12) -> str:
     """Names for a message. A calibration may hold hundreds."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""

@@ -1,6 +1,7 @@
 """What every reader needs: a file's text, a folder's entries, and errors that name the file."""
 
 import csv
+import io
 import json
 import struct
 from collections.abc import Iterator
@@ -69,8 +70,10 @@ def read_head(path: Path) -> str:
 
 
 def parse_json(text: str) -> Any:
-    """JSON, also as Python writes it: with NaN, which the standard lacks, for a missing number."""
-    return orjson.loads(text.replace("NaN", "null"))
+    """JSON, also as Python writes it: with NaN and Infinity, which become missing numbers."""
+    for word in ("NaN", "-Infinity", "Infinity"):
+        text = text.replace(word, "null")
+    return orjson.loads(text)
 
 
 def parse_xml(text: str) -> ElementTree.Element:
@@ -100,4 +103,4 @@ def visible_entries(folder: Path) -> list[Path]:
 
 
 def _decode(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()

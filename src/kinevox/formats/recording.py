@@ -1,6 +1,5 @@
 """A recording: a calibration, and each camera's pictures or keypoints, frame by frame."""
 
-import warnings
 from bisect import bisect_left
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
@@ -20,10 +19,8 @@ from kinevox.formats.contents import Contents, find_contents
 from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
-from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource
-from kinevox.formats.pictures.together import read_together
-from kinevox.formats.pictures.video import LostIndex
+from kinevox.formats.pictures.together import open_pictures, read_together
 from kinevox.formats.sizes import fit_to_footage
 from kinevox.formats.timeline import all_numbers, retimed
 
@@ -135,7 +132,7 @@ def open_recording(
     contents = find_contents(
         path, Path(calibration) if calibration else None, cameras, prefer_images, uncalibrated, take
     )
-    filmed = _open_pictures(contents)
+    filmed = open_pictures(contents.pictures, needed=not contents.keypoints)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
     starts = _offsets(contents, offsets or {})
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
@@ -160,21 +157,6 @@ def open_recording(
         _keypoints=fitted,
         _pictures=tuple(map(filmed.get, names)),
     )
-
-
-def _open_pictures(contents: Contents) -> dict[str, PictureSource]:
-    """A video that was cut short is used up to its break, even if that leaves nothing of it."""
-    filmed, lost = {}, []
-    for name, footage in contents.pictures.items():
-        try:
-            filmed[name] = with_logged_times(footage.open())
-        except LostIndex as error:
-            lost.append(error)
-    for cause in lost:
-        if not filmed and not contents.keypoints:
-            raise cause
-        warnings.warn(f"{cause} It is left out.", stacklevel=3)
-    return filmed
 
 
 def _fitted_rig(

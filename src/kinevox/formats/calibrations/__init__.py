@@ -1,5 +1,6 @@
 """Calibration files. A new format is a module here and a line in `FORMATS`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -41,6 +42,7 @@ FORMATS = (
     voxelpose.FORMAT,
 )
 _FORMAT_NAMES = "; ".join(known.name for known in FORMATS)
+_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,255}")  # as a file's can be; a terminal obeys the rest
 _SAME_VALUE = 1e-4  # in metres, radians and pixels: what a conversion's rounding may change
 
 
@@ -112,6 +114,8 @@ def _read(path: Path, known: CalibrationFormat) -> Listing:
         [(name, uses)] = Counter(entry.camera.name for entry in listing.entries).most_common(1)
         if uses > 1:
             raise ValueError(f"{uses} cameras are named {name}")
+        if odd := [e.camera.name for e in listing.entries if not _NAME.fullmatch(e.camera.name)]:
+            raise ValueError(f"{odd[0]!r} cannot be a camera's name")
         entries = sorted(listing.entries, key=lambda entry: natural_order(entry.camera.name))
     return replace(listing, entries=entries)
 

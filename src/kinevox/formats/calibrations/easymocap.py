@@ -19,7 +19,6 @@ from kinevox.formats.calibrations.calibration import (
 from kinevox.formats.reading import read_text, visible_entries
 
 _LIMIT_MB = 1  # a camera takes 0.0005, and YAML is slow to parse
-_PAIR = ("intri", "extri")
 _SUFFIXES = (".yml", ".yaml")
 # YAML's own directive has a space where OpenCV writes a colon.
 _DIRECTIVE = re.compile(r"\A\s*%YAML.*")
@@ -48,7 +47,7 @@ def _read(path: Path) -> Listing:
 def _twin(path: Path) -> Path | None:
     """The other file of the pair."""
     name = path.name.lower()
-    wanted = {name.replace(*_PAIR), name.replace(*reversed(_PAIR))} - {name}
+    wanted = {name.replace("intri", "extri"), name.replace("extri", "intri")} - {name}
     return next(
         (other for other in visible_entries(path.parent) if other.name.lower() in wanted), None
     )

@@ -43,7 +43,7 @@ def _read(path: Path) -> Listing:
 def _entry(element: ElementTree.Element) -> Entry:
     camera = _camera(element)
     degrees = numbers(element.get("viewrotation", 0), (), f"viewrotation of camera {camera.name}")
-    turns = round(degrees / 90) % 4
+    turns = round(float(degrees) / 90) % 4
     if turns % 2:
         # Which way round stands the picture upright is plain from the side that points up.
         turns = 1 if camera.rotation[0, 2] > 0 else 3

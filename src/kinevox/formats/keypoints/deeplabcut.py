@@ -19,7 +19,7 @@ from kinevox.formats.keypoints.source import (
 )
 from kinevox.formats.reading import read_head, read_table, reading
 
-_MARKER = re.compile(r"(?im)^[\W_]*(scorer|bodyparts)\b")
+_MARKER = re.compile(r"(?im)^\W{0,20}(scorer|bodyparts)\b")
 _COORDINATES = ("x", "y", "likelihood")
 _MOST_PARTS = 1000  # a body with face and hands has 136
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "null", "none"}
@@ -69,6 +69,8 @@ def _columns(
     if not len(individuals) == len(parts) == len(roles):
         raise ValueError("the rows of its header differ in length")
     column = {key: at for at, key in enumerate(zip(individuals, parts, roles, strict=True))}
+    if len(column) < len(roles):
+        raise ValueError("two of its columns have the same individual, body part and coordinate")
     people = list(dict.fromkeys(who for who, _, role in column if role == "x"))
     names = list(dict.fromkeys(part for _, part, role in column if role == "x"))
     require_few_people(len(people))

@@ -17,6 +17,7 @@ from kinevox.formats.reading import read_head, read_table, reading
 
 _TABLES = ("timestamps.csv", "frame_time_history.csv")
 _TIME = "frame_time"
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 1e-4, 10  # outside these, the times are in another unit
 _LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
 
 
@@ -61,8 +62,9 @@ def with_logged_times(video: PictureSource) -> PictureSource:
         camera, time = header.index("port" if "port" in header else "cam_id"), header.index(_TIME)
         cameras, times = np.array([(row[camera], row[time]) for row in rows], float).T
         by_camera = {each: np.sort(times[cameras == each]) for each in np.unique(cameras)}
-        step = np.median(np.concatenate([np.diff(each) for each in by_camera.values()]))
-        if not (np.isfinite(times).all() and 1e-4 < step < 100):
+        steps = np.concatenate([np.diff(each) for each in by_camera.values()])
+        step = np.median(steps) if len(steps) and np.isfinite(times).all() else 0
+        if not _SHORTEST_STEP_S < step < _LONGEST_STEP_S:
             raise ValueError("its times are not the seconds of successive frames")
     own = by_camera.get(last_number(video.path.name))
     return video if own is None else _Logged(video, own - times.min(), round(1 / float(step), 2))

@@ -1,17 +1,38 @@
 """Reads all the cameras' pictures side by side, a little ahead of whoever uses them."""
 
 import heapq
+import warnings
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import groupby
 
 from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.footage import Footage
+from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource, size_of
+from kinevox.formats.pictures.video import LostIndex
 
 _PICTURES_AHEAD = 2  # for each camera: evens out key frames, at 6 MB a picture in full HD
+
+
+def open_pictures(
+    footage: Mapping[str, Footage[PictureSource]], needed: bool
+) -> dict[str, PictureSource]:
+    """Each camera's pictures. A video is used up to a break, even if that leaves nothing of it."""
+    filmed, lost = {}, []
+    for name, item in footage.items():
+        try:
+            filmed[name] = with_logged_times(item.open())
+        except LostIndex as error:
+            lost.append(error)
+    for cause in lost:
+        if needed and not filmed:
+            raise cause
+        warnings.warn(f"{cause} It is left out.", stacklevel=2)
+    return filmed
 
 
 def read_together(
