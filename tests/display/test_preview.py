@@ -4,7 +4,7 @@ import av
 import numpy as np
 from studio import capture, film, ring, walk
 
-from kinevox.display.drawing import track_colour
+from kinevox.core.colours import track_colour
 from kinevox.display.preview import pictures, write_preview
 
 

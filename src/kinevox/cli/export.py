@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
+from kinevox.core.errors import KinevoxError
 
 ResultFile = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
 Track = Annotated[int | None, Option(metavar="ID", help="Only this person.")]
@@ -37,13 +38,13 @@ def convert(
     source: Path, output: Path, track: int | None, fps: float | None, footage: Path | None
 ) -> None:
     """The work of `export`, which `view` shares."""
-    from kinevox.core.errors import KinevoxError
     from kinevox.formats.exports.origin import find_recording
-    from kinevox.formats.exports.selection import at_rate, only_track
+    from kinevox.formats.exports.selection import at_rate, only_track, require_sound
     from kinevox.formats.npz import read_npz
     from kinevox.outputs import save
 
     result = read_npz(source)
+    require_sound(result, source)
     if output.exists() and output.samefile(source):
         raise KinevoxError(f"{output} is the result itself. Give the output another name.")
     if track is not None:

@@ -9,7 +9,7 @@ import numpy as np
 import rerun as rr
 import rerun.blueprint as layout
 
-from kinevox.core.anatomy import joint_angles
+from kinevox.core.anatomy import SIDES, joint_angles
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.colours import track_colour
@@ -29,6 +29,7 @@ _CAMERA_SYMBOL_M = 0.5
 _BONE_RADIUS_M = 0.012
 _MOST_PLOTS = 8  # more tabs than that could not be told apart
 _PLOTTED = ("hip_flexion", "knee_flexion", "elbow_flexion")
+_LATEST_S = 9e9  # that Rerun's nanoseconds can count; frames may be numbered by a timestamp
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +49,9 @@ def write_rrd(
     """The world is upright, with its floor at zero."""
     cameras, poses = result.metadata.rig.upright().cameras, upright_joints(result)
     with replacing(path) as temporary, rr.RecordingStream("kinevox") as scene:
-        scene.save(temporary, default_blueprint=_layout(result))
+        scene.save(temporary)
+        # Active, or the viewer would keep the layout of the last result, with its cameras.
+        scene.send_blueprint(_layout(result), make_active=True)
         scene.send_recording_name(path.stem)
         scene.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         for view, camera in enumerate(cameras):
@@ -76,7 +79,7 @@ def _layout(result: Result) -> layout.Blueprint:
         layout.TimeSeriesView(
             name=f"Track {track}: angles in degrees",
             origin=f"angles/{track}",
-            contents=[f"$origin/{side}_{name}" for name in _PLOTTED for side in ("left", "right")],
+            contents=[f"$origin/{side}_{name}" for name in _PLOTTED for side in SIDES],
         )
         for track in tracks_by_presence(result)[:_MOST_PLOTS]
     ]
@@ -92,15 +95,20 @@ def _layout(result: Result) -> layout.Blueprint:
         layout.SelectionPanel(state="collapsed"),
         layout.TimePanel(
             state="collapsed",
-            timeline="frame" if result.metadata.fps_assumed else "time",
+            timeline="time" if _has_time(result) else "frame",
             fps=result.metadata.fps,
         ),
     )
 
 
+def _has_time(result: Result) -> bool:
+    about = result.metadata
+    return not about.fps_assumed and result.processed_frames[-1] / about.fps < _LATEST_S
+
+
 def _clocks(result: Result, numbers: Ints) -> list[rr.TimeColumn]:
     clocks = [rr.TimeColumn("frame", sequence=numbers)]
-    if not result.metadata.fps_assumed:
+    if _has_time(result):
         clocks.append(rr.TimeColumn("time", duration=numbers / result.metadata.fps))
     return clocks
 
@@ -108,7 +116,7 @@ def _clocks(result: Result, numbers: Ints) -> list[rr.TimeColumn]:
 def _go_to(scene: rr.RecordingStream, result: Result, number: int) -> slice:
     """Sets the scene's clocks to a frame, and gives its rows."""
     scene.set_time("frame", sequence=number)
-    if not result.metadata.fps_assumed:
+    if _has_time(result):
         scene.set_time("time", duration=number / result.metadata.fps)
     return rows_of(result, number)
 
@@ -146,6 +154,10 @@ def _log_angles(scene: rr.RecordingStream, result: Result) -> None:
             values[np.searchsorted(numbers, frames)] = degrees
             columns = rr.Scalars.columns(scalars=values)
             scene.send_columns(f"angles/{person.track}/{name}", _clocks(result, numbers), columns)
+        for shade, name in enumerate(_PLOTTED):
+            for side in SIDES:
+                line = rr.SeriesLines(colors=[track_colour(shade, pale=side == "left")])
+                scene.log(f"angles/{person.track}/{side}_{name}", line, static=True)
 
 
 def _log_people(scene: rr.RecordingStream, poses: Floats, tracks: Ints) -> None:

@@ -20,8 +20,8 @@ def require_screen() -> None:
 def show(scene: Path) -> None:
     """Open an .rrd file, and return when its window is closed."""
     options = ["--bind", _LOOPBACK, "--port", "auto", "--hide-welcome-screen"]
-    # The viewer looks for updates on the web, and has no switch for that. So its proxy is a port
-    # that is held here and never listens.
+    # The viewer can look for updates on the web, and has no option against that. So its proxy is
+    # a port that is held here and never listens.
     with socket.socket() as dead_end:
         dead_end.bind((_LOOPBACK, 0))
         status = subprocess.call(

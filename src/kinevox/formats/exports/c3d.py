@@ -22,10 +22,10 @@ def write_c3d(result: Result, path: Path) -> None:
     """Several people are subjects, whose labels have a prefix: `Track0:Nose`."""
     people, markers, clock = motions(result), Markers(result), clock_of(result)
     clock.warn_of_cuts()
-    points = np.full((clock.count, len(people), len(markers.names), 3), np.nan)
+    markers_mm = np.full((clock.count, len(people), len(markers.names), 3), np.nan)
     for index, person in enumerate(people):
-        points[clock.ticks[person.rows], index] = 1000 * markers.positions(person.joints)
-    points = points.reshape(clock.count, -1, 3).T
+        markers_mm[clock.ticks[person.rows], index] = 1000 * markers.positions(person.joints)
+    points = markers_mm.reshape(clock.count, -1, 3).T
     subjects = [f"Track{person.track}" for person in people]
     prefixes = [f"{subject}:" for subject in subjects] if len(people) > 1 else [""]
     first = clock.first_frame // clock.step

@@ -24,7 +24,7 @@ class Markers:
     """Those whose joints the result has."""
 
     def __init__(self, result: Result) -> None:
-        has = np.isfinite(result.joints).all(-1).any(0)
+        has = np.asarray(np.isfinite(result.joints).all(-1).any(0))
         self.names = [name for name, pair in _PAIRS.items() if has[pair].all()]
         self.joints = np.array([_PAIRS[name] for name in self.names], int).reshape(-1, 2)
 

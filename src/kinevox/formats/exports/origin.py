@@ -43,19 +43,20 @@ def footage(
     result: Result, recording: Recording | None, numbers: np.ndarray
 ) -> Generator[Frame, None, None]:
     """The frames of those numbers, with the result's cameras. Blank where there is no footage."""
-    views = _views(result, recording) if recording else []
-    frames = (
-        recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True) if recording else None
-    )
-    with closing(frames or (frame for frame in ())) as filmed:
+    blanks = (Frame(number, number / result.metadata.fps) for number in numbers.tolist())
+    if recording is None:
+        yield from blanks
+        return
+    views = _views(result, recording)
+    with closing(recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True)) as filmed:
         shot = next(filmed, None)
-        for number in numbers.tolist():
-            while shot and shot.number < number:
+        for blank in blanks:
+            while shot and shot.number < blank.number:
                 shot = next(filmed, None)
-            if shot and shot.number == number:
-                yield _with_views(shot, views) if views else shot
+            if shot is None or shot.number != blank.number:
+                yield blank
             else:
-                yield Frame(number, number / result.metadata.fps)
+                yield _with_views(shot, views) if views else shot
 
 
 def _likely_places(result: Result) -> Iterator[Path]:
@@ -66,11 +67,14 @@ def _likely_places(result: Result) -> Iterator[Path]:
 
 def _views(result: Result, recording: Recording) -> list[int]:
     """The recording's view for each of the result's, told by its file. Empty if one is lacking."""
-    files = [Path(recording.sources[name]).name for name in recording.rig.names]
-    wanted = [
-        Path(result.metadata.sources.get(name, "")).name for name in result.metadata.rig.names
-    ]
-    return [files.index(file) for file in wanted] if {*wanted} <= {*files} else []
+    names, views = recording.rig.names, []
+    for name in result.metadata.rig.names:
+        file = Path(result.metadata.sources.get(name, "")).name
+        alike = [other for other in names if Path(recording.sources[other]).name == file]
+        if name not in alike and len(alike) != 1:
+            return []
+        views.append(names.index(name if name in alike else alike[0]))
+    return views
 
 
 def _with_views(frame: Frame, views: list[int]) -> Frame:

@@ -1,5 +1,7 @@
 """Rotations over time that never flip. Where the input is NaN, nothing turns."""
 
+import warnings
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -48,7 +50,8 @@ def smooth_euler(turns: Rotation) -> tuple[str, Floats]:
         return max(np.abs(matrices[:, first, last]).max(), np.sin(_CLEAR_OF_GIMBAL))
 
     order = min(_ORDERS, key=steepness)
-    angles = turns.as_euler(order, degrees=True, suppress_warnings=True)
+    with warnings.catch_warnings(action="ignore"):  # in gimbal lock, the angles are still right
+        angles = turns.as_euler(order, degrees=True)
     # Each rotation has a second set of angles, which takes over where the middle one passes 90.
     twins = angles * [1, -1, 1] + 180
     switches = _apart(twins[1:], angles[:-1]) < _apart(angles[1:], angles[:-1])

@@ -1,4 +1,4 @@
-"""What a user can change about a result as it is exported: who is in it, and an assumed rate."""
+"""A result on its way from a file to an export: checked, with its people and rate chosen."""
 
 import math
 import warnings
@@ -11,9 +11,27 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.clock import common_rate
 from kinevox.formats.footage import listed
+from kinevox.formats.reading import reading
 
 _SAME_RATE = 0.002  # as a share: people say 30 for 29.97
 _NOT_ROWS = {"processed_frames", "metadata"}
+
+
+def require_sound(result: Result, path: Path) -> None:
+    """Refuse a result whose clock an edit has broken, which every format relies on."""
+    fps, frames = result.metadata.fps, result.processed_frames
+    later, next_track = np.diff(result.frame), np.diff(result.track)
+    with reading(path, "a kinevox result", "Restore it, or run the recording again."):
+        if not 0 < fps < math.inf:
+            raise ValueError(f"its frame rate is {fps}")
+        if (
+            not len(frames)
+            or (np.diff(frames) <= 0).any()
+            or not np.isin(result.frame, frames).all()
+        ):
+            raise ValueError("processed_frames does not list its frames in order")
+        if ((later < 0) | ((later == 0) & (next_track <= 0))).any():
+            raise ValueError("its rows are not sorted by frame and then by track")
 
 
 def tracks_by_presence(result: Result) -> list[int]:

@@ -46,10 +46,8 @@ def write_trc(result: Result, path: Path) -> None:
         ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],
         [],
     ]
+    row = "\t".join(["%d", *["%.6f"] * (1 + 3 * width)])
     with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
         file.writelines("\t".join(map(str, line)) + "\n" for line in header)
-        file.writelines(
-            rows_as_text(
-                "\t".join(["%d", *["%.6f"] * (1 + 3 * width)]), frames, times, *positions.T
-            )
-        )
+        # OpenSim miscounts a row that ends in empty cells.
+        file.writelines(rows_as_text(row, frames, times, *positions.T, gap="NaN"))

@@ -1,0 +1,134 @@
+"""C3D and TRC. The C3D files are read by another library than the one that wrote them."""
+
+from dataclasses import replace
+
+import c3d
+import ezc3d
+import numpy as np
+import pytest
+from results import away, result_of, without
+from studio import walk
+
+from kinevox import KinevoxError, save
+from kinevox.core.skeleton import FEET
+
+pytestmark = pytest.mark.filterwarnings("ignore:No analog data")
+
+FIRST, SECOND = away(walk(20), slice(8, 12)), away(walk(20, (2, 0), 1.0), slice(0, 6))
+
+
+def read_c3d(path):
+    with path.open("rb") as file:
+        reader = c3d.Reader(file)
+        numbers, points, _ = zip(*reader.read_frames(), strict=True)
+    points = np.array(points)
+    positions = np.where(points[..., 3:4] < 0, np.nan, points[..., :3]).swapaxes(0, 1)
+    return reader, numbers, dict(zip(map(str.strip, reader.point_labels), positions, strict=True))
+
+
+def read_trc(path):
+    lines = [line.split("\t") for line in path.read_text().splitlines()]
+    table = np.array(lines[6:], float)
+    positions = table[:, 2:].reshape(len(table), -1, 3).swapaxes(0, 1)
+    about = dict(zip(lines[1], lines[2], strict=True))
+    return about, table[:, :2], dict(zip(lines[3][2::3], positions, strict=True))
+
+
+def test_c3d_has_everyone_on_one_clock_in_millimetres_with_z_up_and_gaps(tmp_path):
+    save(result_of([FIRST, SECOND], range(100, 120)), tmp_path / "é.C3D")
+    reader, numbers, markers = read_c3d(tmp_path / "é.C3D")
+    assert (reader.point_rate, numbers) == (30, tuple(range(101, 121)))
+    assert reader.get("POINT:UNITS").string_value.strip() == "mm"
+    np.testing.assert_allclose(markers["Track0:RWrist"], 1000 * FIRST[:, 10], atol=0.01)
+    np.testing.assert_allclose(markers["Track1:LSmallToe"], 1000 * SECOND[:, 18], atol=0.01)
+    np.testing.assert_allclose(markers["Track1:Hip"], 1000 * SECOND[:, 11:13].mean(1), atol=0.01)
+
+
+def test_c3d_holds_more_frames_than_its_header_can_count(tmp_path):
+    person = np.full((70_000, 23, 3), np.nan, np.float32)
+    person[[0, -1], 0] = 1
+    save(result_of([person]), tmp_path / "long.c3d")
+    with (tmp_path / "long.c3d").open("rb") as file:
+        assert c3d.Reader(file).frame_count == 70_000
+    points = ezc3d.c3d(str(tmp_path / "long.c3d"))["data"]["points"]
+    np.testing.assert_allclose(points[:3, 0, 69_999], 1000, atol=0.01)
+
+
+def test_a_c3d_that_was_cut_short_replaces_nothing(tmp_path, monkeypatch):
+    write = ezc3d.c3d.write
+
+    def run_out_of_room(self, path):
+        write(self, path)
+        with open(path, "r+b") as file:  # noqa: PTH123
+            file.truncate(file.seek(0, 2) - 16)
+
+    monkeypatch.setattr(ezc3d.c3d, "write", run_out_of_room)
+    (tmp_path / "a.c3d").write_text("earlier")
+    with pytest.raises(KinevoxError, match="no room"):
+        save(result_of([FIRST]), tmp_path / "a.c3d")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
+    save(result_of([SECOND, FIRST], range(100, 120)), tmp_path / "a.trc")
+    for name, person, start in [("a.trc", FIRST, 0), ("a_track0.trc", SECOND, 6)]:
+        about, clock, markers = read_trc(tmp_path / name)
+        frames, person = np.arange(100 + start, 120), person[start:, :, [1, 2, 0]]
+        assert (about["Units"], about["DataRate"], about["NumMarkers"]) == ("m", "30", "25")
+        assert int(about["NumFrames"]) == len(frames)
+        np.testing.assert_allclose(clock, np.column_stack([frames, frames / 30]), atol=1e-6)
+        np.testing.assert_allclose(markers["RHeel"], person[:, 22], atol=2e-6)
+        np.testing.assert_allclose(markers["Neck"], person[:, 5:7].mean(1), atol=2e-6)
+
+
+def test_joints_that_the_input_lacks_have_no_marker(tmp_path):
+    for name, read in [("a.trc", read_trc), ("a.c3d", read_c3d)]:
+        save(result_of([without(walk(3), FEET)]), tmp_path / name)
+        markers = read(tmp_path / name)[2]
+        assert (len(markers), list(markers)[-1]) == (19, "RAnkle")
+        assert np.isfinite(list(markers.values())).all()
+
+
+def test_a_trc_files_own_name_is_no_formula(tmp_path):
+    save(result_of([walk(2)]), tmp_path / "=1+1.trc")
+    assert (tmp_path / "=1+1.trc").read_text().splitlines()[0].split("\t")[3] == "_1_1.trc"
+
+
+def test_every_fifth_frame_makes_a_slower_clock_without_gaps(tmp_path):
+    result = result_of([walk(4)], [10, 15, 20, 25])
+    save(result, tmp_path / "a.c3d")
+    save(result, tmp_path / "a.trc")
+    reader, _, markers = read_c3d(tmp_path / "a.c3d")
+    assert (reader.point_rate, np.isfinite(markers["Nose"]).sum()) == (6, 12)
+    assert read_trc(tmp_path / "a.trc")[1][-1] == pytest.approx([25, 25 / 30], abs=1e-6)
+
+
+SHOTS = [away(walk(6), slice(3, 6)), away(walk(6), slice(0, 3))]
+
+
+def test_a_cut_keeps_its_length(tmp_path):
+    save(result_of(SHOTS, [0, 1, 2, 500, 501, 502]), tmp_path / "a.c3d")
+    seen = np.isfinite(read_c3d(tmp_path / "a.c3d")[2]["Track1:Nose"]).all(1)
+    assert np.flatnonzero(seen).tolist() == [500, 501, 502]
+
+
+def test_a_huge_jump_makes_no_huge_file(tmp_path):
+    result = result_of(SHOTS, [0, 1, 2, 10**12, 10**12 + 1, 10**12 + 2])
+    for suffix in (".c3d", ".bvh", ".glb"):
+        with pytest.warns(UserWarning, match="last one frame each"):
+            save(result, tmp_path / f"a{suffix}")
+    for name in ("a.trc", "a.csv", "a.json", "a.rrd", "a.mp4"):
+        save(result, tmp_path / name)
+    assert max(file.stat().st_size for file in tmp_path.iterdir()) < 1e6
+    seen = np.isfinite(read_c3d(tmp_path / "a.c3d")[2]["Track1:Nose"]).all(1)
+    assert np.flatnonzero(seen).tolist() == [4, 5, 6]
+    assert read_trc(tmp_path / "a_track1.trc")[1][0, 0] == 10**12
+
+
+@pytest.mark.parametrize("name", ["a.c3d", "a.bvh"])
+def test_a_long_stream_of_passers_by_is_refused_where_each_needs_every_frame(tmp_path, name):
+    result = result_of([walk(500)])
+    result.track[:] = np.arange(500)
+    with pytest.raises(KinevoxError, match=r"500 people in 9,000 frames.*--track"):
+        save(replace(result, processed_frames=np.arange(9000)), tmp_path / name)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,104 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from results import away, result_of, without
+from scipy.spatial.transform import Rotation
+from studio import walk
+
+from kinevox import JOINT_NAMES, save
+from kinevox.core.anatomy import joint_angles
+from kinevox.core.skeleton import FEET, MIRROR
+
+PEOPLE = without(np.array([away(walk(4), [1]), away(walk(4, (1, 1)), [0, 1])]), FEET)
+
+
+def table(result, path):
+    save(result, path)
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def test_csv_has_the_results_own_numbers_with_empty_cells_for_lacking_joints(tmp_path):
+    result = result_of(PEOPLE, range(30, 34))
+    rows = table(result, tmp_path / "a.csv")
+    assert [row["joint"] for row in rows] == [*JOINT_NAMES] * 5
+    keys = [[float(row[key]) for key in ("frame", "time", "track")] for row in rows[::23]]
+    np.testing.assert_allclose(np.transpose(keys), [result.frame, result.time, result.track], 1e-6)
+    joints = [[float(row[axis] or "nan") for axis in "xyz"] for row in rows]
+    np.testing.assert_allclose(joints, result.joints.reshape(-1, 3), atol=1e-6)
+    assert [*rows[-1].values()][3:] == ["right_heel", "", "", "", "0.0000", "0"]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a-angles.csv"])
+def test_a_table_states_no_time_that_is_only_assumed(tmp_path, name):
+    rows = table(result_of(PEOPLE, fps_assumed=True), tmp_path / name)
+    assert {row["time"] for row in rows} == {""}
+
+
+def test_json_is_strict_and_tells_an_empty_room_from_a_missing_frame(tmp_path):
+    result = result_of(PEOPLE, [0, 1, 2, 9])
+    save(result, tmp_path / "a.json")
+    read = json.loads((tmp_path / "a.json").read_bytes(), parse_constant=pytest.fail)
+    assert [(f["frame"], len(f["people"])) for f in read["frames"]] == [
+        (0, 1),
+        (1, 0),
+        (2, 2),
+        (9, 2),
+    ]
+    assert (read["frames"][-1]["time"], read["metadata"]["fps"]) == (0.3, 30)
+    joints = [person["joints"] for frame in read["frames"] for person in frame["people"]]
+    np.testing.assert_array_equal(np.array(joints, np.float32), result.joints)
+
+
+def standing():
+    """Straight, with hanging arms and flat feet, facing +Y with the left at -X."""
+    pose = walk(1, speed=0)[0]
+    for top in (5, 6, 11, 12):
+        pose[[top + 2, top + 4]] = pose[top] - [[0, 0, 0.3], [0, 0, 0.6]]
+    pose[17:20] = pose[15] + [(0, 0.17, -0.06), (-0.06, 0.14, -0.06), (0, -0.05, -0.06)]
+    pose[20:23] = pose[17:20] * [-1, 1, 1]
+    return pose
+
+
+LEFT_LEG, ABOVE_HIPS, ALL = [13, 15, 17, 18, 19], list(range(11)), list(range(23))
+
+
+@pytest.mark.parametrize(
+    ("joints", "pivot", "turn", "expected"),
+    [
+        (LEFT_LEG, [11], (120, 0, 0), {"left_hip_flexion": 120}),
+        (LEFT_LEG, [11], (-20, 0, 0), {"left_hip_flexion": -20}),
+        (LEFT_LEG, [11], (0, 30, 0), {"left_hip_abduction": 30}),
+        (LEFT_LEG[1:], [13], (-70, 0, 0), {"left_knee_flexion": 70}),
+        (LEFT_LEG[2:], [15], (15, 0, 0), {"left_ankle_dorsiflexion": 15}),
+        ([9], [7], (100, 0, 0), {"left_elbow_flexion": 100}),
+        ([7, 9], [5], (-40, 0, 0), {"left_shoulder_flexion": -40, "left_shoulder_elevation": 40}),
+        (
+            [7, 9],
+            [5],
+            (0, 130, 0),
+            {"left_shoulder_abduction": 130, "left_shoulder_elevation": 130},
+        ),
+        (ALL, [11, 12], (-100, 0, 0), {"trunk_flexion": 100}),
+        (ALL, [11, 12], (0, 25, 0), {"trunk_lean": 25}),
+        (ABOVE_HIPS, [11, 12], (0, 0, 35), {"trunk_rotation": 35}),
+    ],
+)
+def test_each_movement_shows_in_its_own_angle_alone(tmp_path, joints, pivot, turn, expected):
+    pose = standing()
+    centre = pose[pivot].mean(0)
+    pose[joints] = Rotation.from_rotvec(turn, degrees=True).apply(pose[joints] - centre) + centre
+    facing = Rotation.from_rotvec([0, 0, 2.0]).apply(pose)
+    [row] = table(result_of([[facing]]), tmp_path / "Walk_Angles.CSV")
+    angles = {name: float(value) for name, value in [*row.items()][3:]}
+    assert angles == pytest.approx(dict.fromkeys(angles, 0) | expected, abs=0.02)
+    mirrored = joint_angles(pose[MIRROR] * [-1, 1, 1])
+    for name in (name for name in angles if name.startswith("left")):
+        assert mirrored[name.replace("left", "right")] == pytest.approx(angles[name], abs=0.02)
+
+
+def test_an_angle_whose_joints_are_lacking_is_left_empty(tmp_path):
+    row = table(result_of(PEOPLE), tmp_path / "angles.csv")[0]
+    empty = [name for name, value in row.items() if not value]
+    assert empty == ["left_ankle_dorsiflexion", "right_ankle_dorsiflexion"]
