@@ -175,10 +175,10 @@ def test_an_oversized_calibration_is_refused(studio, write):
 
 @pytest.mark.parametrize("write", KEYPOINTS)
 def test_oversized_keypoints_are_refused(studio, write):
-    write(studio.folder, "a", {0: np.ones((1001, 17, 3))})
+    write(studio.folder, "a", {0: np.ones((201, 17, 3))})
     (path,) = (path for path in studio.folder.rglob("*") if path.is_file())
     studio.calibration("a")
-    with pytest.raises(KinevoxError, match="limit of 1000 people"):
+    with pytest.raises(KinevoxError, match="limit of 200 people"):
         open_recording(studio.folder)
     os.truncate(path, 1_001_000_000)
     with pytest.raises(KinevoxError, match=r"limit of \d+ MB"):

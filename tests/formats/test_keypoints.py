@@ -119,7 +119,7 @@ def test_coco_results_list_only_detections(studio):
         (json.dumps([{"image_id": 1, "keypoints": [9] * 63}]), "21 keypoints a person"),
         (json.dumps([{"image_id": 1, "keypoints": [0.5] * 51}]), "not in pixels"),
         (json.dumps([{"image_id": 1, "keypoints": [900] * 51}]), "outside the 160x120 picture"),
-        (json.dumps([{"image_id": 1, "keypoints": [9] * 3}] * 1001), "limit of 1000 people"),
+        (json.dumps([{"image_id": 1, "keypoints": [9] * 3}] * 201), "limit of 200 people"),
     ],
     ids=range(9),
 )

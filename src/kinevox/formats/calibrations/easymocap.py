@@ -19,7 +19,6 @@ from kinevox.formats.calibrations.calibration import (
 from kinevox.formats.reading import read_text, visible_entries
 
 _LIMIT_MB = 1  # a camera takes 0.0005, and YAML is slow to parse
-_SUFFIXES = (".yml", ".yaml")
 # YAML's own directive has a space where OpenCV writes a colon.
 _DIRECTIVE = re.compile(r"\A\s*%YAML.*")
 
@@ -89,5 +88,5 @@ def _entry(name: str, values: dict[str, Any]) -> Entry:
 
 
 FORMAT = CalibrationFormat(
-    "EasyMocap YAML", _SUFFIXES, marked(r"^(K|R|Rot)_.+:\s*!!opencv-matrix"), _read
+    "EasyMocap YAML", (".yml", ".yaml"), marked(r"^(K|R|Rot)_.+:\s*!!opencv-matrix"), _read
 )

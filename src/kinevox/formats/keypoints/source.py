@@ -10,7 +10,7 @@ from kinevox.core.arrays import Floats
 from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 
 WHOLE_FILE_MB = 1000  # an hour of five people at 60 fps takes 400
-_MOST_PEOPLE = 1000  # in one picture; a dense crowd has a few hundred
+_MOST_PEOPLE = 200  # in one picture; detectors stop at 100
 _FURTHEST_PX = 1e6  # beyond any picture: a value that stands for "missing"
 
 

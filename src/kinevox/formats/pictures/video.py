@@ -140,6 +140,7 @@ class Video:
     def _open(self) -> Iterator[tuple["InputContainer", "VideoStream"]]:
         import av
 
+        container = None
         try:
             # FFmpeg would take a relative name with a colon, such as a time of day, for a URL.
             with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
@@ -147,7 +148,7 @@ class Video:
                     raise self._unreadable("it holds no pictures")
                 yield container, container.streams.video[0]
         except av.FFmpegError as error:
-            if _lost_its_index(self.path):
+            if container is None and _lost_its_index(self.path):
                 raise LostIndex(
                     f"{self.path} breaks off before its index, which an MP4 keeps at its end, so "
                     "none of it can be read. Copy it from the camera again."
