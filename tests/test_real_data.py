@@ -3,11 +3,14 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from mishaps import resaved, transform
 
 import kinevox
+from kinevox.calibration.capture import Job, capture
 from kinevox.core.skeleton import BODY
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare
@@ -67,6 +70,7 @@ def test_both_lab_subjects_are_followed_from_video_and_agree_with_openpose(data)
     subjects = [track for track in tracks if np.abs(track[0, 11, :2]).max() < 2.5]
     assert [len(track) for track in subjects] == [100, 100]
     assert len(tracks) <= 3
+    assert len(result.metadata.notes) == 1  # the world, and no fault
     balancing = min(subjects, key=lambda track: track[0, 11, 0])
     errors = []
     for frame in kinevox.open_recording(data / "lab-openpose").frames():
@@ -84,3 +88,24 @@ def test_dancers_seen_by_two_cameras_are_not_turned_left_for_right(data):
     takes = [make_take(bank, "couple", 2, seed, frames=90) for seed in range(6)]
     run = compare(takes, kinevox.Settings())
     assert score_tracks(run.truth, run.found).recall > 99
+
+
+@pytest.mark.parametrize("name", ["shelf", "campus", "lab-openpose", "panoptic/stills"])
+def test_real_rigs_are_found_sound_and_their_worlds_as_stated(data, name):
+    recording = kinevox.open_recording(data / name)
+    survey = capture(recording, Job(spans=[(None, 400 if name == "shelf" else None)])).survey
+    assert not survey.faults
+    assert survey.world.rig.centres == pytest.approx(recording.rig.centres)
+    assert survey.world.rig.to_upright[:3, :3] == pytest.approx(recording.rig.to_upright[:3, :3])
+
+
+def test_shelf_scores_the_same_in_millimetres_on_tilted_axes_far_from_the_origin(data):
+    recording, to_file = (
+        kinevox.open_recording(data / "shelf"),
+        transform((-70, 20, 5), (9e4, 0, 0)),
+    )
+    result = kinevox.run(replace(recording, rig=resaved(recording.rig, to_file, 1000)))
+    joints = (result.joints - to_file[:3, 3]) @ to_file[:3, :3]
+    back = replace(result, joints=joints, metadata=replace(result.metadata, rig=recording.rig))
+    scores = evaluate_actors(back, data / "truth" / "shelf_actorsGT.mat", "shelf", fit_scale=False)
+    assert scores["pcp"] == pytest.approx(scored(data, "shelf")[1]["pcp"], abs=0.5)

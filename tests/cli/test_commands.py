@@ -3,9 +3,11 @@ import subprocess
 import sys
 import warnings
 
+import cv2
 import numpy as np
 import pytest
-from studio import error_mm, film, ring, walk, write_recording
+from mishaps import uneven_ring
+from studio import error_mm, film, walk, write_recording
 
 import kinevox
 from kinevox.cli.app import main
@@ -16,7 +18,7 @@ PERSON = walk(12)
 @pytest.fixture
 def take(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rig = ring(3)
+    rig = uneven_ring(3)
     return write_recording(tmp_path / "[bold]take", rig, film(rig, [PERSON]))
 
 
@@ -84,9 +86,10 @@ def test_a_preview_never_replaces_footage(take, command):
         (["--frames", "50:60"], "run from 0 to 11"),
         (["--cameras", "cam9"], "no camera named 'cam9'"),
         (["--people", "0"], "Ask for 1 or more"),
+        (["--height", "175"], "Give the height in metres"),
         (["--smooth", "-1"], "Cannot smooth"),
         (["--smooth", "nan"], "Cannot smooth"),
-        (["--weights", "nowhere"], "Cannot read nowhere"),
+        (["--weights", "nowhere"], "nowhere holds none of"),
         (["--detector", "rtmpose"], "needs pictures"),
     ],
 )
@@ -117,3 +120,28 @@ def test_the_main_job_runs_where_pytorch_cannot_be_imported(take):
     code = "import sys; sys.modules['torch'] = None; from kinevox.cli.app import main; main()"
     subprocess.run([sys.executable, "-c", code, "run", take, "-o", "a.npz"], check=True)
     assert len(kinevox.load("a.npz")) == 12
+
+
+def test_check_passes_a_sound_rig_and_draws_it(take, command):
+    status, said = command("check", take)
+    assert status == 0
+    for words in ("12 frames at 30 fps", "+Z up", "1 person", "cam2", " px", "Nothing was found"):
+        assert words in said
+    plan = cv2.imread("[bold]take-rig.png")
+    assert (plan == (104, 122, 52)).all(-1).mean() > 0.05  # the shade of three cameras
+
+
+def test_check_fails_and_names_two_swapped_cameras(take, command):
+    first, second = ((take / f"cam{view}.json").read_bytes() for view in (0, 2))
+    (take / "cam0.json").write_bytes(second)
+    (take / "cam2.json").write_bytes(first)
+    for name in ("check", "run"):
+        status, said = command(name, take)
+        assert (status, "Cameras cam0 and cam2 are swapped" in said) == (1, True)
+
+
+def test_a_photo_needs_nothing_else_and_gets_a_picture(data, take, command):
+    status, said = command("run", data / "coco" / "000000196141.jpg")
+    assert (status, "lens is assumed" in said, "no clock" in said) == (0, True, False)
+    assert len(kinevox.load("000000196141.npz")) >= 3
+    assert cv2.imread("000000196141-preview.jpg").size

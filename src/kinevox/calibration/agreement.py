@@ -16,14 +16,17 @@ from kinevox.calibration.figures import (
     same_frame,
 )
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.camera import Camera
 
 # Two cameras can vouch for a person to a third if they agree this well, from different sides.
 _VOUCHED_M, _VOUCHED_SINE = 0.07, 0.25
 # Against the usual size. Two figures of different people can meet, but seldom at such a size.
-_VOUCHED_SIZES = (0.5, 1.6)
+_LIFE_SIZES = (0.5, 1.6)
+# Two rays pass each other at about half the distance by which one misses a point.
+_PAIR_DOUBT = 2
 _MOST_VOUCHED = 1500  # keeps a large rig quick
-# A detector cannot be blamed for missing someone at the picture's edge.
-_EDGE_M = 0.3
+# A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
+_EDGE_M, _LEAST_PX_PER_M = 0.3, 18
 
 Pair = tuple[int, int]
 
@@ -39,31 +42,30 @@ class Agreement:
     """Some cameras' figures, by view, at the same ascending `frames`."""
 
     def __init__(
-        self, figures: Mapping[int, Figures], frames: Ints, known: Mapping[Pair, Meetings] = {}
+        self, figures: Mapping[int, Figures], frames: Ints, like: "Agreement | None" = None
     ) -> None:
+        """Pairs of figures that `like` has already compared are not compared again."""
         self.figures, self.frames = dict(sorted(figures.items())), frames
+        self.meetings: dict[Pair, Meetings] = {}
+        self._scores: dict[Pair, float] = {}
         self._misses: dict[int, Floats] = {}
-        self.meetings = {
-            (a, b): known[a, b] if (a, b) in known else meet(figures[a], figures[b])
-            for a, b in combinations(self.figures, 2)
-        }
+        for a, b in combinations(self.figures, 2):
+            if like and like.figures[a] is figures[a] and like.figures[b] is figures[b]:
+                self.meetings[a, b], self._scores[a, b] = like.meetings[a, b], like._scores[a, b]
+            else:
+                self.meetings[a, b] = meet(figures[a], figures[b])
+                self._scores[a, b] = score(figures[a], figures[b], self.meetings[a, b])
 
     def changed(self, figures: Mapping[int, Figures]) -> "Agreement":
-        known = {pair: m for pair, m in self.meetings.items() if not figures.keys() & pair}
-        return Agreement(self.figures | dict(figures), self.frames, known)
+        return Agreement(self.figures | dict(figures), self.frames, self)
 
     def without(self, views: Collection[int]) -> "Agreement":
         rest = {view: figures for view, figures in self.figures.items() if view not in views}
-        return Agreement(rest, self.frames, self.meetings)
+        return Agreement(rest, self.frames, self)
 
     def scores(self, view: int) -> dict[int, float]:
         """Against each other view."""
-        own = self.figures[view]
-        return {
-            other: score(own, figures, self._between(view, other))
-            for other, figures in self.figures.items()
-            if other != view
-        }
+        return {sum(pair) - view: value for pair, value in self._scores.items() if view in pair}
 
     def support(self, view: int) -> float:
         return sum(self.scores(view).values())
@@ -91,18 +93,20 @@ class Agreement:
         person, row = same_frame(people.frame, own.frame)
         by_three = least(reprojection(people[person], own, row)[0], self._at(own.frame[row]), count)
         misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
+        doubt = np.where(np.isnan(misses), 1, _PAIR_DOUBT)
         for other, theirs in self.figures.items():
             if other == view:
                 continue
             # Two rays can meet at a wrong place, so a pair speaks only where no third view can.
             pairs = self._between(view, other)
+            pairs = pairs[self._is_life_size(pairs)]
             pairs = pairs[
                 ~np.isin(pairs.rows[:, int(other > view)], self._vouched_rows(other, view))
             ]
             by_two = least(pairs.miss, self._at(pairs.frame), count)
             expected = np.union1d(self._in_sight(own, theirs), self._in_sight(theirs, own))
             speaks = np.isfinite(by_two) | np.isin(self.frames, expected)
-            misses = np.fmin(misses, np.where(speaks, by_two, np.nan))
+            misses = np.fmin(misses, np.where(speaks, doubt * by_two, np.nan))
         return misses
 
     def shape_misses(self, view: int) -> Floats:
@@ -120,13 +124,14 @@ class Agreement:
 
     @cached_property
     def _vouched(self) -> dict[Pair, Meetings]:
-        low, high = np.multiply(_VOUCHED_SIZES, self.size or 1)
         return {
-            pair: m[
-                (m.miss < _VOUCHED_M) & (m.sine > _VOUCHED_SINE) & (low < m.size) & (m.size < high)
-            ]
+            pair: m[(m.miss < _VOUCHED_M) & (m.sine > _VOUCHED_SINE) & self._is_life_size(m)]
             for pair, m in self.meetings.items()
         }
+
+    def _is_life_size(self, meetings: Meetings) -> Mask:
+        low, high = np.multiply(_LIFE_SIZES, self.size or 1)
+        return (low < meetings.size) & (meetings.size < high)
 
     def _vouched_rows(self, view: int, without: int) -> Ints:
         rows = [
@@ -141,16 +146,20 @@ class Agreement:
         people = Meetings.join(
             [none, *(m for pair, m in self._vouched.items() if view not in pair)]
         )
-        rows = np.flatnonzero(self.figures[view].camera.sees(people.middles))
+        rows = np.flatnonzero(self._could_see(self.figures[view].camera, people.middles))
         return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
 
     def _in_sight(self, figures: Figures, other: Figures) -> Ints:
         """The frames in which the other camera sees someone, and looks at one of these figures."""
-        size = self.size or 1
-        inside: Mask = (
-            other.camera.margin(figures.camera.centre + size * figures.middles) > size * _EDGE_M
-        )
+        places = figures.camera.centre + (self.size or 1) * figures.middles
+        inside = self._could_see(other.camera, places)
         return np.intersect1d(figures.frame[inside], other.frame)
+
+    def _could_see(self, camera: Camera, places: Floats) -> Mask:
+        size = self.size or 1
+        reach = size * camera.matrix[1, 1] / _LEAST_PX_PER_M
+        near = np.linalg.norm(places - camera.centre, axis=-1) < reach
+        return near & (camera.margin(places) > size * _EDGE_M)
 
 
 def reprojection(people: Meetings, figures: Figures, rows: Ints) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.faults import ALWAYS
+from kinevox.calibration.faults import ALWAYS, Fault
 from kinevox.calibration.nobody import why_nobody
 from kinevox.calibration.sample import Sample, Span, bare, growing_samples, numbers_in
 from kinevox.calibration.survey import Survey, looks_ordinary, survey_ahead, survey_behind
@@ -72,8 +72,7 @@ def capture(recording: Recording, job: Job, reopen: Reopen | None = None) -> Cap
         if survey.world:
             note(survey.world.conclusion, False)
         for fault in survey.faults:
-            mended = fault.late_s and reopen
-            note(fault.message + _consequence(fault.wrong_in, mended=bool(mended)), True)
+            note(fault.message + _consequence(fault, can_reopen=bool(reopen)), True)
 
     ahead = _ahead(recording, job)
     if not ahead.is_usable:
@@ -92,7 +91,7 @@ def capture(recording: Recording, job: Job, reopen: Reopen | None = None) -> Cap
     new_world = (
         survey.world and not ahead.world and not (survey.world.as_claimed and len(survey.rig) > 1)
     )
-    if new_world or any(fault.wrong_in for fault in found.faults[len(ahead.faults) :]):
+    if new_world or any(f.twist or not f.usable for f in found.faults[len(ahead.faults) :]):
         result, seen = _loop(recording, survey, job)
     if not len(result):
         note(why_nobody(recording, seen), True)
@@ -151,9 +150,11 @@ def _without(frame: Frame, views: frozenset[int]) -> Frame:
     )
 
 
-def _consequence(wrong_in: range, *, mended: bool) -> str:
-    if mended:
+def _consequence(fault: Fault, *, can_reopen: bool) -> str:
+    if fault.late_s and can_reopen:
         return " This run has put it in step."
-    if not wrong_in:
+    if fault.twist:
+        return " This run turns each by half of that, so places may be off but poses hold."
+    if fault.usable:
         return ""
-    return f" This run leaves that footage out{'' if wrong_in == ALWAYS else ' for those frames'}."
+    return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."

@@ -1,5 +1,6 @@
 """What can be wrong with a camera, and how that is put to the user."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,18 +18,16 @@ class Fault:
     cameras: tuple[str, ...]
     cause: Cause
     message: str
-    wrong_in: range = ALWAYS  # the frames in which those cameras cannot be used, if any
+    seen_in: range = ALWAYS  # the frames that it affects
+    usable: bool = False  # those cameras may still be used there
     late_s: float = 0.0  # what to add to the camera's time offset
+    twist: float = 0.0  # radians about their baseline that make two cameras' rays meet
 
 
 def moved(camera: str, miss_m: float, frames: range = ALWAYS) -> Fault:
-    when = "since the calibration"
-    if frames != ALWAYS:
-        when = f"after frame {frames.start - 1}" if frames.start else f"before frame {frames.stop}"
     message = (
-        f"Camera {camera} was moved {when}: {'until then ' * (frames.stop < ALWAYS.stop)}it misses "
-        f"the people whom the others agree on by {_length(miss_m)}. Calibrate it again, and check "
-        "that its footage is of this take."
+        f"Camera {camera} was moved: {_when(frames)}it misses the people whom the others agree on "
+        f"by {_length(miss_m)}. Calibrate it again, and check that its footage is of this take."
     )
     return Fault((camera,), "moved", message, frames)
 
@@ -60,18 +59,22 @@ def out_of_step(camera: str, frames: int, fps: float) -> Fault:
     return Fault((camera,), "out of step", message, late_s=-frames / fps)
 
 
-def disagree(cameras: tuple[str, ...], miss_m: float, frames: range = ALWAYS) -> Fault:
-    when = ""
-    if frames != ALWAYS:
-        when = (
-            f" after frame {frames.start - 1}" if frames.start else f" before frame {frames.stop}"
-        )
+def disagree(cameras: tuple[str, ...], miss_m: float, frames: range, *, usable: bool) -> Fault:
     message = (
-        f"Cameras {listed(cameras)} disagree on where people are{when}, by {_length(miss_m)}. One "
-        "or more was moved, or the calibration is rough or another take's. Calibrate again with "
-        "`kinevox calibrate`, or use one camera with --cameras."
+        f"Cameras {listed(cameras)} disagree: {_when(frames)}they miss each other's people by "
+        f"{_length(miss_m)}. One or more was moved, or the calibration is rough or another take's. "
+        "Calibrate again with `kinevox calibrate`, or use one camera with --cameras."
     )
-    return Fault(cameras, "disagree", message, range(0))
+    return Fault(cameras, "disagree", message, frames, usable)
+
+
+def twisted(cameras: tuple[str, ...], radians: float) -> Fault:
+    message = (
+        f"Cameras {listed(cameras)} disagree: one of them was moved by about "
+        f"{abs(math.degrees(radians)):.1f} degrees, and two cameras cannot tell which. Calibrate "
+        "again with `kinevox calibrate`."
+    )
+    return Fault(cameras, "disagree", message, usable=True, twist=radians)
 
 
 def apart(camera: str) -> Fault:
@@ -79,8 +82,14 @@ def apart(camera: str) -> Fault:
         f"Camera {camera} sees people, but never one whom another camera sees. Unless it films "
         "another place, it was moved: calibrate it again, or leave it out with --cameras."
     )
-    return Fault((camera,), "apart", message, range(0))
+    return Fault((camera,), "apart", message, usable=True)
 
 
 def _length(metres: float) -> str:
     return f"{100 * metres:.0f} cm" if metres < 0.25 else "25 cm or more"
+
+
+def _when(frames: range) -> str:
+    if frames.start:
+        return f"after frame {frames.start - 1} "
+    return "" if frames == ALWAYS else f"before frame {frames.stop} "

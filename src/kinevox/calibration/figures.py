@@ -33,6 +33,8 @@ _SIZE_MISS_M = 0.15
 WILD_M = 0.4  # no one joint counts for more
 _STRANGERS_M = 0.25
 _HALF_WORTH_M = 0.04
+# One view may see only the legs and the other only the trunk, and each may misjudge the range.
+_MIDDLES_APART_M, _SIZES_APART = 0.6, 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,7 @@ class Figures:
         """(S, 17, 3)."""
         return self.camera.directions(self.keypoints)
 
-    @property
+    @cached_property
     def middles(self) -> Floats:
         """(S, 3): metres from the camera to each figure, on the world's axes."""
         return _mean(self.directions * self.ranges[..., None], self.sure)
@@ -133,6 +135,8 @@ def same_frame(first: Ints, second: Ints) -> tuple[Ints, Ints]:
 def meet(first: Figures, second: Figures) -> Meetings:
     a, b = same_frame(first.frame, second.frame)
     baseline = second.camera.centre - first.camera.centre
+    near = _could_meet(first.middles[a], second.middles[b], baseline)
+    a, b = a[near], b[near]
     sure = first.sure[a] & second.sure[b]
     enough = sure.sum(1) >= SHARED_JOINTS
     a, b, sure = a[enough], b[enough], sure[enough]
@@ -169,14 +173,20 @@ def least(values: Floats, groups: Ints, count: int | None = None) -> Floats:
     return lowest
 
 
+def _could_meet(first: Floats, second: Floats, baseline: Floats) -> Mask:
+    """(N,): a quick test on the middles alone, which spares most pairs a look at their joints."""
+    sizes = _sizes(first, second, baseline)
+    gap = np.linalg.norm(sizes[:, :1] * first - sizes[:, 1:] * second - baseline, axis=1)
+    return (gap < _MIDDLES_APART_M * sizes.min(1)) & (sizes.max(1) < _SIZES_APART * sizes.min(1))
+
+
 def _sizes(first: Floats, second: Floats, baseline: Floats) -> Floats:
     """(N, 2): the factors, nearly equal, that bring two cameras' middles (N, 3) together."""
-    aa, bb, ab = _dot(first, first), _dot(second, second), _dot(first, second)
     alike = (_MIDDLE_M / _RANGE_SHARE) ** 2 / 2
-    normal = np.array([[aa + alike, -ab - alike], [-ab - alike, bb + alike]]).transpose(2, 0, 1)
-    return np.linalg.solve(
-        normal, np.column_stack([first @ baseline, -second @ baseline])[..., None]
-    )[..., 0]
+    aa, bb, ab = alike + np.array([_dot(first, first), _dot(second, second), _dot(first, second)])
+    along_a, along_b = first @ baseline, -second @ baseline
+    solved = bb * along_a + ab * along_b, ab * along_a + aa * along_b
+    return np.column_stack(solved) / (aa * bb - ab * ab)[:, None]
 
 
 def _dot(first: Floats, second: Floats) -> Floats:

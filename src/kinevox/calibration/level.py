@@ -21,14 +21,17 @@ from kinevox.voxel.rays import Rays
 
 ANKLES = np.array([15, 16])
 # Lines up a body, the best first, with how many degrees each strays from the vertical.
-_AXES = ((ANKLES, SHOULDERS, 5.0), (HIPS, SHOULDERS, 8.0), (SHOULDERS, FACE, 20.0))
+_AXES = ((ANKLES, SHOULDERS, 4.0), (HIPS, SHOULDERS, 10.0), (SHOULDERS, FACE, 20.0))
+# Someone who is bent, or whose feet are apart, may lean by this share of those angles too.
+_POSTURE_SHARE = 0.5
 # The network is run at these pitches below the horizon, and its answers are interpolated.
 _PITCHES = np.radians(np.arange(-40, 91, 10.0))
 _FINE_PITCHES = np.radians(np.arange(-40, 90, 0.5))
 _ROLLS = np.radians(np.arange(-180, 180, 0.5))
 _USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
-# A picture is level to within this, though it may be on its side.
-_ROLL_SIGMA = np.radians(2.5)
+# Most pictures are level to within the first angle, and a few to within the second. Either may be
+# on its side.
+_ROLL_SIGMAS, _ROLL_SHARES = np.radians([2, 15]), np.array([0.85, 0.15])
 _ON_ITS_SIDE_COST = 6.0
 _USUAL_HEIGHT_M, _HEIGHT_SIGMA_M = 1.6, 1.0
 # Turns the network's mean log sigmas into a cost, such that one sighting is worth about 7 degrees.
@@ -90,7 +93,9 @@ def levelled(camera: Camera, up: Floats, height: float = 0.0) -> Camera:
 
 def pitch_and_roll(up: Floats) -> tuple[float, float]:
     """Degrees below the horizon, and clockwise as seen from behind, from `Level.up`."""
-    return float(np.degrees(np.arcsin(-up[2]))), float(np.degrees(np.arctan2(-up[0], -up[1])))
+    return float(np.degrees(np.arcsin(np.clip(-up[2], -1, 1)))), float(
+        np.degrees(np.arctan2(-up[0], -up[1]))
+    )
 
 
 def lens_degrees(camera: Camera) -> float:
@@ -129,14 +134,27 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
         )
         rising[known], sight[known] = high - low, unit(high + low)
         sigma[known] = np.radians(degrees)
+    sigma = np.hypot(sigma, _POSTURE_SHARE * _unevenness(directions, confidence))
     ups = _up(_PITCHES[:, None], _ROLLS)
     lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
     off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
     cost = surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
-    cost += surprise(off_square / _ROLL_SIGMA) / 2
+    usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
+    cost -= np.log(usual)
     cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
     best = cost.argmin(1)
     return _ROLLS[best], surprise(lean[np.arange(len(best)), best] / sigma) @ weight
+
+
+def _unevenness(directions: Floats, confidence: Floats) -> Floats:
+    """(S,): the widest angle in the picture between the trunk and a leg. Zero if none is seen."""
+    hips = directions[:, HIPS].mean(1, keepdims=True)
+    trunk, legs = (
+        directions[:, SHOULDERS].mean(1, keepdims=True) - hips,
+        hips - directions[:, ANKLES],
+    )
+    angles = np.arctan2(np.linalg.norm(np.cross(trunk, legs), axis=-1), (trunk * legs).sum(-1))
+    return (angles * (confidence[:, ANKLES] > 0)).max(1)
 
 
 def _vagueness(rays: Rays) -> Floats:

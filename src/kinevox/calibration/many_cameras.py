@@ -37,7 +37,7 @@ _ANKLE_M = 0.08  # above the floor
 _LEG_M = 0.9  # from the hip, if no ankle shows
 # In those first sigmas: how near an axis must be to be taken for up, how far off a stated up may
 # be, and from where on the people alone outweigh it.
-_AXIS_SIGMAS, _CLAIM_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 3.5
+_AXIS_SIGMAS, _CLAIM_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
 # Signs of a world that was set up with care: the floor this near zero, the cameras this level.
 _AT_ZERO_M, _LEVEL = 0.3, np.sin(np.radians(6))
 
@@ -101,7 +101,7 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
         lead == 0 and off < _CLEAR_SIGMAS and "up" not in rig.unknown
     ):
         return claimed
-    return snapped(seen, _AXIS_SIGMAS * degrees)
+    return snapped(rig, seen, _AXIS_SIGMAS * degrees)
 
 
 def _likeliest_up(axes: Floats, sigma: float, ankles: Floats, sides: Floats) -> Floats:

@@ -65,7 +65,7 @@ def lone_world(rig: Rig, sample: Sample, model: Model, height: float | None) -> 
     tidy = _TIDY_PITCHES[0] < pitch < _TIDY_PITCHES[1] and abs(roll) < _TIDY_ROLL
     doubted = "up" in rig.unknown or degrees_between(up, seen_up) > _CLAIM_DEGREES
     if doubted and not (tidy and floor_at_zero(up, above_floor(up)) and "up" not in rig.unknown):
-        up = snapped(seen_up, _AXIS_DEGREES)
+        up = snapped(rig, seen_up, _AXIS_DEGREES)
     above = above_floor(up)
     to_people = size * _to_people(camera, up, sightings, model)
     scales = [scale for scale in UNIT_SLIPS if floor_at_zero(up, above, scale)]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from kinevox.calibration import faults
 from kinevox.calibration.agreement import Agreement, score
 from kinevox.calibration.faults import Fault
 from kinevox.calibration.figures import Figures, meet
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 
 _FLIP = np.diag([1.0, -1, -1])
@@ -24,11 +25,13 @@ _INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] =
     ("the camera looks along -Z", lambda c: (_FLIP @ c.rotation, _FLIP @ c.translation)),
 )
 _MOST_SUSPECTS = 6
-# A repair must multiply each of its cameras' support by this, and leave a partner with that score.
-_POSE_GAIN, _STEP_GAIN, _SOUND_SCORE = 1.5, 1.12, 0.3
+# A repair must leave each of its cameras a partner with this score, and raise their scores by that
+# much, as a tenth of a second does for people who walk. A new pose must also multiply them by this.
+_SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
 # Cameras are searched for this far out of step, at first in steps of this.
 REACH_S, _COARSE_S = 4.0, 0.07
 _MOST_PARTNERS = 3
+_TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,10 @@ class Repair:
 
 def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | None:
     """The one that helps most, of those that leave no doubt. Of equals, the last."""
-    before = {view: agreement.support(view) for view in agreement.figures}
     best, most = None, 0.0
     for repair in repairs:
-        gain = _STEP_GAIN if repair.fault.cause == "out of step" else _POSE_GAIN
-        scores = {view: repair.agreement.scores(view).values() for view in repair.views}
-        if all(sum(s) > gain * before[v] and max(s) > _SOUND_SCORE for v, s in scores.items()):
-            total = round(sum(map(repair.agreement.support, before)), 1)
+        if repair.views and all(_mends(agreement, repair, view) for view in repair.views):
+            total = round(sum(map(repair.agreement.support, agreement.figures)), 1)
             if total >= most:
                 best, most = repair, total
     return best
@@ -91,31 +91,61 @@ def step_repairs(
             )
 
 
+def twist_repairs(agreement: Agreement) -> Iterator[Repair]:
+    """For two cameras: the turn against each other that makes their rays meet best."""
+    (a, first), (b, second) = agreement.figures.items()
+
+    def turned(radians: float) -> tuple[Figures, Figures]:
+        one, other = twist(first.camera, second.camera, radians)
+        return first.filmed_by(one), second.filmed_by(other)
+
+    best = float(max(_TWISTS, key=lambda radians: meet(*turned(radians)).worth))
+    fault = faults.twisted((first.camera.name, second.camera.name), best)
+    yield Repair(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
+
+
+def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera]:
+    """The cameras, each turned by half of that about the line between them, opposite ways."""
+    half = Rotation.from_rotvec(unit(second.centre - first.centre) * radians / 2).as_matrix()
+    one, other = first.rotation @ half, second.rotation @ half.T
+    return _posed(first, one, -one @ first.centre), _posed(second, other, -other @ second.centre)
+
+
 def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
     """A quick sign of being out of step, from those of the frames that lie that far apart."""
-    own, at = agreement.figures[view], agreement.frames
+    own, at, partners = agreement.figures[view], agreement.frames, _partners(agreement, view)
+    return any(
+        _fit(own.earlier(shift, at), partners)
+        > _fit(own.earlier(0, at[np.isin(at + shift, at)]), partners)
+        for shift in (frames, -frames)
+    )
 
-    def fit(shift: int, at: np.ndarray) -> float:
-        shifted = own.earlier(shift, at)
-        return sum(
-            score(shifted, other, meet(shifted, other)) for other in _partners(agreement, view)
-        )
 
-    return any(fit(shift, at) > fit(0, at[np.isin(at + shift, at)]) for shift in (frames, -frames))
+def _mends(agreement: Agreement, repair: Repair, view: int) -> bool:
+    before, after = agreement.scores(view), repair.agreement.scores(view)
+    partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
+    old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
+    gain = 1 if repair.fault.late_s else _POSE_GAIN
+    return after[partners[0]] > _SOUND_SCORE and new > max(gain * old, old + _LEAST_RISE)
 
 
 def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> int:
     partners = _partners(agreement, view)
 
     # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
-    def fit(shift: int) -> tuple[float, int]:
+    def worth(shift: int) -> tuple[float, int]:
         shifted = own.earlier(shift, agreement.frames)
         return sum(meet(shifted, other).worth for other in partners), -abs(shift)
 
     step = max(round(_COARSE_S * fps), 1)
     reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
-    rough = max(range(-reach, reach + 1, step), key=fit)
-    return max(range(rough - step + 1, rough + step), key=fit)
+    rough = max(range(-reach, reach + 1, step), key=worth)
+    near = range(rough - step, rough + step + 1)
+    return max(near, key=lambda shift: _fit(own.earlier(shift, agreement.frames), partners))
+
+
+def _fit(own: Figures, partners: Sequence[Figures]) -> float:
+    return sum(score(own, other, meet(own, other)) for other in partners)
 
 
 def _partners(agreement: Agreement, view: int) -> list[Figures]:

@@ -9,12 +9,14 @@ from kinevox.calibration.faults import ALWAYS, Fault
 from kinevox.calibration.health import Miss, diagnose
 from kinevox.calibration.many_cameras import shared_world
 from kinevox.calibration.one_camera import lone_world
+from kinevox.calibration.repairs import twist
 from kinevox.calibration.sample import Sample
 from kinevox.calibration.world import World
 from kinevox.core.rig import Rig
 from kinevox.voxel.depth import Model
 
-# A sample with people in this many frames settles a world. Fewer only confirm a stated one.
+# A sample with people in this many frames settles a world. Fewer only confirm what is
+# stated of several cameras.
 _ENOUGH_FRAMES = 6
 # Cameras in a room stand this high and this far apart, and are within this of level.
 _USUAL_HEIGHTS_M, _USUAL_SPREAD_M, _USUAL_ROLL = (0.3, 8), (1, 30), np.radians(30)
@@ -31,17 +33,29 @@ class Survey:
 
     @property
     def rig(self) -> Rig:
-        return self.world.rig if self.world else self.claimed
+        """The cameras to run with."""
+        rig = self.world.rig if self.world else self.claimed
+        if radians := sum(fault.twist for fault in self.faults):
+            return replace(rig, cameras=twist(rig.cameras[0], rig.cameras[1], radians))
+        return rig
+
+    @property
+    def unusable(self) -> set[str]:
+        """The cameras that are left out throughout."""
+        return {
+            name for f in self.faults if f.seen_in == ALWAYS and not f.usable for name in f.cameras
+        }
 
     @property
     def is_usable(self) -> bool:
         """Whether two cameras are left once the faulty ones are out, or there never were two."""
-        wrong = {name for f in self.faults if f.wrong_in == ALWAYS for name in f.cameras}
-        return len(self.claimed) - len(wrong) >= min(2, len(self.claimed))
+        return len(self.claimed) - len(self.unusable) >= min(2, len(self.claimed))
 
     def left_out(self, frame: int) -> frozenset[int]:
         """The views that must not be used in a frame."""
-        wrong = [name for fault in self.faults if frame in fault.wrong_in for name in fault.cameras]
+        wrong = [
+            name for f in self.faults if frame in f.seen_in and not f.usable for name in f.cameras
+        ]
         return frozenset(map(self.claimed.names.index, wrong))
 
 
@@ -52,7 +66,7 @@ def survey_ahead(rig: Rig, samples: Iterable[Sample], model: Model, height: floa
         survey = _survey(Survey(rig), sample, model, height, None)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
-        confirmed = survey.world and survey.world.as_claimed and not survey.faults
+        confirmed = views > 1 and survey.world and survey.world.as_claimed and not survey.faults
         if survey.world and (confirmed or peopled >= _ENOUGH_FRAMES):
             break
     return survey

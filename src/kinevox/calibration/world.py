@@ -74,8 +74,10 @@ def degrees_between(first: Floats, second: Floats) -> float:
     return float(np.degrees(np.arccos(np.clip(first @ second, -1, 1))))
 
 
-def snapped(up: Floats, degrees: float) -> Floats:
+def snapped(rig: Rig, up: Floats, degrees: float) -> Floats:
     """The coordinate axis within that angle of `up` (3,), or else `up`."""
+    if any(np.allclose(camera.rotation, np.eye(3), atol=1e-3) for camera in rig.cameras):
+        return up  # the axes are a camera's, and near to level only by chance
     axis = _AXES[_nearest_axis(up)]
     return axis if degrees_between(axis, up) < degrees else up
 

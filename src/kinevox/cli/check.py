@@ -55,8 +55,7 @@ def check(
     with progress_bar(sum(opened.count(*s) or 0 for s in spans) or None, "Frames") as progress:
         captured = capture(opened, Job(settings, spans, detector, weights, progress))
     result, survey = captured.result, captured.survey
-    faulty = {name for fault in survey.faults if fault.wrong_in for name in fault.cameras}
-    plan = FloorPlan(result.metadata.rig if result else survey.rig, result, faulty)
+    plan = FloorPlan(result.metadata.rig if result else survey.rig, result, survey.unusable)
     print(report(captured, plan))
     plan.save(output)
     console.print(f"Wrote {output}")

@@ -42,7 +42,6 @@ def report(captured: Capture, plan: FloorPlan) -> str:
 def _rows(captured: Capture) -> list[tuple[str, ...]]:
     survey, result = captured.survey, captured.result
     errors = result.metadata.camera_error_px if result is not None else {}
-    left_out = {name for fault in survey.faults if fault.wrong_in for name in fault.cameras}
     return [
         (
             camera.name,
@@ -51,7 +50,7 @@ def _rows(captured: Capture) -> list[tuple[str, ...]]:
             f"{lens_degrees(camera):.0f} degrees",
             f"{camera.centre[2]:.2f} m",
             "left out"
-            if camera.name in left_out and errors.get(camera.name) is None
+            if camera.name in survey.unusable
             else error_words(errors.get(camera.name)),
             _miss_words(survey.misses.get(camera.name)),
         )

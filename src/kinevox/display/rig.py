@@ -77,6 +77,7 @@ class FloorPlan:
             )
         write(canvas, f"From above, in squares of {step:g} m. Covered by:", (10, 22))
         for row, (words, shade) in enumerate(zip(_LEGEND, _SHADES[1:], strict=True)):
+            canvas[33 + 22 * row : 51 + 22 * row, 9:27] = WHITE
             canvas[34 + 22 * row : 50 + 22 * row, 10:26] = shade
             write(canvas, words, (34, 48 + 22 * row))
         return canvas

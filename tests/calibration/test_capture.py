@@ -1,0 +1,87 @@
+"""What a run does about the faults that it finds."""
+
+from dataclasses import replace
+
+import pytest
+from mishaps import by_number, inverted, started_early, turned, with_camera
+from studio import FPS, error_mm, film, ring, walk, write_recording
+
+import kinevox
+from kinevox import Frame, KinevoxError, Rig
+from kinevox.core.skeleton import root
+
+PERSON = walk(40, start=(0.3, -0.8))
+TRUE = PERSON[:, :17]
+
+
+def test_a_moved_camera_is_left_out_and_the_result_says_so(tmp_path):
+    rig = ring(4)
+    stale = with_camera(rig, 2, lambda camera: turned(camera, (4, 4, 0)))
+    with pytest.warns(UserWarning, match="Camera cam2 was moved.*leaves that footage out"):
+        result = kinevox.run(write_recording(tmp_path, stale, film(rig, [PERSON])))
+    assert error_mm(result.joints[:, :17], TRUE) < 15
+    assert result.metadata.camera_error_px["cam2"] is None
+    assert "cam2 was moved" in result.metadata.notes[-1]
+
+
+def test_a_knocked_camera_is_used_up_to_the_knock(tmp_path):
+    rig = ring(3)
+    knocked = with_camera(rig, 1, lambda camera: turned(camera, (3, 2, 0)))
+    frames = film(rig, [PERSON])[:25] + film(knocked, [PERSON])[25:]
+    with pytest.warns(UserWarning, match="Camera cam1 was moved: after frame 24"):
+        result = kinevox.run(write_recording(tmp_path, rig, frames))
+    assert error_mm(result.joints[:, :17], TRUE) < 15
+    assert result.views.max(1).tolist() == [3] * 25 + [2] * 15
+
+
+def test_a_camera_out_of_step_is_put_in_step(tmp_path):
+    rig = ring(3)
+    sample = started_early(by_number(film(rig, [PERSON])), {1: 5})
+    write_recording(tmp_path, rig, [Frame(n, n / FPS, sightings=s) for n, s in sample.items()])
+    with pytest.warns(
+        UserWarning, match="cam1 is out of step: it started 5 frames.*put it in step"
+    ):
+        result = kinevox.run(tmp_path)
+    assert error_mm(result.joints[:, :17], TRUE) < 15
+    assert result.views.max(1).tolist() == [3] * 35 + [2] * 5
+
+
+def test_two_cameras_that_are_far_off_do_not_veto_each_others_people(tmp_path):
+    rig = ring(2)
+    stale = with_camera(rig, 1, lambda camera: turned(camera, (3.5, 0, 0)))
+    with pytest.warns(UserWarning, match="cam0, cam1 disagree.*turns each by half"):
+        result = kinevox.run(write_recording(tmp_path, stale, film(rig, [PERSON])))
+    joints = result.joints[:, :17]
+    assert result.views.max(1).tolist() == [2] * 40
+    assert error_mm(joints - root(joints)[:, None], TRUE - root(TRUE)[:, None]) < 30
+
+
+def test_a_calibration_that_is_all_inverted_is_refused_with_that_cause(tmp_path):
+    rig = ring(3)
+    write_recording(tmp_path, Rig(tuple(map(inverted, rig.cameras))), film(rig, [PERSON]))
+    with pytest.raises(KinevoxError, match="cam0, cam1, cam2 have inverted extrinsics"):
+        kinevox.run(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kept", "reason"),
+    [
+        (lambda seen: seen[seen.view < 0], "the keypoint files list nobody"),
+        (lambda seen: seen[seen.view == 0], "only camera cam0 saw anyone.*--cameras cam0"),
+        (
+            lambda seen: replace(seen, confidence=0.05 * seen.confidence),
+            "no detection has 4 joints",
+        ),
+    ],
+)
+def test_finding_nobody_comes_with_the_reason(tmp_path, monkeypatch, kept, reason):
+    rig = ring(2)
+    recording = kinevox.open_recording(write_recording(tmp_path, rig, film(rig, [PERSON[:8]])))
+    whole = type(recording).frames
+
+    def frames(*arguments):
+        return (replace(f, sightings=kept(f.sightings)) for f in whole(*arguments))
+
+    monkeypatch.setattr(type(recording), "frames", frames)
+    with pytest.warns(UserWarning, match=f"Nobody was found: {reason}"):
+        assert not len(kinevox.run(replace(recording, rig=rig)))
