@@ -1,0 +1,166 @@
+"""Calibration and synchronisation from footage.
+
+    recording = open_recording(folder, uncalibrated=True)
+    calibration = calibrate(recording)  # .rig, .offsets and .quality.describe()
+    calibration.save("calibration.toml")
+
+`find_offsets` does the same for the clocks alone. Footage that leaves the answer open raises
+`NotCalibrated`, a KinevoxError that names the cameras and says what to film.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.calibration.sample import Span
+from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.board.description import Board
+from kinevox.calibration.solving.hearing import heard_offsets
+from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lenses import with_lenses
+from kinevox.calibration.solving.people import solve_lags, solve_rig
+from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality
+from kinevox.calibration.solving.refusals import NotCalibrated
+from kinevox.calibration.solving.sampling import (
+    BOARD,
+    KEYPOINTS,
+    PICTURES,
+    Progress,
+    Sample,
+    plan_sample,
+)
+from kinevox.calibration.solving.watching import Watched, watch
+from kinevox.core.arrays import Floats
+from kinevox.core.errors import KinevoxError
+from kinevox.core.rig import Rig
+from kinevox.core.settings import Settings
+from kinevox.core.weights import Weights
+from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.formats.recording import Recording
+from kinevox.voxel.depth import Model
+from kinevox.voxel.networks import Networks
+
+__all__ = [
+    "Board",
+    "Calibration",
+    "CameraQuality",
+    "NotCalibrated",
+    "Quality",
+    "calibrate",
+    "calibrate_from_board",
+    "find_offsets",
+    "with_lenses",
+]
+
+_MOST_CAMERAS = 32  # every pair is compared
+
+
+def calibrate(
+    recording: Recording,
+    *,
+    height: float | None = None,
+    frames: Span = (None, None),
+    detector: str | None = None,
+    weights: Path | str | None = None,
+    progress: Progress = lambda *_: None,
+) -> Calibration:
+    """The rig and the time offsets, from the people. The recording's own poses are ignored.
+
+    Focal lengths are found too, unless the recording knows its lenses, as `with_lenses` makes it.
+    `height` is the tallest person's, in metres. `progress` is told the frames done and their total.
+    """
+    Settings(height=height)  # refuses a height that nobody has
+    sample, beliefs, watched, depth = _watch(recording, frames, detector, weights, progress)
+    return _timed(solve_rig(watched, recording.rig.cameras, beliefs, depth, height), sample)
+
+
+def calibrate_from_board(
+    recording: Recording,
+    board: Board,
+    *,
+    frames: Span = (None, None),
+    progress: Progress = lambda *_: None,
+) -> Calibration:
+    """As `calibrate`, from pictures of a board. Lenses get their centres and distortion too."""
+    from kinevox.calibration.solving.board.solve import solve_board
+    from kinevox.calibration.solving.board.views import watch_board  # OpenCV is slow to import
+
+    _require_cameras(recording, 1)
+    if recording.joints is not None:
+        raise KinevoxError(
+            "A board needs pictures, but the recording is read from keypoint files. Add each "
+            "camera's video, or leave --board out to calibrate from the people."
+        )
+    heard = heard_offsets(recording)
+    sample = plan_sample(recording, frames, heard, BOARD)
+    board, views = watch_board(sample, board, progress)
+    return _timed(solve_board(views, board, _beliefs(sample, heard)), sample)
+
+
+def find_offsets(
+    recording: Recording,
+    *,
+    frames: Span = (None, None),
+    detector: str | None = None,
+    weights: Path | str | None = None,
+    progress: Progress = lambda *_: None,
+) -> tuple[float, ...]:
+    """What `Recording.offsets` should be, for a recording that has a calibration.
+
+    The cameras' places are held as they are, unless the calibration leaves its unit or up open.
+    """
+    sample, beliefs, watched, depth = _watch(recording, frames, detector, weights, progress)
+    cameras = recording.rig.upright().cameras
+    if not recording.rig.unknown:
+        beliefs = replace(beliefs, poses=Layout.of(list(cameras), np.zeros(len(cameras))))
+    return _offsets(solve_lags(watched, cameras, beliefs, depth) * sample.tick_s, sample)
+
+
+def _watch(
+    recording: Recording,
+    frames: Span,
+    detector: str | None,
+    weights: Path | str | None,
+    progress: Progress,
+) -> tuple[Sample, Beliefs, list[Watched], Model]:
+    _require_cameras(recording, 2)
+    opened = Weights.open(None if weights is None else Path(weights))
+    depth, heard = Networks(opened).depth, heard_offsets(recording)
+    sample = plan_sample(
+        recording, frames, heard, PICTURES if recording.joints is None else KEYPOINTS
+    )
+    watched = watch(sample, detector or DEFAULT_DETECTOR, opened, depth, progress)
+    return sample, _beliefs(sample, heard), watched, depth
+
+
+def _require_cameras(recording: Recording, fewest: int) -> None:
+    if not fewest <= len(recording.rig) <= _MOST_CAMERAS:
+        raise KinevoxError(
+            f"The recording has {len(recording.rig)} camera(s), and calibrating takes {fewest} to "
+            f"{_MOST_CAMERAS}. Give a folder with each camera's footage, or choose some with "
+            "--cameras."
+        )
+
+
+def _beliefs(sample: Sample, heard_s: Floats) -> Beliefs:
+    rig: Rig = sample.recording.rig
+    zoom = np.ones(len(rig)) if "lenses" in rig.unknown else None
+    return Beliefs(sample.tick_s, heard_s / sample.tick_s, sample.together, zoom)
+
+
+def _offsets(found_s: Floats, sample: Sample) -> tuple[float, ...]:
+    """With those that the recording had. Files that start together and agree are left so."""
+    in_step = sample.together & (np.abs(found_s) * sample.recording.fps < 0.5)
+    return tuple(
+        (np.round(np.where(in_step, 0, found_s) + sample.recording.offsets, 4) + 0).tolist()
+    )
+
+
+def _timed(calibration: Calibration, sample: Sample) -> Calibration:
+    offsets = _offsets(np.array(calibration.offsets), sample)
+    cameras = tuple(
+        replace(camera, offset_s=offset)
+        for camera, offset in zip(calibration.quality.cameras, offsets, strict=True)
+    )
+    return replace(calibration, quality=replace(calibration.quality, cameras=cameras))

@@ -1,0 +1,1 @@
+"""Calibration from a ChArUco board or a chessboard."""

@@ -1,0 +1,190 @@
+"""Bundle adjustment of lenses, cameras, clocks and a board's poses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinevox.calibration.sample import spread
+from kinevox.calibration.solving.board.views import BoardView
+from kinevox.calibration.solving.schur import Equations, minimise
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera import Camera
+
+# A camera's step: a turn, a shift, its lag, then the logs of its focal length and of its pixels'
+# aspect, its principal point in focal lengths, and five terms of distortion.
+STEP, TURN, LAG, FOCAL = 16, slice(0, 3), 6, 7
+_SHIFT, _LENS = slice(3, 6), slice(7, 16)
+# How far real lenses stray from an ideal one, in the order of a step. These hold the corners of a
+# picture in shape where the board never went.
+_LENS_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
+_CORNER_SIGMA_PX = 0.3
+_SHARED_POSES, _OWN_POSES = 40, 25  # for each camera
+_NUDGE, _FIXED = 1e-6, 1e14
+_BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
+
+
+@dataclass(frozen=True, eq=False)
+class BoardState:
+    cameras: tuple[Camera, ...]
+    lag: Floats  # (V,)
+    rotation: Floats  # (N, 3, 3) from the board's axes to the world's
+    translation: Floats  # (N, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class BoardSolution:
+    state: BoardState
+    rows: Ints  # (N, V) of each view's pictures, or -1
+    error_px: Floats  # (N, V) the median over a picture's corners; NaN where there is none
+    covariance: Floats  # (V, STEP, V, STEP)
+
+
+def adjust_boards(
+    views: Sequence[BoardView],
+    points: Floats,
+    cameras: Sequence[Camera],
+    lag: Floats,
+    free_lenses: bool,
+) -> BoardSolution:
+    problem = _Problem(views, points, cameras, lag, free_lenses)
+    state, equations = minimise(
+        problem.start, problem.cost, problem.linearise, problem.stepped, 15, 1e-3
+    )
+    error_px = np.full(problem.rows.shape, np.nan)
+    for view, (boards, seen, *_) in enumerate(problem.sightings):
+        errors = np.linalg.norm(problem.misses(state, view), axis=-1) * _CORNER_SIGMA_PX
+        error_px[boards, view] = np.nanmedian(np.where(seen, errors, np.nan), axis=1)
+    covariance = equations.covariance().reshape(len(views), STEP, len(views), STEP)
+    return BoardSolution(state, problem.rows, error_px, covariance)
+
+
+def _moments(views: Sequence[BoardView], lag: Floats) -> Ints:
+    """(N, V): for each camera, some moments that it shares, and some that it has alone."""
+    clocks = [view.tick + round(late) for view, late in zip(views, lag, strict=True)]
+    moments = np.unique(np.concatenate(clocks))
+    rows = np.full((len(moments), len(views)), -1)
+    for view, clock in enumerate(clocks):
+        rows[np.searchsorted(moments, clock), view] = np.arange(len(clock))
+    shared, chosen = (rows >= 0).sum(1) > 1, set()
+    for sees in (rows >= 0).T:
+        chosen |= {*spread(np.flatnonzero(sees & shared).tolist(), _SHARED_POSES)}
+        chosen |= {*spread(np.flatnonzero(sees & ~shared).tolist(), _OWN_POSES)}
+    return rows[sorted(chosen)]
+
+
+class _Problem:
+    def __init__(
+        self,
+        views: Sequence[BoardView],
+        points: Floats,
+        cameras: Sequence[Camera],
+        lag: Floats,
+        free_lenses: bool,
+    ) -> None:
+        self.points, self.free_lenses, self.rows = points, free_lenses, _moments(views, lag)
+        rotation, translation = np.zeros((len(self.rows), 3, 3)), np.zeros((len(self.rows), 3))
+        largest, self.sightings = np.zeros(len(self.rows)), []
+        for view, camera, rows, late in zip(views, cameras, self.rows.T, lag, strict=True):
+            boards = np.flatnonzero(rows >= 0)
+            own = rows[boards]
+            corners, velocity = view.corners[own], view.velocity()[own]
+            seen = np.isfinite(corners[..., 0])
+            self.sightings.append((boards, seen, np.nan_to_num(corners), velocity, round(late)))
+            # Each pose starts from the camera in which the board is largest.
+            size = seen.sum(1) * camera.matrix[0, 0] / view.translation[own, 2]
+            better = size > largest[boards]
+            boards, own = boards[better], own[better]
+            largest[boards] = size[better]
+            rotation[boards] = camera.rotation.T @ view.rotation[own]
+            translation[boards] = (view.translation[own] - camera.translation) @ camera.rotation
+        self.start = BoardState(tuple(cameras), lag, rotation, translation)
+
+    def misses(self, state: BoardState, view: int) -> Floats:
+        """(S, K, 2) in sigmas, and 0 where a corner is unseen."""
+        boards, seen, corners, velocity, whole_lag = self.sightings[view]
+        world = (
+            self.points @ state.rotation[boards].transpose(0, 2, 1)
+            + state.translation[boards, None]
+        )
+        misses = (
+            state.cameras[view].project(world) - corners + velocity * (state.lag[view] - whole_lag)
+        )
+        return np.nan_to_num(misses, nan=_BEHIND_PX) * seen[..., None] / _CORNER_SIGMA_PX
+
+    def cost(self, state: BoardState) -> float:
+        views = range(len(state.cameras))
+        robust = sum(4 * np.log1p((self.misses(state, v) ** 2).sum(-1) / 4).sum() for v in views)
+        return float(
+            robust + sum((self._strangeness(camera) ** 2).sum() for camera in state.cameras)
+        )
+
+    def linearise(self, state: BoardState) -> Equations:
+        count, views = self.rows.shape
+        shared, gradient = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
+        blocks, pulls = np.zeros((count, 6, 6)), np.zeros((count, 6))
+        coupling = np.zeros((count, 6, views, STEP))
+        free = STEP if self.free_lenses else FOCAL
+        # One nudge serves all the boards, or all the cameras, as each corner depends on only one.
+        nudged = [
+            self.stepped(state, np.tile(nudge[6:], views), np.tile(nudge[:6], (count, 1)))
+            for nudge in _NUDGE * np.eye(6 + free, 6 + STEP)
+        ]
+        for view, (boards, *_) in enumerate(self.sightings):
+            misses = self.misses(state, view)
+            root = (1 + (misses**2).sum(-1, keepdims=True) / 4) ** -0.5
+            columns = np.zeros((*misses.shape, 6 + STEP + 1))
+            for index, other in enumerate(nudged):
+                columns[..., index] = (self.misses(other, view) - misses) / _NUDGE
+            columns[..., -1] = misses
+            columns = (columns * root[..., None]).reshape(len(boards), -1, columns.shape[-1])
+            products = columns.transpose(0, 2, 1) @ columns
+            blocks[boards] += products[:, :6, :6]
+            pulls[boards] += products[:, :6, -1]
+            coupling[boards, :, view] = products[:, :6, 6:-1]
+            stiffness = np.zeros(STEP)
+            stiffness[LAG] = 1  # the corners' velocities reach about a tick
+            stiffness[_LENS] = _LENS_SIGMAS**-2 if self.free_lenses else _FIXED
+            stiffness[:FOCAL] += _FIXED * (view == 0)
+            shared[view, :, view] = products[:, 6:-1, 6:-1].sum(0) + np.diag(stiffness)
+            gradient[view] = products[:, 6:-1, -1].sum(0)
+            gradient[view, _LENS] += self._strangeness(state.cameras[view]) / _LENS_SIGMAS
+        touched = np.tile(np.arange(views * STEP), (count, 1))
+        shared = shared.reshape(views * STEP, -1)
+        return Equations(
+            shared, gradient.ravel(), blocks, pulls, coupling.reshape(count, 6, -1), touched
+        )
+
+    def stepped(self, state: BoardState, shared: Floats, blocks: Floats) -> BoardState:
+        steps = shared.reshape(-1, STEP)
+        return BoardState(
+            tuple(map(self._stepped_camera, state.cameras, steps)),
+            state.lag + steps[:, LAG],
+            Rotation.from_rotvec(blocks[:, :3]).as_matrix() @ state.rotation,
+            state.translation + blocks[:, 3:],
+        )
+
+    def _stepped_camera(self, camera: Camera, step: Floats) -> Camera:
+        turn = Rotation.from_rotvec(step[TURN]).as_matrix()
+        camera = replace(
+            camera,
+            rotation=turn @ camera.rotation,
+            translation=turn @ camera.translation + step[_SHIFT],
+        )
+        if not self.free_lenses:
+            return camera
+        focal, aspect, x, y, *distortion = np.clip(step[_LENS], -1, 1)
+        change = np.array([[np.exp(focal), 0, x], [0, np.exp(focal + aspect), y], [0, 0, 1]])
+        return replace(
+            camera, matrix=camera.matrix @ change, distortion=camera.distortion + distortion
+        )
+
+    def _strangeness(self, camera: Camera) -> Floats:
+        """In sigmas, how far each part of a lens is from the ideal."""
+        if not self.free_lenses:
+            return np.zeros(len(_LENS_SIGMAS))
+        focals = np.diag(camera.matrix)[:2]
+        off_centre = (camera.matrix[:2, 2] - np.subtract(camera.size, 1) / 2) / focals
+        parts = [0, np.log(focals[1] / focals[0]), *off_centre, *camera.distortion]
+        return np.array(parts) / _LENS_SIGMAS

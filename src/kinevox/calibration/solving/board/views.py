@@ -1,0 +1,105 @@
+"""What each camera saw of a board: its corners, a first lens, and the board's poses."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from kinevox.calibration.sample import spread
+from kinevox.calibration.solving import refusals
+from kinevox.calibration.solving.board.corners import CornerFinder
+from kinevox.calibration.solving.board.description import Board
+from kinevox.calibration.solving.sampling import Progress, Sample
+from kinevox.core.arrays import Floats, Image, Ints
+from kinevox.core.camera import Camera
+
+_LENS_PICTURES, _FEWEST_LENS_PICTURES = 25, 4
+# The first lens has a focal length and one term of distortion. The adjustment finds the rest.
+_FIRST_LENS = (
+    cv2.CALIB_USE_INTRINSIC_GUESS
+    | cv2.CALIB_FIX_PRINCIPAL_POINT
+    | cv2.CALIB_FIX_ASPECT_RATIO
+    | cv2.CALIB_ZERO_TANGENT_DIST
+    | cv2.CALIB_FIX_K2
+    | cv2.CALIB_FIX_K3
+)
+# Pictures that are kept while it is not yet known what the board looks like, to be tried again.
+_KEPT_PICTURES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class BoardView:
+    """A row is one picture that shows the board."""
+
+    camera: Camera  # at the origin, on its own axes
+    tick: Ints  # (S,) ascending
+    corners: Floats  # (S, K, 2) pixels, NaN where unseen
+    rotation: Floats  # (S, 3, 3) from the board's axes to the camera's
+    translation: Floats  # (S, 3)
+
+    def placed(self, points: Floats) -> Floats:
+        """The board's points (K, 3) on the camera's axes: (S, K, 3)."""
+        return points @ self.rotation.transpose(0, 2, 1) + self.translation[:, None]
+
+    def velocity(self) -> Floats:
+        """(S, K, 2) pixels a tick. Zero unless the pictures before and after show it smoothly."""
+        velocity = np.zeros(self.corners.shape)
+        before, now, after = self.corners[:-2], self.corners[1:-1], self.corners[2:]
+        bend, way = (
+            np.nansum(np.abs(a), axis=(1, 2)) for a in (after - 2 * now + before, after - before)
+        )
+        smooth = (self.tick[2:] - self.tick[:-2] == 2) & (bend < way / 2)
+        velocity[1:-1] = np.nan_to_num(after - before) / 2 * smooth[:, None, None]
+        return velocity
+
+
+def watch_board(sample: Sample, board: Board, progress: Progress) -> tuple[Board, list[BoardView]]:
+    """The board as it turned out to be, and one view for each camera."""
+    rig, finder = sample.recording.rig, CornerFinder(board)
+    found: list[dict[int, Floats]] = [{} for _ in rig.cameras]
+    kept: list[tuple[int, int, Image]] = []
+    for tick, frame, views in sample.frames(progress):
+        for view in views:
+            image = frame.images[view]
+            assert image is not None
+            kept = [*kept[-_KEPT_PICTURES:], (view, tick, image)]
+            if not finder.settled:
+                finder.find(image)
+            if finder.settled:
+                for own, when, picture in kept:
+                    if (corners := finder.find(picture)) is not None:
+                        found[own][when] = corners
+                kept = []
+    fewest = _FEWEST_LENS_PICTURES if "lenses" in rig.unknown else 1
+    if blind := [name for name, own in zip(rig.names, found, strict=True) if len(own) < fewest]:
+        raise refusals.no_board(blind, str(board))
+    points, guess = finder.board.corners, "lenses" in rig.unknown
+    return finder.board, [
+        _view(*pair, points, guess) for pair in zip(rig.cameras, found, strict=True)
+    ]
+
+
+def _view(camera: Camera, found: dict[int, Floats], points: Floats, guess_lens: bool) -> BoardView:
+    corners = np.array(list(found.values()))
+    seen = np.isfinite(corners[..., 0])
+    camera = replace(camera, rotation=np.eye(3), translation=np.zeros(3))
+    if guess_lens:
+        rows = spread(range(len(corners)), _LENS_PICTURES)
+        _, matrix, distortion, *_ = cv2.calibrateCamera(
+            [points[seen[row]].astype(np.float32) for row in rows],
+            [corners[row, seen[row]].astype(np.float32) for row in rows],
+            camera.size,
+            camera.matrix.copy(),
+            np.zeros(5),
+            flags=_FIRST_LENS,
+        )
+        camera = replace(camera, matrix=matrix, distortion=distortion.ravel())
+    poses = []
+    for pixels, own in zip(corners, seen, strict=True):
+        rays = camera.directions(pixels[own])
+        _, turn, shift = cv2.solvePnP(
+            points[own], rays[:, :2] / rays[:, 2:], np.eye(3), np.zeros(5), flags=cv2.SOLVEPNP_SQPNP
+        )
+        poses.append((cv2.Rodrigues(turn)[0], shift.ravel()))
+    rotation, translation = map(np.array, zip(*poses, strict=True))
+    return BoardView(camera, np.array(list(found)), corners, rotation, translation)

@@ -1,0 +1,38 @@
+"""People keep the lengths of their bones, which holds a rig in shape where rays alone do not.
+
+Rays cannot tell two cameras' focal lengths if their axes meet, nor a deep small subject from a
+wide angle between the cameras. Only the true rig keeps a limb's length as it turns.
+"""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.skeleton import BODY
+
+# A kind of bone: its pairs of joints, an average adult's length in metres, and the share by which
+# a detector's idea of it changes as the person moves.
+_KINDS = (
+    ([(5, 7), (6, 8)], 0.29, 0.06),
+    ([(7, 9), (8, 10)], 0.26, 0.06),
+    ([(11, 13), (12, 14)], 0.42, 0.05),
+    ([(13, 15), (14, 16)], 0.41, 0.05),
+    ([(5, 11), (6, 12)], 0.52, 0.06),
+    ([(5, 6)], 0.35, 0.10),
+    ([(11, 12)], 0.21, 0.12),
+)
+KINDS = len(_KINDS)
+KIND = np.array([kind for kind, (pairs, _, _) in enumerate(_KINDS) for _ in pairs])
+ENDS = np.searchsorted(BODY, [pair for pairs, _, _ in _KINDS for pair in pairs])  # (12, 2)
+SIGMA = np.array([sigma for _, _, sigma in _KINDS])[KIND]
+LOG_LENGTHS = np.log([length for _, length, _ in _KINDS])
+# (12, 13): from joints to bones.
+INCIDENCE = np.eye(len(BODY))[ENDS[:, 0]] - np.eye(len(BODY))[ENDS[:, 1]]
+# The inverse covariance of one person's log lengths: they differ in build, and far more in size.
+BUILD = np.linalg.inv(0.15**2 * np.eye(KINDS) + 0.25**2)
+# Shoulder to hip to knee to ankle, as `body_size` has it.
+SIZE_KINDS = [2, 3, 4]
+
+
+def bone_vectors(points: Floats) -> Floats:
+    """(N, 13, 3) to (N, 12, 3)."""
+    return INCIDENCE @ points

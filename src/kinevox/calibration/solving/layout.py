@@ -1,0 +1,66 @@
+"""What is solved for: each camera's place, zoom and lag."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera import Camera
+
+# A step of one camera: a turn, a shift, the log of its zoom and its lag.
+STEP = 8
+TURN, SHIFT, ZOOM, LAG = slice(0, 3), slice(3, 6), 6, 7
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A point X lies at `rotation @ X + translation` for a camera."""
+
+    rotation: Floats  # (V, 3, 3)
+    translation: Floats  # (V, 3)
+    zoom: Floats  # (V,) the focal length against that which its figures were read through
+    lag: Floats  # (V,) what its ticks lack of the common clock's
+
+    @classmethod
+    def of(cls, cameras: list[Camera], lag: Floats) -> "Layout":
+        rotation, translation = zip(*((c.rotation, c.translation) for c in cameras), strict=True)
+        return cls(np.array(rotation), np.array(translation), np.ones(len(cameras)), lag)
+
+    def __len__(self) -> int:
+        return len(self.zoom)
+
+    def __getitem__(self, views: Ints | list[int]) -> "Layout":
+        return Layout(*(getattr(self, field.name)[views] for field in fields(self)))
+
+    @property
+    def centres(self) -> Floats:
+        return -np.einsum("vji,vj->vi", self.rotation, self.translation)
+
+    def camera(self, view: int, lens: Camera) -> Camera:
+        """The camera whose figures were read through `lens`."""
+        return replace(
+            lens,
+            matrix=lens.matrix * [self.zoom[view], self.zoom[view], 1],
+            rotation=self.rotation[view],
+            translation=self.translation[view],
+        )
+
+    def moved(self, rotation: Floats, translation: Floats, scale: float = 1) -> "Layout":
+        """In a world whose points are `scale * (rotation @ X + translation)`."""
+        turned = self.rotation @ rotation.T
+        shifted = scale * (self.translation - turned @ translation)
+        return replace(self, rotation=turned, translation=shifted)
+
+    def stepped(self, step: Floats, pivots: Floats) -> "Layout":
+        """After steps (V, STEP) about what each camera looks at: (V, 3) on its own axes.
+
+        Orbiting the subject, and zooming in while backing away, barely change a picture. Steps
+        about the subject, with the log of its distance, keep those valleys straight.
+        """
+        turn = Rotation.from_rotvec(step[:, TURN]).as_matrix()
+        shift = step[:, SHIFT].copy()
+        shift[:, 2] = pivots[:, 2] * np.expm1(np.clip(shift[:, 2] / pivots[:, 2], -1, 1))
+        translation = np.einsum("vij,vj->vi", turn, self.translation - pivots) + pivots + shift
+        zoom = self.zoom * np.exp(np.clip(step[:, ZOOM], -1, 1))
+        return Layout(turn @ self.rotation, translation, zoom, self.lag + step[:, LAG])

@@ -1,0 +1,121 @@
+"""A calibration that kinevox made, and how far it can be trusted."""
+
+from dataclasses import dataclass
+from itertools import compress
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from kinevox.calibration.solving import refusals
+from kinevox.calibration.solving.adjustment import Solution
+from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.layout import STEP, TURN, ZOOM
+from kinevox.calibration.world import ADULT_HEIGHT_M
+from kinevox.core.arrays import Floats
+from kinevox.core.rig import Rig
+from kinevox.formats.calibrations.pose2sim import write_calibration
+
+Clock = Literal["sound", "motion", "assumed"]
+# Beyond this share, a focal length's doubt is worth the user's attention.
+_DOUBTFUL_FOCAL = 0.05
+# Beyond this, a camera 5 m away could be off by a quarter of a metre.
+_MOST_TURN_DOUBT_DEGREES = 3.0
+
+
+@dataclass(frozen=True)
+class CameraQuality:
+    """The doubts are one standard deviation, from the fit. A detector's own bias adds to them."""
+
+    name: str
+    error_px: float  # the median distance from a reprojected point
+    agreement: float  # from 0 to 1: how much of what it sees is matched by another camera
+    turn_doubt_degrees: float
+    focal_px: float
+    focal_doubt: float  # as a share; 0 if the lens was given
+    offset_s: float
+    clock: Clock  # what the offset comes from
+
+
+@dataclass(frozen=True)
+class Quality:
+    cameras: tuple[CameraQuality, ...]
+    evidence: str  # what was calibrated from
+    world: str  # where the scale and the floor come from
+
+    def describe(self) -> str:
+        """A few lines for the user."""
+        lines = [f"Calibrated from {self.evidence}."]
+        for camera in self.cameras:
+            doubt = f"within {camera.focal_doubt:.1%}" if camera.focal_doubt else "as given"
+            lines.append(
+                f"  {camera.name}: error {camera.error_px:.1f} px, agreement "
+                f"{camera.agreement:.0%}, direction within {camera.turn_doubt_degrees:.1f} "
+                f"degrees, focal length {camera.focal_px:.0f} px {doubt}, offset "
+                f"{camera.offset_s:+.3f} s ({camera.clock})"
+            )
+        lines.append(self.world)
+        if any(camera.focal_doubt > _DOUBTFUL_FOCAL for camera in self.cameras):
+            lines.append(
+                "The focal lengths, and so the cameras' distances, are rough. Movement that "
+                "covers more of each picture settles them, and so does --intrinsics."
+            )
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    rig: Rig  # in metres, with Z up and the floor at zero
+    quality: Quality
+
+    @property
+    def offsets(self) -> tuple[float, ...]:
+        """As `Recording.offsets`."""
+        return tuple(camera.offset_s for camera in self.quality.cameras)
+
+    def save(self, path: Path | str) -> None:
+        """As Pose2Sim's TOML, with the offsets, and with the report in its metadata."""
+        notes = {"report": self.quality.describe().splitlines()}
+        write_calibration(Path(path), self.rig, self.offsets, notes)
+
+
+def assess(
+    rig: Rig, solution: Solution, agreements: Floats, beliefs: Beliefs, height: float | None
+) -> Quality:
+    """Of a rig that was solved from people. One whose directions are in doubt is refused."""
+    views = len(rig)
+    covariance = solution.equations.covariance()[: STEP * views, : STEP * views]
+    covariance = covariance.reshape(views, STEP, views, STEP)
+    turns = turn_doubts(covariance[:, TURN, :, TURN], solution.layout.rotation)
+    if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
+        raise refusals.vague(list(compress(rig.names, doubtful)), turns.max())
+    focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (beliefs.usual_zoom is not None)
+    heard = np.isfinite(beliefs.heard)
+    cameras = tuple(
+        CameraQuality(
+            name=camera.name,
+            error_px=float(np.median(solution.error_px[:, view][solution.seen[:, view]])),
+            agreement=float(agreements[view]),
+            turn_doubt_degrees=float(turns[view]),
+            focal_px=float(camera.matrix[0, 0]),
+            focal_doubt=float(focals[view]),
+            offset_s=float(solution.layout.lag[view] * beliefs.tick_s),
+            clock="sound" if heard[view] else "motion",
+        )
+        for view, camera in enumerate(rig.cameras)
+    )
+    scale = (
+        f"the tallest person being {height:g} m tall"
+        if height
+        else f"the average height of adults, {ADULT_HEIGHT_M} m (--height says otherwise)"
+    )
+    evidence = f"{solution.bundle.weight.sum():.0f} different poses"
+    return Quality(cameras, evidence, f"The scale comes from {scale}.")
+
+
+def turn_doubts(covariance: Floats, rotation: Floats) -> Floats:
+    """(V,) degrees against the surest other camera, from turns on their own axes (V, 3, V, 3)."""
+    shared = np.einsum("aik,aibj,bjk->ab", rotation, covariance, rotation)
+    between = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
+    np.fill_diagonal(between, np.inf)
+    return np.degrees(np.sqrt(np.nan_to_num(between.min(1), posinf=0).clip(0)))

@@ -1,0 +1,114 @@
+"""`kinevox calibrate`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kinevox.cli import options
+from kinevox.cli.console import console, progress_bar
+from kinevox.core.errors import KinevoxError
+
+_SIDES_PX = range(16, 32_769)
+
+
+def calibrate(
+    recording: Annotated[Path, Argument(help="A folder with each camera's footage or keypoints.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The calibration, .toml.", show_default="NAME.toml"),
+    ] = None,
+    intrinsics: Annotated[
+        Path | None, Option(help="Take the lenses from this calibration, and ignore the rest.")
+    ] = None,
+    image_size: Annotated[
+        str | None,
+        Option(metavar="WxH", help="Of the pictures that keypoint files were made from."),
+    ] = None,
+    height: Annotated[
+        float | None,
+        Option(metavar="M", help="The tallest person's height.", show_default="average adults"),
+    ] = None,
+    board: Annotated[
+        str | None,
+        Option(help='Calibrate from a board: "charuco 7x5 40mm" or "chessboard 10x7 25mm".'),
+    ] = None,
+    cameras: options.Cameras = None,
+    frames: options.Frames = None,
+    detector: options.Detector = None,
+    skeleton: options.Skeleton = None,
+    weights: options.Weights = None,
+    fps: options.Fps = None,
+) -> None:
+    """Find the cameras' places, lenses and time offsets, from the people or from a board."""
+    from kinevox.calibration import solving
+    from kinevox.formats.atomic import check_writable
+    from kinevox.formats.recording import open_recording
+
+    span, size = options.frame_span(frames), _size(image_size)
+    pattern = None if board is None else solving.Board.parse(board)
+    if pattern and height is not None:
+        raise KinevoxError("The board gives the scale. Leave --height out, or else --board.")
+    output = output or options.free_name(Path(f"{options.short_name(recording)}.toml"))
+    _check_name(output, intrinsics)
+    opened = open_recording(
+        recording,
+        cameras=options.camera_names(cameras),
+        fps=fps,
+        prefer_images=detector is not None or pattern is not None,
+        skeleton=skeleton,
+        uncalibrated=True,
+        image_size=size,
+    )
+    if intrinsics:
+        opened = solving.with_lenses(opened, intrinsics)
+    elif size is None and not opened.has_images:
+        raise KinevoxError(
+            f"{recording} holds only keypoints, which do not say how large the pictures were. "
+            "Give --image-size, such as 1920x1080, or --intrinsics."
+        )
+    check_writable(output)
+    console.print(f"{recording}: cameras {', '.join(opened.rig.names)}.")
+    with progress_bar(None, "Frames") as update:
+
+        def progress(done: int, total: int) -> None:
+            update(done, "Frames" if done < total else "Solving", total)
+
+        if pattern:
+            found = solving.calibrate_from_board(opened, pattern, frames=span, progress=progress)
+        else:
+            found = solving.calibrate(
+                opened,
+                height=height,
+                frames=span,
+                detector=detector,
+                weights=weights,
+                progress=progress,
+            )
+    console.print(found.quality.describe())
+    if opened.fps_assumed and any(found.offsets):
+        console.print(
+            f"The recording has no clock, so the offsets are for {opened.fps:g} frames a second. "
+            "If you run it with --fps, calibrate with the same."
+        )
+    found.save(output)
+    console.print(f"Wrote {output}")
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    sides = re.fullmatch(r"\s*(\d{1,5})\s*[xX*,\N{MULTIPLICATION SIGN}]\s*(\d{1,5})\s*", text)
+    if not sides or not all(int(side) in _SIDES_PX for side in sides.groups()):
+        raise KinevoxError(f"--image-size {text} is not a size in pixels. Write it as 1920x1080.")
+    return int(sides[1]), int(sides[2])
+
+
+def _check_name(output: Path, intrinsics: Path | None) -> None:
+    if output.suffix.lower() != ".toml":
+        raise KinevoxError(f"{output} is not a calibration's name. End it in .toml.")
+    if intrinsics and intrinsics.exists() and output.exists() and output.samefile(intrinsics):
+        raise KinevoxError(
+            f"{output} holds the lenses that are read. Give the output another name."
+        )
