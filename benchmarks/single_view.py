@@ -106,7 +106,8 @@ def main(lab, folder, weights):
         three, four = (score_poses(rows[common], truth, BODY).p_mpjpe_mm for truth in references)
         baseline = baseline or three
         print(
-            f"| {label} | {found[label].mean():.0%} | {three:.1f} | {three / baseline:.2f} | {four:.1f} |"
+            f"| {label} | {found[label].mean():.0%} | {three:.1f} | {three / baseline:.2f} "
+            f"| {four:.1f} |"
         )
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from kinevox.core.arrays import unit
 from kinevox.core.camera import aimed_camera
+from kinevox.core.heatmaps import Heatmaps
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
 from kinevox.networks.projection import HeatmapView, planes, volume_from_heatmaps, volume_from_rays
@@ -123,6 +124,33 @@ def test_dense_heatmaps_give_the_same_volume_as_their_keypoints(decay):
     np.testing.assert_allclose(
         from_heatmaps, volume_from_rays(rays, volume, rig, np.arange(len(rig))), atol=0.04
     )
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from(DECAYS))
+def test_the_heatmap_kernel_equals_the_dense_version(seed, decay):
+    rng = np.random.default_rng(seed)
+    places = rng.normal([0, 0, 1], 3, (rng.integers(1, 4), 3))
+    rig = Rig(tuple(aimed_camera("", at, rng.normal(0, 0.3, 3), 0.9, (40, 30)) for at in places))
+    view = np.repeat(np.arange(len(rig)), 2)
+    values = rng.random((len(rig), 30, 40, 23), np.float32)
+    boxes = rng.uniform([1, 1, 20, 15], [20, 15, 38, 28], (len(view), 4))
+    heatmaps = np.array(
+        [Heatmaps(rig.cameras[v], values[v], box, 0, 0) for v, box in zip(view, boxes, strict=True)]
+    )
+    points = np.repeat(rng.normal(0, 0.3, (len(view), 1, 3)), 23, 1)
+    rays = replace(rays_through(points, view, rig, np.ones((len(view), 23))), heatmaps=heatmaps)
+    rays, volume = decayed(rays, rig, decay, 0.2), Volume(rng.normal(0, 0.2, 3), 0.2, (7, 9, 8))
+
+    fast = project(rays, volume, rig, np.arange(len(rig)))
+
+    views = []
+    for index, camera in enumerate(rig.cameras):
+        own = view == index
+        parts = (values[index].transpose(2, 0, 1), boxes[own], rays.depth[own], rays.sigma[own])
+        views.append(HeatmapView(camera, *(torch.tensor(part).double() for part in parts)))
+    dense = planes(volume_from_heatmaps(views, volume, decay))
+    for ours, plain in zip((fast.xy, fast.xz, fast.yz), dense, strict=True):
+        np.testing.assert_allclose(ours, plain, atol=0.003)
 
 
 def test_overlapping_boxes_take_the_largest_decay_and_no_box_gives_nothing():

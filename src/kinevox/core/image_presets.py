@@ -33,6 +33,8 @@ class Extractor:
     decoder: Literal["deconvolution", "branch", "pyramid"]
     width: int
     frozen: tuple[str, ...] = ()  # modules of the trunk that keep their ImageNet weights
+    # Transformer blocks in the pyramid. They see the whole crop, and so tell left from right.
+    attention: int = 0
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ _SIMPLE_BASELINE = Extractor("resnet50.a1_in1k", "deconvolution", 256)
 _LIMB_PAPER = LimbPreset("paper", _SIMPLE_BASELINE, (256, 256), 87, (128, 256, 256, 512))
 
 LIMB_PRESETS = {
-    "default": LimbPreset("default", _MOBILE, (96, 160), 25, (64, 96, 128, 256)),
+    "default": LimbPreset(
+        "default", replace(_MOBILE, attention=3), (96, 160), 25, (64, 96, 128, 256)
+    ),
     "paper": _LIMB_PAPER,
     "paper-hrnet": replace(
         _LIMB_PAPER, name="paper-hrnet", extractor=Extractor("hrnet_w32.ms_in1k", "branch", 32)

@@ -21,7 +21,9 @@ class BackboneNetwork(nn.Module):
     def __init__(self, preset: BackbonePreset, *, pretrained: bool = False) -> None:
         super().__init__()
         self.input_shape = (3, *preset.picture[::-1])
-        self.extractor = ExtractorNetwork(preset.backbone, HEATMAPS + 4, pretrained=pretrained)
+        self.extractor = ExtractorNetwork(
+            preset.backbone, HEATMAPS + 4, preset.picture, pretrained=pretrained
+        )
         self.register_buffer(
             "usual_box", preset.picture[1] * torch.tensor(_BOX_SHARES)[:, None, None]
         )
@@ -39,7 +41,9 @@ class DepthEstimator(nn.Module):
     def __init__(self, preset: BackbonePreset, *, pretrained: bool = False) -> None:
         super().__init__()
         self.input_shape = (3, *preset.picture[::-1])
-        self.extractor = ExtractorNetwork(preset.estimator, 1, pretrained=pretrained)
+        self.extractor = ExtractorNetwork(
+            preset.estimator, 1, preset.picture, pretrained=pretrained
+        )
         self._usual = _PERSON_M * 3 / preset.picture[1]
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:

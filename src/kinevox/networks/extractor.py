@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import timm
 import torch
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
@@ -27,7 +28,9 @@ class ExtractorNetwork(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, shape: Extractor, maps: int, *, pretrained: bool) -> None:
+    def __init__(
+        self, shape: Extractor, maps: int, size: tuple[int, int], *, pretrained: bool
+    ) -> None:
         super().__init__()
         self.trunk = _trunk(shape, pretrained)
         for name in ("mean", "std"):
@@ -38,7 +41,8 @@ class ExtractorNetwork(nn.Module):
         channels = self.trunk.feature_info.channels()
         self.decoder: nn.Module
         if shape.decoder == "pyramid":
-            self.decoder = _Pyramid(channels, shape.width)
+            attention = _Attention(shape, size) if shape.attention else nn.Identity()
+            self.decoder = _Pyramid(channels, shape.width, attention)
             self.head = nn.Sequential(nn.Conv2d(shape.width, 4 * maps, 1), nn.PixelShuffle(2))
         else:
             steps = 3 if shape.decoder == "deconvolution" else 0
@@ -91,8 +95,9 @@ class _Deconvolutions(nn.Sequential):
 class _Pyramid(nn.Module):
     """Merges four scales at an eighth of the picture's size, a quarter of the work of going on."""
 
-    def __init__(self, channels: list[int], width: int) -> None:
+    def __init__(self, channels: list[int], width: int, attention: nn.Module) -> None:
         super().__init__()
+        self.attention = attention
         self.finest = nn.Conv2d(channels[0], width, 2, 2, bias=False)
         self.sides = nn.ModuleList(convolution(count, width, 1) for count in channels[:0:-1])
         self.merges = nn.ModuleList(convolution(width, width, 3) for _ in range(2))
@@ -101,6 +106,22 @@ class _Pyramid(nn.Module):
         coarse, middle, fine = (
             side(part) for side, part in zip(self.sides, features[::-1], strict=False)
         )
-        merged = self.merges[0](middle + interpolate(coarse, scale_factor=2))
+        merged = self.attention(self.merges[0](middle + interpolate(coarse, scale_factor=2)))
         fine = fine + 0.1 * self.finest(features[0])
         return self.merges[1](fine + interpolate(merged, scale_factor=2, mode="bilinear"))
+
+
+class _Attention(nn.Module):
+    """Transformer blocks over the cells at a sixteenth of the size. They start as the identity."""
+
+    def __init__(self, shape: Extractor, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.places = nn.Parameter(0.1 * torch.randn(1, size[0] * size[1] // 16**2, shape.width))
+        self.blocks = nn.Sequential(*(Block(shape.width, 4, 2.0) for _ in range(shape.attention)))
+        for name, parameter in self.blocks.named_parameters():
+            if ".proj." in name or ".fc2." in name:
+                nn.init.zeros_(parameter)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        cells = self.blocks(maps.flatten(2).mT + self.places)
+        return cells.mT.unflatten(2, maps.shape[2:])

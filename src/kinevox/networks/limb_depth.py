@@ -24,7 +24,9 @@ class LimbDepthNetwork(nn.Module):
         width, height = preset.crop
         self.input_shape = (3, height, width)
         maps = JOINTS + preset.features
-        self.extractor = ExtractorNetwork(preset.extractor, maps, pretrained=pretrained)
+        self.extractor = ExtractorNetwork(
+            preset.extractor, maps, preset.crop, pretrained=pretrained
+        )
         # Pooling forgets where things are, so the lifting module is told each cell's place.
         axes = (
             torch.linspace(-side / height, side / height, side // STRIDE) for side in preset.crop

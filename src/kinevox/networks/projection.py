@@ -1,6 +1,7 @@
 """Depth-wise Projection Decay (FasterVoxelPose+, section 3.2), dense and as the paper writes it.
 
-It builds the whole feature volume. `kinevox.voxel.projection` is the fast twin for keypoints.
+It builds the whole feature volume. The fast twins are `kinevox.voxel.projection`, for keypoints,
+and `kinevox.voxel.dense`, for heatmaps.
 """
 
 from collections.abc import Sequence
@@ -47,21 +48,13 @@ def volume_from_heatmaps(views: Sequence[HeatmapView], volume: Volume, decay: De
         pixels = like.new_tensor(np.nan_to_num(camera.project(grid), nan=-1e6))
         unit = (2 * pixels + 1) / like.new_tensor(camera.size) - 1
         heat = grid_sample(like[None], unit[None, None], align_corners=False)[0, :, 0]
-        if decay.mode != "none":
-            offsets = grid - camera.centre
-            depth = (
-                np.linalg.norm(offsets, axis=1) if decay.along_ray else offsets @ camera.rotation[2]
-            )
-            sigma = (
-                decay.sigma_m
-                if decay.mode == "root" or view.sigmas is None
-                else view.sigmas[..., None]
-            )
-            faded = fade(like.new_tensor(depth), view.depths[..., None], sigma, decay.tail)
-            inside = (
-                (pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])
-            ).all(-1)
-            heat = heat * _largest(faded * inside[:, None])
+        offsets = grid - camera.centre
+        depth = np.linalg.norm(offsets, axis=1) if decay.along_ray else offsets @ camera.rotation[2]
+        fixed = np.inf if decay.mode == "none" else decay.sigma_m
+        sigma = fixed if decay.mode != "joint" or view.sigmas is None else view.sigmas[..., None]
+        faded = fade(like.new_tensor(depth), view.depths[..., None], sigma, decay.tail)
+        inside = ((pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])).all(-1)
+        heat = heat * _largest(faded * inside[:, None])
         per_view.append(heat * like.new_tensor(camera.sees(grid)))
     return _average(per_view, [view.camera for view in views], volume)
 

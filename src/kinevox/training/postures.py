@@ -5,6 +5,7 @@ stand about, so some poses are relaxed towards that.
 """
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.skeleton import ARMS, FACE, MIRROR, root
@@ -17,6 +18,19 @@ _HANGING_ARMS = 0.25
 _LYING = 0.025
 # Every link is bent by about this many radians.
 _BEND = 0.045
+
+# What `loosen` turns, about which joints, and by about how many radians: the trunk, each arm,
+# each forearm and each leg.
+_LOOSENED = 0.3
+_HINGES = [
+    (range(11), [11, 12], 0.15),
+    ([7, 9], [5], 0.4),
+    ([8, 10], [6], 0.4),
+    ([9], [7], 0.3),
+    ([10], [8], 0.3),
+    ([13, 15, 17, 18, 19], [11], 0.25),
+    ([14, 16, 20, 21, 22], [12], 0.25),
+]
 
 _FACE_LINKS = [LINK_TO[joint] for joint in FACE.tolist()]
 _ARM_LINKS = [[LINK_TO[7], LINK_TO[9]], [LINK_TO[8], LINK_TO[10]]]
@@ -39,6 +53,21 @@ def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
     poses = turned(poses, rng.normal(0, 0.03, count) + lying * np.pi / 2, axes=(0, 2))
     poses[..., 2] += (np.where(lying, 0.05, ground) - poses[..., 2].min(-1))[:, None]
     return turned(poses, rng.uniform(0, 2 * np.pi, count))
+
+
+def loosen(rng: np.random.Generator, poses: Floats) -> Floats:
+    """Some of the poses (P, 23, 3) with their limbs flung wider than a motion bank has them.
+
+    A network that reads pictures must then look for each limb, and cannot go by habit.
+    """
+    ground, poses = poses[..., 2].min(-1), poses.copy()
+    chosen = rng.random((len(poses), 1)) < _LOOSENED
+    for moved, about, radians in _HINGES:
+        turn = Rotation.from_rotvec(chosen * rng.normal(0, radians, (len(poses), 3))).as_matrix()
+        pivot = poses[:, about].mean(1, keepdims=True)
+        poses[:, moved] = (poses[:, moved] - pivot) @ turn + pivot
+    poses[..., 2] += (ground - poses[..., 2].min(-1))[:, None]
+    return poses
 
 
 def _relaxed(rng: np.random.Generator, links: Floats, chest: Floats) -> Floats:

@@ -7,7 +7,7 @@ from torch.nn.functional import avg_pool2d, interpolate
 
 from kinevox.rendering.textures import SIDE_PX, textures
 
-_OCCLUDED = 0.45  # share of the pictures
+_OCCLUDED = 0.33  # share of the pictures
 _CUT_OFF = 0.12  # by the edge of the view
 _LARGEST_OCCLUDER_PX = 64  # in a picture 160 high
 

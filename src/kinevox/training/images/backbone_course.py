@@ -1,7 +1,7 @@
 """FasterVoxelPose+'s backbone and Depth Estimator, learned from whole views or parts of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -90,7 +90,7 @@ class BackboneCourse:
     def _network(
         self, build: type[BackboneNetwork] | type[DepthEstimator], shape: Extractor
     ) -> nn.Module:
-        if self.sibling is None or self.sibling.preset.extractor != shape:
+        if self.sibling is None or replace(self.sibling.preset.extractor, attention=0) != shape:
             return build(self.preset, pretrained=True)
         network = build(self.preset)
         load_onnx(

@@ -15,12 +15,12 @@ from kinevox.rendering.posing import Posed, pose_bodies
 from kinevox.training.bodies import random_sizes
 from kinevox.training.images.source import Cuts, padded, strayed
 from kinevox.training.motions import MotionBank
-from kinevox.training.postures import vary
+from kinevox.training.postures import loosen, vary
 
 # The seeds of backgrounds and cloth that training never sees.
 VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2
 # Shares of the crops.
-_WITH_NEIGHBOUR = 0.3
+_WITH_NEIGHBOUR = 0.25
 _EMPTY = 0.03
 _NOWHERE_PX = -1e4
 # A window's first person is this high, as a share of the whole view, through such lenses.
@@ -125,6 +125,7 @@ class Rendered:
         """People of those sizes at those spots (P, 2) of the floor."""
         rows = self.bank.sample_rows(rng, 2 * len(spots))
         poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(spots), -1, 3))
+        poses = loosen(rng, poses)
         poses *= (sizes / body_size(poses))[:, None, None]
         poses[..., :2] += spots[:, None]
         looks = random_looks(rng, len(spots))

@@ -1,0 +1,82 @@
+"""Shows that each full-size preset trains, resumes, fits a few samples and runs from its export.
+
+    python benchmarks/fit_presets.py MOTIONS [--folder runs/fit-presets]
+
+Every step sees the same two samples. docs/training.md has the figures.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS
+from kinevox.core.preset import PRESETS
+from kinevox.core.runtime import Network
+from kinevox.core.weights import VOXEL, Weights
+from kinevox.training.courses import image_course
+from kinevox.training.motions import MotionBank
+from kinevox.training.scenes import Scenes
+from kinevox.training.train import Plan, train
+from kinevox.training.voxel_course import VoxelCourse
+
+SAMPLES, STEPS, RATE = 2, 50, 1e-3
+
+
+class Repeating:
+    """A course whose batches are all the same. It keeps each network's first loss."""
+
+    def __init__(self, course):
+        self.course, self.taught = course, {}
+
+    def __getattr__(self, name):
+        return getattr(self.course, name)
+
+    def lessons(self, start):
+        for lesson in self.course.lessons(start):
+            batch = lesson.batch(np.random.default_rng(1), SAMPLES)
+            self.taught[lesson.name] = lesson, lesson.prepare(batch, torch.device("cpu"))
+            yield replace(lesson, batch=lambda *_, batch=batch: batch)
+
+
+def main(motions, folder):
+    bank = MotionBank.load(motions, "train")
+    # The networks are at full size, but see only a part of the backbone's picture, to save time.
+    backbone = replace(BACKBONE_PRESETS["paper"], window=(256, 256))
+    courses = {
+        "`limb-depth`, `paper`": image_course(LIMB_PRESETS["paper"], [bank], lambda _: bank),
+        "`limb-depth`, `paper-hrnet`": image_course(
+            LIMB_PRESETS["paper-hrnet"], [bank], lambda _: bank, pretrained=False
+        ),
+        "`backbone`, `paper`": image_course(backbone, [bank], lambda _: bank),
+        "`voxel`, `paper`": VoxelCourse(PRESETS["paper"], Scenes(bank)),
+    }
+    print("| Model, preset | Network | Loss at first | After training, from the export |")
+    print("| --- " * 4 + "|")
+    for index, (label, course) in enumerate(courses.items()):
+        course, first = Repeating(course), {}
+        start = Weights.open().model(VOXEL) if course.kind is VOXEL else None
+        steps = {name: STEPS * (name != "depth") for name in course.kind.networks}
+        plan = Plan(course, steps, start, batch_size=SAMPLES, learning_rate=RATE)
+        for minutes in (0, None):  # stop after one step, and resume
+            model = train(
+                plan,
+                folder / str(index),
+                minutes=minutes,
+                report=lambda at, first=first: first.setdefault(at.network, at.loss),
+            )
+        for name, before in first.items():
+            lesson, (inputs, *targets) = course.taught[name]
+            shape = inputs.shape[1:] if course.kind.name == "backbone" else None
+            outputs = Network(model.path(name), shape=shape)(inputs.numpy())
+            after = lesson.loss(*map(torch.from_numpy, outputs), *targets)
+            print(f"| {label} | {name} | {before:.3g} | {after:.3g} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("motions", type=Path)
+    parser.add_argument("--folder", type=Path, default=Path("runs/fit-presets"))
+    main(**vars(parser.parse_args()))
