@@ -10,7 +10,8 @@ import pytest
 from mishaps import resaved, transform
 
 import kinevox
-from kinevox.calibration.capture import Job, capture
+from kinevox.calibration.capture import capture
+from kinevox.calibration.passes import Job
 from kinevox.core.skeleton import BODY
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare

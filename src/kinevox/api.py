@@ -6,7 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from kinevox.calibration.capture import Capture, Job, capture
+from kinevox.calibration.capture import capture
+from kinevox.calibration.footage import Opener, calibrated, needs_calibrating, open_footage
+from kinevox.calibration.passes import Job
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
@@ -33,9 +35,9 @@ def run(
     settings = Settings(people, smooth, raw, height)
     job = Job(settings, [frames], detector, Path(weights) if weights else None, progress, say)
     if isinstance(recording, Recording):
-        return result_of(capture(recording, job))
+        return run_job(recording, None, job)[0]
     opener = partial(open_recording, recording, prefer_images=detector is not None)
-    return result_of(capture(opener(), job, lambda offsets: opener(offsets=offsets)))
+    return run_job(*open_footage(opener), job)[0]
 
 
 def load(path: Path | str) -> Result:
@@ -43,14 +45,24 @@ def load(path: Path | str) -> Result:
     return read_npz(Path(path))
 
 
-def result_of(captured: Capture) -> Result:
-    """The result, unless the cameras' faults left none, or left nobody in it."""
+def run_job(
+    recording: Recording, opener: Opener | None, job: Job, calibration: Path | None = None
+) -> tuple[Result, Recording]:
+    """The result, and the recording on its clock. A `calibration` that is made is saved there."""
+    if needs_calibrating(recording):
+        if opener is None:
+            raise KinevoxError(
+                "The recording was opened without a calibration. Pass its folder instead, or "
+                "make one with `kinevox calibrate`."
+            )
+        recording = calibrated(recording, opener, job, calibration)
+    captured = capture(recording, job, opener)
     result, faults = captured.result, captured.survey.faults
     if result is None:
         raise KinevoxError(" ".join(["Too few cameras agree.", *(f.message for f in faults)]))
     if not len(result) and any(fault.cause == "disagree" for fault in faults):
         raise KinevoxError(" ".join(["Nobody was found.", *(f.message for f in faults)]))
-    return result
+    return result, captured.recording
 
 
 def say(note: str, warning: bool) -> None:

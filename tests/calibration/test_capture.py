@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+import cv2
+import numpy as np
 import pytest
-from mishaps import by_number, inverted, started_early, turned, with_camera
+from mishaps import by_number, inverted, started_early, strollers, turned, uneven_ring, with_camera
 from studio import FPS, error_mm, film, ring, walk, write_recording
 
 import kinevox
 from kinevox import Frame, KinevoxError, Rig
+from kinevox.cli.run import run
 from kinevox.core.skeleton import root
 
 PERSON = walk(40, start=(0.3, -0.8))
@@ -85,3 +88,27 @@ def test_finding_nobody_comes_with_the_reason(tmp_path, monkeypatch, kept, reaso
     monkeypatch.setattr(type(recording), "frames", frames)
     with pytest.warns(UserWarning, match=f"Nobody was found: {reason}"):
         assert not len(kinevox.run(replace(recording, rig=rig)))
+
+
+def test_footage_with_no_calibration_gets_one_that_is_saved_beside_the_result(tmp_path):
+    rig = uneven_ring(3)
+    take = write_recording(tmp_path / "take", rig, film(rig, strollers(90)))
+    (take / "calibration.json").unlink()
+    for camera in rig.cameras:
+        (take / camera.name).mkdir()
+        cv2.imwrite(take / camera.name / "0.png", np.zeros(camera.size[::-1], np.uint8))
+    (tmp_path / "a.toml").write_text("mine")
+    run(take, [tmp_path / "a.npz"])
+    result = kinevox.load(tmp_path / "a.npz")
+    again = kinevox.open_recording(take, calibration=tmp_path / "a-2.toml")
+    assert (tmp_path / "a.toml").read_text() == "mine"
+    assert again.rig.centres == pytest.approx(result.metadata.rig.centres, abs=1e-4)
+    assert again.rig.centres[:, 2] == pytest.approx(rig.centres[:, 2], abs=0.3)
+    assert (result.views.max(1) == 3).sum() >= 170
+
+
+def test_keypoints_with_no_calibration_are_refused_with_the_remedy(tmp_path):
+    rig = ring(2)
+    (write_recording(tmp_path, rig, film(rig, [PERSON[:3]])) / "calibration.json").unlink()
+    with pytest.raises(KinevoxError, match="kinevox calibrate --image-size"):
+        kinevox.run(tmp_path)

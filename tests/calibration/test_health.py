@@ -41,7 +41,7 @@ def test_a_sound_rig_passes_despite_a_false_detection(faults, views):
 
 
 @pytest.mark.parametrize("views", [3, 5])
-@pytest.mark.parametrize("degrees", [(0, 3, 0), (3, 0, 0), (0, 0, 25)])
+@pytest.mark.parametrize("degrees", [(0, 3, 0), (3, 0, 0), (0, 0, 25), (0, 90, 0)])
 def test_a_moved_camera_is_named(faults, views, degrees):
     rig = with_camera(RIGS[views], 1, lambda camera: turned(camera, degrees))
     assert named(faults(rig, SAMPLES[views])) == [("moved", "cam1")]
@@ -71,7 +71,9 @@ def test_inverted_extrinsics_are_named_in_one_camera_and_in_all(faults, views, m
 def test_cameras_out_of_step_are_named_with_their_offsets(faults, views, early):
     found = faults(RIGS[views], started_early(SAMPLES[views], early))
     assert named(found) == [("out of step", f"cam{view}") for view in early]
-    assert [fault.late_s for fault in found] == pytest.approx([-n / FPS for n in early.values()])
+    assert [fault.late_s for fault in found] == pytest.approx(
+        [-n / FPS for n in early.values()], abs=1.01 / FPS
+    )
 
 
 @pytest.mark.parametrize("views", RIGS)

@@ -56,7 +56,7 @@ def test_any_axes_origin_and_usual_unit_are_found(networks, degrees, shift, per_
     [
         ((-90, 0, 0), 1000, UNSTATED, r"millimetres, \+Y up, the floor at -?0\.0"),
         ((90, 0, 0), 100, UNSTATED, "centimetres, -Y up"),
-        ((-90, 0, 0), 1, (), r"the unit of its format, \+Y up \(not as its format has it\)"),
+        ((-90, 0, 0), 1, (), r"lengths as stated, \+Y up \(not as its format has it\)"),
         ((0, 0, 0), 0.001, (), r"a unit 1000 times its format's, \+Z up,"),
         ((20, 0, 0), 1, (), r"up (19|20|21) degrees from \+Z"),
     ],

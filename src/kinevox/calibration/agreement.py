@@ -89,9 +89,9 @@ class Agreement:
 
     def _find_misses(self, view: int) -> Floats:
         own, count = self.figures[view], len(self.frames)
-        people = self._vouched_in_sight(view)
+        people = self._vouched_for(view, in_sight=True)
         person, row = same_frame(people.frame, own.frame)
-        by_three = least(reprojection(people[person], own, row)[0], self._at(own.frame[row]), count)
+        by_three = least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
         misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
         doubt = np.where(np.isnan(misses), 1, _PAIR_DOUBT)
         for other, theirs in self.figures.items():
@@ -109,12 +109,12 @@ class Agreement:
             misses = np.fmin(misses, np.where(speaks, doubt * by_two, np.nan))
         return misses
 
-    def shape_misses(self, view: int) -> Floats:
-        """(frames,): as `misses`, once each figure is slid onto the person across the picture."""
-        own, people = self.figures[view], self._vouched_in_sight(view)
+    def turned_misses(self, view: int) -> Floats:
+        """(frames,): as `misses`, had the camera been turned on the spot to fit each figure."""
+        own, people = self.figures[view], self._vouched_for(view, in_sight=False)
         person, row = same_frame(people.frame, own.frame)
-        shapes = reprojection(people[person], own, row)[1]
-        return least(shapes, self._at(own.frame[row]), len(self.frames))
+        misses = _reprojection(people[person], own, row, turn=True)
+        return least(misses, self._at(own.frame[row]), len(self.frames))
 
     def _at(self, frames: Ints) -> Ints:
         return np.searchsorted(self.frames, frames)
@@ -141,12 +141,14 @@ class Agreement:
         ]
         return np.concatenate([np.zeros(0, int), *rows])
 
-    def _vouched_in_sight(self, view: int) -> Meetings:
+    def _vouched_for(self, view: int, *, in_sight: bool) -> Meetings:
         none = next(iter(self.meetings.values()))[np.zeros(0, int)]
         people = Meetings.join(
             [none, *(m for pair, m in self._vouched.items() if view not in pair)]
         )
-        rows = np.flatnonzero(self._could_see(self.figures[view].camera, people.middles))
+        rows = np.flatnonzero(
+            self._could_see(self.figures[view].camera, people.middles) | (not in_sight)
+        )
         return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
 
     def _in_sight(self, figures: Figures, other: Figures) -> Ints:
@@ -162,18 +164,18 @@ class Agreement:
         return near & (camera.margin(places) > size * _EDGE_M)
 
 
-def reprojection(people: Meetings, figures: Figures, rows: Ints) -> tuple[Floats, Floats]:
-    """How far each row's rays pass from its person, as they are and without their common shift."""
+def _reprojection(people: Meetings, figures: Figures, rows: Ints, *, turn: bool = False) -> Floats:
+    """How far each row's rays miss its person, as it is or after the camera's best `turn`."""
     sure = people.sure & figures.sure[rows]
     share = sure / np.maximum(sure.sum(1, keepdims=True), 1)
     sight = (people.joints - figures.camera.centre) / people.size[:, None, None]
-    gap = sight - figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
-    whole, shape = (
-        (np.minimum(np.linalg.norm(part, axis=-1), WILD_M) * share).sum(1)
-        + np.where(sure.sum(1) >= SHARED_JOINTS, 0, np.inf)
-        for part in (gap, gap - share[:, None] @ gap)
-    )
-    return whole, shape
+    rays = figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
+    if turn:
+        left, _, right = np.linalg.svd((share[..., None] * rays).transpose(0, 2, 1) @ sight)
+        left[..., 2] *= np.linalg.det(left @ right)[:, None]
+        rays = rays @ left @ right
+    miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), WILD_M) * share).sum(1)
+    return np.where(sure.sum(1) >= SHARED_JOINTS, miss, np.inf)
 
 
 def _counts(frame: Ints, frames: Ints) -> Ints:

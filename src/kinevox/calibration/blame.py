@@ -38,7 +38,13 @@ def unexplained(agreement: Agreement) -> tuple[list[Fault], Agreement]:
     if not knocks and miss > (_MISS_OF_THREE_M if len(rest.figures) > 2 else _SMALL_MISS_M):
         # With no sound cameras left to compare with, the blame so far was a guess.
         return [_disagreement(agreement, miss, faults.ALWAYS, len(rest.figures))], agreement
-    apart = [faults.apart(_name(rest, view)) for view in rest.figures if _is_apart(rest, view)]
+    apart = [
+        faults.moved(_name(rest, view), WILD_M)
+        if _median(rest.turned_misses(view)) < _SAME_SHAPE_M
+        else faults.apart(_name(rest, view))
+        for view in rest.figures
+        if _is_apart(rest, view)
+    ]
     return [*found, *knocks, *apart], rest
 
 
@@ -91,7 +97,7 @@ def _knock(agreement: Agreement, view: int) -> Fault | None:
     span = faults.ALWAYS[frames[split - 1] + 1 :] if late else faults.ALWAYS[: frames[split]]
     if len(agreement.figures) == 2:
         return _disagreement(agreement, miss, span, 2)
-    shifted = _median(agreement.shape_misses(view)[judged][part]) < _SAME_SHAPE_M
+    shifted = _median(agreement.turned_misses(view)[judged][part]) < _SAME_SHAPE_M
     return faults.moved(_name(agreement, view), miss, span) if shifted else None
 
 

@@ -1,48 +1,17 @@
 """A checked run: a survey, the loop, a survey of all it saw, and the loop again if need be."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from kinevox.calibration.faults import ALWAYS, Fault
+from kinevox.calibration.footage import Opener, far_out_of_step, offsets_of
 from kinevox.calibration.nobody import why_nobody
-from kinevox.calibration.sample import Sample, Span, bare, growing_samples, numbers_in
-from kinevox.calibration.survey import Survey, looks_ordinary, survey_ahead, survey_behind
+from kinevox.calibration.passes import Job, look_ahead, loop
+from kinevox.calibration.sample import Sample
+from kinevox.calibration.survey import Survey, survey_behind
 from kinevox.core.errors import KinevoxError
-from kinevox.core.frame import Frame
 from kinevox.core.result import Result
-from kinevox.core.settings import Settings
-from kinevox.core.weights import Weights
-from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.recording import Recording
-from kinevox.pipeline import Pipeline
-from kinevox.voxel.networks import Networks
-
-# A sample of pictures costs about ten frames, so a clip this short with an ordinary calibration is
-# run at once, and again if the survey afterwards finds that the calibration was not as it looked.
-_SHORT_CLIP_FRAMES = 300
-
-Reopen = Callable[[dict[str, float]], Recording]  # the same recording, with these time offsets
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """What is asked of a run. `say` is given each note at once, and whether it is a warning."""
-
-    settings: Settings = field(default_factory=Settings)
-    spans: Sequence[Span] = ((None, None),)
-    detector: str | None = None
-    weights: Path | None = None
-    progress: Callable[[int], None] = lambda _: None
-    say: Callable[[str, bool], None] = lambda *_: None
-
-    @cached_property
-    def networks(self) -> Networks:
-        return Networks(Weights.open(self.weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,100 +23,101 @@ class Capture:
     result: Result | None  # None if the survey left too few cameras
 
 
-def capture(recording: Recording, job: Job, reopen: Reopen | None = None) -> Capture:
-    """Without `reopen`, a camera that is out of step can only be left out."""
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A first loop, by what the sample said, and the survey of what it saw."""
+
+    recording: Recording
+    ahead: Survey
+    behind: Survey
+    result: Result | None
+    seen: Sample
+
+    @property
+    def strays(self) -> set[str]:
+        """The cameras that match no others, for no reason that a repair has shown."""
+        unexplained = ("moved", "disagree", "apart")
+        faults = [f for f in self.behind.faults if f.cause in unexplained and f.seen_in == ALWAYS]
+        return {name for fault in faults if not fault.twist for name in fault.cameras}
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the survey afterwards gives no cause to run again."""
+        world = None if self.ahead.world else self.behind.world
+        faults = self.behind.faults[len(self.ahead.faults) :]
+        same_world = not world or (world.as_claimed and len(world.rig) > 1)
+        return same_world and all(fault.usable and not fault.twist for fault in faults)
+
+
+class _Notes:
+    """Says each thing once, and keeps it for the result."""
+
+    def __init__(self, job: Job, *, can_reopen: bool) -> None:
+        self.said: list[str] = []
+        self._say, self._can_reopen = job.say, can_reopen
+
+    def add(self, text: str, *, warning: bool) -> None:
+        if text not in self.said:
+            self.said.append(text)
+            self._say(text, warning)
+
+    def announce(self, survey: Survey) -> None:
+        if survey.world:
+            self.add(survey.world.conclusion, warning=False)
+        for fault in survey.faults:
+            self.add(fault.message + _consequence(fault, can_reopen=self._can_reopen), warning=True)
+
+
+def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Capture:
+    """Without the recording's `opener`, a camera that is out of step can only be left out."""
     if job.detector is not None and recording.joints is not None:
         raise KinevoxError(
             f"The detector {job.detector!r} needs pictures, but the recording is read from "
             "keypoint files. Name no detector, or add each camera's video."
         )
-    notes: dict[str, bool] = {}
-
-    def note(text: str, warning: bool) -> None:
-        if text not in notes:
-            notes[text] = warning
-            job.say(text, warning)
-
-    def announce(survey: Survey) -> None:
-        if survey.world:
-            note(survey.world.conclusion, False)
-        for fault in survey.faults:
-            note(fault.message + _consequence(fault, can_reopen=bool(reopen)), True)
-
-    ahead = _ahead(recording, job)
-    if not ahead.is_usable:
-        return Capture(recording, ahead, None)
-    announce(ahead)
-    result, seen = _loop(recording, ahead, job)
-    found = survey_behind(ahead, seen, job.networks.depth, job.settings.height, recording.fps)
-    survey, late = found, {f.cameras[0]: f.late_s for f in found.faults if f.late_s}
-    if late and reopen:
-        offsets = zip(recording.rig.names, recording.offsets, strict=True)
-        recording = reopen({name: offset + late.get(name, 0) for name, offset in offsets})
-        survey = replace(found, faults=tuple(f for f in found.faults if not f.late_s))
-    if not survey.is_usable:
+    notes = _Notes(job, can_reopen=bool(opener))
+    trial = _try(recording, job, notes)
+    found = trial.behind
+    if opener and trial.strays and (far := far_out_of_step(recording, job)):
+        second = _try(_in_step(recording, far, opener), job, notes)
+        if second.strays < trial.strays:
+            trial, found = second, replace(second.behind, faults=(*far, *second.behind.faults))
+    recording, survey, result, seen = trial.recording, trial.behind, trial.result, trial.seen
+    if opener and any(fault.late_s for fault in survey.faults):
+        recording = _in_step(recording, survey.faults, opener)
+        survey = replace(survey, faults=tuple(f for f in survey.faults if not f.late_s))
+    if result is None or not survey.is_usable:
         return Capture(recording, found, None)
-    announce(found)
-    new_world = (
-        survey.world and not ahead.world and not (survey.world.as_claimed and len(survey.rig) > 1)
-    )
-    if new_world or any(f.twist or not f.usable for f in found.faults[len(ahead.faults) :]):
-        result, seen = _loop(recording, survey, job)
+    notes.announce(found)
+    if not trial.is_final:
+        result, seen = loop(recording, survey, job)
     if not len(result):
-        note(why_nobody(recording, seen), True)
+        notes.add(why_nobody(recording, seen), warning=True)
     metadata = replace(
         result.metadata,
         fps_assumed=recording.fps_assumed,
         sources=recording.sources,
-        notes=tuple(notes),
+        settings=result.metadata.settings | {"time_offsets": offsets_of(recording)},
+        notes=tuple(notes.said),
     )
     return Capture(recording, found, replace(result, metadata=metadata))
 
 
-def _ahead(recording: Recording, job: Job) -> Survey:
-    span = job.spans[0][0], job.spans[-1][1]
-    short = recording.joints is None and len(numbers_in(recording, span)) <= _SHORT_CLIP_FRAMES
-    if short and looks_ordinary(recording.rig):
-        return Survey(recording.rig)
-    detector, weights = job.detector or DEFAULT_DETECTOR, Weights.open(job.weights)
-    samples = growing_samples(recording, span, detector, weights)
-    return survey_ahead(recording.rig, samples, job.networks.depth, job.settings.height)
+def _try(recording: Recording, job: Job, notes: _Notes) -> _Trial:
+    ahead = look_ahead(recording, job)
+    if not ahead.is_usable:
+        return _Trial(recording, ahead, ahead, None, {})
+    notes.announce(ahead)
+    result, seen = loop(recording, ahead, job)
+    behind = survey_behind(ahead, seen, job.networks.depth, job.settings.height, recording.fps)
+    return _Trial(recording, ahead, behind, result, seen)
 
 
-def _loop(recording: Recording, survey: Survey, job: Job) -> tuple[Result, Sample]:
-    pipeline = Pipeline(
-        survey.rig,
-        job.settings,
-        detector=job.detector or DEFAULT_DETECTOR,
-        weights=job.weights,
-        networks=job.networks,
-        joints=recording.joints,
-        floor=0.0 if survey.world and len(survey.rig) == 1 else None,
-    )
-    moments, seen = [], {}
-    for span in job.spans:
-        with closing(recording.frames(*span)) as frames:
-            for frame in frames:
-                moments.append(pipeline.observe(_without(frame, survey.left_out(frame.number))))
-                seen[frame.number] = bare(pipeline.sightings)
-                job.progress(len(moments))
-    if not moments:
-        numbers = recording.numbers
-        extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
-        raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
-    return pipeline.result(moments, recording.fps), seen
-
-
-def _without(frame: Frame, views: frozenset[int]) -> Frame:
-    if not views:
-        return frame
-    seen = frame.sightings
-    return replace(
-        frame,
-        images=tuple(None if view in views else image for view, image in enumerate(frame.images)),
-        sightings=seen and seen[~np.isin(seen.view, list(views))],
-        absent=frame.absent | views,
-    )
+def _in_step(recording: Recording, faults: Sequence[Fault], opener: Opener) -> Recording:
+    offsets = offsets_of(recording)
+    for fault in faults:
+        offsets[fault.cameras[0]] += fault.late_s
+    return replace(opener(offsets=offsets), rig=recording.rig)
 
 
 def _consequence(fault: Fault, *, can_reopen: bool) -> str:

@@ -1,6 +1,8 @@
 """What can be wrong with a camera, and how that is put to the user."""
 
 import math
+import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,6 +59,13 @@ def out_of_step(camera: str, frames: int, fps: float) -> Fault:
         f"footage, or add {-frames / fps:.3f} to its time_offset in a TOML calibration."
     )
     return Fault((camera,), "out of step", message, late_s=-frames / fps)
+
+
+def steps(late_s: Mapping[str, float], fps: float) -> list[Fault]:
+    """From every camera's lateness, those out of step: with the most, or else with the first."""
+    frames = {name: round(-seconds * fps) for name, seconds in late_s.items()}
+    clock = statistics.mode(frames.values())
+    return [out_of_step(name, n - clock, fps) for name, n in frames.items() if n != clock]
 
 
 def disagree(cameras: tuple[str, ...], miss_m: float, frames: range, *, usable: bool) -> Fault:

@@ -100,16 +100,9 @@ def diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None = None) -
     # A repair that leaves its camera at fault was a coincidence.
     kept = [r.fault for r in repairs if all(view in sound.figures for view in r.views)]
     if fps:
-        kept = [*(f for f in kept if not f.late_s), *_steps(kept, rig, fps), *found]
+        late = dict.fromkeys(rig.names, 0.0) | {f.cameras[0]: f.late_s for f in kept if f.late_s}
+        kept = [*(f for f in kept if not f.late_s), *faults.steps(late, fps), *found]
     return Health(tuple(kept), sound, misses)
-
-
-def _steps(found: list[Fault], rig: Rig, fps: float) -> list[Fault]:
-    """The cameras that are out of step: against two that agree, or else against the first."""
-    late = dict.fromkeys(rig.names, 0.0) | {f.cameras[0]: f.late_s for f in found if f.late_s}
-    clock = 0 if [*late.values()].count(0) > 1 else late[rig.names[0]]
-    frames = {name: round((clock - seconds) * fps) for name, seconds in late.items()}
-    return [faults.out_of_step(name, shift, fps) for name, shift in frames.items() if shift]
 
 
 def _rough_up(rig: Rig, view: int, sample: Sample, model: Model) -> Floats:

@@ -25,6 +25,8 @@ _MOST_PEOPLE = 600
 # Against what is expected, the sizes at which people are left alone: from toddlers to tall adults
 # in a world that is somewhat too large. A unit must make them nearer to it than that to be chosen.
 _POSSIBLE_SIZES, _LIKELY_SIZES = (0.42, 1.45), (0.5, 1.3)
+# The tallest person, and the adults, are those above these shares of this percentile of the sizes.
+_TALLEST, _ADULTS, _TALL_PERCENTILE = 0.93, 0.82, 85
 # Someone is standing if their ankles are this share of an unbent body from their shoulders.
 _STRAIGHT = 0.92
 _ENOUGH = 3  # people of a kind, for a median
@@ -43,7 +45,7 @@ _AT_ZERO_M, _LEVEL = 0.3, np.sin(np.radians(6))
 
 
 def shared_world(rig: Rig, agreement: Agreement, height: float | None) -> World | None:
-    """None if no two cameras agree on anyone. `height` is the people's, in metres."""
+    """None if no two cameras agree on anyone. `height` is the tallest person's, in metres."""
     people = Meetings.join(list(agreement.meetings.values()))
     people = people[people.miss < _ROUGH_M]
     if not len(people):
@@ -51,7 +53,9 @@ def shared_world(rig: Rig, agreement: Agreement, height: float | None) -> World 
     rows = np.flatnonzero(people.miss <= max(_CLOSE_M, np.median(people.miss)))
     people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
     whole = people.sure[:, [*SHOULDERS, *range(HIPS[0], ANKLES[-1] + 1)]].all(1)
-    size = np.median(body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size)
+    sizes = body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size
+    least = (_TALLEST if height else _ADULTS) * np.percentile(sizes, _TALL_PERCENTILE)
+    size = np.median(sizes[sizes > least])
     scale = _scale(rig, float(size) / expected_size(height))
     joints = np.where(people.sure[..., None], scale * people.joints, np.nan)
     cameras = [figures.camera for figures in agreement.figures.values()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from kinevox.calibration import faults
@@ -28,6 +29,9 @@ _MOST_SUSPECTS = 6
 # A repair must leave each of its cameras a partner with this score, and raise their scores by that
 # much, as a tenth of a second does for people who walk. A new pose must also multiply them by this.
 _SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
+# It must also come this near to what those partners have among themselves, as people who stand
+# still agree at any time.
+_SHARE_OF_USUAL = 0.7
 # Cameras are searched for this far out of step, at first in steps of this.
 REACH_S, _COARSE_S = 4.0, 0.07
 _MOST_PARTNERS = 3
@@ -85,10 +89,11 @@ def step_repairs(
     for view in views:
         own = throughout(view).filmed_by(agreement.figures[view].camera)
         if shift := _best_shift(agreement, view, own, fps):
-            fault = faults.out_of_step(own.camera.name, shift, fps)
-            yield Repair(
-                fault, (view,), agreement.changed({view: own.earlier(shift, agreement.frames)})
-            )
+            shifted, partners = own.earlier(shift, agreement.frames), _partners(agreement, view)
+            # For a steady walker, a stride earlier looks much like a camera turned aside.
+            if _fit(shifted, partners) > _best_turned_fit(agreement.figures[view], partners):
+                fault = faults.out_of_step(own.camera.name, shift, fps)
+                yield Repair(fault, (view,), agreement.changed({view: shifted}))
 
 
 def twist_repairs(agreement: Agreement) -> Iterator[Repair]:
@@ -126,7 +131,9 @@ def _mends(agreement: Agreement, repair: Repair, view: int) -> bool:
     partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
     old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
     gain = 1 if repair.fault.late_s else _POSE_GAIN
-    return after[partners[0]] > _SOUND_SCORE and new > max(gain * old, old + _LEAST_RISE)
+    usual = min(max((agreement.scores(other) | {view: 0}).values()) for other in partners)
+    least = max(_SOUND_SCORE, _SHARE_OF_USUAL * usual)
+    return after[partners[0]] > least and new > max(gain * old, old + _LEAST_RISE)
 
 
 def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> int:
@@ -140,8 +147,21 @@ def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> in
     step = max(round(_COARSE_S * fps), 1)
     reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
     rough = max(range(-reach, reach + 1, step), key=worth)
-    near = range(rough - step, rough + step + 1)
-    return max(near, key=lambda shift: _fit(own.earlier(shift, agreement.frames), partners))
+    if abs(rough) == reach:
+        return 0  # still rising, so the truth lies further out
+    # The peak is flat and the detector's noise differs from frame to frame, so it is smoothed.
+    near = np.arange(rough - 3 * step, rough + 3 * step + 1)
+    fits = [_fit(own.earlier(shift, agreement.frames), partners) for shift in near]
+    return int(near[gaussian_filter1d(fits, step / 2, mode="nearest").argmax()])
+
+
+def _best_turned_fit(own: Figures, partners: Sequence[Figures]) -> float:
+    """Over turns of the camera to the side, and then up or down."""
+    for axis in np.eye(3)[[1, 0]]:
+        camera, turns = own.camera, Rotation.from_rotvec(_TWISTS[::2, None] * axis).as_matrix()
+        posed = (_posed(camera, t @ camera.rotation, t @ camera.translation) for t in turns)
+        own = max(map(own.filmed_by, posed), key=lambda turned: _fit(turned, partners))
+    return _fit(own, partners)
 
 
 def _fit(own: Figures, partners: Sequence[Figures]) -> float:

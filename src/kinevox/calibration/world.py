@@ -66,7 +66,7 @@ def expected_size(height: float | None) -> float:
 
 
 def people_words(height: float | None) -> str:
-    return f"{height:g} m tall" if height else "average adults (--height says otherwise)"
+    return f"up to {height:g} m tall" if height else "average adults (--height says otherwise)"
 
 
 def degrees_between(first: Floats, second: Floats) -> float:
@@ -95,7 +95,7 @@ def _up_words(up: Floats) -> str:
 def _unit_words(rig: Rig, scale: float, height: float | None) -> str:
     stated = not rig.unknown & {"unit", "scale"}
     if stated and scale == 1:
-        return "the unit of its format"
+        return "lengths as stated"
     if not stated and scale in USUAL_UNITS:
         return USUAL_UNITS[scale]
     words = f"a unit {scale:.4g} times its format's" if stated else f"a unit of {scale:.4g} m"

@@ -1,5 +1,6 @@
 """`kinevox check`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -24,12 +25,14 @@ def check(
     frames: options.Frames = None,
     detector: options.Detector = None,
     skeleton: options.Skeleton = None,
+    take: options.Take = None,
     weights: options.Weights = None,
     fps: options.Fps = None,
     height: options.Height = None,
 ) -> None:
     """Say what was understood of a recording, and what is wrong with its cameras."""
-    from kinevox.calibration.capture import Job, capture
+    from kinevox.calibration.capture import capture
+    from kinevox.calibration.passes import Job
     from kinevox.calibration.sample import stretches
     from kinevox.cli.report import report
     from kinevox.cli.summary import introduction
@@ -38,14 +41,17 @@ def check(
     from kinevox.outputs import check_output
 
     span, settings = options.frame_span(frames), Settings(height=height)
-    opened = open_recording(
+    opener = partial(
+        open_recording,
         recording,
         calibration=calibration,
         cameras=options.camera_names(cameras),
         fps=fps,
         prefer_images=detector is not None,
         skeleton=skeleton,
+        take=take,
     )
+    opened = opener()
     output = output or options.free_name(Path(f"{options.short_name(recording)}-rig.png"))
     if output.suffix.lower() not in _PICTURES:
         raise KinevoxError(f"{output} is not a picture's name. End it in .png or .jpg.")
@@ -53,9 +59,9 @@ def check(
     print(introduction(recording, opened))
     spans = stretches(opened, span)
     with progress_bar(sum(opened.count(*s) or 0 for s in spans) or None, "Frames") as progress:
-        captured = capture(opened, Job(settings, spans, detector, weights, progress))
+        captured = capture(opened, Job(settings, spans, detector, weights, progress), opener)
     result, survey = captured.result, captured.survey
-    plan = FloorPlan(result.metadata.rig if result else survey.rig, result, survey.unusable)
+    plan = FloorPlan(survey.rig, result, survey.unusable)
     print(report(captured, plan))
     plan.save(output)
     console.print(f"Wrote {output}")

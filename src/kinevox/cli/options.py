@@ -18,11 +18,12 @@ Detector = Annotated[
 Skeleton = Annotated[
     str | None, Option(help="The keypoint files' skeleton, if its points alone do not tell.")
 ]
+Take = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
 Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
 Fps = Annotated[float | None, Option(help="The frame rate of input that has no clock.")]
 Height = Annotated[
     float | None,
-    Option(metavar="M", help="The people's height, if no calibration gives the scale."),
+    Option(metavar="M", help="The tallest person's height, if no calibration gives the scale."),
 ]
 
 

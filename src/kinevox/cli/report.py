@@ -50,11 +50,11 @@ def _rows(captured: Capture) -> list[tuple[str, ...]]:
             f"{lens_degrees(camera):.0f} degrees",
             f"{camera.centre[2]:.2f} m",
             "left out"
-            if camera.name in survey.unusable
+            if camera.name in survey.unusable and errors.get(camera.name) is None
             else error_words(errors.get(camera.name)),
             _miss_words(survey.misses.get(camera.name)),
         )
-        for camera in (result.metadata.rig if result else survey.rig).upright().cameras
+        for camera in survey.rig.upright().cameras
     ]
 
 

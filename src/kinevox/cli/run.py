@@ -32,6 +32,7 @@ def run(
     frames: options.Frames = None,
     detector: options.Detector = None,
     skeleton: options.Skeleton = None,
+    take: options.Take = None,
     weights: options.Weights = None,
     fps: options.Fps = None,
     height: options.Height = None,
@@ -45,8 +46,9 @@ def run(
     ] = False,
 ) -> None:
     """Find every person's 3D skeleton in a recording, a video or a photo."""
-    from kinevox.api import result_of, say
-    from kinevox.calibration.capture import Job, capture
+    from kinevox.api import run_job, say
+    from kinevox.calibration.footage import open_footage
+    from kinevox.calibration.passes import Job
     from kinevox.cli.summary import introduction, summary
     from kinevox.formats.recording import open_recording
     from kinevox.outputs import check_output, save
@@ -60,8 +62,9 @@ def run(
         fps=fps,
         prefer_images=detector is not None,
         skeleton=skeleton,
+        take=take,
     )
-    opened = opener()
+    opened, reopen = open_footage(opener)
     # Previews last, so that one that fails or is interrupted costs no work.
     outputs = sorted(
         output or _usual_outputs(recording, photo=recording.is_file() and opened.count() == 1),
@@ -73,12 +76,12 @@ def run(
     start = time.perf_counter()
     with progress_bar(opened.count(*span), "Frames") as progress:
         job = Job(settings, [span], detector, weights, progress, say)
-        captured = capture(opened, job, lambda offsets: opener(offsets=offsets))
-    result = result_of(captured)
+        made = options.free_name(outputs[0].with_suffix(".toml"))
+        result, opened = run_job(opened, reopen, job, made)
     console.print(summary(result, time.perf_counter() - start))
     for path in outputs:
         with progress_bar(len(result.processed_frames), path.name) as progress:
-            save(result, path, captured.recording, progress)
+            save(result, path, opened, progress)
         console.print(f"Wrote {path}")
 
 

@@ -17,7 +17,7 @@ class Settings:
     """`people` keeps only that many, the best seen. `smooth` is a cutoff in Hz, or 0 for none.
 
     `raw` gives the networks' own single-frame output: no refinement, no help from other frames.
-    `height` is the people's, in metres, for a calibration that does not give the scale.
+    `height` is the tallest person's, in metres, for a calibration that does not give the scale.
     """
 
     people: int | None = None

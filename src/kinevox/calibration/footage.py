@@ -1,0 +1,73 @@
+"""Footage that comes with no calibration, or with no common clock."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kinevox.calibration import faults, solving
+from kinevox.calibration.faults import Fault
+from kinevox.calibration.passes import Job
+from kinevox.core.errors import KinevoxError
+from kinevox.formats.calibrations import NoCalibration
+from kinevox.formats.recording import Recording
+
+Opener = Callable[..., Recording]  # `open_recording`, with its path and the user's options
+
+
+def open_footage(opener: Opener) -> tuple[Recording, Opener]:
+    """The recording, with stand-in cameras if it has no calibration, and what opens it again."""
+    try:
+        return opener(), opener
+    except NoCalibration as error:
+        opener = partial(opener, uncalibrated=True)
+        recording = opener()
+        if not recording.has_images:
+            raise NoCalibration(
+                f"{error} To make one from keypoints alone, use `kinevox calibrate --image-size`."
+            ) from error
+        return recording, opener
+
+
+def needs_calibrating(recording: Recording) -> bool:
+    """One camera defines its own world, but several must be placed against each other."""
+    return "poses" in recording.rig.unknown and len(recording.rig) > 1
+
+
+def calibrated(recording: Recording, opener: Opener, job: Job, path: Path | None) -> Recording:
+    """The recording with cameras and offsets from its people, which are also saved at `path`."""
+    job.say("There is no calibration, so one is made from the people.", False)
+    found = solving.calibrate(recording, height=job.settings.height, **_options(job))
+    job.say(found.quality.describe(), False)
+    if path:
+        found.save(path)
+        job.say(f"Wrote {path}. Give it as --calibration while the cameras stay put.", False)
+    offsets = dict(zip(recording.rig.names, found.offsets, strict=True))
+    return replace(opener(offsets=offsets), rig=found.rig)
+
+
+def far_out_of_step(recording: Recording, job: Job) -> list[Fault]:
+    """The cameras that are out of step by any time, if the sound or the people can tell."""
+    try:
+        offsets = solving.find_offsets(recording, **_options(job))
+    except KinevoxError:  # too little movement or too many cameras: the first finding stands
+        return []
+    late = {
+        name: new - old
+        for (name, old), new in zip(offsets_of(recording).items(), offsets, strict=True)
+    }
+    return faults.steps(late, recording.fps)
+
+
+def offsets_of(recording: Recording) -> dict[str, float]:
+    return dict(zip(recording.rig.names, recording.offsets, strict=True))
+
+
+def _options(job: Job) -> dict[str, Any]:
+    return {
+        "frames": job.span,
+        "detector": job.detector,
+        "weights": job.weights,
+        "progress": lambda done, _: job.progress(done),
+    }
