@@ -19,7 +19,8 @@ def report(captured: Capture, plan: FloorPlan) -> str:
     count, cameras = recording.count(), min(len(recording.rig), 2)
     lines = [
         f"{'Pictures' if recording.joints is None else 'Keypoints'}: "
-        f"{'an unstated number of' if count is None else count} frames at {recording.fps:g} fps.",
+        f"{'an unstated number of' if count is None else count} "
+        f"frame{'s' * (count != 1)} at {recording.fps:g} fps.",
         survey.world.conclusion if survey.world else "The world could not be checked.",
         f"{'Two or more cameras cover' if cameras > 1 else 'The camera covers'} "
         f"{plan.area(cameras):.0f} square metres of the floor plan.",
@@ -34,7 +35,7 @@ def report(captured: Capture, plan: FloorPlan) -> str:
     elif not survey.faults:
         unchecked = [name for name in recording.rig.names if name not in survey.misses]
         lines.append("Nothing was found wrong.")
-        if unchecked:
+        if unchecked and cameras > 1:
             lines.append(f"No other camera saw enough of the people in {', '.join(unchecked)}.")
     return "\n".join(lines)
 
