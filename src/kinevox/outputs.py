@@ -5,10 +5,10 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
+from kinevox.core.extras import needs_extra
 from kinevox.core.result import Result
 from kinevox.formats.atomic import check_writable
 from kinevox.formats.exports.guard import require_no_input
@@ -101,11 +101,8 @@ def _format_of(path: Path) -> _Format:
     kind = (_FORMATS | _ANGLE_FORMATS if of_angles else _FORMATS).get(path.suffix.lower())
     if kind is None:
         raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
-    if kind.library and not find_spec(kind.library):
-        raise KinevoxError(
-            f"That needs {kind.library}, which comes with kinevox's `view` extra. In kinevox's "
-            'folder, run: pip install ".[view]"'
-        )
+    if kind.library:
+        needs_extra("view", f"Writing {path}", kind.library)
     return kind
 
 

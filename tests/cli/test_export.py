@@ -123,6 +123,15 @@ def test_a_picture_shows_the_footage_wherever_it_has_gone(take, command):
     assert corner("--recording", "moved") == (GREY, False)
 
 
+def test_a_picture_shows_each_camera_on_the_clock_that_the_run_found(take, command):
+    cv2.imwrite("take/images/cam0/2.png", np.full((960, 1280, 3), 200, np.uint8))
+    about = kinevox.load("r.npz").metadata
+    settings = {"time_offsets": {"cam0": -2 / about.fps, "cam1": 0}}
+    kinevox.save(result_of(PEOPLE, sources=about.sources, settings=settings), "r.npz")
+    assert command("export", "r.npz", "a.png")[0] == 0
+    assert cv2.imread("a.png")[-1, 0, 0] == 200
+
+
 @pytest.mark.parametrize(
     "name",
     ["calibration.json", "cam0.json", "cam2.json", "images/cam0/1.png", "images/cam2/1.png"],

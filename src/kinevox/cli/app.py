@@ -1,24 +1,28 @@
 """The `kinevox` command. Commands import their work as they run, so that help is instant."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 from typer import Typer
 
+from kinevox.cli.calibrate import calibrate
+from kinevox.cli.check import check
 from kinevox.cli.console import console, show_library_messages
+from kinevox.cli.demo import demo
 from kinevox.cli.evaluate import evaluate
+from kinevox.cli.export import export
+from kinevox.cli.run import run
+from kinevox.cli.train import train
+from kinevox.cli.view import view
 from kinevox.core.errors import KinevoxError
 
 app = Typer(
-    help="Markerless motion capture: footage from calibrated cameras in, 3D skeletons out.",
+    help="Markerless motion capture: footage from one camera or many in, 3D skeletons out.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for name in ("run", "demo", "check", "calibrate", "view", "export", "train"):
-    if find_spec(module := f"kinevox.cli.{name}"):
-        app.command()(getattr(import_module(module), name))
+for command in (run, demo, check, calibrate, view, export, train):
+    app.command()(command)
 app.add_typer(evaluate, name="evaluate")
 
 

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from kinevox.cli.data import Cameras, open_data
+from kinevox.cli.data import open_data
+from kinevox.cli.options import Cameras, Footage, ResultFile
+from kinevox.cli.options import Weights as WeightsFolder
 from kinevox.core.extras import needs_extra
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
@@ -15,9 +17,7 @@ evaluate = Typer(
     help="Score a result on a data set, or weights on synthetic takes.", no_args_is_help=True
 )
 
-ResultFile = Annotated[Path, Argument(help="A .npz from `kinevox run`.")]
 ActorsFile = Annotated[Path, Argument(help="The data set's actorsGT.mat.")]
-WeightsFolder = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
 FitScale = Annotated[
     bool, Option("--fit-scale", help="For one camera: first fit one scale to the whole recording.")
 ]
@@ -92,6 +92,7 @@ def poses(
     ],
     weights: WeightsFolder = None,
     cameras: Cameras = None,
+    recording: Footage = None,
     renders: Annotated[int, Option(min=1, help="How many to make of a motion bank.")] = 2000,
     along_rays: Annotated[
         bool, Option("--along-rays", help="Take X and Y from the heatmaps and the camera.")
@@ -104,7 +105,10 @@ def poses(
     from kinevox.evaluation.monocular import score_by_action, score_poses
     from kinevox.training.motions import MotionBank
 
-    model, opened = Weights.open(weights).model(LIMB_DEPTH), open_data(data, "test", cameras)
+    model, opened = (
+        Weights.open(weights).model(LIMB_DEPTH),
+        open_data(data, "test", cameras, recording),
+    )
     if isinstance(opened, MotionBank):
         needs_extra("train", "Rendering", "torch")
         from kinevox.evaluation.rendered import rendered_pictures

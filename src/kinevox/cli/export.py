@@ -6,14 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
+from kinevox.cli.options import Footage, ResultFile
 from kinevox.core.errors import KinevoxError
 
-ResultFile = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
 Track = Annotated[int | None, Option(metavar="ID", help="Only this person.")]
 Fps = Annotated[float | None, Option(help="The frame rate of a result whose input had no clock.")]
-Footage = Annotated[
-    Path | None, Option(help="The footage to show, if it is no longer where the run read it.")
-]
 
 
 def export(

@@ -1,12 +1,16 @@
-"""The arguments that `run` and `check` share."""
+"""The arguments that the commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from kinevox.core.errors import KinevoxError
 
+ResultFile = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
+Footage = Annotated[
+    Path | None, Option(help="A result's footage, if it is no longer where the run read it.")
+]
 Calibration = Annotated[Path | None, Option(help="Use this calibration, not the folder's.")]
 Cameras = Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")]
 Frames = Annotated[

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
-from kinevox.cli.data import Cameras, camera_names, open_data
+from kinevox.cli.data import open_data
+from kinevox.cli.options import Cameras, Footage, camera_names
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, DepthMaps
@@ -69,6 +70,7 @@ def train(
         Path | None, Option(help="Train for the rig in this file alone.", rich_help_panel=_VOXEL)
     ] = None,
     cameras: Cameras = None,
+    recording: Footage = None,
     depth_maps: Annotated[
         DepthMaps | None, Option(help="The limb depth model's targets.", rich_help_panel=_IMAGES)
     ] = None,
@@ -116,11 +118,11 @@ def train(
             chosen = replace(
                 chosen, depth_maps=depth_maps or chosen.depth_maps, heatmaps=supervised
             )
-        opened = [open_data(path, "train", cameras) for path in data]
+        opened = [open_data(path, "train", cameras, recording) for path in data]
         course = image_course(
             chosen,
             opened,
-            lambda index: open_data(data[index], "val", cameras),
+            lambda index: open_data(data[index], "val", cameras, recording),
             pretrained=not scratch,
         )
     with progress_bar(None, "Starting") as bar:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from kinevox.cli.export import Footage, Fps, ResultFile, Track, convert, export
+from kinevox.cli.export import Fps, Track, convert, export
+from kinevox.cli.options import Footage, ResultFile
 from kinevox.core.errors import KinevoxError
 
 

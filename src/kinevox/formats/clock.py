@@ -10,7 +10,7 @@ from typing import TypeVar
 from kinevox.core.errors import KinevoxError
 
 ASSUMED_FPS = 30.0
-_SAME_RATE = 0.002  # as a share: people say 30 for 29.97
+SAME_RATE = 0.002  # as a share: people say 30 for 29.97
 # How far from a frame's moment, in frames, a picture may lie. Above a half, so that an uneven
 # clock leaves no holes; below one, so that a dropped picture is not replaced by its neighbour.
 _REACH_FRAMES = 0.75
@@ -26,7 +26,7 @@ def common_rate(path: Path, clocks: Sequence[float], given: float | None) -> flo
     if not clocks:
         return given
     rate = min(statistics.multimode(clocks))
-    if given and not math.isclose(given, rate, rel_tol=_SAME_RATE):
+    if given and not math.isclose(given, rate, rel_tol=SAME_RATE):
         warnings.warn(
             f"The videos in {path} say that they run at {rate:g} fps, so {given:g} is ignored.",
             stacklevel=2,

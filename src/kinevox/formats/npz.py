@@ -48,7 +48,7 @@ def write_npz(result: Result, path: Path) -> None:
             processed_frames=np.asarray(result.processed_frames, np.int64),
             joint_names=np.array(JOINT_NAMES),
             format_version=np.array(FORMAT_VERSION),
-            metadata=np.array(_metadata_to_json(result.metadata)),
+            metadata=np.array(metadata_to_json(result.metadata)),
         )
 
 
@@ -99,7 +99,7 @@ def _array(
     return array.astype(dtype, copy=False)
 
 
-def _metadata_to_json(metadata: Metadata) -> str:
+def metadata_to_json(metadata: Metadata) -> str:
     entries = _as_dict(metadata)
     rig = entries.pop("rig")
     entries |= {"cameras": [_as_dict(c) for c in rig.cameras], "to_upright": rig.to_upright}

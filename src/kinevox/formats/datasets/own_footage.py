@@ -98,7 +98,8 @@ def _as_named(path: Path, named: str | None, camera: str) -> PictureSource:
                 return known.open(place)
     cause = f"{named}, where there is no video or image" if named else "no footage"
     raise KinevoxError(
-        f"For camera {camera}, {path} names {cause}. Name the recording that holds its pictures."
+        f"For camera {camera}, {path} names {cause}. Name the recording that holds its "
+        "pictures with --recording."
     )
 
 

@@ -8,7 +8,7 @@ import orjson
 from kinevox.core.result import Result
 from kinevox.core.skeleton import BONES, JOINT_NAMES
 from kinevox.formats.atomic import replacing
-from kinevox.formats.npz import FORMAT_VERSION, _metadata_to_json
+from kinevox.formats.npz import FORMAT_VERSION, metadata_to_json
 
 _PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
 
@@ -20,7 +20,7 @@ def write_json(result: Result, path: Path) -> None:
         "unit": "m",
         "joint_names": JOINT_NAMES,
         "bones": BONES,
-        "metadata": orjson.Fragment(_metadata_to_json(result.metadata)),
+        "metadata": orjson.Fragment(metadata_to_json(result.metadata)),
     }
     numbers = result.processed_frames
     starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))

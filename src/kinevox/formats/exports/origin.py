@@ -17,6 +17,7 @@ from kinevox.formats.recording import Recording, open_recording
 def find_recording(result: Result, place: Path | None = None) -> Recording | None:
     """The recording where the run read it, or at the `place` that it has been moved to."""
     about = result.metadata
+    offsets = {name: late for name, late in about.settings.get("time_offsets", {}).items() if late}
     with warnings.catch_warnings(action="ignore"):  # the run has said it all
         for uncalibrated in (False, True):
             for path in [place] if place else _likely_places(result):
@@ -26,6 +27,7 @@ def find_recording(result: Result, place: Path | None = None) -> Recording | Non
                         cameras=None if uncalibrated else about.rig.names,
                         fps=about.fps,
                         prefer_images=about.detector != "keypoints",
+                        offsets=offsets,
                         uncalibrated=uncalibrated,
                     )
                     if _views(result, recording):

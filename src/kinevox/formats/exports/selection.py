@@ -9,11 +9,10 @@ import numpy as np
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.formats.clock import common_rate
+from kinevox.formats.clock import SAME_RATE, common_rate
 from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 
-_SAME_RATE = 0.002  # as a share: people say 30 for 29.97
 _NOT_ROWS = {"processed_frames", "metadata"}
 
 
@@ -59,7 +58,7 @@ def at_rate(result: Result, fps: float, path: Path) -> Result:
     if about.fps_assumed:
         about = replace(about, fps=fps, fps_assumed=False)
         return replace(result, time=result.frame / fps, metadata=about)
-    if not math.isclose(fps, about.fps, rel_tol=_SAME_RATE):
+    if not math.isclose(fps, about.fps, rel_tol=SAME_RATE):
         warnings.warn(
             f"{path} is known to run at {about.fps:g} fps, so {fps:g} is ignored.", stacklevel=2
         )
