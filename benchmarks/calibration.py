@@ -1,6 +1,6 @@
 """Prints the tables of docs/calibration.md.
 
-python benchmarks/calibration.py DATA [--only real|lab|synthetic|board|speed]
+python benchmarks/calibration.py DATA [--only real|synthetic|board|speed]
 """
 
 import argparse
@@ -33,6 +33,7 @@ from kinevox.training.rigs import random_rig, ring_rig
 SIZES = {"shelf": (1032, 776), "campus": (360, 288)}
 SHELF_SHIFTS = (0, 15, -15, 7, -11)  # frames
 TAKES, TAKE_S, MOST_OFFSET_S = 5, 20, 8
+SAME_PERSON_M = 0.5
 RIG_COLUMNS = "Centres, mm", "Scale, %", "Worst focal length, %"
 
 
@@ -58,52 +59,46 @@ def shifted_shelf(data, folder):
     return folder
 
 
-def real(data, scratch):
-    heading("Recording", "Given", *RIG_COLUMNS, "Worst offset, frames", "PCP")
-    shifted = shifted_shelf(data, scratch / "shifted")
-    for name, folder, shifts in (
-        ("shelf", data / "shelf", 0),
-        ("shelf", shifted, SHELF_SHIFTS),
-        ("campus", data / "campus", 0),
-    ):
-        truth = kinevox.open_recording(data / name).rig
-        for given, known in (
-            ("lenses", {"lenses": data / name / "calibration.json"}),
-            ("image size", {"size": SIZES[name]}),
-        ):
-            found, result = calibrated_run(folder, scratch, **known)
-            score = score_rig(found.rig, truth)
-            actors = data / "truth" / f"{name}_actorsGT.mat"
-            pcp = evaluate_actors(score.alignment.of_result(result), actors, name)["pcp"]
-            late = np.abs(FPS * np.array(found.offsets) - shifts).max()
-            print(
-                row(name + ", shifted" * (folder == shifted), given, *cells(score), late, pcp),
-                flush=True,
-            )
-
-
-def lab(data, scratch):
-    heading("Recording", *RIG_COLUMNS, "Joints, mm", "People matched, %")
-    shutil.copytree(data / "lab" / "videos", scratch / "lab")
-    found, result = calibrated_run(scratch / "lab", scratch)
-    reference = kinevox.run(data / "lab")
-    score = score_rig(found.rig, reference.metadata.rig)
+def joint_error_mm(result, reference, alignment):
+    """The mean over the reference's people, after a similarity fit of all their joints."""
     true, own = (
         Skeletons(each.frame, each.track, each.joints[:, :17].astype(float))
-        for each in (reference, score.alignment.of_result(result))
+        for each in (reference, alignment.of_result(result))
     )
     pairs = [
         (true.joints[true_rows[index]], own.joints[own_rows[errors[index].argmin()]])
         for true_rows, own_rows, errors in errors_by_frame(true, own)
-        for index in np.flatnonzero(errors.min(1, initial=np.inf) < 0.5)
+        for index in np.flatnonzero(errors.min(1, initial=np.inf) < SAME_PERSON_M)
     ]
     targets, points = (np.concatenate(side) for side in zip(*pairs, strict=True))
-    for name, moved in (
-        ("by the cameras", points),
-        ("by the joints", Similarity.between(points, targets)(points)),
+    errors = np.linalg.norm(Similarity.between(points, targets)(points) - targets, axis=1)
+    return f"{1000 * errors.mean():.1f} ({len(pairs) / len(true):.0%})"
+
+
+def real(data, scratch):
+    heading("Recording", "Given", *RIG_COLUMNS, "Worst offset, frames", "Joints, mm", "PCP")
+    shifted = shifted_shelf(data, scratch / "shifted")
+    shutil.copytree(data / "lab" / "videos", scratch / "lab")
+    for name, folder, shifts in (
+        ("shelf", data / "shelf", 0),
+        ("shelf", shifted, SHELF_SHIFTS),
+        ("campus", data / "campus", 0),
+        ("lab", scratch / "lab", 0),
     ):
-        error_mm = 1000 * np.linalg.norm(moved - targets, axis=1).mean()
-        print(row(f"lab, aligned {name}", *cells(score), error_mm, 100 * len(pairs) / len(true)))
+        reference, cases = kinevox.run(data / name), {"nothing": {}}
+        if name in SIZES:
+            lenses = data / name / "calibration.json"
+            cases = {"lenses": {"lenses": lenses}, "image size": {"size": SIZES[name]}}
+        for given, known in cases.items():
+            found, result = calibrated_run(folder, scratch, **known)
+            score, pcp = score_rig(found.rig, reference.metadata.rig), ""
+            if name in SIZES:
+                actors = data / "truth" / f"{name}_actorsGT.mat"
+                pcp = evaluate_actors(score.alignment.of_result(result), actors, name)["pcp"]
+            late = np.abs(result.metadata.fps * np.array(found.offsets) - shifts).max()
+            joints = joint_error_mm(result, reference, score.alignment)
+            label = name + ", shifted" * (folder == shifted)
+            print(row(label, given, *cells(score), late, joints, pcp), flush=True)
 
 
 def write_take(folder, frames, starts, length):
@@ -200,7 +195,7 @@ def speed(data, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, lab, synthetic, board, speed)}
+    parts = {part.__name__: part for part in (real, synthetic, board, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
         "data", type=Path, help="a folder with shelf, campus, lab, truth and motions"

@@ -68,7 +68,7 @@ def printed(
         squares = np.indices((board.rows, board.columns)).sum(0) % 2
         face = np.kron(squares, np.full((_SQUARE_PX, _SQUARE_PX), 255))
     face = np.pad(face, _SQUARE_PX, constant_values=255).astype(np.float32)
-    return cv2.GaussianBlur(25 + 0.8 * face, (0, 0), 0.9)
+    return np.asarray(cv2.GaussianBlur(25 + 0.8 * face, (0, 0), 0.9), np.float32)
 
 
 def film_board(
@@ -79,20 +79,19 @@ def film_board(
     path: tuple[Floats, Floats],
 ) -> Iterator[Image]:
     """A picture for each pose of the path. Every pixel's ray is traced through the lens."""
-    pixels = np.stack(np.indices(camera.size[::-1])[::-1], axis=-1).astype(float)
-    rays = camera.directions(pixels).astype(np.float32)
+    pixels = np.indices(camera.size, float).T.copy()
+    rays = np.ascontiguousarray(camera.directions(pixels), np.float32)
     middle = (np.array(face.shape[::-1]) - 1) / 2
     noise = rng.normal(0, _NOISE, (2 * len(rays), rays.shape[1])).astype(np.float32)
     for rotation, place in zip(*path, strict=True):
         eye = (camera.centre - place) @ rotation * _SQUARE_PX / board.square_m
-        grey = np.full(rays.shape[:2], _WALL, np.float32)
+        grey: np.ndarray = np.full(rays.shape[:2], _WALL, np.float32)
         if eye[2] < 0:
             x, y, z = cv2.split(cv2.transform(rays, rotation.T))
             reach = np.float32(-eye[2]) / np.maximum(z, 1e-3)
-            at = (
-                reach * part + np.float32(start)
-                for part, start in zip((x, y), eye[:2] + middle, strict=True)
+            left, top = (eye[:2] + middle).tolist()
+            grey = cv2.remap(
+                face, reach * x + left, reach * y + top, cv2.INTER_LINEAR, borderValue=_WALL
             )
-            grey = cv2.remap(face, *at, cv2.INTER_LINEAR, borderValue=_WALL)
         grey = cv2.GaussianBlur(grey, (0, 0), 0.6) + noise[rng.integers(len(rays)) :][: len(rays)]
         yield np.asarray(cv2.cvtColor(cv2.convertScaleAbs(grey), cv2.COLOR_GRAY2RGB), np.uint8)

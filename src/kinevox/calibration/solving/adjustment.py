@@ -14,7 +14,7 @@ from kinevox.calibration.solving.schur import Equations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
 
 # Cauchy's loss: an error of this many sigmas counts half as much as its square would.
-_CAUCHY = 2.0
+_CAUCHY = 1.0
 _NEAREST_M = 0.1  # a point that strays behind a camera is held this far in front
 _RANGE_SIGMA_M = 0.5  # of one view's idea of a joint, as a start for triangulation
 _SETTLED = 2e-4  # a step that gains less than this share of the cost is the last
@@ -118,7 +118,9 @@ class _Problem:
         cameras, size = STEP * views, STEP * views + state.log_lengths.size
         own = self.touched[:, cameras:]
         shared = summed(by_length.transpose(0, 2, 1) @ by_length, own, size)
-        gradient = np.bincount(own.ravel(), (strains[:, None] @ by_length).ravel(), size)
+        gradient = np.bincount(own.ravel(), (strains[:, None] @ by_length).ravel(), size).astype(
+            float
+        )
         shared[cameras:, cameras:] += np.kron(np.eye(len(state.log_lengths)), bones.BUILD)
         gradient[cameras:] += ((state.log_lengths - bones.LOG_LENGTHS) @ bones.BUILD).ravel()
         shared[:cameras, :cameras], gradient[:cameras] = self.beliefs.equations(state.layout)

@@ -12,6 +12,8 @@ from kinevox.calibration.solving.layout import Layout
 from kinevox.calibration.solving.matching import Placed, match
 from kinevox.core.arrays import Floats, Ints
 
+_REPEATS_POWER = 0.15  # a hundred sightings of one pose tell as much as two poses do
+
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
@@ -35,8 +37,12 @@ class Bundle:
         # The longest track names the person. Joining tracks would let one swap merge two people.
         namer = (lengths * present).argmax(1)
         names = tracks[np.arange(len(rows)), namer] * len(views) + namer
-        weight = (novelty * present).sum(1) / present.sum(1) / share
-        return cls(rows, np.minimum(weight, 1), np.unique(names, return_inverse=True)[1])
+        novelty = (novelty * present).sum(1) / present.sum(1)
+        # A pose that is held repeats the detector's bias but not its noise, so it counts for more
+        # than one that flashes by, though not in proportion.
+        weight, poses = np.sqrt(novelty) / share, np.minimum(novelty / share, 1).sum()
+        poses *= ((1 / share).sum() / poses) ** _REPEATS_POWER
+        return cls(rows, weight * poses / weight.sum(), np.unique(names, return_inverse=True)[1])
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,7 +64,7 @@ def gather(views: Sequence[Figures], layout: Layout, count: int, slack_m: float 
     filming = np.bincount(np.unique(moment * len(views) + view_of) // len(views))
     crowd = np.mean(np.bincount(moment) / filming)
     chosen, chance = spread_sample(
-        np.bincount(moment, novelty) * (filming > 1), round(count / crowd)
+        np.where(filming > 1, np.bincount(moment, novelty), 0.0), round(count / crowd)
     )
     placed = [
         Placed.of(

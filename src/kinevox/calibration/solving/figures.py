@@ -23,6 +23,7 @@ _VELOCITY_S = 0.11
 # Poses closer than this in place or time share the detector's mistakes, and count as one.
 _SAME_POSE_M, _SAME_POSE_S = 0.1, 0.2
 _COMPARED_POSES = 800
+_MOMENT_S = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Figures:
     depth_sigma: Floats  # (S, 13) metres along it
     velocity: Floats  # (S, 13, 2) of x/z and y/z, each tick
     novelty: Floats  # (S,) one over the number of sightings that are nearly the same
+    movement_m: float  # how far the liveliest tenth of the figures move their joints in a moment
 
     def __len__(self) -> int:
         return len(self.tick)
@@ -74,6 +76,7 @@ def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Figur
         depth_sigma=rays.depth_sigma[:, BODY],
         velocity=_velocity(slopes, watched.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
         novelty=_novelty(flat, _SAME_POSE_S / tick_s),
+        movement_m=_movement(flat, watched.tick, track, max(round(_MOMENT_S / tick_s), 1)),
     )
 
 
@@ -111,6 +114,17 @@ def _velocity(slopes: Floats, tick: Ints, track: Ints, reach: int) -> Floats:
         apart = np.maximum(tick[after] - tick[before], 1)
         differences.append((slopes[after] - slopes[before]) / apart[:, None, None])
     return np.median(differences, axis=0)[np.argsort(order)]
+
+
+def _movement(poses: Floats, tick: Ints, track: Ints, rows: int) -> float:
+    """From the product of two steps over nearly the same time, in which the noise cancels."""
+    order = np.lexsort((tick, track))
+    start = np.flatnonzero(track[order][: -rows - 2] == track[order][rows + 2 :])
+    inner, outer = (
+        poses[order[start + b]] - poses[order[start + a]] for a, b in ((1, rows + 1), (0, rows + 2))
+    )
+    squares = (inner * outer).sum(-1).mean(1)
+    return float(np.sqrt(max(np.percentile(squares, 90), 0))) if start.size else 0.0
 
 
 def _novelty(poses: Floats, least: float) -> Floats:

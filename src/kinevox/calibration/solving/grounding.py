@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import least_squares
 
+from kinevox.calibration.level import ANKLES
 from kinevox.calibration.solving.adjustment import Solution
 from kinevox.calibration.solving.bones import SIZE_KINDS
 from kinevox.calibration.solving.layout import Layout
@@ -10,7 +11,7 @@ from kinevox.calibration.world import expected_size
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.skeleton import ADULT_CHAIN_M, BODY, HIPS, SHOULDERS
 
-_SHOULDERS, _HIPS, _ANKLES = np.searchsorted(BODY, [SHOULDERS, HIPS, (15, 16)])
+_SHOULDERS, _HIPS, _ANKLES = np.searchsorted(BODY, [SHOULDERS, HIPS, ANKLES])
 _ANKLE_M = 0.08  # above the floor
 _STEP_SIGMA_M = 0.04  # of the lower ankle's height
 _LEAN_SIGMA, _ROLL_SIGMA = np.radians([4, 3])  # of a body, and of a camera
@@ -26,8 +27,7 @@ def ground(solution: Solution, rough_up: Floats, height: float | None) -> Layout
     """`height` is that of the tallest person, in metres. Without it, the adults are average."""
     scale = expected_size(height) / _size(solution, tallest=height is not None)
     points, weight = scale * solution.points, solution.bundle.weight
-    seen = solution.seen.any(1)
-    footed = seen[:, _ANKLES].any(1)
+    footed = solution.seen[..., _ANKLES].sum((1, 2)) > 0
     # Where no feet are seen, the depth network's guesses at them are all that there is.
     weight = weight * (footed if footed.any() else 1) + 1e-9
     up, floor = _up_and_floor(points, weight, rough_up, solution.layout.rotation[:, :2])

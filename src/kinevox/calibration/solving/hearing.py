@@ -1,4 +1,4 @@
-"""Time offsets from the videos' sound, by cross-correlation with the phase transform (GCC-PHAT)."""
+"""Time offsets from the videos' sound, by whitened cross-correlation."""
 
 from functools import cache
 
@@ -15,6 +15,8 @@ from kinevox.formats.sound import RATE_HZ, Sound, read_sound
 _LISTEN_S = 180
 _BAND_HZ = (150, 3500)  # above hum and handling, and below the resampler's edge
 _LOUDNESS_S = 0.25  # over which a track is brought to one loudness
+# Whitening each frequency by itself would hide that a sound repeats.
+_WHITENING_HZ = 8
 _PEAK_S = 0.002
 # Echoes, and sources in other places, lie within this of the peak.
 _ECHO_S = 0.15
@@ -57,7 +59,8 @@ def _delay(first: Sound, second: Sound) -> float:
     size = fft.next_fast_len(len(first.samples) + len(second.samples), real=True)
     cross = fft.rfft(_evened(first.samples), size) * fft.rfft(_evened(second.samples), size).conj()
     hertz = fft.rfftfreq(size, 1 / RATE_HZ)
-    cross *= ((_BAND_HZ[0] < hertz) & (hertz < _BAND_HZ[1])) / (np.abs(cross) + 1e-20)
+    level = uniform_filter1d(np.abs(cross), max(round(_WHITENING_HZ * size / RATE_HZ), 1))
+    cross *= ((_BAND_HZ[0] < hertz) & (hertz < _BAND_HZ[1])) / (np.abs(level) + 1e-20)
     lags = np.arange(size) - len(second.samples)
     power = uniform_filter1d(fft.irfft(cross, size)[lags] ** 2, round(_PEAK_S * RATE_HZ))
     peak = power.argmax()

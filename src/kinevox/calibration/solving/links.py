@@ -28,7 +28,8 @@ _RIVAL_AGREEMENT, _RIVAL_SUPPORT = 0.85, 0.5
 # stretches of walking match.
 _LEAST_OVERLAP = 1 / 3
 # True links agree by 0.4 to 0.8, and unrelated footage by under 0.2 unless it barely moves.
-_LEAST_AGREEMENT, _LEAST_SUPPORT = 0.3, 1.5
+# So the fewer the poses, the better they must agree.
+_LEAST_AGREEMENT, _LEAST_EVIDENCE = 0.3, 0.45
 # The first and the last quarter of a take are each judged, if they hold this many poses.
 _END_SHARE, _END_POSES = 0.25, 2.0
 
@@ -50,7 +51,9 @@ class Link:
 
     @property
     def is_supported(self) -> bool:
-        return self.agreement >= _LEAST_AGREEMENT and self.support >= _LEAST_SUPPORT
+        return (
+            self.agreement >= _LEAST_AGREEMENT and self.support * self.agreement >= _LEAST_EVIDENCE
+        )
 
     @property
     def is_certain(self) -> bool:
@@ -108,19 +111,21 @@ def measure(first: Figures, second: Figures, layout: Layout) -> Link:
         due = np.isin(own.figures.tick + round(own.lag - other.lag), other.figures.ticks)
         due &= camera.sees(own.points.mean(1) + own.origin)
         due[rows] = True
-        fit = np.bincount(rows, found.fit, len(due))
+        fit = np.zeros(len(due))
+        fit[rows] = found.fit
         scores.append(_scores(fit[due], own.figures.novelty[due]))
     # Furniture and walls hide people from one camera, so the kinder of the two counts.
     support, agreements = np.min(scores, axis=0)[0], np.max(scores, axis=0)[1:]
     return Link(layout, float(support), float(agreements[0]), float(agreements[1:].min()))
 
 
-def _scores(fit: Floats, weight: Floats) -> list[float]:
+def _scores(fit: Floats, weight: Floats) -> Floats:
     """The support, and the agreement over all, at the start and at the end."""
     total, passed = weight.sum(), np.cumsum(weight)
     end = max(_END_SHARE * total, _END_POSES)
     parts = passed > 0, passed <= end, passed > total - end
-    return [fit @ weight, *(fit[p] @ weight[p] / max(weight[p].sum(), 1e-9) for p in parts)]
+    means = [fit[part] @ weight[part] / max(weight[part].sum(), 1e-9) for part in parts]
+    return np.array([fit @ weight, *means])
 
 
 def scan(first: Figures, second: Figures, layout: Layout, lags: Ints, slack_m: float) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from kinevox.calibration.figures import same_frame
 from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import kernel, solve3
 
 # The mean cost of a joint at which two sightings no longer match. Noise alone costs about 0.5.
@@ -52,7 +52,8 @@ def match(first: Placed, second: Placed, rows: Ints, slack_m: float = 0.0) -> Ma
     fit = fits(first, second, rows[index], others, slack_m)
     order = np.argsort(-fit, kind="stable")[: np.count_nonzero(fit)]
     index, others, fit = index[order], others[order], fit[order]
-    best = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (index, others)))
+    own_best, others_best = (np.unique(side, return_index=True)[1] for side in (index, others))
+    best = np.intersect1d(own_best, others_best)
     return Matches(rows[index[best]], others[best], fit[best])
 
 
@@ -72,12 +73,12 @@ def fits(first: Placed, second: Placed, rows: Ints, others: Ints, slack_m: float
 def _costs(
     baseline: Floats,
     points_a: Floats,
-    seen_a: Floats,
+    seen_a: Mask,
     miss_a: Floats,
     depth_a: Floats,
     rows_a: Ints,
     points_b: Floats,
-    seen_b: Floats,
+    seen_b: Mask,
     miss_b: Floats,
     depth_b: Floats,
     rows_b: Ints,

@@ -21,8 +21,7 @@ from kinevox.core.rig import Rig
 from kinevox.voxel.depth import Model
 
 _LEAST_SEEN_S = 0.5
-# Different poses for each person in sight. Someone who stands still has a little over one.
-_LEAST_MOVEMENT = 2.0
+_LEAST_MOVEMENT_M = 0.08  # a treadmill gives 0.2, and a poor detector 0.05 for someone at rest
 _TILT_SIGHTINGS = 64
 # Metres of error that each round of matching allows for, from the joined links to the last.
 _ROUGH_SLACKS_M, _FINE_SLACKS_M = (0.15, 0.05), (0.02, 0.0)
@@ -71,13 +70,10 @@ def _figures(
             some = own.sightings[np.array(spread(range(len(own.tick)), _TILT_SIGHTINGS))]
             camera = levelled(camera, find_level(camera, some, depth).up)
         views.append(lift(own, camera, depth, beliefs.tick_s))
-    if still := [view.camera.name for view in views if _movement(view) < _LEAST_MOVEMENT]:
-        raise refusals.no_movement(still)
+    # One camera may see little of a movement that another sees well, as from before a treadmill.
+    if max(view.movement_m for view in views) < _LEAST_MOVEMENT_M:
+        raise refusals.no_movement([camera.name for camera in cameras])
     return views
-
-
-def _movement(view: Figures) -> float:
-    return float(view.novelty.sum() * len(np.unique(view.tick)) / len(view))
 
 
 def _grounded(views: Sequence[Figures], solution: Solution, height: float | None) -> Layout:

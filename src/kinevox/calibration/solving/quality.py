@@ -19,8 +19,8 @@ from kinevox.formats.calibrations.pose2sim import write_calibration
 Clock = Literal["sound", "motion", "assumed"]
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
-# Beyond this, a camera 5 m away could be off by a quarter of a metre.
-_MOST_TURN_DOUBT_DEGREES = 3.0
+# Beyond this, a camera 5 m away could be off by a third of a metre.
+_MOST_TURN_DOUBT_DEGREES = 4.0
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def assess(
         if height
         else f"the average height of adults, {ADULT_HEIGHT_M} m (--height says otherwise)"
     )
-    evidence = f"{solution.bundle.weight.sum():.0f} different poses"
+    evidence = f"{len(solution.bundle)} poses that several cameras saw"
     return Quality(cameras, evidence, f"The scale comes from {scale}.")
 
 

@@ -32,7 +32,7 @@ class Budget:
 
 # A picture costs a hundred times what its keypoints do. A board is moved slowly, and is shown to
 # one camera after another, so that gaps would cost it more.
-KEYPOINTS, PICTURES, BOARD = Budget(2400, 3600), Budget(450, 900), Budget(150, 1800)
+KEYPOINTS, PICTURES, BOARD = Budget(1800, 3600), Budget(450, 900), Budget(150, 1800)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def plan_sample(recording: Recording, span: Span, heard: Floats, budget: Budget)
         raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
     rate = np.clip(budget.enough * recording.fps / len(numbers), _SLOWEST_HZ, _FASTEST_HZ)
     spacing = int(np.gcd.reduce(np.diff(numbers), initial=0)) or 1
-    step = spacing * max(round(recording.fps / rate / spacing), 1)
+    step = spacing * max(int(recording.fps / rate / spacing + 0.05), 1)  # 29.97 counts as 30
     looked_at = numbers[(numbers - numbers[0]) % step == 0]
     ends, shifts = numbers[None, [0, -1]], np.zeros((len(heard), 1), int)
     if len(looked_at) > budget.most:

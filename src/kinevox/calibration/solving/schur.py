@@ -48,7 +48,7 @@ class Equations:
 def summed(parts: Floats, touched: Ints, size: int) -> Floats:
     """Matrices (N, C, C) over the unknowns `touched` (N, C), added into one (size, size)."""
     cells = touched[:, :, None] * size + touched[:, None]
-    return np.bincount(cells.ravel(), parts.ravel(), size * size).reshape(size, size)
+    return np.bincount(cells.ravel(), parts.ravel(), size * size).reshape(size, size).astype(float)
 
 
 def minimise(

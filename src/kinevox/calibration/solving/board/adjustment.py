@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.sample import spread
+from kinevox.calibration.solving.board.moments import Pictures, choose_moments, first_poses
 from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.schur import Equations, minimise
 from kinevox.core.arrays import Floats, Ints
@@ -19,8 +19,6 @@ _SHIFT, _LENS = slice(3, 6), slice(7, 16)
 # How far real lenses stray from an ideal one, in the order of a step. These hold the corners of a
 # picture in shape where the board never went.
 _LENS_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
-_CORNER_SIGMA_PX = 0.3
-_SHARED_POSES, _OWN_POSES = 40, 25  # for each camera
 _NUDGE, _FIXED = 1e-6, 1e14
 _BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
 
@@ -38,6 +36,7 @@ class BoardSolution:
     state: BoardState
     rows: Ints  # (N, V) of each view's pictures, or -1
     error_px: Floats  # (N, V) the median over a picture's corners; NaN where there is none
+    sigma_px: Floats  # (N, V) what was to be expected
     covariance: Floats  # (V, STEP, V, STEP)
 
 
@@ -47,71 +46,48 @@ def adjust_boards(
     cameras: Sequence[Camera],
     lag: Floats,
     free_lenses: bool,
+    rough: bool,
 ) -> BoardSolution:
-    problem = _Problem(views, points, cameras, lag, free_lenses)
-    state, equations = minimise(
-        problem.start, problem.cost, problem.linearise, problem.stepped, 15, 1e-3
-    )
-    error_px = np.full(problem.rows.shape, np.nan)
-    for view, (boards, seen, *_) in enumerate(problem.sightings):
-        errors = np.linalg.norm(problem.misses(state, view), axis=-1) * _CORNER_SIGMA_PX
-        error_px[boards, view] = np.nanmedian(np.where(seen, errors, np.nan), axis=1)
+    """If `rough`, the lags may be off by a tick, and a fast corner is trusted no further."""
+    rows = choose_moments(views, lag)
+    pictures = [
+        Pictures.of(view, own, late, rough)
+        for view, own, late in zip(views, rows.T, lag, strict=True)
+    ]
+    problem = _Problem(pictures, points, len(rows), free_lenses)
+    start = BoardState(tuple(cameras), lag, *first_poses(views, cameras, rows))
+    state, equations = minimise(start, problem.cost, problem.linearise, problem.stepped, 15, 1e-3)
+    error_px, sigma_px = np.full((2, *rows.shape), np.nan)
+    for view, own in enumerate(pictures):
+        sigma = np.where(own.seen, own.sigma_px, np.nan)
+        errors = np.linalg.norm(problem.misses(state, view), axis=-1) * sigma
+        error_px[own.boards, view], sigma_px[own.boards, view] = np.nanmedian(
+            [errors, sigma], axis=2
+        )
     covariance = equations.covariance().reshape(len(views), STEP, len(views), STEP)
-    return BoardSolution(state, problem.rows, error_px, covariance)
-
-
-def _moments(views: Sequence[BoardView], lag: Floats) -> Ints:
-    """(N, V): for each camera, some moments that it shares, and some that it has alone."""
-    clocks = [view.tick + round(late) for view, late in zip(views, lag, strict=True)]
-    moments = np.unique(np.concatenate(clocks))
-    rows = np.full((len(moments), len(views)), -1)
-    for view, clock in enumerate(clocks):
-        rows[np.searchsorted(moments, clock), view] = np.arange(len(clock))
-    shared, chosen = (rows >= 0).sum(1) > 1, set()
-    for sees in (rows >= 0).T:
-        chosen |= {*spread(np.flatnonzero(sees & shared).tolist(), _SHARED_POSES)}
-        chosen |= {*spread(np.flatnonzero(sees & ~shared).tolist(), _OWN_POSES)}
-    return rows[sorted(chosen)]
+    return BoardSolution(state, rows, error_px, sigma_px, covariance)
 
 
 class _Problem:
     def __init__(
-        self,
-        views: Sequence[BoardView],
-        points: Floats,
-        cameras: Sequence[Camera],
-        lag: Floats,
-        free_lenses: bool,
+        self, pictures: list[Pictures], points: Floats, boards: int, free_lenses: bool
     ) -> None:
-        self.points, self.free_lenses, self.rows = points, free_lenses, _moments(views, lag)
-        rotation, translation = np.zeros((len(self.rows), 3, 3)), np.zeros((len(self.rows), 3))
-        largest, self.sightings = np.zeros(len(self.rows)), []
-        for view, camera, rows, late in zip(views, cameras, self.rows.T, lag, strict=True):
-            boards = np.flatnonzero(rows >= 0)
-            own = rows[boards]
-            corners, velocity = view.corners[own], view.velocity()[own]
-            seen = np.isfinite(corners[..., 0])
-            self.sightings.append((boards, seen, np.nan_to_num(corners), velocity, round(late)))
-            # Each pose starts from the camera in which the board is largest.
-            size = seen.sum(1) * camera.matrix[0, 0] / view.translation[own, 2]
-            better = size > largest[boards]
-            boards, own = boards[better], own[better]
-            largest[boards] = size[better]
-            rotation[boards] = camera.rotation.T @ view.rotation[own]
-            translation[boards] = (view.translation[own] - camera.translation) @ camera.rotation
-        self.start = BoardState(tuple(cameras), lag, rotation, translation)
+        self.pictures, self.points, self.boards, self.free_lenses = (
+            pictures,
+            points,
+            boards,
+            free_lenses,
+        )
 
     def misses(self, state: BoardState, view: int) -> Floats:
         """(S, K, 2) in sigmas, and 0 where a corner is unseen."""
-        boards, seen, corners, velocity, whole_lag = self.sightings[view]
+        own = self.pictures[view]
         world = (
-            self.points @ state.rotation[boards].transpose(0, 2, 1)
-            + state.translation[boards, None]
+            self.points @ state.rotation[own.boards].transpose(0, 2, 1)
+            + state.translation[own.boards, None]
         )
-        misses = (
-            state.cameras[view].project(world) - corners + velocity * (state.lag[view] - whole_lag)
-        )
-        return np.nan_to_num(misses, nan=_BEHIND_PX) * seen[..., None] / _CORNER_SIGMA_PX
+        misses = state.cameras[view].project(world) - own.at(state.lag[view])
+        return np.nan_to_num(misses, nan=_BEHIND_PX) * (own.seen / own.sigma_px)[..., None]
 
     def cost(self, state: BoardState) -> float:
         views = range(len(state.cameras))
@@ -121,7 +97,7 @@ class _Problem:
         )
 
     def linearise(self, state: BoardState) -> Equations:
-        count, views = self.rows.shape
+        count, views = self.boards, len(self.pictures)
         shared, gradient = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
         blocks, pulls = np.zeros((count, 6, 6)), np.zeros((count, 6))
         coupling = np.zeros((count, 6, views, STEP))
@@ -131,7 +107,7 @@ class _Problem:
             self.stepped(state, np.tile(nudge[6:], views), np.tile(nudge[:6], (count, 1)))
             for nudge in _NUDGE * np.eye(6 + free, 6 + STEP)
         ]
-        for view, (boards, *_) in enumerate(self.sightings):
+        for view, boards in enumerate(own.boards for own in self.pictures):
             misses = self.misses(state, view)
             root = (1 + (misses**2).sum(-1, keepdims=True) / 4) ** -0.5
             columns = np.zeros((*misses.shape, 6 + STEP + 1))
@@ -151,9 +127,9 @@ class _Problem:
             gradient[view] = products[:, 6:-1, -1].sum(0)
             gradient[view, _LENS] += self._strangeness(state.cameras[view]) / _LENS_SIGMAS
         touched = np.tile(np.arange(views * STEP), (count, 1))
-        shared = shared.reshape(views * STEP, -1)
+        matrix = shared.reshape(views * STEP, -1)
         return Equations(
-            shared, gradient.ravel(), blocks, pulls, coupling.reshape(count, 6, -1), touched
+            matrix, gradient.ravel(), blocks, pulls, coupling.reshape(count, 6, -1), touched
         )
 
     def stepped(self, state: BoardState, shared: Floats, blocks: Floats) -> BoardState:

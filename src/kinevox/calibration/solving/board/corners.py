@@ -75,7 +75,7 @@ def _charuco(board: Board, dictionary: str, older: bool) -> Finder:
         corners = np.full((len(board.corners), 2), np.nan)
         pixels, which, _, _ = detector.detectBoard(grey)
         if which is not None:
-            corners[which.ravel()] = pixels.reshape(-1, 2)
+            corners[which.ravel().astype(int)] = pixels.reshape(-1, 2)
         return corners
 
     return find

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from kinevox.calibration.figures import same_frame
 from kinevox.calibration.solving import refusals
@@ -17,7 +18,8 @@ from kinevox.core.arrays import Floats
 
 _PICTURES = 100  # compared at each lag
 _SAME_PLACE = 0.03  # as a share of the range, which a first lens knows no better
-_LEAST_AGREEMENT = 0.4
+_LEAST_AGREEMENT = 0.5
+_MOVING = 2.5  # poses that must agree to tell a lag: any one agrees with any other
 _RIVAL, _SAME_LAG_S = 0.9, 1.0  # a peak with this share of the best, this far off, is as good
 
 
@@ -28,16 +30,15 @@ class _Link:
     rotation: Floats
     translation: Floats
     lag: int
-    support: float  # pictures that agree
+    support: float  # different poses that agree
     agreement: float  # their share
-    moves: bool
 
 
 def link_boards(
     views: Sequence[BoardView], points: Floats, beliefs: Beliefs
 ) -> tuple[Layout, list[Clock]]:
     """The cameras on the first one's axes, and where each one's lag comes from."""
-    outline = points[[0, points[:, 0].argmax(), points[:, 1].argmax(), -1]]
+    outline = points[np.array([0, *points[:, :2].argmax(0), -1])]
     paths = [view.placed(outline) for view in views]
     names = [view.camera.name for view in views]
     layout = Layout.of([view.camera for view in views], np.zeros(len(views)))
@@ -82,40 +83,46 @@ def _best(
 ) -> tuple[_Link, Clock, int | None] | None:
     """The link, where its lag comes from, and a lag that is as good."""
     some = np.arange(0, len(first.tick), 1 + len(first.tick) // _PICTURES)
+    reach = _SAME_PLACE * np.median(np.linalg.norm([*path_a[:, 0], *path_b[:, 0]], axis=1))
+    flat = path_a[some].reshape(len(some), -1)
+    novelty = 1 / (cdist(flat, flat) < 2 * reach).sum(1)  # a board at rest counts once
+    # The cameras' pictures can be half a tick apart even at the best lag.
+    speed_px = np.linalg.norm(first.motion().velocity[some], axis=-1).max(1)
+    blur = speed_px / 2 * first.translation[some, 2] / first.camera.matrix[0, 0]
 
     def at(lag: int) -> _Link:
         rows, others = same_frame(first.tick[some] - lag, second.tick)
-        return _fit(path_a[some[rows]], path_b[others], lag)
+        return _fit(
+            path_a[some[rows]], path_b[others], novelty[rows], np.hypot(reach, blur[rows]), lag
+        )
 
     lags = np.unique(first.tick[some, None] - second.tick)
     links = [at(lag) for lag in lags.tolist()]
-    tops = peaks(np.array([link.support for link in links]), round(_SAME_LAG_S / beliefs.tick_s), 2)
-    if not tops.size or (best := links[tops[0]]).agreement < _LEAST_AGREEMENT:
-        return None
+    supports = np.array([link.support * (link.agreement > _LEAST_AGREEMENT) for link in links])
+    tops = peaks(supports * (supports > _MOVING), round(_SAME_LAG_S / beliefs.tick_s), 2)
+    equals = [links[top] for top in tops if supports[top] >= _RIVAL * supports.max()]
     heard = beliefs.heard[1] - beliefs.heard[0]
-    expected = (
-        round(heard) if np.isfinite(heard) else 0 if beliefs.together or not best.moves else None
-    )
-    if expected in lags and (link := at(expected)).agreement >= _RIVAL * best.agreement:
-        return link, "sound" if np.isfinite(heard) else "motion" if best.moves else "assumed", None
-    if not best.moves:
-        return (
-            None  # the cameras saw it at rest at different times, and perhaps in different places
-        )
-    rivals = [links[top].lag for top in tops[1:] if links[top].support >= _RIVAL * best.support]
-    return best, "motion", rivals[0] if rivals else None
+    # A board at rest tells no lag, and needs none.
+    expected = round(heard) if np.isfinite(heard) else 0 if beliefs.together or not equals else None
+    if expected is not None and expected in lags:
+        link, best = at(expected), equals[0] if equals else None
+        if link.agreement >= _RIVAL * (best.agreement if best else 1) and link.support >= (
+            best.support / 2 if best else 0
+        ):
+            return link, "sound" if np.isfinite(heard) else "motion" if best else "assumed", None
+    if not equals:
+        return None
+    return equals[0], "motion", equals[1].lag if equals[1:] else None
 
 
-def _fit(first: Floats, second: Floats, lag: int) -> _Link:
-    """The rigid motion between two paths (N, 4, 3), with little say for wrong poses."""
-    reach = _SAME_PLACE * np.linalg.norm([first.mean(1), second.mean(1)], axis=-1).max(0)
-    weight = np.ones(len(first))
+def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int) -> _Link:
+    """The rigid fit of two paths (N, 4, 3). Poses that miss by over `reach` lose their say."""
+    weight = novelty
     for _ in range(2):
         a, b = (np.average(path.mean(1), axis=0, weights=weight) for path in (first, second))
-        spread = np.einsum("n,nki,nkj->ij", weight, second - b, first - a)
-        left, _, right = np.linalg.svd(spread)
+        left, _, right = np.linalg.svd(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
         rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
-        misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1) / reach
-        weight = 1 / (1 + misses**2) ** 2
-    moves = np.median(np.linalg.norm(first - first.mean(0), axis=-1).mean(1) / reach) > 1
-    return _Link(rotation, b - rotation @ a, lag, weight.sum(), weight.mean(), bool(moves))
+        misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
+        weight = novelty / (1 + (misses / reach) ** 2) ** 2
+    support = float(weight.sum())
+    return _Link(rotation, b - rotation @ a, lag, support, support / novelty.sum())

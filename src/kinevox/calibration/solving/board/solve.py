@@ -21,11 +21,11 @@ from kinevox.calibration.solving.quality import Calibration, CameraQuality, Qual
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
 
-_ROUNDS = 4  # at most: a lag that has moved pairs other pictures
+_ROUNDS = (True, True, False, False)  # whether each is rough. A new lag pairs other pictures.
 # A picture agrees if its corners are this close, as a share of the focal length: 6 mm at 3 m.
 _AGREEING = 0.002
 _LEAST_AGREEMENT = 0.75
-_MOST_FOCAL_DOUBT, _MOST_TURN_DOUBT_DEGREES = 0.01, 1.0
+_MOST_FOCAL_DOUBT, _MOST_TURN_DOUBT_DEGREES = 0.01, 2.5
 # A board within this of level, and this close to the lowest that it ever is, lies on the floor.
 _LEVEL, _LOWEST_M = np.cos(np.radians(12)), 0.05
 _UPRIGHT_WEIGHT = 0.02  # of a camera's up against its level side, which is the surer
@@ -35,11 +35,9 @@ def solve_board(views: Sequence[BoardView], board: Board, beliefs: Beliefs) -> C
     points, free = board.corners, beliefs.usual_zoom is not None
     layout, clocks = link_boards(views, points, beliefs)
     cameras, lag = [layout.camera(v, view.camera) for v, view in enumerate(views)], layout.lag
-    for _ in range(_ROUNDS):
-        solution = adjust_boards(views, points, cameras, lag, free)
-        paired, cameras, lag = lag.round(), list(solution.state.cameras), solution.state.lag
-        if (np.abs(lag - paired) < 0.6).all():
-            break
+    for rough in _ROUNDS:
+        solution = adjust_boards(views, points, cameras, lag, free, rough)
+        cameras, lag = list(solution.state.cameras), solution.state.lag
     names = [camera.name for camera in cameras]
     agreements, turns, focals = _checked(solution, names, free)
     transform, on_floor = _upright(solution.state, points)
@@ -80,7 +78,8 @@ def _checked(
         raise refusals.flat_board(list(compress(names, flat)))
     present = solution.rows >= 0
     counted = present & (present.sum(1, keepdims=True) > min(len(names) - 1, 1))
-    close = solution.error_px < _AGREEING * np.array([camera.matrix[0, 0] for camera in cameras])
+    reach_px = _AGREEING * np.array([camera.matrix[0, 0] for camera in cameras])
+    close = solution.error_px < reach_px + 2 * solution.sigma_px
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
         raise refusals.moved(list(compress(names, apart)))

@@ -10,7 +10,7 @@ from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.calibration.solving.board.description import Board
 from kinevox.calibration.solving.sampling import Progress, Sample
-from kinevox.core.arrays import Floats, Image, Ints
+from kinevox.core.arrays import Floats, Image, Ints, Mask
 from kinevox.core.camera import Camera
 
 _LENS_PICTURES, _FEWEST_LENS_PICTURES = 25, 4
@@ -41,16 +41,29 @@ class BoardView:
         """The board's points (K, 3) on the camera's axes: (S, K, 3)."""
         return points @ self.rotation.transpose(0, 2, 1) + self.translation[:, None]
 
-    def velocity(self) -> Floats:
-        """(S, K, 2) pixels a tick. Zero unless the pictures before and after show it smoothly."""
-        velocity = np.zeros(self.corners.shape)
-        before, now, after = self.corners[:-2], self.corners[1:-1], self.corners[2:]
-        bend, way = (
-            np.nansum(np.abs(a), axis=(1, 2)) for a in (after - 2 * now + before, after - before)
-        )
-        smooth = (self.tick[2:] - self.tick[:-2] == 2) & (bend < way / 2)
-        velocity[1:-1] = np.nan_to_num(after - before) / 2 * smooth[:, None, None]
-        return velocity
+    def motion(self) -> "Motion":
+        adjacent = (np.diff(self.tick) == 1)[:, None, None]
+        steps = np.where(adjacent, np.diff(self.corners, axis=0), np.nan)
+        unknown = np.full((1, *steps.shape[1:]), np.nan)
+        before, after = np.concatenate([unknown, steps]), np.concatenate([steps, unknown])
+        velocity, bend = (after + before) / 2, after - before
+        known = np.isfinite(velocity[..., 0])
+        # Photos of a board are no path: it turns back as far as it goes on.
+        smooth = known & (np.nansum(np.abs(bend) - np.abs(velocity), axis=(1, 2)) < 0)[:, None]
+        speed = np.fmin(*np.linalg.norm([before, after], axis=-1))
+        usual = np.nanmedian(speed) if np.isfinite(speed).any() else 0
+        velocity, bend = (np.where(smooth[..., None], part, 0) for part in (velocity, bend))
+        return Motion(velocity, bend, smooth, np.nan_to_num(speed, nan=usual))
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """How corners move about each picture, in pixels and ticks."""
+
+    velocity: Floats  # (S, K, 2)
+    bend: Floats  # (S, K, 2) the acceleration
+    smooth: Mask  # (S, K) where those two are known. They are zero elsewhere.
+    speed: Floats  # (S, K) a guess at it, everywhere
 
 
 def watch_board(sample: Sample, board: Board, progress: Progress) -> tuple[Board, list[BoardView]]:
@@ -93,7 +106,9 @@ def _view(camera: Camera, found: dict[int, Floats], points: Floats, guess_lens: 
             np.zeros(5),
             flags=_FIRST_LENS,
         )
-        camera = replace(camera, matrix=matrix, distortion=distortion.ravel())
+        camera = replace(
+            camera, matrix=matrix.astype(float), distortion=distortion.ravel().astype(float)
+        )
     poses = []
     for pixels, own in zip(corners, seen, strict=True):
         rays = camera.directions(pixels[own])

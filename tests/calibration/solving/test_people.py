@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from studio import FPS, film, ring, walk
+from uncalibrated import ROUGH, SIZE, on_the_spot, opened, wander, write_views
+
+import kinevox
+from kinevox.calibration import solving
+from kinevox.calibration.solving.sampling import Budget, plan_sample
+from kinevox.core.camera import aimed_camera
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import MIRROR, body_size
+from kinevox.evaluation.rigs import score_rig
+
+
+def refusal(folder):
+    with pytest.raises(solving.NotCalibrated) as raised:
+        solving.calibrate(opened(folder))
+    return raised.value
+
+
+def spliced(frames, view, others):
+    """The frames, with one view's sightings taken from other frames."""
+    return [
+        replace(a, sightings=kinevox.Sightings.join([own[own.view != view], new[new.view == view]]))
+        for a, b in zip(frames, others, strict=True)
+        for own, new in [(a.sightings, b.sightings)]
+    ]
+
+
+def test_unlike_cameras_started_by_hand_with_an_adult_and_a_child(tmp_path):
+    places = [(5, 0, 2.4), (-1, 4, 1.2), (-4, -5, 3)]
+    rig = Rig(
+        tuple(
+            aimed_camera(f"cam{view}", np.array(place), np.array([0, 0.3 * view, 1]), angle, SIZE)
+            for view, (place, angle) in enumerate(zip(places, (0.9, 1.2, 0.7), strict=True))
+        )
+    )
+    people = [wander(330, 0, (-0.8, 0), size=1.1), wander(330, 1, (1, 0.5), size=0.7)]
+    folder = write_views(tmp_path / "take", rig, film(rig, people, ROUGH), [40, 130, 0])
+    height = 1.72 * body_size(people[0]).mean()
+    found = solving.calibrate(opened(folder, lenses=False), height=height)
+    score = score_rig(found.rig, rig)
+    assert score.centre_mm < 100 and score.focal_error < 0.06
+    assert abs(score.scale_error) < 0.03 and score.tilt_degrees < 1.5
+    assert abs(score.alignment.translation[2]) < 0.06  # the floor
+    assert FPS * np.array(found.offsets) == pytest.approx([0, 90, -40], abs=0.2)
+    assert f"tallest person being {height:g} m" in found.quality.describe()
+
+
+def test_two_cameras_that_face_each_other_one_on_its_side(tmp_path):
+    first, _, second, _ = ring(4).cameras
+    rig = Rig((first, second.turned(1)))
+    folder = write_views(tmp_path / "take", rig, film(rig, [wander(200, 2)], ROUGH), [0, 9])
+    recording = kinevox.open_recording(folder, uncalibrated=True)
+    found = solving.calibrate(solving.with_lenses(recording, tmp_path / "lenses.toml"))
+    score = score_rig(found.rig, rig)
+    assert score.centre_mm < 50 and score.tilt_degrees < 2
+    assert FPS * found.offsets[1] == pytest.approx(9, abs=0.2)
+
+
+def test_a_known_rig_gives_the_offsets_even_of_a_steady_walk_and_keeps_those_it_had(tmp_path):
+    rig = ring(3)
+    frames = film(rig, [walk(170, start=(0, -2.5))], ROUGH)
+    folder = write_views(tmp_path / "take", rig, frames, [0, 34, 11])
+    recording = kinevox.open_recording(
+        folder, calibration=tmp_path / "lenses.toml", offsets={"cam1": 0.5}
+    )
+    assert FPS * np.array(solving.find_offsets(recording)) == pytest.approx([0, 34, 11], abs=0.2)
+
+
+def test_a_treadmill_leaves_the_offset_open_unless_the_files_start_and_end_together(tmp_path):
+    rig = ring(3)
+    frames = film(rig, [on_the_spot(150)])
+    assert "fit equally well" in str(
+        refusal(write_views(tmp_path / "late", rig, frames, [0, 8, 3]))
+    )
+    found = solving.calibrate(opened(write_views(tmp_path / "together", rig, frames)))
+    assert found.offsets == (0, 0, 0) and score_rig(found.rig, rig).centre_mm < 50
+
+
+def test_someone_who_stands_still_is_refused(tmp_path):
+    rig = ring(3)
+    folder = write_views(tmp_path / "take", rig, film(rig, [walk(90, speed=0)], ROUGH))
+    assert "too little movement" in str(refusal(folder))
+
+
+@pytest.mark.parametrize("fault", ["blind", "another take", "mirrored", "moved"])
+def test_the_camera_at_fault_is_named(tmp_path, fault):
+    rig, person = ring(3), wander(180, 3)
+    frames = film(rig, [person], ROUGH)
+    if fault == "blind":
+        others = [*frames[:3], *film(rig, [np.nan * person[3:]])]
+    elif fault == "another take":
+        others = film(rig, [wander(180, 4)], ROUGH)
+    elif fault == "mirrored":
+        others = [
+            replace(
+                f,
+                sightings=replace(
+                    s,
+                    keypoints=s.keypoints[:, MIRROR] * [-1, 1] + [SIZE[0], 0],
+                    confidence=s.confidence[:, MIRROR],
+                ),
+            )
+            for f in frames
+            for s in [f.sightings]
+        ]
+    else:
+        others = [*frames[:110], *film(rig, [person[110:] + np.array([0, 0, 0.3])], ROUGH)]
+    error = refusal(write_views(tmp_path / "take", rig, spliced(frames, 1, others)))
+    cause = {"blind": "nobody is seen", "moved": "only a part of the take"}
+    assert error.cameras == ("cam1",) and cause.get(fault, "too little of what is seen") in str(
+        error
+    )
+
+
+def test_a_long_recording_is_sampled_where_the_sound_says_that_the_views_overlap(tmp_path):
+    rig = ring(2)
+    frame = film(rig, [walk(1)])[0]
+    recording = opened(write_views(tmp_path / "take", rig, [frame] * 3000))
+    sample = plan_sample(recording, (None, None), np.array([0, 2.0]), Budget(90, 180))
+    looked = [[], []]
+    for _, frame, views in sample.frames(lambda *_: None):
+        for view in views:
+            looked[view].append(frame.number)
+    assert len(looked[0]) == 180 and looked[0][0] < 400 and looked[0][-1] > 2600
+    assert [number + 2 * FPS for number in looked[1]] == looked[0]
