@@ -68,7 +68,7 @@ def room_sound(seconds, seed):
 
 def microphone(sound, start_s, seconds, seed):
     """What one camera hears: an echo as strong as the sound itself, and noise."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, 1])  # not the stream of the sound itself
     tail = np.arange(SOUND_HZ // 3)
     room = rng.normal(size=len(tail)) * np.exp(-tail / (0.05 * SOUND_HZ))
     room *= 1 / np.linalg.norm(room)

@@ -1,6 +1,8 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from uncalibrated import write_video
 
 import kinevox
@@ -52,6 +54,16 @@ def test_a_description_as_people_type_it(text):
 def test_a_description_that_could_mislead_is_refused(text, cause):
     with pytest.raises(KinevoxError, match=cause):
         Board.parse(text)
+
+
+@given(st.lists(st.sampled_from(["charuco", "7", "x", "5", "0", ".", ",", " ", "mm", "m", "-"])))
+def test_any_text_is_a_board_of_a_possible_size_or_a_message(parts):
+    try:
+        board = Board.parse("charuco 7x" + "".join(parts))
+    except KinevoxError as error:
+        assert "--board" in str(error)
+    else:
+        assert 0.002 <= board.square_m <= 1 and 3 <= board.rows <= 40
 
 
 @pytest.mark.parametrize("turns", range(4))

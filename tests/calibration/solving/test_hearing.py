@@ -58,9 +58,9 @@ def test_misleading_sound_tells_nothing(tmp_path, kind):
     ids=["sound settles a treadmill", "motion overrules a dubbed track"],
 )
 def test_sound_and_motion_together(tmp_path, person, heard_frames, clock):
-    rig, sound = ring(2), room_sound(6, 0)
-    folder = write_views(tmp_path / "take", rig, film(rig, [person]), [0, 42])
-    for view, start in enumerate((0, heard_frames)):
+    rig, sound = ring(3), room_sound(6, 0)
+    folder = write_views(tmp_path / "take", rig, film(rig, [person]), [0, 42, 0])
+    for view, start in enumerate((0, heard_frames, 0)):
         picture = [np.zeros((*SIZE[::-1], 3), np.uint8)]
         write_video(folder / f"cam{view}.mp4", 3 * picture, microphone(sound, start / FPS, 4, view))
     found = solving.calibrate(opened(folder))

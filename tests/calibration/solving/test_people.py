@@ -78,6 +78,7 @@ def test_a_treadmill_leaves_the_offset_open_unless_the_files_start_and_end_toget
     )
     found = solving.calibrate(opened(write_views(tmp_path / "together", rig, frames)))
     assert found.offsets == (0, 0, 0) and score_rig(found.rig, rig).centre_mm < 50
+    assert "(assumed)" in found.quality.describe()
 
 
 def test_someone_who_stands_still_is_refused(tmp_path):

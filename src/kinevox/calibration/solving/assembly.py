@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.adjustment import Solution, adjust
-from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.bundle import gather
 from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
@@ -38,7 +38,7 @@ def assemble(views: Sequence[Figures], beliefs: Beliefs) -> tuple[Layout, Belief
 
     layout = beliefs.poses or Layout.of([view.camera for view in views], np.zeros(len(views)))
     placed: set[int] = set()
-    heard = np.zeros(len(views), bool)
+    heard, clocks = np.zeros(len(views), bool), dict[int, Clock]()
     while len(placed) < len(views):
         reaching = [pair for pair in pairs if not placed or len(placed & {*pair}) == 1]
         reaching = reaching[: _MOST_TRIES * len(views)]
@@ -55,11 +55,13 @@ def assemble(views: Sequence[Figures], beliefs: Beliefs) -> tuple[Layout, Belief
         ends = pair[known], pair[1 - known]
         layout = _joined(layout, *ends, found.layout[[known, 1 - known]], views[ends[0]])
         placed |= {*pair}
-        heard[list(pair)] |= found.heard
+        heard[list(pair)] |= found.clock == "sound"
+        clocks = dict.fromkeys(pair, found.clock) | clocks
     if beliefs.poses:
         layout = replace(beliefs.poses, lag=layout.lag)
     layout = replace(layout, lag=layout.lag - layout.lag[0])
-    return layout, replace(beliefs, heard=np.where(heard, beliefs.heard, np.nan))
+    sources = tuple(clocks[view] for view in range(len(views)))
+    return layout, replace(beliefs, heard=np.where(heard, beliefs.heard, np.nan), clocks=sources)
 
 
 def refine(

@@ -1,11 +1,15 @@
 """What is known of the cameras before anyone is looked at."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from kinevox.calibration.solving.layout import LAG, STEP, ZOOM, Layout
 from kinevox.core.arrays import Floats
+
+# What a lag comes from. One is assumed where the footage allows many, and the files suggest it.
+Clock = Literal["sound", "motion", "assumed"]
 
 # How far the logs of focal lengths stray from a phone's: all of a rig's together, and each apart.
 _RIG_LENS_SIGMA, _OWN_LENS_SIGMA = 0.4, 0.35
@@ -28,6 +32,7 @@ class Beliefs:
     usual_zoom: Floats | None  # (V,) that of a phone's lens; None if the lenses are known
     poses: Layout | None = None  # where the cameras stand, if that is known
     lens_sigma: Floats | float = _OWN_LENS_SIGMA
+    clocks: tuple[Clock, ...] = ()  # for each view, once the views are linked
 
     def zoomed(self, zoom: Floats) -> "Beliefs":
         """For figures read again through lenses of this rough zoom. Odd lenses stay free."""

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.calibration.figures import same_frame
 from kinevox.calibration.solving.adjustment import adjust
-from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.bundle import Bundle, spread_sample
 from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
@@ -43,7 +43,7 @@ class Link:
     agreement: float  # their mean, over all the sightings that should have a match
     end_agreement: float  # the same at the worse end of the take, which falls if a camera moved
     rival_lag: float | None = None  # of another answer that is as good
-    heard: bool = False  # its lag is the sound's
+    clock: Clock = "motion"
 
     @property
     def lag(self) -> float:
@@ -91,13 +91,16 @@ def find_link(first: Figures, second: Figures, votes: Votes, beliefs: Beliefs) -
     foreseen = [link for link in equals if abs(link.lag - expected) < same_lag]
     best = (foreseen or equals)[0]
     rivals = [
-        link.lag
-        for link in foreseen or equals
+        link
+        for link in equals
         if abs(link.lag - best.lag) > same_lag or _turn_between(link, best) > _SAME_TURN
     ]
-    return replace(
-        best, rival_lag=rivals[0] if rivals else None, heard=bool(foreseen) and not np.isnan(heard)
-    )
+    if foreseen and not np.isnan(heard):
+        best = replace(best, clock="sound")
+    elif foreseen and rivals:
+        best = replace(best, clock="assumed")
+    left = [link.lag for link in rivals if link in foreseen or not foreseen]
+    return replace(best, rival_lag=left[0] if left else None)
 
 
 def measure(first: Figures, second: Figures, layout: Layout) -> Link:

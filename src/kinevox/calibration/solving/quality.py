@@ -3,24 +3,22 @@
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.adjustment import Solution
-from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.layout import STEP, TURN, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations.pose2sim import write_calibration
 
-Clock = Literal["sound", "motion", "assumed"]
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
-# Beyond this, a camera 5 m away could be off by a third of a metre.
-_MOST_TURN_DOUBT_DEGREES = 4.0
+# Beyond this, a camera 5 m away could be off by a quarter of a metre.
+_MOST_TURN_DOUBT_DEGREES = 3.0
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,6 @@ def assess(
     if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
         raise refusals.vague(list(compress(rig.names, doubtful)), turns.max())
     focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (beliefs.usual_zoom is not None)
-    heard = np.isfinite(beliefs.heard)
     cameras = tuple(
         CameraQuality(
             name=camera.name,
@@ -100,7 +97,7 @@ def assess(
             focal_px=float(camera.matrix[0, 0]),
             focal_doubt=float(focals[view]),
             offset_s=float(solution.layout.lag[view] * beliefs.tick_s),
-            clock="sound" if heard[view] else "motion",
+            clock=beliefs.clocks[view],
         )
         for view, camera in enumerate(rig.cameras)
     )

@@ -9,10 +9,9 @@ from scipy.spatial.distance import cdist
 
 from kinevox.calibration.figures import same_frame
 from kinevox.calibration.solving import refusals
-from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.layout import Layout
-from kinevox.calibration.solving.quality import Clock
 from kinevox.calibration.solving.votes import peaks
 from kinevox.core.arrays import Floats
 

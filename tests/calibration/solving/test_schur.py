@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinevox.calibration.solving.schur import Equations, summed
+
+
+@given(st.integers(0, 1000), st.integers(4, 8))
+def test_the_step_and_the_covariance_are_those_of_the_whole_system(seed, blocks):
+    rng, shared, rows = np.random.default_rng(seed), 4, 12
+    touched = (np.arange(blocks)[:, None] + [0, 1]) % shared
+    own, common, errors = (rng.normal(size=(blocks, rows, n)) for n in (3, 2, 1))
+    whole = np.zeros((blocks, rows, shared + 3 * blocks))
+    for block in range(blocks):
+        whole[block][:, touched[block]] = common[block]
+        whole[block, :, shared + 3 * block :][:, :3] = own[block]
+    whole = whole.reshape(blocks * rows, -1)
+    equations = Equations(
+        summed(common.mT @ common, touched, shared),
+        whole[:, :shared].T @ errors.ravel(),
+        own.mT @ own,
+        (own.mT @ errors)[..., 0],
+        own.mT @ common,
+        touched,
+    )
+    step = np.concatenate(equations.step(0), axis=None)
+    assert step == pytest.approx(np.linalg.lstsq(whole, -errors.ravel())[0], abs=1e-4)
+    covariance = np.linalg.inv(whole.T @ whole)[:shared, :shared]
+    assert equations.covariance() == pytest.approx(covariance, abs=1e-4)
