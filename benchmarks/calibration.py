@@ -32,7 +32,7 @@ from kinevox.training.rigs import random_rig, ring_rig
 
 SIZES = {"shelf": (1032, 776), "campus": (360, 288)}
 SHELF_SHIFTS = (0, 15, -15, 7, -11)  # frames
-TAKES, TAKE_S, MOST_OFFSET_S = 5, 20, 8
+TAKES, TAKE_S, MOST_OFFSET_S = 3, 20, 8
 SAME_PERSON_M = 0.5
 RIG_COLUMNS = "Centres, mm", "Scale, %", "Worst focal length, %"
 
