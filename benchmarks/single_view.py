@@ -2,7 +2,7 @@
 
     python benchmarks/single_view.py LAB [--folder runs/single-view] [--weights DIR]
 
-The references are kept in the folder. docs/single-view.md has the method.
+The references are kept in the folder. The model card has the method.
 """
 
 import argparse

@@ -29,6 +29,8 @@ def test_a_run_with_the_file_finds_the_person_on_the_first_cameras_clock(take, c
     assert code == 0 and "average height of adults" in said
     recording = kinevox.open_recording(take)
     assert FPS * np.array(recording.offsets) == pytest.approx([0, -20, 25], abs=0.2)
+    faster = kinevox.open_recording(take, fps=2 * FPS)
+    assert 2 * FPS * np.array(faster.offsets) == pytest.approx([0, -20, 25], abs=0.2)
     result = kinevox.run(recording, frames=(60, 70))
     found = score_rig(recording.rig, RIG).alignment(result.joints[:, :17])
     assert error_mm(found, PERSON[80:90, :17]) < 60

@@ -38,6 +38,7 @@ def calibrate(
     frames: options.Frames = None,
     detector: options.Detector = None,
     skeleton: options.Skeleton = None,
+    take: options.Take = None,
     weights: options.Weights = None,
     fps: options.Fps = None,
 ) -> None:
@@ -58,6 +59,7 @@ def calibrate(
         fps=fps,
         prefer_images=detector is not None or pattern is not None,
         skeleton=skeleton,
+        take=take,
         uncalibrated=True,
         image_size=size,
     )
@@ -87,11 +89,6 @@ def calibrate(
                 progress=progress,
             )
     console.print(found.quality.describe())
-    if opened.fps_assumed and any(found.offsets):
-        console.print(
-            f"The recording has no clock, so the offsets are for {opened.fps:g} frames a second. "
-            "If you run it with --fps, calibrate with the same."
-        )
     found.save(output)
     console.print(f"Wrote {output}")
 

@@ -89,10 +89,10 @@ BACKBONE_PRESETS = {
         "default",
         _MOBILE,
         _MOBILE,
-        picture=(704, 384),
+        picture=(960, 512),
         window=(160, 192),
-        heatmap_sigma=1.2,
-        peak_weight=4.0,
+        heatmap_sigma=1.1,
+        peak_weight=3.0,
     ),
     "paper": BackbonePreset(
         "paper",

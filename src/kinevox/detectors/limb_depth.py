@@ -10,7 +10,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.image_presets import LimbPreset
 from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
-from kinevox.core.skeleton import BODY, JOINT_NAMES, body_size
+from kinevox.core.skeleton import BODY, JOINT_NAMES, MIRROR, body_size
 from kinevox.core.weights import LIMB_DEPTH, Model, Weights
 from kinevox.detectors.blazepose import ASSETS, Finder
 from kinevox.detectors.crop import Crop, Images
@@ -46,16 +46,16 @@ class Lifter:
         self._network = Network(model.path(LIMB_DEPTH.name))
 
     def lift(self, images: Images, crops: Sequence[Crop]) -> list[Lifted]:
-        cuts = (
-            cut_smoothly(crop, images, self.size).transpose(2, 0, 1) / np.float32(255)
-            for crop in crops
+        """Each crop is read as it is and mirrored. What both agree on seldom mixes the sides."""
+        cuts = (cut_smoothly(crop, images, self.size).transpose(2, 0, 1) for crop in crops)
+        readings = self._network.each(
+            cut[..., ::step] / np.float32(255) for cut in cuts for step in (1, -1)
         )
         lifted = []
-        for crop, (heatmaps, _, joints) in zip(crops, self._network.each(cuts), strict=True):
-            points, confidence = read_heatmaps(heatmaps)
-            lifted.append(
-                Lifted(crop.to_image(points, self.size), confidence, joints.astype(float))
-            )
+        for crop, (heatmaps, _, joints), mirrored in zip(crops, readings, readings, strict=True):
+            points, confidence = read_heatmaps((heatmaps + mirrored[0][MIRROR, :, ::-1]) / 2)
+            joints = (joints + mirrored[2][MIRROR] * [-1, 1, 1]) / 2
+            lifted.append(Lifted(crop.to_image(points, self.size), confidence, joints))
         return lifted
 
 

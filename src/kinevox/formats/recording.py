@@ -134,9 +134,9 @@ def open_recording(
     )
     filmed = open_pictures(contents.pictures, needed=not contents.keypoints)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
-    starts = _offsets(contents, offsets or {})
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
+    starts = _offsets(contents, offsets or {}, rate)
     detected = [
         retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
         for name in names
@@ -187,9 +187,9 @@ def _absent(by_view: Sequence[object]) -> frozenset[int]:
     return frozenset(view for view, data in enumerate(by_view) if data is None)
 
 
-def _offsets(contents: Contents, given: Mapping[str, float]) -> dict[str, float]:
+def _offsets(contents: Contents, given: Mapping[str, float], fps: float) -> dict[str, float]:
     entries = contents.calibration.entries if contents.calibration else {}
-    stated = {name: entry.offset_s for name, entry in entries.items()}
+    stated = {name: e.offset_s * ((e.assumed_fps or fps) / fps) for name, e in entries.items()}
     for name, seconds in given.items():
         stated[contents.resolve(name)] = checked_offset(seconds, name)
     return {name: stated.get(name, 0.0) for name in contents.names}

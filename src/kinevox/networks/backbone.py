@@ -8,9 +8,9 @@ from kinevox.core.skeleton import JOINTS
 from kinevox.networks.extractor import ExtractorNetwork
 
 HEATMAPS = JOINTS + 1  # the last is the mid-hip's, where boxes and depths are read
-# What an untrained head gives: a person a third as high as the picture.
-_BOX_SHARES = (1 / 60, 1 / 24, 1 / 60, 1 / 24)  # cells for each pixel of the picture's height
-_PERSON_M = 1.7
+# What an untrained head gives: an adult who is 128 pixels high.
+_USUAL_BOX_CELLS = (6.4, 16.0, 6.4, 16.0)
+_USUAL_SPAN_M = 1.7 / 128
 
 
 class BackboneNetwork(nn.Module):
@@ -22,11 +22,9 @@ class BackboneNetwork(nn.Module):
         super().__init__()
         self.input_shape = (3, *preset.picture[::-1])
         self.extractor = ExtractorNetwork(
-            preset.backbone, HEATMAPS + 4, preset.picture, pretrained=pretrained
+            preset.backbone, HEATMAPS + 4, preset.window, pretrained=pretrained
         )
-        self.register_buffer(
-            "usual_box", preset.picture[1] * torch.tensor(_BOX_SHARES)[:, None, None]
-        )
+        self.register_buffer("usual_box", torch.tensor(_USUAL_BOX_CELLS)[:, None, None])
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Heatmaps (B, 24, H / 4, W / 4), and the cells from a root to its box's four sides."""
@@ -41,11 +39,8 @@ class DepthEstimator(nn.Module):
     def __init__(self, preset: BackbonePreset, *, pretrained: bool = False) -> None:
         super().__init__()
         self.input_shape = (3, *preset.picture[::-1])
-        self.extractor = ExtractorNetwork(
-            preset.estimator, 1, preset.picture, pretrained=pretrained
-        )
-        self._usual = _PERSON_M * 3 / preset.picture[1]
+        self.extractor = ExtractorNetwork(preset.estimator, 1, preset.window, pretrained=pretrained)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor]:
         """(B, H / 4, W / 4): the metres that one pixel spans at the depth of a root there."""
-        return (self._usual * (0.5 * self.extractor(pictures).float()[:, 0]).exp(),)
+        return (_USUAL_SPAN_M * (0.5 * self.extractor(pictures).float()[:, 0]).exp(),)

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import timm
 import torch
+from timm.models._efficientnet_blocks import DepthwiseSeparableConv, InvertedResidual, SqueezeExcite
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import avg_pool2d, interpolate
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import Extractor
@@ -23,7 +24,10 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.S
 
 
 class ExtractorNetwork(nn.Module):
-    """Pictures (B, 3, H, W), RGB from 0 to 1, to maps (B, `maps`, H / 4, W / 4)."""
+    """Pictures (B, 3, H, W), RGB from 0 to 1, to maps (B, `maps`, H / 4, W / 4).
+
+    `size` is the width and height of the pictures that it learns from.
+    """
 
     mean: Tensor
     std: Tensor
@@ -38,6 +42,12 @@ class ExtractorNetwork(nn.Module):
         self._frozen = [self.trunk.get_submodule(name) for name in shape.frozen]
         for module in self._frozen:
             module.requires_grad_(False)
+        stride = 2
+        for block in self.trunk.modules():
+            if isinstance(block, (DepthwiseSeparableConv, InvertedResidual)):
+                stride *= block.conv_dw.stride[0]
+                if isinstance(block.se, SqueezeExcite):
+                    block.se = _LocalExcite(block.se, size[1] // stride, size[0] // stride)
         channels = self.trunk.feature_info.channels()
         self.decoder: nn.Module
         if shape.decoder == "pyramid":
@@ -77,6 +87,30 @@ def _trunk(shape: Extractor, pretrained: bool) -> Any:
             f"Cannot get the ImageNet weights of timm/{shape.trunk} from Hugging Face. Go online, "
             "go on from other weights with --start, or do without them with --scratch."
         ) from error
+
+
+class _LocalExcite(nn.Module):
+    """Squeeze and excitation over a window as large as a training picture (Chu et al. 2022).
+
+    The mean over a whole view, which is mostly background, is unlike any that training saw.
+    """
+
+    def __init__(self, whole: Any, rows: int, columns: int) -> None:
+        super().__init__()
+        self.conv_reduce, self.act1 = whole.conv_reduce, whole.act1
+        self.conv_expand, self.gate = whole.conv_expand, whole.gate
+        self._window = rows, columns
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if maps.shape[2:] == self._window:
+            squeezed = self.conv_reduce(maps.mean((2, 3), keepdim=True))
+        else:
+            rows, columns = self._window
+            squeezed = self.conv_reduce(maps)
+            for kernel in ((rows | 1, 1), (1, columns | 1)):
+                padding = (kernel[0] // 2, kernel[1] // 2)
+                squeezed = avg_pool2d(squeezed, kernel, 1, padding, count_include_pad=False)
+        return maps * self.gate(self.conv_expand(self.act1(squeezed)))
 
 
 class _Deconvolutions(nn.Sequential):

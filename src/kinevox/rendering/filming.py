@@ -12,6 +12,9 @@ from kinevox.rendering.looks import Looks, random_looks
 from kinevox.rendering.painting import Setting, Shots, paint
 from kinevox.rendering.posing import pose_bodies
 
+# A background is as coarse in a view of any size: its shorter side spans about this many texels.
+_TEXELS_ACROSS = 512
+
 
 @dataclass(frozen=True, eq=False)
 class Studio:
@@ -23,7 +26,10 @@ class Studio:
 
     @classmethod
     def random(cls, rng: np.random.Generator, rig: Rig, people: int, texture_seed: int) -> "Studio":
-        settings = tuple(Setting.random(rng, 1, texture_seed) for _ in rig.cameras)
+        settings = tuple(
+            Setting.random(rng, 1, texture_seed, min(camera.size) / _TEXELS_ACROSS)
+            for camera in rig.cameras
+        )
         return cls(rig, settings, random_looks(rng, people))
 
     def joints(self, skeletons: Floats) -> Floats:

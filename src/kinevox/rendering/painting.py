@@ -41,13 +41,15 @@ class Setting:
     texture_seed: int
 
     @classmethod
-    def random(cls, rng: np.random.Generator, count: int, texture_seed: int) -> "Setting":
+    def random(
+        cls, rng: np.random.Generator, count: int, texture_seed: int, texel_px: float = 1
+    ) -> "Setting":
         lamps = unit(rng.normal([0, 0, 0.7], 1, (count, 2, 3))) * rng.random((count, 2, 1))
         lamps *= [[0.9], [0.45]]
         ambient = rng.normal(1.0, 0.15, count) - 0.3 * np.linalg.norm(lamps, axis=-1).sum(1)
         angle = rng.normal(0, 0.15, count) + rng.integers(4, size=count) * np.pi / 2
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]).T
-        zoom = np.exp(rng.uniform(-0.9, 0.5, (count, 1, 2))) * 2 / SIDE_PX
+        zoom = np.exp(rng.uniform(-0.9, 0.5, (count, 1, 2))) * 2 / SIDE_PX / texel_px
         warp = np.concatenate([turn * zoom, rng.uniform(-1, 1, (count, 2, 1))], -1)
         tint = np.exp(rng.normal(0.15, 0.25, (count, 1)) + rng.normal(0, 0.1, (count, 3)))
         texture = rng.integers(TEXTURES, size=count)

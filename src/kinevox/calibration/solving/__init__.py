@@ -163,4 +163,5 @@ def _timed(calibration: Calibration, sample: Sample) -> Calibration:
         replace(camera, offset_s=offset)
         for camera, offset in zip(calibration.quality.cameras, offsets, strict=True)
     )
-    return replace(calibration, quality=replace(calibration.quality, cameras=cameras))
+    assumed = sample.recording.fps if sample.recording.fps_assumed else None
+    return Calibration(calibration.rig, replace(calibration.quality, cameras=cameras), assumed)

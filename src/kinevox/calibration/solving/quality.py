@@ -13,7 +13,7 @@ from kinevox.calibration.solving.layout import STEP, TURN, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
-from kinevox.formats.calibrations.pose2sim import write_calibration
+from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibration
 
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
@@ -65,6 +65,7 @@ class Quality:
 class Calibration:
     rig: Rig  # in metres, with Z up and the floor at zero
     quality: Quality
+    assumed_fps: float | None = None  # that the offsets count by, if the footage has no clock
 
     @property
     def offsets(self) -> tuple[float, ...]:
@@ -73,7 +74,9 @@ class Calibration:
 
     def save(self, path: Path | str) -> None:
         """As Pose2Sim's TOML, with the offsets, and with the report in its metadata."""
-        notes = {"report": self.quality.describe().splitlines()}
+        notes: dict[str, object] = {"report": self.quality.describe().splitlines()}
+        if self.assumed_fps:
+            notes[ASSUMED_FPS_NOTE] = self.assumed_fps
         write_calibration(Path(path), self.rig, self.offsets, notes)
 
 

@@ -37,6 +37,7 @@ class Entry:
     posed: bool = True  # if not, the file gives only its lens
     sized: bool = True  # if not, its size is a guess from its principal point
     offset_s: float = 0.0  # when its frame 0 was filmed, on the first camera's clock
+    assumed_fps: float | None = None  # the rate of that clock, if the footage had none
     # The counter-clockwise quarter turns that stand its pictures upright. Footage comes both ways.
     turns: int = 0
     windowed: bool = False  # smaller pictures are cut from the middle of its sensor

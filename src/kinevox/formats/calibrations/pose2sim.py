@@ -6,6 +6,7 @@ axes of a camera or of the board.
 
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,8 @@ from kinevox.formats.clock import LARGEST_OFFSET_S
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 _METADATA = "metadata"
+# Offsets that were found in footage with no clock are counts of frames, at this rate.
+ASSUMED_FPS_NOTE = "assumed_fps"
 # What kinevox adds to the metadata, since the layout alone does not settle the world.
 _WORLD = {"unit": "m", "up": "+Z"}
 _WORLD_KEYS: tuple[Unknown, ...] = ("unit", "up")
@@ -76,6 +79,11 @@ def _read(path: Path) -> Listing:
     )
     entries = [table_entry(name, table) for name, table in tables]
     stated = document.get(_METADATA, {})
+    if ASSUMED_FPS_NOTE in stated:
+        fps = float(numbers(stated[ASSUMED_FPS_NOTE], (), ASSUMED_FPS_NOTE))
+        if fps <= 0:
+            raise ValueError(f"{ASSUMED_FPS_NOTE} is not above zero")
+        entries = [replace(entry, assumed_fps=fps) for entry in entries]
     return Listing(entries, frozenset(key for key in _WORLD_KEYS if stated.get(key) != _WORLD[key]))
 
 

@@ -62,10 +62,7 @@ class BackboneCourse:
 
     def fits(self, network: str, preset: BackbonePreset) -> bool:
         shape = "backbone" if network == "backbone" else "estimator"
-        return (getattr(preset, shape), preset.picture) == (
-            getattr(self.preset, shape),
-            self.preset.picture,
-        )
+        return bool(getattr(preset, shape) == getattr(self.preset, shape))
 
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
         cpu, errors = torch.device("cpu"), []

@@ -24,7 +24,7 @@ _WITH_NEIGHBOUR = 0.25
 _EMPTY = 0.03
 _NOWHERE_PX = -1e4
 # A window's first person is this high, as a share of the whole view, through such lenses.
-_LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.55))
+_LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.42))
 _VIEW_ANGLES = (np.radians(40), np.radians(85))
 _CHILDREN = 0.05
 _FLESH_M = 0.12  # from the outermost joints to a person's box
