@@ -95,20 +95,18 @@ def main(lab, folder, weights):
                 for label, result in runs.items():
                     poses[label].append(same_person(result, frame.number, camera, truth))
     poses = {label: np.array(rows) for label, rows in poses.items()}
-    found = {label: np.isfinite(rows[:, BODY]).all((1, 2)) for label, rows in poses.items()}
-    common = np.all(list(found.values()), axis=0)
-    references = [poses.pop(label)[common] for label in ("others", "all")]
-    print(f"P-MPJPE in mm, on the {common.sum()} of {len(common)} poses that every row has.\n")
-    print("| From one view | Found | Against the other three | Ratio | Against all four |")
+    others, everything = poses.pop("others"), poses.pop("all")
+    baseline = next(iter(poses.values()))
+    print(f"P-MPJPE in mm, on those of {len(others)} poses that each row found.\n")
+    print("| From one view | Found | Against all four | Against the other three | Ratio |")
     print("| --- " * 5 + "|")
-    baseline = None
     for label, rows in poses.items():
-        three, four = (score_poses(rows[common], truth, BODY).p_mpjpe_mm for truth in references)
-        baseline = baseline or three
-        print(
-            f"| {label} | {found[label].mean():.0%} | {three:.1f} | {three / baseline:.2f} "
-            f"| {four:.1f} |"
+        found = np.isfinite(rows[:, BODY]).all((1, 2))
+        four, three, usual = (
+            score_poses(given[found], truth[found], BODY).p_mpjpe_mm
+            for given, truth in ((rows, everything), (rows, others), (baseline, others))
         )
+        print(f"| {label} | {found.mean():.0%} | {four:.1f} | {three:.1f} | {three / usual:.2f} |")
 
 
 if __name__ == "__main__":
