@@ -15,10 +15,9 @@ import numpy as np
 from kinevox.core.preset import EDN_ROWS, PRESETS, with_decay, with_edn
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
-from kinevox.core.skeleton import BODY
 from kinevox.core.weights import VOXEL, Weights
 from kinevox.evaluation.precision import score_precision
-from kinevox.evaluation.synthetic import compare
+from kinevox.evaluation.synthetic import compare, on_body
 from kinevox.evaluation.takes import make_take
 from kinevox.training.motions import MotionBank
 from kinevox.training.rigs import ring_rig
@@ -76,8 +75,7 @@ def print_tables(bank, folder):
     @cache
     def cells(model, views=5, rig=OWN_RIG):
         run = compare(takes(rig, views), Settings(raw=True), folder / model)
-        truth, found = (replace(s, joints=s.joints[:, BODY]) for s in (run.truth, run.found))
-        scores = score_precision(truth, found, run.confidence)
+        scores = score_precision(*on_body(run), run.confidence)
         numbers = (*scores.ap.values(), scores.recall_500mm, scores.mpjpe_mm)
         return " | ".join(f"{number:.1f}" for number in numbers)
 

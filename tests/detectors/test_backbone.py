@@ -30,7 +30,7 @@ def true_outputs(camera):
         pinhole.project(np.concatenate([PEOPLE, root(PEOPLE)[:, None]], 1)) + 0.5
     ) * scale - 0.5
     shape = np.array(PRESET.picture[::-1]) // STRIDE
-    heatmaps = heatmap_targets(torch.tensor(cells[None]).float(), tuple(shape), 1.2)[0].numpy()
+    heatmaps = heatmap_targets(torch.tensor(cells[None]).float(), tuple(shape), 1.1)[0].numpy()
     at = np.indices(shape)[::-1].transpose(1, 2, 0)
     whose = np.linalg.norm(at[..., None, :] - cells[:, -1], axis=-1).argmin(-1)
     sides = np.concatenate([at - cells.min(1)[whose], cells.max(1)[whose] - at], -1) + 2

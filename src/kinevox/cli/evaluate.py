@@ -66,7 +66,7 @@ def synthetic(
     """All the metrics on takes with exact truth: as faulty keypoints, or rendered."""
     from kinevox.detectors.registry import DEFAULT_DETECTOR
     from kinevox.evaluation.precision import score_precision
-    from kinevox.evaluation.synthetic import compare
+    from kinevox.evaluation.synthetic import compare, on_body
     from kinevox.evaluation.takes import make_take
     from kinevox.evaluation.tracks import score_tracks
     from kinevox.training.motions import MotionBank
@@ -82,6 +82,7 @@ def synthetic(
     _print(
         asdict(score_precision(run.truth, run.found, run.confidence))
         | asdict(score_tracks(run.truth, run.found))
+        | {"body": asdict(score_precision(*on_body(run), run.confidence))}
     )
 
 

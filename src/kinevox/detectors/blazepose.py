@@ -86,11 +86,15 @@ def open_detector(rig: Rig, weights: Weights) -> Follower:
     return Follower(BlazePose(*fetch(ASSETS)), rig)
 
 
-class Finder:
-    """The person detector, which the limb depth model uses too."""
+class BlazePose:
+    """A `TopDownModel` that also gives joint depths."""
 
-    def __init__(self, finder: Path) -> None:
+    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
+
+    def __init__(self, finder: Path, reader: Path) -> None:
         self._finder = Network(finder, ["Identity", "Identity_1"])  # offsets, scores
+        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
+        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
         """Squares that overlap by half, each turned so that standing people are upright."""
@@ -111,17 +115,6 @@ class Finder:
             for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely]):
                 found.append((score, _circle_crop(tile.view, *tile.to_image(framing, _TILE))))
         return [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
-
-
-class BlazePose(Finder):
-    """A `TopDownModel` that also gives joint depths."""
-
-    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
-
-    def __init__(self, finder: Path, reader: Path) -> None:
-        super().__init__(finder)
-        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
-        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
 
     def frame(self, view: int, keypoints: Floats) -> Crop:
         hips = root(keypoints)

@@ -104,10 +104,10 @@ class Follower:
 
     def _newcomers(self, images: Images, known: Sequence[Pose]) -> list[Pose]:
         """People in this frame's tiles. The doubtful must show with the others painted out."""
-        poses = self._read_twice(images, self._candidates(images, known))
+        poses = _read_twice(self._model, images, self._candidates(images, known))
         sure = [pose for pose in poses if _is_convincing(pose)]
         doubtful = [without(p.next_crop, [*known, *sure]) for p in poses if p not in sure]
-        retried = self._read(images, [crop for crop in doubtful if crop.erased])
+        retried = _read(self._model, images, [crop for crop in doubtful if crop.erased])
         return sure + [pose for pose in retried if pose and _is_convincing(pose)]
 
     def _candidates(self, images: Images, known: Sequence[Pose]) -> list[Crop]:
@@ -118,35 +118,41 @@ class Follower:
                 taken.append(crop)
         return taken[len(known) :]
 
-    def _read_twice(self, images: Images, crops: Sequence[Crop]) -> list[Pose]:
-        """A rough crop's pose gives a better crop, unless that grows over a neighbour."""
-        rough = [pose for pose in self._read(images, crops) if pose]
-        again = self._read(images, [pose.next_crop for pose in rough])
-        return [max(a, b, key=_evidence) for a, b in zip(rough, again, strict=True) if b]
-
     def _read_apart(
         self, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
     ) -> list[Pose | None]:
         """Crops that slid onto somebody else are read again with that person painted out."""
-        poses = self._read(images, crops)
+        poses = _read(self._model, images, crops)
         retries = intruders(crops, poses, known)
-        again = self._read(images, list(retries.values()))
+        again = _read(self._model, images, list(retries.values()))
         for (index, crop), pose in zip(retries.items(), again, strict=True):
             # What is left of the other person can still look like a body, but not like this one.
             poses[index] = pose if pose and crop.agrees_with(pose.next_crop) else None
         return poses
-
-    def _read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
-        poses = self._model.read(images, crops) if crops else []
-        return [
-            pose and _credible(pose, crop, images) for pose, crop in zip(poses, crops, strict=True)
-        ]
 
     def _publish(self, rows: Sequence[_Followed]) -> Sightings:
         """Of rows that show the same person, the first is kept."""
         kept = [rows[index] for index in distinct([row.pose for row in rows])]
         self._rows = sorted(kept, key=lambda row: row.pose.view)
         return Sightings.join([_sighting(row.pose) for row in self._rows])
+
+
+def convincing(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose]:
+    """The different people whom a model is sure of in rough crops, the best seen first."""
+    poses = sorted(filter(_is_convincing, _read_twice(model, images, crops)), key=_evidence)[::-1]
+    return [poses[index] for index in distinct(poses)]
+
+
+def _read_twice(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose]:
+    """A rough crop's pose gives a better crop, unless that grows over a neighbour."""
+    rough = [pose for pose in _read(model, images, crops) if pose]
+    again = _read(model, images, [pose.next_crop for pose in rough])
+    return [max(a, b, key=_evidence) for a, b in zip(rough, again, strict=True) if b]
+
+
+def _read(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+    poses = model.read(images, crops) if crops else []
+    return [pose and _credible(pose, crop, images) for pose, crop in zip(poses, crops, strict=True)]
 
 
 def _credible(pose: Pose, crop: Crop, images: Images) -> Pose | None:

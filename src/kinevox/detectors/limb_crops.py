@@ -1,13 +1,11 @@
-"""The limb depth model's crops and heatmaps. Training and running both use what is here."""
+"""The limb depth model's crops. Training and running both use what is here."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter
 
 from kinevox.core.arrays import Floats, Image, Mask, unit
-from kinevox.core.image_presets import to_pixels
 from kinevox.core.skeleton import BODY, HIPS, SHOULDERS
 from kinevox.detectors.crop import Crop, Images
 
@@ -16,9 +14,6 @@ _MARGIN = 1.3
 _KNEES = [13, 14]
 # Fewer labelled body joints than this do not say where a person is.
 _FRAMEABLE_JOINTS = 6
-_WINDOW = np.arange(-2, 3)
-# A joint that the network is sure of has this share of its heatmap in nine cells.
-_SURE_SHARE = 0.7
 
 
 def frameable(keypoints: Floats) -> Mask:
@@ -56,17 +51,3 @@ def crop_axes(crop: Crop, matrix: Floats) -> Floats:
     forward, above = unit(np.linalg.solve(matrix, pixels.T).T)
     right = unit(np.cross(forward, above))
     return np.array([right, np.cross(forward, right), forward])
-
-
-def read_heatmaps(log_heatmaps: Floats) -> tuple[Floats, Floats]:
-    """Heatmaps (N, H, W) to their peaks (N, 2) in the crop's pixels, and confidences (N,)."""
-    heat = np.exp(log_heatmaps)
-    shares = 9 * uniform_filter(heat, (1, 3, 3), mode="constant").reshape(len(heat), -1)
-    row, column = np.unravel_index(shares.argmax(1), heat.shape[1:])
-    rows, columns = row[:, None] + _WINDOW, column[:, None] + _WINDOW
-    padded = np.pad(heat, ((0, 0), (2, 2), (2, 2)))
-    near = padded[np.arange(len(heat))[:, None, None], rows[..., None] + 2, columns[:, None] + 2]
-    near = near**2  # so that the window's edge does not pull the mean to its middle
-    cells = np.stack([(near.sum(1) * columns).sum(1), (near.sum(2) * rows).sum(1)], 1)
-    pixels = to_pixels(cells / near.sum((1, 2))[:, None])
-    return pixels, np.minimum(shares.max(1) / _SURE_SHARE, 1)

@@ -1,7 +1,7 @@
 """The limb depth model (Wu and Xiao 2020), on crops from BlazePose's search and from the tracks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,21 +12,20 @@ from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
 from kinevox.core.skeleton import BODY, JOINT_NAMES, MIRROR, body_size
 from kinevox.core.weights import LIMB_DEPTH, Model, Weights
-from kinevox.detectors.blazepose import ASSETS, Finder
+from kinevox.detectors.blazepose import ASSETS, BlazePose
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.downloads import fetch
-from kinevox.detectors.follower import Follower
+from kinevox.detectors.follower import Follower, convincing
 from kinevox.detectors.interface import Pose
-from kinevox.detectors.limb_crops import cut_smoothly, framing, read_heatmaps
+from kinevox.detectors.limb_crops import cut_smoothly, framing
+from kinevox.detectors.limb_peaks import read_heatmaps
 
-# The search's crops are circles about the hips, and looser than the ones that frame a pose.
-_SEARCH_SHRINK = 0.9
 # A crop with nobody in it has flat heatmaps, whose mean confidence is below this.
 _SOMEBODY = 0.15
 
 
 def open_detector(rig: Rig, weights: Weights) -> Follower:
-    return Follower(LimbDepth(Finder(*fetch(ASSETS[:1])), weights.model(LIMB_DEPTH)), rig)
+    return Follower(LimbDepth(BlazePose(*fetch(ASSETS)), weights.model(LIMB_DEPTH)), rig)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +52,9 @@ class Lifter:
         )
         lifted = []
         for crop, (heatmaps, _, joints), mirrored in zip(crops, readings, readings, strict=True):
-            points, confidence = read_heatmaps((heatmaps + mirrored[0][MIRROR, :, ::-1]) / 2)
+            heatmaps = (heatmaps + mirrored[0][MIRROR, :, ::-1]) / 2
             joints = (joints + mirrored[2][MIRROR] * [-1, 1, 1]) / 2
+            points, confidence = read_heatmaps(heatmaps, joints)
             lifted.append(Lifted(crop.to_image(points, self.size), confidence, joints))
         return lifted
 
@@ -62,18 +62,18 @@ class Lifter:
 class LimbDepth:
     """A `TopDownModel`. A joint's depth is the lifting module's, and its sigma from validation."""
 
-    def __init__(self, finder: Finder, model: Model[LimbPreset]) -> None:
+    def __init__(self, search: BlazePose, model: Model[LimbPreset]) -> None:
         self.joints = np.isin(JOINT_NAMES, model.validation["joints"])
-        self._finder, self._lifter = finder, Lifter(model)
+        self._search, self._lifter = search, Lifter(model)
         self._sigma = np.array(model.validation["depth_sigma_m"])
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
-        return self._finder.tiles(view, camera)
+        return self._search.tiles(view, camera)
 
     def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
-        return [
-            replace(crop, up=crop.up * _SEARCH_SHRINK) for crop in self._finder.find(images, tiles)
-        ]
+        """BlazePose vouches for each find and frames it, as this model sees people in clutter."""
+        poses = convincing(self._search, images, self._search.find(images, tiles))
+        return [self.frame(pose.view, pose.keypoints) for pose in poses]
 
     def frame(self, view: int, keypoints: Floats) -> Crop:
         return framing(view, np.where(self.joints[:, None], keypoints, np.nan), self._lifter.size)

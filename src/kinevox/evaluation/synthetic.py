@@ -1,14 +1,14 @@
 """Runs the pipeline on synthetic takes and lines the results up with their truth."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.settings import Settings
-from kinevox.core.skeleton import JOINTS
+from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.evaluation.skeletons import Skeletons
 from kinevox.evaluation.takes import Take
@@ -26,6 +26,12 @@ class Comparison:
     truth: Skeletons
     found: Skeletons
     confidence: Floats  # (N,) of each found person
+
+
+def on_body(run: Comparison) -> tuple[Skeletons, Skeletons]:
+    """The true and the found people's 13 body joints, the nearest to what the papers score."""
+    truth, found = (replace(part, joints=part.joints[:, BODY]) for part in (run.truth, run.found))
+    return truth, found
 
 
 def compare(

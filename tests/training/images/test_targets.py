@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from studio import walk
 
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, to_cells
-from kinevox.detectors.limb_crops import read_heatmaps
+from kinevox.detectors.limb_peaks import read_heatmaps
 from kinevox.training.images import backbone_targets
 from kinevox.training.images.limb_targets import (
     LIMBS,
@@ -43,12 +44,21 @@ def test_a_joint_depth_map_has_one_known_cell():
 def test_reading_a_target_heatmap_gives_its_keypoint_and_none_beyond_the_crop():
     keypoints = torch.rand(1, 23, 2, generator=torch.Generator().manual_seed(0)) * 80 + 8
     keypoints[0, 0] = -50
-    found, confidence = read_heatmaps(
-        heatmap_targets(to_cells(keypoints), (40, 24))[0].log().numpy()
-    )
+    heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].log().numpy()
+    found, confidence = read_heatmaps(heatmaps, np.pad(keypoints[0] / 80, ((0, 0), (0, 1))))
     np.testing.assert_allclose(found[1:], keypoints[0, 1:], atol=0.1)
     assert confidence[0] < 0.02
     assert confidence[1:].min() > 0.95
+
+
+def test_a_foot_stays_on_its_own_leg_though_its_heatmap_prefers_the_other():
+    lifted = walk(9)[8][:, [1, 2, 0]] * [1, -1, 1]  # in mid-stride, from the side
+    keypoints = torch.tensor(75 * (lifted[:, :2] - lifted[:, :2].mean(0)) + [48, 80])[None]
+    heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].numpy()
+    heatmaps[17] = 0.35 * heatmaps[17] + 0.65 * heatmaps[20]
+    found, confidence = read_heatmaps(np.log(heatmaps), lifted)
+    assert found[17] == pytest.approx(keypoints[0, 17], abs=0.3)
+    assert confidence[17] < 0.5
 
 
 @pytest.mark.parametrize("in_3d", [True, False])
