@@ -2,7 +2,7 @@
 
     python benchmarks/fit_presets.py MOTIONS [--folder runs/fit-presets]
 
-Every step sees the same two samples. docs/training.md has the figures.
+Every step sees the same two samples. docs/image-networks.md has the figures.
 """
 
 import argparse
@@ -22,11 +22,13 @@ from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
 from kinevox.training.voxel_course import VoxelCourse
 
-SAMPLES, STEPS, RATE = 2, 50, 1e-3
+SAMPLES = 2
+# Steps and the learning rate. The voxel networks are small and start from nothing.
+BUDGETS = {"limb-depth": (50, 1e-3), "backbone": (50, 1e-3), "voxel": (120, 5e-3)}
 
 
 class Repeating:
-    """A course whose batches are all the same. It keeps each network's first loss."""
+    """A course whose batches are all the same."""
 
     def __init__(self, course):
         self.course, self.taught = course, {}
@@ -41,7 +43,7 @@ class Repeating:
             yield replace(lesson, batch=lambda *_, batch=batch: batch)
 
 
-def main(motions, folder):
+def main(motions, folder, only):
     bank = MotionBank.load(motions, "train")
     # The networks are at full size, but see only a part of the backbone's picture, to save time.
     backbone = replace(BACKBONE_PRESETS["paper"], window=(256, 256))
@@ -56,10 +58,12 @@ def main(motions, folder):
     print("| Model, preset | Network | Loss at first | After training, from the export |")
     print("| --- " * 4 + "|")
     for index, (label, course) in enumerate(courses.items()):
-        course, first = Repeating(course), {}
+        if only not in (None, course.kind.name):
+            continue
+        course, first, (count, rate) = Repeating(course), {}, BUDGETS[course.kind.name]
         start = Weights.open().model(VOXEL) if course.kind is VOXEL else None
-        steps = {name: STEPS * (name != "depth") for name in course.kind.networks}
-        plan = Plan(course, steps, start, batch_size=SAMPLES, learning_rate=RATE)
+        steps = {name: count * (name != "depth") for name in course.kind.networks}
+        plan = Plan(course, steps, start, batch_size=SAMPLES, learning_rate=rate)
         for minutes in (0, None):  # stop after one step, and resume
             model = train(
                 plan,
@@ -79,4 +83,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("motions", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("runs/fit-presets"))
+    parser.add_argument("--only", choices=BUDGETS)
     main(**vars(parser.parse_args()))

@@ -19,7 +19,7 @@ from kinevox.training.images.backbone_targets import heatmap_targets
 from kinevox.voxel.stage import VoxelStage
 
 PEOPLE = np.concatenate([walk(1, (-0.8, 0.3), 1), walk(1, (0.9, -0.4), 4, size=0.9)])
-PRESET = BACKBONE_PRESETS["default"]
+PRESET = BACKBONE_PRESETS["paper"]
 
 
 def true_outputs(camera):

@@ -69,7 +69,8 @@ def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
         return CubicSpline(_PITCHES, values.reshape(len(_PITCHES), -1))(_FINE_PITCHES)
 
     doubt = finely(_vagueness(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
-    heights, uneven = _common_height(*map(finely, _heights(rays)), weight)
+    own_heights, log_sigmas = map(finely, _heights(rays))
+    heights, uneven = _common_height(own_heights, log_sigmas, weight)
     cost = _VAGUENESS_COST * doubt + uneven + finely(leaning)[:, 0]
     cost += surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
     cost += surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
@@ -128,7 +129,7 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
     sigma = np.full(len(weight), np.inf)
     for *ends, degrees in reversed(_AXES):
         counts = [(confidence[:, end] > 0)[..., None] for end in ends]
-        known = (counts[0].all(1) & counts[1].any(1))[:, 0]
+        known = np.ravel(counts[0].all(1) & counts[1].any(1))
         low, high = (
             unit((directions[:, e] * c).sum(1)[known]) for e, c in zip(ends, counts, strict=True)
         )

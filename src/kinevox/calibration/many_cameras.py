@@ -50,7 +50,7 @@ def shared_world(rig: Rig, agreement: Agreement, height: float | None) -> World 
     people = people[people.miss < _ROUGH_M]
     if not len(people):
         return None
-    rows = np.flatnonzero(people.miss <= max(_CLOSE_M, np.median(people.miss)))
+    rows = np.flatnonzero(people.miss <= np.maximum(_CLOSE_M, np.median(people.miss)))
     people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
     whole = people.sure[:, [*SHOULDERS, *range(HIPS[0], ANKLES[-1] + 1)]].all(1)
     sizes = body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size

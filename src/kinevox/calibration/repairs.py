@@ -151,7 +151,7 @@ def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> in
         return 0  # still rising, so the truth lies further out
     # The peak is flat and the detector's noise differs from frame to frame, so it is smoothed.
     near = np.arange(rough - 3 * step, rough + 3 * step + 1)
-    fits = [_fit(own.earlier(shift, agreement.frames), partners) for shift in near]
+    fits = [_fit(own.earlier(shift, agreement.frames), partners) for shift in near.tolist()]
     return int(near[gaussian_filter1d(fits, step / 2, mode="nearest").argmax()])
 
 

@@ -1,21 +1,20 @@
 """The shapes of the papers' image networks. The `paper` presets are theirs, at full size."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 DepthMaps = Literal["limb", "joint", "none"]
 # Every map has one cell to this many pixels each way.
 STRIDE = 4
 
-Points = TypeVar("Points")  # an array or a tensor
+
+def to_cells(pixels: Any) -> Any:
+    """Of an array or a tensor."""
+    return (pixels + 0.5) / STRIDE - 0.5
 
 
-def to_cells(pixels: Points) -> Points:
-    return (pixels + 0.5) / STRIDE - 0.5  # type: ignore[operator]
-
-
-def to_pixels(cells: Points) -> Points:
-    return (cells + 0.5) * STRIDE - 0.5  # type: ignore[operator]
+def to_pixels(cells: Any) -> Any:
+    return (cells + 0.5) * STRIDE - 0.5
 
 
 def fitted(size: tuple[int, ...], picture: tuple[int, int]) -> tuple[tuple[int, int], float]:
@@ -62,6 +61,8 @@ class BackbonePreset:
     heatmap_sigma: float  # in cells
     # How much more a heatmap's peak counts than its background, beyond eq. 4's equal weights.
     peak_weight: float
+    # Whether a run also reads each view mirrored, which helps a weak network with left and right.
+    mirrored_too: bool = True
 
 
 # The first layers cost half of a step, and what they learned from photographs carries a model
@@ -102,5 +103,6 @@ BACKBONE_PRESETS = {
         window=(960, 512),
         heatmap_sigma=3.0,
         peak_weight=0.0,
+        mirrored_too=False,
     ),
 }

@@ -16,7 +16,7 @@ from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS
+from kinevox.core.skeleton import JOINT_NAMES, JOINTS, MIRROR
 from kinevox.core.weights import BACKBONE, Model, Weights
 from kinevox.detectors.crop import Images
 
@@ -43,6 +43,7 @@ class Backbone:
         self.joints = np.isin(JOINT_NAMES, model.validation["joints"])
         self._views = [_View(camera, model.preset.picture) for camera in rig.cameras]
         self._networks = [networks(view.size) for view in self._views]
+        self._mirrored_too = model.preset.mirrored_too
         self._depth_sigma = model.validation["root_depth_sigma"]
         self._latest = Sightings.join([])
 
@@ -59,8 +60,11 @@ class Backbone:
 
     def _read(self, index: int, image: Image) -> Sightings:
         view, (backbone, estimator) = self._views[index], self._networks[index]
-        picture = [view.fit(image)]
-        [(maps, sides)], [(spans,)] = backbone.each(picture), estimator.each(picture)
+        picture = view.fit(image)
+        [(maps, sides)], [(spans,)] = backbone.each([picture]), estimator.each([picture])
+        if self._mirrored_too:
+            [(mirrored, _)] = backbone.each([picture[..., ::-1]])
+            maps = (maps + mirrored[[*MIRROR, JOINTS], :, ::-1]) / 2
         cells, _, _ = _peaks(maps[JOINTS], _ROOT_SCORE)
         x, y = cells[:_MOST_PEOPLE].T
         boxes = np.column_stack([x, y, x, y]) + sides[:, y, x].T * [-1, -1, 1, 1]

@@ -42,4 +42,5 @@ def lift_all(model: Model[LimbPreset], pictures: Iterable[LabelledPicture]) -> L
             actions.append(picture.action)
     if not rows:
         raise KinevoxError("Nobody in that data has enough labelled joints to be scored.")
-    return Liftings(*map(np.array, zip(*rows, strict=True)), actions)  # type: ignore[call-arg]
+    truths, lifted, along_rays = np.swapaxes(np.array(rows), 0, 1)
+    return Liftings(truths, lifted, along_rays, actions)

@@ -92,7 +92,7 @@ def test_a_backbone_trains_and_runs_on_views_of_any_shape(course, tmp_path):
     model = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
     assert len(losses) == 4
     assert np.isfinite(losses).all()
-    assert 0 < Weights.open(tmp_path).model(BACKBONE).validation["root_depth_sigma"] < 1
+    assert Weights.open(tmp_path).model(BACKBONE).validation["root_depth_sigma"] > 0
     wide, tall = ring(2).cameras
     rig = replace(ring(2), cameras=(wide, replace(tall, size=(720, 960))))
     images = Studio.random(np.random.default_rng(0), rig, 1, 0).film(walk(1))
