@@ -94,6 +94,12 @@ class Camera:
         )
         return once.turned(quarter_turns % 4 - 1)
 
+    def resized(self, size: tuple[int, int], x: float, y: float) -> Self:
+        """The same camera, with its pictures stretched by those factors onto ones of `size`."""
+        # Pixels are counted from their centres, and a resize keeps the picture's edges.
+        resize = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+        return replace(self, size=size, matrix=resize @ self.matrix)
+
     @cached_property
     def _is_pinhole(self) -> bool:
         return not self.fisheye and not self.distortion.any()

@@ -89,9 +89,11 @@ class _View:
         self._camera = camera
         self.size, scale = fitted(camera.size, picture)
         self._shrunk = (round(scale * camera.size[0]), round(scale * camera.size[1]))
-        self.cells = _pinhole(
-            camera, scale / STRIDE, (self.size[0] // STRIDE, self.size[1] // STRIDE)
+        pinhole = Camera(
+            camera.name, camera.size, camera.matrix, camera.rotation, camera.translation
         )
+        cells = self.size[0] // STRIDE, self.size[1] // STRIDE
+        self.cells = pinhole.resized(cells, scale / STRIDE, scale / STRIDE)
         pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), -1)
         filmed = self.to_picture(to_cells(pixels))
         self._source = ((filmed + 0.5) * np.divide(self._shrunk, camera.size) - 0.5).astype(
@@ -105,12 +107,6 @@ class _View:
 
     def to_picture(self, cells: Floats) -> Floats:
         return self._camera.project(self._camera.centre + self.cells.directions(cells))
-
-
-def _pinhole(camera: Camera, scale: float, size: tuple[int, int]) -> Camera:
-    shift = (scale - 1) / 2
-    matrix = np.array([[scale, 0, shift], [0, scale, shift], [0, 0, 1]]) @ camera.matrix
-    return Camera(camera.name, size, matrix, camera.rotation, camera.translation)
 
 
 def _peaks(heatmap: Floats, least: float) -> tuple[Ints, Floats, Floats]:

@@ -105,7 +105,7 @@ def _fit_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
     # Padding changes the longer side by the smaller share.
     for scale in (1, max(pictures.size) / max(camera.size)):
         if np.abs(np.multiply(camera.size, scale) - pictures.size).max() <= _PADDING_PX:
-            return _scaled(camera, scale, pictures.size)
+            return camera.resized(pictures.size, scale, scale)
     raise _misfit(camera, pictures, "at")
 
 
@@ -124,14 +124,7 @@ def _fit_guess_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
         f"{pictures.path} is {across:.3g} times that size, and is used so.",
         stacklevel=2,
     )
-    return _scaled(camera, across, pictures.size)
-
-
-def _scaled(camera: Camera, scale: float, size: tuple[int, int]) -> Camera:
-    # Pixels are counted from their centres, and scaling keeps the picture's corner fixed.
-    shift = (scale - 1) / 2
-    scaling = np.array([[scale, 0, shift], [0, scale, shift], [0, 0, 1]])
-    return replace(camera, size=size, matrix=scaling @ camera.matrix)
+    return camera.resized(pictures.size, across, across)
 
 
 def _misfit(camera: Camera, pictures: PictureSource, at: str) -> KinevoxError:

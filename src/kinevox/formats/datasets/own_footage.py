@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -72,10 +71,7 @@ def _view(
 def _shrunk(camera: Camera) -> Camera:
     ratio = min(_LONGEST_SIDE_PX / max(camera.size), 1)
     width, height = (max(round(side * ratio), 1) for side in camera.size)
-    x, y = width / camera.size[0], height / camera.size[1]
-    # Pixels are counted from their centres, and a resize keeps the picture's edges.
-    resize = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-    return replace(camera, size=(width, height), matrix=resize @ camera.matrix)
+    return camera.resized((width, height), width / camera.size[0], height / camera.size[1])
 
 
 def _source(
