@@ -81,7 +81,8 @@ def test_a_dropped_picture_does_not_shift_the_rest(studio):
 def test_an_uneven_clock_leaves_no_holes(jitter, phase):
     moments = [index + phase + offset for index, offset in enumerate(jitter)]
     picked = dict(resample((moment, moment) for moment in moments))
-    assert list(picked) == list(range(len(picked)))
+    first = int(moments[0] > 0.5)  # a camera joins at the frame nearest to its first picture
+    assert list(picked) == list(range(first, first + len(picked)))
     for number, moment in picked.items():
         assert abs(moment - number) == pytest.approx(min(abs(m - number) for m in moments))
 
