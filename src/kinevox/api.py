@@ -22,6 +22,7 @@ def run(
     frames: tuple[int | None, int | None] = (None, None),
     detector: str | None = None,
     weights: Path | str | None = None,
+    device: str = "cpu",
     people: int | None = None,
     smooth: float = DEFAULT_SMOOTH_HZ,
     raw: bool = False,
@@ -33,7 +34,8 @@ def run(
     The options are those of `kinevox run`. `progress` is told how many frames are done.
     """
     settings = Settings(people, smooth, raw, height)
-    job = Job(settings, [frames], detector, Path(weights) if weights else None, progress, say)
+    folder = Path(weights) if weights else None
+    job = Job(settings, [frames], detector, folder, progress, say, device)
     if isinstance(recording, Recording):
         return run_job(recording, None, job)[0]
     opener = partial(open_recording, recording, prefer_images=detector is not None)

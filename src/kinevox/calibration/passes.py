@@ -35,6 +35,7 @@ class Job:
     weights: Path | None = None
     progress: Callable[[int], None] = lambda _: None
     say: Callable[[str, bool], None] = lambda *_: None
+    device: str = "cpu"
 
     @property
     def span(self) -> Span:
@@ -42,14 +43,14 @@ class Job:
 
     @cached_property
     def networks(self) -> Networks:
-        return Networks(Weights.open(self.weights))
+        return Networks(Weights.open(self.weights, self.device))
 
 
 def look_ahead(recording: Recording, job: Job) -> Survey:
     short = recording.joints is None and len(numbers_in(recording, job.span)) <= _SHORT_CLIP_FRAMES
     if short and looks_ordinary(recording.rig):
         return Survey(recording.rig)
-    detector, weights = job.detector or DEFAULT_DETECTOR, Weights.open(job.weights)
+    detector, weights = job.detector or DEFAULT_DETECTOR, job.networks.weights
     samples = growing_samples(recording, job.span, detector, weights)
     return survey_ahead(recording.rig, samples, job.networks.depth, job.settings.height)
 
@@ -60,7 +61,6 @@ def loop(recording: Recording, survey: Survey, job: Job) -> tuple[Result, Sample
         survey.rig,
         job.settings,
         detector=job.detector or DEFAULT_DETECTOR,
-        weights=job.weights,
         networks=job.networks,
         joints=recording.joints,
         floor=0.0 if survey.world and len(survey.rig) == 1 else None,

@@ -24,6 +24,7 @@ Skeleton = Annotated[
 ]
 Take = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
 Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
+Device = Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU.")]
 Fps = Annotated[float | None, Option(help="The frame rate of input that has no clock.")]
 Height = Annotated[
     float | None,

@@ -34,6 +34,7 @@ def run(
     skeleton: options.Skeleton = None,
     take: options.Take = None,
     weights: options.Weights = None,
+    device: options.Device = "cpu",
     fps: options.Fps = None,
     height: options.Height = None,
     people: Annotated[int | None, Option(help="Keep only this many people, the best seen.")] = None,
@@ -75,7 +76,7 @@ def run(
     console.print(introduction(recording, opened))
     start = time.perf_counter()
     with progress_bar(opened.count(*span), "Frames") as progress:
-        job = Job(settings, [span], detector, weights, progress, say)
+        job = Job(settings, [span], detector, weights, progress, say, device)
         made = options.free_name(outputs[0].with_suffix(".toml"))
         result, opened = run_job(opened, reopen, job, made)
     console.print(summary(result, time.perf_counter() - start))

@@ -11,6 +11,7 @@ from kinevox.core.image_presets import BackbonePreset, LimbPreset
 from kinevox.core.preset import Preset
 
 SHIPPED = Path(__file__).resolve().parents[1] / "weights"
+DEVICES = ("cpu", "cuda")
 _FORMAT_VERSION = 1
 _REMEDY = "Name a folder that `kinevox train` has finished writing."
 
@@ -48,6 +49,7 @@ class Model(Generic[AnyPreset]):
     preset: AnyPreset
     training: dict[str, Any] = field(default_factory=dict)  # by network: each round of it
     validation: dict[str, Any] = field(default_factory=dict)  # errors on held-out samples
+    device: str = "cpu"  # that it is to run on
 
     def path(self, network: str) -> Path:
         return self.folder / f"{network}.onnx"
@@ -65,16 +67,19 @@ class Weights:
 
     folder: Path
     own: dict[str, Model[Any]]  # by kind
+    device: str = "cpu"
 
     @classmethod
-    def open(cls, folder: Path | None = None) -> "Weights":
-        """A folder that `kinevox train` wrote, or else the shipped one."""
+    def open(cls, folder: Path | None = None, device: str = "cpu") -> "Weights":
+        """A folder that `kinevox train` wrote, or else the shipped one, to run on a device."""
+        if device not in DEVICES:
+            raise KinevoxError(f"There is no device {device!r}. Choose {' or '.join(DEVICES)}.")
         folder = folder or SHIPPED
         kinds = [kind for kind in KINDS.values() if kind.index(folder).exists()]
         if not kinds:
             names = ", ".join(kind.index(folder).name for kind in KINDS.values())
             raise KinevoxError(f"{folder} holds none of {names}. {_REMEDY}")
-        return cls(folder, {kind.name: _read(kind, folder) for kind in kinds})
+        return cls(folder, {kind.name: _read(kind, folder, device) for kind in kinds}, device)
 
     def model(self, kind: Kind[AnyPreset]) -> Model[AnyPreset]:
         if kind.name in self.own:
@@ -84,7 +89,7 @@ class Weights:
                 f"No {kind.name} model is shipped. Train one with `kinevox train --model "
                 f"{kind.name}`, and name its folder with --weights."
             )
-        return _read(kind, SHIPPED)
+        return _read(kind, SHIPPED, self.device)
 
     @property
     def name(self) -> str:
@@ -96,13 +101,13 @@ class Weights:
         return f"{voxel.preset.name}-{digest.hexdigest()[:12]}"
 
 
-def _read(kind: Kind[AnyPreset], folder: Path) -> Model[AnyPreset]:
+def _read(kind: Kind[AnyPreset], folder: Path, device: str) -> Model[AnyPreset]:
     try:
         index = json.loads(kind.index(folder).read_bytes())
         if index["format_version"] > _FORMAT_VERSION:
             raise KinevoxError(f"{folder} is from a newer kinevox. Upgrade kinevox to use it.")
         preset = _built(kind.preset, index["preset"])
-        model = Model(kind, folder, preset, index["training"], index["validation"])
+        model = Model(kind, folder, preset, index["training"], index["validation"], device)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise KinevoxError(f"Cannot read {kind.index(folder)} ({error}). {_REMEDY}") from error
     for network in kind.networks:

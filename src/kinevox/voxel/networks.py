@@ -15,7 +15,7 @@ class Networks:
 
     def __init__(self, weights: Weights) -> None:
         model = weights.model(VOXEL)
-        self.preset = model.preset
+        self.weights, self.preset = weights, model.preset
         self._depth = Network(model.path("depth"), exact=True)
         self.detection = Network(model.path("detection"), exact=True)
         self.localisation = Network(model.path("localisation"), exact=True)

@@ -1,0 +1,85 @@
+"""The people in one frame: its pictures go through a detector, and sightings to the voxel stage."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kinevox.core.arrays import Mask
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.core.person import Person
+from kinevox.core.prediction import Prediction
+from kinevox.core.rig import Rig
+from kinevox.core.settings import Settings
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import FEET, JOINTS
+from kinevox.detectors.interface import Detector
+from kinevox.detectors.registry import open_detector
+from kinevox.voxel.networks import Networks
+from kinevox.voxel.stage import VoxelStage
+
+
+class Finder:
+    """`rig` is upright. `joints` (23,) marks those that the frames' own keypoints have."""
+
+    def __init__(
+        self, rig: Rig, settings: Settings, detector: str, networks: Networks, joints: Mask | None
+    ) -> None:
+        self._rig, self._settings, self._weights = rig, settings, networks.weights
+        self._stage = VoxelStage(rig, networks, refined=not settings.raw)
+        self._detector_name = detector
+        self.detector: Detector | None = None  # opened at the first frame with pictures
+        self.joints = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
+        self.sightings = Sightings.join([])  # all of the latest frame's, of people or not
+
+    def find(
+        self, frame: Frame, predictions: list[Prediction], floor: float | None, *, afresh: bool
+    ) -> list[Person]:
+        """Everyone in the frame, vetoed people included. `afresh` forgets earlier frames."""
+        if frame.sightings is not None:
+            return self._among(frame.sightings, frame, predictions, floor)
+        frame = replace(frame, absent=_absent_views(frame, self._rig))
+        detector = self.open_detector()
+        if afresh:
+            detector.reset()
+        people = self._among(detector.detect(frame.images, predictions), frame, predictions, floor)
+        # One good view places a newcomer, and says where to look for them in all the others.
+        if any(person.track is None and (person.rows < 0).any() for person in people):
+            places = [Prediction(-1, person.joints, person.rows) for person in people]
+            people = self._among(detector.complete(frame.images, places), frame, predictions, floor)
+        return people
+
+    def open_detector(self) -> Detector:
+        if self.detector is None:
+            self.detector = open_detector(self._detector_name, self._rig, self._weights)
+            self.joints |= self.detector.joints
+        return self.detector
+
+    def _among(
+        self, sightings: Sightings, frame: Frame, predictions: list[Prediction], floor: float | None
+    ) -> list[Person]:
+        if ((sightings.view < 0) | (sightings.view >= len(self._rig))).any():
+            raise KinevoxError(
+                f"Frame {frame.number} has sightings in a view that the rig lacks. Count the views "
+                f"from 0 to {len(self._rig) - 1}, in the rig's order."
+            )
+        self.sightings = sightings
+        self.joints |= sightings.confidence.any(0)
+        return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)
+
+
+def _absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
+    """The views with no picture, once the others are known to fit their cameras."""
+    if len(frame.images) != len(rig):
+        raise KinevoxError(
+            f"Frame {frame.number} has {len(frame.images)} pictures for {len(rig)} cameras. Give "
+            "one for each camera, in the rig's order, or None for a missing one."
+        )
+    for camera, image in zip(rig.cameras, frame.images, strict=True):
+        shape = (*camera.size[::-1], 3)
+        if image is not None and (image.shape, image.dtype) != (shape, np.uint8):
+            raise KinevoxError(
+                f"In frame {frame.number}, the picture of camera {camera.name} is {image.dtype} "
+                f"{image.shape}. Give RGB as uint8 {shape}, the size that it was calibrated at."
+            )
+    return frozenset(view for view, image in enumerate(frame.images) if image is None)
