@@ -3,17 +3,20 @@
 import logging
 import warnings
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from kinevox.calibration.capture import capture
-from kinevox.calibration.footage import Opener, calibrated, needs_calibrating, open_footage
+from kinevox.calibration.footage import calibrated, needs_calibrating, open_footage
 from kinevox.calibration.passes import Job
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 from kinevox.formats.npz import read_npz
-from kinevox.formats.recording import Recording, open_recording
+from kinevox.formats.opener import Opener as Opener
+from kinevox.formats.recording import Recording
+from kinevox.takes import Outcome as Outcome
+from kinevox.takes import Take as Take
+from kinevox.takes import run_take as run_take
 
 
 def run(
@@ -38,7 +41,7 @@ def run(
     job = Job(settings, [frames], detector, folder, progress, say, device)
     if isinstance(recording, Recording):
         return run_job(recording, None, job)[0]
-    opener = partial(open_recording, recording, prefer_images=detector is not None)
+    opener = Opener(Path(recording), prefer_images=detector is not None)
     return run_job(*open_footage(opener), job)[0]
 
 
