@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kinevox.core.arrays import Image
+from kinevox.core.picture import Picture
 from kinevox.core.sighting import Sightings
 
 
@@ -12,7 +12,8 @@ class Frame:
 
     number: int  # the source's own
     time: float  # seconds
-    images: tuple[Image | None, ...] = ()  # one per view; None where a camera has no picture
+    # One per view: RGB, or what `np.asarray` makes RGB. None where a camera has no picture.
+    images: tuple[Picture | None, ...] = ()
     sightings: Sightings | None = None
     # Views that have no data for this moment, which differs from seeing nobody.
     absent: frozenset[int] = frozenset()

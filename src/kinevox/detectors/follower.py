@@ -1,7 +1,7 @@
 """Find once, follow everywhere: a `Detector` made from any top-down pair of networks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class _Followed:
     unclaimed_frames: int = 0
 
 
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """What a `Follower` keeps from frame to frame."""
+
+    frames: int = 0  # since a cut
+    rows: list[_Followed] = field(default_factory=list)  # the sightings last returned
+
+
 class Follower:
     """Crops known people where they are expected, and searches for others a little at a time."""
 
@@ -45,11 +53,10 @@ class Follower:
         self._model = model
         self._cameras = rig.cameras
         self._search = Search([model.tiles(*pair) for pair in enumerate(rig.cameras)])
-        self._rows: list[_Followed] = []  # the sightings last returned
+        self.memory = Memory()
 
     def reset(self) -> None:
-        self._search.restart()
-        self._rows = []
+        self.memory = Memory()
 
     def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
         crops = [crop for person in predictions for crop in self._crops_of(person, images)]
@@ -60,6 +67,7 @@ class Follower:
         poses = self._read_apart(images, crops, [])
         rows = [_Followed(pose, age) for pose, age in zip(poses, ages, strict=True) if pose]
         newcomers = [_Followed(p) for p in self._newcomers(images, [row.pose for row in rows])]
+        self.memory = replace(self.memory, frames=self.memory.frames + 1)
         return self._publish(_best_first(rows) + _best_first(newcomers))
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -69,16 +77,20 @@ class Follower:
             for crop in self._projected_crops(person, images)
             if person.sightings[crop.view] < 0
         ]
-        known = [row.pose for row in self._rows]
+        known = [row.pose for row in self.memory.rows]
         rough = [pose.next_crop for pose in self._read_apart(images, crops, known) if pose]
         added = [_Followed(pose) for pose in self._read_apart(images, rough, known) if pose]
-        return self._publish(self._rows + _best_first(added))
+        return self._publish(self.memory.rows + _best_first(added))
 
     def _crops_of(self, person: Prediction, images: Images) -> Iterator[Crop]:
         """A view's own next crop fits best, unless the other views say that it has jumped."""
         for projected in self._projected_crops(person, images):
             row = person.sightings[projected.view]
-            own = self._rows[row].pose.next_crop if 0 <= row < len(self._rows) else projected
+            own = (
+                self.memory.rows[row].pose.next_crop
+                if 0 <= row < len(self.memory.rows)
+                else projected
+            )
             camera = self._cameras[projected.view]
             distance = np.linalg.norm(root(person.joints) - camera.centre)
             slack_px = float(person.spread * camera.matrix[0, 0] / distance)
@@ -96,7 +108,7 @@ class Follower:
         claimed = {int(row) for person in predictions for row in person.sightings}
         return [
             row
-            for index, row in enumerate(self._rows)
+            for index, row in enumerate(self.memory.rows)
             if index not in claimed
             and row.unclaimed_frames < UNCLAIMED_FRAMES
             and images[row.pose.view] is not None
@@ -111,7 +123,9 @@ class Follower:
         return sure + [pose for pose in retried if pose and _is_convincing(pose)]
 
     def _candidates(self, images: Images, known: Sequence[Pose]) -> list[Crop]:
-        tiles = [tile for tile in self._search.next_tiles() if images[tile.view] is not None]
+        tiles = [
+            tile for tile in self._search.tiles(self.memory.frames) if images[tile.view] is not None
+        ]
         taken = [pose.next_crop for pose in known]
         for crop in self._model.find(images, tiles) if tiles else ():
             if not any(crop.agrees_with(other) for other in taken):
@@ -133,8 +147,8 @@ class Follower:
     def _publish(self, rows: Sequence[_Followed]) -> Sightings:
         """Of rows that show the same person, the first is kept."""
         kept = [rows[index] for index in distinct([row.pose for row in rows])]
-        self._rows = sorted(kept, key=lambda row: row.pose.view)
-        return Sightings.join([_sighting(row.pose) for row in self._rows])
+        self.memory = replace(self.memory, rows=sorted(kept, key=lambda row: row.pose.view))
+        return Sightings.join([_sighting(row.pose) for row in self.memory.rows])
 
 
 def convincing(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.camera import Camera
@@ -15,6 +15,9 @@ class Detector(Protocol):
     """Turns one recording's pictures into sightings, frame after frame."""
 
     joints: Mask  # (23,): the joints that it has
+    # All that it keeps from frame to frame: dataclasses, lists and arrays, which it replaces and
+    # never changes. A fresh detector that is given this goes on exactly as this one would.
+    memory: Any
 
     def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
         """The next frame's sightings: of the predicted people, and of newcomers."""

@@ -15,15 +15,11 @@ class Search:
     def __init__(self, tiles_by_view: Sequence[Sequence[Crop]]) -> None:
         # The views take turns, because the first one to see a newcomer is enough.
         self._tiles = [tile for turn in zip_longest(*tiles_by_view) for tile in turn if tile]
-        self._frames = 0
 
-    def next_tiles(self) -> list[Crop]:
-        self._frames += 1
-        if self._frames == 1:
+    def tiles(self, frames: int) -> list[Crop]:
+        """Those for the frame that has `frames` before it since a cut."""
+        if not frames:
             return self._tiles
-        step = self._frames % SWEEP_FRAMES
+        step = (frames + 1) % SWEEP_FRAMES
         start, stop = (len(self._tiles) * part // SWEEP_FRAMES for part in (step, step + 1))
         return self._tiles[start:stop]
-
-    def restart(self) -> None:
-        self._frames = 0
