@@ -111,7 +111,7 @@ def backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> Im
     image = frame.images[view] if frame.images else None
     if image is not None:
         # Area averaging is fast only by whole factors, so it takes the last step, a halving.
-        double = cv2.resize(image, (2 * size[0], 2 * size[1]))
+        double = cv2.resize(np.asarray(image), (2 * size[0], 2 * size[1]))
         return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
     cell = np.full((size[1], size[0], 3), BACKGROUND, np.uint8)
     if frame.sightings is not None:
