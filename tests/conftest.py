@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.core.weights import Weights
 from kinevox.voxel.networks import Networks
 
+os.environ["TRITON_INTERPRET"] = "1"  # the GPU kernel runs in Triton's interpreter
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 # The networks are tiny, and on a busy machine threads that wait for each other cost tenfold.

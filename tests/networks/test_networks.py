@@ -7,8 +7,8 @@ from kinevox.core.preset import EDN_ROWS, PRESETS, with_edn
 from kinevox.core.weights import VOXEL, Weights
 from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.edn import EncoderDecoder
+from kinevox.networks.loading import load_onnx
 from kinevox.networks.localisation import LocalisationNetwork
-from kinevox.training.export import load_onnx
 
 
 @pytest.mark.parametrize("row", EDN_ROWS)

@@ -14,4 +14,4 @@ Image: TypeAlias = NDArray[np.uint8]  # (height, width, 3), RGB
 
 def unit(vectors: Floats) -> Floats:
     """Vectors (..., D) at a length of one."""
-    return vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))
+    return vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]

@@ -177,11 +177,12 @@ def _radius(points: Floats) -> Floats:
 
 def level_axes(towards: Floats) -> Floats:
     """Rotations (..., 3, 3) of level cameras that look along (..., 3): right, down and forward."""
-    x, y, z = np.moveaxis(unit(towards), -1, 0)
+    forward = unit(towards)
+    x, y, z = forward[..., 0], forward[..., 1], forward[..., 2]
     heading = np.arctan2(y, x)
     cos, sin = np.cos(heading), np.sin(heading)
-    rows = [[sin, -cos, 0 * z], [z * cos, z * sin, -np.hypot(x, y)], [x, y, z]]
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    rows = [sin, -cos, 0 * z, z * cos, z * sin, -np.hypot(x, y), x, y, z]
+    return np.stack(rows, -1).reshape(*z.shape, 3, 3)
 
 
 def aimed_camera(

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from kinevox.core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_RELAXED = {"contract", "reassoc", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": _RELAXED, "error_model": "numpy"}
 
 
 class _FirstRun(event.Listener):
@@ -31,9 +34,12 @@ event.register("numba:compile", _FirstRun())
 
 def kernel(function: Function) -> Function:
     """Compile once and cache on disk. NaN and infinity keep their meaning, as in NumPy."""
-    relaxed = {"contract", "reassoc", "arcp", "nsz"}
-    compiler = numba.njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")
-    return cast(Function, compiler(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def long_kernel(function: Function) -> Function:
+    """A kernel that lets other threads run. A short one would lose more in taking the GIL back."""
+    return cast(Function, numba.njit(**_OPTIONS, nogil=True)(function))
 
 
 @kernel
@@ -49,6 +55,12 @@ def solve3(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float, 
         scale * (xy * x + yy * y + yz * z),
         scale * (xz * x + yz * y + zz * z),
     )
+
+
+@kernel
+def distance(a: Floats, b: Floats) -> float:
+    """Between two points (3,), inside a kernel, without making an array."""
+    return np.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
 
 
 @kernel

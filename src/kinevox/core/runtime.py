@@ -1,10 +1,8 @@
 """Runs ONNX and TFLite networks on the CPU, through OpenVINO."""
 
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import cycle
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
+from kinevox.core.threads import spread
 
 
 @cache
@@ -35,8 +34,8 @@ def _core() -> Any:
 class Network:
     """A network with one input, whose first axis is the batch.
 
-    It is compiled for one sample. A batch is spread over the cores, a sample to each, which
-    for networks this small is faster than sharing each layer and needs no dynamic shapes.
+    It is compiled for one sample on one core, once for each thread that needs it at a time. For
+    networks this small that is faster than sharing each layer, and needs no dynamic shapes.
     """
 
     def __init__(
@@ -47,51 +46,64 @@ class Network:
         exact: bool = False,
     ) -> None:
         """`outputs` names those to compute, `shape` fixes one sample's, `exact` forbids bf16."""
-        try:
-            model = _core().read_model(path)
-        except RuntimeError as error:
-            raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
-        try:
-            if outputs is not None:
-                model = openvino().Model(
-                    [model.output(name) for name in outputs], model.get_parameters()
-                )
-            if shape is not None:
-                model.reshape([1, *shape])
-        except RuntimeError as error:
-            raise KinevoxError(
-                f"{path} is another network than the one expected: its input or its outputs "
-                "differ. Replace the file."
-            ) from error
-        config = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False}
+        stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+        outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
+        self._model, self._idle = _read(path, stamp, outputs, shape, exact)
+        self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
         if exact:
-            config["INFERENCE_PRECISION_HINT"] = "f32"
-        compiled = _core().compile_model(model, "CPU", config)
-        streams = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-        self._requests = [compiled.create_infer_request() for _ in range(streams)]
+            self._config["INFERENCE_PRECISION_HINT"] = "f32"
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
         return [np.stack(output) for output in zip(*self.each(batch), strict=True)]
 
-    def each(self, samples: Iterable[np.ndarray]) -> Iterator[list[Floats]]:
-        """Each sample's outputs in turn. The next samples run while the caller works on them."""
-        running: deque[Any] = deque()
+    def each(self, samples: Iterable[np.ndarray]) -> list[list[Floats]]:
+        """Each sample's outputs. The samples are spread over the cores."""
+        return spread(self.run, samples)
+
+    def run(self, sample: np.ndarray) -> list[Floats]:
+        """One sample's outputs, computed by the calling thread. Several may call at once."""
         try:
-            for request, sample in zip(cycle(self._requests), samples):
-                done = _outputs(running.popleft()) if request in running else None
-                request.get_input_tensor().data[0] = sample
-                request.start_async()
-                running.append(request)
-                if done:
-                    yield done
-            while running:
-                yield _outputs(running.popleft())
-        finally:
-            for request in running:
-                request.wait()
+            copy = self._idle.pop()
+        except IndexError:
+            copy = _Copy(_core().compile_model(self._model, "CPU", self._config))
+        outputs = copy.run(sample)
+        self._idle.append(copy)
+        return outputs
 
 
-def _outputs(request: Any) -> list[Floats]:
-    request.wait()
-    return [tensor.data[0].copy() for tensor in request.output_tensors]
+class _Copy:
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+        self._input = self._request.get_input_tensor().data
+
+    def run(self, sample: np.ndarray) -> list[Floats]:
+        self._input[0] = sample
+        return [output[0] for output in self._request.infer().values()]
+
+
+@lru_cache(maxsize=16)
+def _read(
+    path: Path,
+    stamp: object,
+    outputs: Sequence[str] | None,
+    shape: Sequence[int] | None,
+    exact: bool,
+) -> tuple[Any, list[_Copy]]:
+    """A network and its idle copies, kept from run to run for as long as the file's `stamp` is."""
+    try:
+        model = _core().read_model(path)
+    except RuntimeError as error:
+        raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
+    try:
+        if outputs is not None:
+            chosen = [model.output(name) for name in outputs]
+            model = openvino().Model(chosen, model.get_parameters())
+        if shape is not None:
+            model.reshape([1, *shape])
+    except RuntimeError as error:
+        raise KinevoxError(
+            f"{path} is another network than the one expected: its input or its outputs "
+            "differ. Replace the file."
+        ) from error
+    return model, []

@@ -9,6 +9,8 @@ from kinevox.core.arrays import Floats, Ints, Mask, Objects
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS, MIRROR
 
+_BOTH_WAYS = np.concatenate([np.arange(JOINTS), MIRROR])
+
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
@@ -67,22 +69,23 @@ class Sightings:
         return len(self.view)
 
     def __getitem__(self, rows: Ints | Mask) -> "Sightings":
-        return Sightings(*(getattr(self, name)[rows] for name in self._filled))
+        return Sightings(*[getattr(self, name)[rows] for name in self._filled])
 
     @property
     def _filled(self) -> list[str]:
-        return [field.name for field in fields(self) if getattr(self, field.name) is not None]
+        return _FIELDS[:-1] if self.heatmaps is None else _FIELDS
 
     def with_mirrors(self) -> "Sightings":
         """Twice the rows: each sighting, and then the same with left and right exchanged."""
-        rows = np.repeat(np.arange(len(self)), 2)
-        order = rows[:, None], np.tile([np.arange(JOINTS), MIRROR], (len(self), 1))
-        depth = self.depth[order]
-        depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
-        points, confidence = self.keypoints[order], self.confidence[order]
-        both = Sightings(self.view[rows], points, confidence, depth, self.depth_sigma[order])
+        arrays = self.keypoints, self.confidence, self.depth, self.depth_sigma
+        twice = [array.take(_BOTH_WAYS, 1).reshape(-1, *array.shape[1:]) for array in arrays]
+        both = Sightings(self.view.repeat(2), *twice)
+        both.depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
         if self.heatmaps is None:
             return both
-        heatmaps = self.heatmaps[rows]
+        heatmaps = self.heatmaps.repeat(2)
         heatmaps[1::2] = [row.mirrored() for row in self.heatmaps]
         return replace(both, heatmaps=heatmaps)
+
+
+_FIELDS = [field.name for field in fields(Sightings)]

@@ -24,7 +24,7 @@ class LocalisationNetwork(nn.Module):
         side = preset.cube_voxels
         self.input_shape = (3, JOINTS, side, side)
         self.edn = EncoderDecoder(JOINTS, preset.localisation)
-        self.head = nn.Conv2d(preset.localisation.widths[0], JOINTS, 1)
+        self.head = nn.Conv2d(preset.localisation.widths[0], JOINTS, 1, bias=False)
         # The planes skip to the heatmaps, so that the EDN need only learn where they mislead.
         self.skip = nn.Parameter(torch.full((JOINTS, 1, 1), 12.0))
         # The scoring network reads each heatmap's profile along each of its two axes.
@@ -37,10 +37,11 @@ class LocalisationNetwork(nn.Module):
         side = planes.shape[-1]
         flat = planes.flatten(0, 1)
         relative = flat / (flat.amax((2, 3), keepdim=True) + 0.02)
-        logits = self.head(self.edn(flat)) + self.skip * relative
-        heatmaps = (
-            logits.reshape(-1, 3, JOINTS, side * side).softmax(-1).unflatten(-1, (side, side))
-        )
+        # As a product, since CPU runtimes are slow to reorder a convolution's 23 channels. Its bias
+        # would fall out of the softmax.
+        logits = self.head.weight.flatten(1) @ self.edn(flat).flatten(2)
+        logits = logits + (self.skip * relative).flatten(2)
+        heatmaps = logits.softmax(-1).reshape(-1, 3, JOINTS, side, side)
         profiles = torch.stack([heatmaps.sum(-1), heatmaps.sum(-2)], dim=-2)
         in_plane = profiles @ self.positions  # the centre of mass, eq. 10-12
         scores = self.score(self.scoring(8 * profiles.reshape(-1, 1, side)).amax(-1))

@@ -21,6 +21,7 @@ class Recipe:
     # Shares of the steps at which plain Adam's rate drops tenfold, as in the papers. None means
     # AdamW with a rate that rises and falls, which gets further in a short run.
     drops: tuple[float, ...] | None = None
+    optimizer: type[torch.optim.AdamW] = torch.optim.AdamW
 
 
 def as_tensors(batch: Sequence[Any], device: torch.device) -> list[Tensor]:

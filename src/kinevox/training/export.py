@@ -9,10 +9,9 @@ from typing import Any
 
 import onnx
 import torch
-from torch import nn
 
-from kinevox.core.errors import KinevoxError
 from kinevox.formats.atomic import replacing
+from kinevox.networks.loading import load_onnx  # noqa: F401
 
 # A larger network is stored at half its size.
 _FULL_PRECISION_BYTES = 4_000_000
@@ -57,20 +56,3 @@ def _store_halved(graph: onnx.GraphProto) -> None:
             0, onnx.helper.make_node("Cast", [name], [f"{name}.full"], to=onnx.TensorProto.FLOAT)
         )
     graph.ClearField("value_info")
-
-
-def load_onnx(network: nn.Module, path: Path, parts: tuple[str, ...] = ("",)) -> None:
-    """Set a network's parameters from an export: those whose names begin as one of `parts`."""
-    stored = {
-        tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in onnx.load(path).graph.initializer
-    }
-    state = network.state_dict()
-    for name, tensor in state.items():
-        if tensor.is_floating_point() and name.startswith(parts):
-            if name not in stored or stored[name].shape != tensor.shape:
-                raise KinevoxError(
-                    f"{path} is a network of another shape. Start from weights of the same preset."
-                )
-            state[name] = stored[name]
-    network.load_state_dict(state)

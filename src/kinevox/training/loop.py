@@ -100,7 +100,7 @@ class _Learner(lightning.LightningModule):
             {"params": [p for p in parameters if p.dim() not in (2, 4)], "weight_decay": 0.0},
         ]
         betas = (0.9, 0.98 if recipe.drops is None else 0.999)
-        optimizer = torch.optim.AdamW(groups, recipe.learning_rate, betas, fused=True)
+        optimizer = recipe.optimizer(groups, recipe.learning_rate, betas, fused=True)
 
         def rate(step: int) -> float:
             done = (step + 0.5) / recipe.steps

@@ -14,11 +14,11 @@ from kinevox.voxel.claims import Claims
 from kinevox.voxel.depth import CloseUps, Model, estimate_rays
 from kinevox.voxel.features import (
     TILE_CORE,
-    bird_eye_maps,
     box_around,
     cube_at,
-    cube_planes,
+    cube_features,
     tile_at,
+    tile_features,
 )
 from kinevox.voxel.placement import place
 
@@ -91,7 +91,7 @@ class Samples:
             bells *= (np.abs(roots[:, 2] - tile.centre[2]) < extent[2] / 2)[:, None, None]
             near_root = bells.max(0) > 0.6
             yield (
-                bird_eye_maps(rays, [tile], scene.rig, views, self.preset)[0],
+                tile_features(rays, [tile], scene.rig, views, self.preset)[0].bird_eye_map(),
                 bells.max(0),
                 boxes[bells.argmax(0)].transpose(2, 0, 1),
                 near_root / max(near_root.sum(), 1),
@@ -121,7 +121,9 @@ class Samples:
                 placement = replace(placement, root=placement.root + rng.normal(0, 0.04, 3))
             box = box_around(truth, placement.root) + rng.normal(0, 0.07, 4)
             cube = cube_at(placement, box, self.preset)
+            inside = own if self.preset.settle else rays
+            features = cube_features(inside, placement.size, cube, scene.rig, views, self.preset)
             yield (
-                cube_planes(rays, own, placement.size, cube, scene.rig, views, self.preset),
+                features.planes(),
                 ((truth - cube.centre) / (cube.voxel_m * cube.shape[0])).clip(-0.5, 0.5),
             )

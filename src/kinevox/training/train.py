@@ -14,8 +14,9 @@ from lightning.pytorch.utilities import rank_zero_only
 from kinevox.core.errors import KinevoxError
 from kinevox.core.weights import Model
 from kinevox.formats.atomic import replacing
+from kinevox.networks.loading import load_onnx
 from kinevox.training.course import Course, Recipe
-from kinevox.training.export import load_onnx, save_onnx
+from kinevox.training.export import save_onnx
 from kinevox.training.loop import Machines, Progress, fit
 
 
@@ -33,7 +34,8 @@ class Plan:
     def recipe(self, network: str, usual: Recipe) -> Recipe:
         size = self.batch_size or usual.batch_size
         steps = self.steps.get(network, max(usual.steps * usual.batch_size // size, 1))
-        return Recipe(size, self.learning_rate or usual.learning_rate, steps, usual.drops)
+        rate = self.learning_rate or usual.learning_rate
+        return replace(usual, batch_size=size, learning_rate=rate, steps=steps)
 
 
 def train(

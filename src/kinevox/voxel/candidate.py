@@ -1,16 +1,17 @@
 """Someone who has claimed their sightings, and the `Person` that their joints make of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
+from kinevox.core.jit import distance, kernel
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS, body_size, root
 from kinevox.voxel.placement import Placement, size_on_floor
-from kinevox.voxel.rays import Rays
+from kinevox.voxel.rays import Rays, miss
 from kinevox.voxel.refinement import refine, uncross
 
 # A ray supports its joint if it passes this near, for an average adult.
@@ -40,31 +41,58 @@ class Candidate:
         if refined:
             rays = uncross(rays, joints)
             joints, information = refine(joints, rays, size, known.bones if known else None)
-        support = rays.confidence * (rays.misses(joints) < _SUPPORT_M * size)
-        confidence = 1 - (1 - _ONE_RAY_CONFIDENCE * support).prod(0)
-        ranges = np.linalg.norm(root(joints) - rays.origin, axis=1)
+        confidence, views = _support(joints, rays.origin, rays.direction, rays.confidence, size)
         per_size = np.zeros((JOINTS, 3))
         if len(rays) > 1:
             size, size_sigma = float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA
         else:
             size, size_sigma = size_on_floor(rays, floor)
-            growth = self.placement.per_size @ rays.root_direction[0] / ranges[0]
+            growth = (
+                self.placement.per_size
+                @ rays.root_direction[0]
+                / np.linalg.norm(root(joints) - rays.origin)
+            )
             per_size = growth * (joints - rays.origin)
-        sureness = (rays.drop_sigma * ranges) ** -2
         return Person(
             joints=joints,
             information=information,
             root_covariance=self.placement.covariance,
-            confidence=np.maximum(confidence, _GUESS_CONFIDENCE),
-            views=(support > 0).sum(0),
-            sightings=replace(self.sightings, heatmaps=None),  # which are too large to keep
+            confidence=confidence,
+            views=views,
+            sightings=self.sightings,
             rows=self.rows,
             track=known.track if known else None,
             size=size,
             size_sigma=size_sigma,
             assumed_size=self.placement.size,
             per_size=per_size,
-            ground=float(root(joints)[2] - (rays.drop * ranges) @ sureness / sureness.sum()),
+            ground=_ground(root(joints), rays.origin, rays.drop, rays.drop_sigma),
             vetoed=False,
             mirrored=self.mirrored,
         )
+
+
+@kernel
+def _support(
+    joints: Floats, origin: Floats, direction: Floats, confidence: Floats, size: float
+) -> tuple[Floats, Ints]:
+    """Each joint's confidence, and how many rays pass near it."""
+    doubt, views = np.ones(JOINTS), np.zeros(JOINTS, np.int64)
+    for s in range(len(origin)):
+        for k in range(JOINTS):
+            near = miss(joints[k], origin[s], direction[s, k]) < _SUPPORT_M * size
+            if near and confidence[s, k] > 0:
+                doubt[k] *= 1 - _ONE_RAY_CONFIDENCE * confidence[s, k]
+                views[k] += 1
+    return np.maximum(1 - doubt, _GUESS_CONFIDENCE), views
+
+
+@kernel
+def _ground(middle: Floats, origin: Floats, drop: Floats, drop_sigma: Floats) -> float:
+    """The height of what a person stands on, as the mean of what each view says."""
+    total = weights = 0.0
+    for s in range(len(origin)):
+        reach = distance(middle, origin[s])
+        weight = (drop_sigma[s] * reach) ** -2
+        total, weights = total + weight * drop[s] * reach, weights + weight
+    return middle[2] - total / weights

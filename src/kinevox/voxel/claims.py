@@ -6,7 +6,7 @@ exchanged. A person takes at most one row from each view, which also repairs mir
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -52,6 +52,7 @@ class Claims:
         self._pairs = pair_up(rays)
         self._mirror_cost = _mirror_costs(rays)
         self._free = np.ones(len(rays), bool)
+        self._view_starts = np.flatnonzero(np.diff(rays.view[::2], prepend=-1, append=-1)).tolist()
         self._groups: dict[int, Group] = {}
 
     @property
@@ -96,27 +97,31 @@ class Claims:
         # A track that knew its range from one view only will have looked in the wrong place in the
         # others, and someone else's track may have started there.
         for person in sorted(range(len(groups)), key=lambda p: -len(groups[p])):
-            if len(groups[person]):
+            if len(groups[person]) and self._free.any():
                 groups[person] = self._grown(groups[person])
                 self.take(groups[person])
+        views = [set(self._rays.view[rows].tolist()) for rows in groups]
         for a, b in combinations(range(len(groups)), 2):
-            if _cost_between(groups[a], groups[b], self._pairs.cost) < _SAME_TWO_TRACKS:
+            if (
+                views[a].isdisjoint(views[b])
+                and _cost_between(groups[a], groups[b], self._pairs.cost) < _SAME_TWO_TRACKS
+            ):
                 groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
         return [np.sort(rows) for rows in groups]
 
     def _auction(self, predictions: Sequence[Prediction], costs: Floats) -> list[Ints]:
         """In each view, share the sightings out at the least total cost (P, rows)."""
-        view = self._rays.view
         best = np.minimum(costs[:, ::2], costs[:, 1::2])
         # A vague prediction fits anything a little, and must not outbid a sharp one for that.
         vagueness = 0.5 * np.log([prediction.spread for prediction in predictions])[:, None]
         bids = np.where(best < _EXPECTED, best + vagueness - vagueness.max() - _EXPECTED, 0)
         claimed: list[list[int]] = [[] for _ in predictions]
-        for columns in np.split(np.arange(len(view) // 2), np.flatnonzero(np.diff(view[::2])) + 1):
-            for person, column in zip(*linear_sum_assignment(bids[:, columns]), strict=True):
-                if bids[person, columns[column]] < 0:
-                    row = 2 * columns[column]
-                    claimed[person].append(row + (costs[person, row + 1] < costs[person, row]))
+        mirrored = costs[:, 1::2] < costs[:, ::2]
+        for start, stop in pairwise(self._view_starts):
+            people, columns = linear_sum_assignment(bids[:, start:stop])
+            for person, column in zip(people.tolist(), (start + columns).tolist(), strict=True):
+                if bids[person, column] < 0:
+                    claimed[person].append(2 * column + bool(mirrored[person, column]))
         return [np.array(rows, np.int64) for rows in claimed]
 
     def _group(self, row: int) -> Group:

@@ -18,7 +18,8 @@ _NARROWEST_VOXELS = 0.75
 _HALF_WEIGHT_MISS_M = 0.05
 # exp(-x * x / 2), looked up by x * x. The last entry stands for everything beyond.
 _STEPS_PER_UNIT = 256
-_BELL = np.append(np.exp(-(np.arange(20 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT / 2), 0)
+_SQUARES = (np.arange(20 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT
+_BELL = np.append(np.exp(-_SQUARES / 2), 0).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,13 @@ class DecayedRays:
 @kernel
 def bell(squared: float) -> float:
     """exp(-squared / 2)."""
-    return _BELL[int(min(abs(squared) * _STEPS_PER_UNIT, len(_BELL) - 1))]
+    return _BELL[np.uint32(min(abs(squared) * _STEPS_PER_UNIT, len(_BELL) - 1.0))]
 
 
 @kernel
 def fade(squared: float, tail: float) -> float:
     """Eq. 1's factor, at that square of sigmas from the estimated depth."""
-    return (1 - tail) * bell(squared) + tail * bell(squared / TAIL_WIDTH**2)
+    return (1 - tail) * bell(squared) + tail * bell(squared * TAIL_WIDTH**-2)
 
 
 def decay_rays(

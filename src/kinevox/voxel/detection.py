@@ -12,7 +12,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.preset import Preset
 from kinevox.core.rig import Rig
 from kinevox.voxel.claims import Claims, Group
-from kinevox.voxel.features import TILE_CORE, bird_eye_maps, tile_at
+from kinevox.voxel.features import TILE_CORE, tile_at, tile_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.volume import Volume
 
@@ -45,10 +45,10 @@ def search(
         if not groups:
             break
         tiles = lay_tiles(np.array([group.root for group in groups]), preset)
-        maps = bird_eye_maps(claims.evidence(settle=preset.settle), tiles, rig, views, preset)
+        features = tile_features(claims.evidence(settle=preset.settle), tiles, rig, views, preset)
         proposals = [
             proposal
-            for tile, outputs in zip(tiles, networks.detection.each(maps), strict=True)
+            for tile, outputs in zip(tiles, networks.detect(features), strict=True)
             for proposal in peaks(tile, *outputs)
         ]
         before = len(found)

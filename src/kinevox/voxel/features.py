@@ -1,5 +1,7 @@
 """What the two voxel networks look at. Training and running both build it here."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
@@ -22,15 +24,36 @@ _SETTLED_SIGMA_M = 0.02
 _ALL_JOINTS = slice(None)
 
 
+@dataclass(frozen=True, eq=False)
+class FeatureVolume:
+    """All that eq. 2 needs. The volume itself is never built, only its projections."""
+
+    rays: DecayedRays
+    volume: Volume
+    rig: Rig
+    views: Ints  # those that count
+
+    def bird_eye_map(self) -> Floats:
+        """(K, X, Y): the Human Detection Network's input."""
+        return project(self.rays, self.volume, self.rig, self.views).xy
+
+    def planes(self) -> Floats:
+        """(3, K, N, N): the Joint Localization Network's input."""
+        planes = project(self.rays, self.volume, self.rig, self.views)
+        return np.array([planes.xy, planes.xz, planes.yz])
+
+
 def tile_at(centre: Floats, preset: Preset) -> Volume:
     """One tile of the search for people."""
     return Volume(centre, preset.tile_voxel_m, preset.tile_shape)
 
 
-def bird_eye_maps(rays: Rays, tiles: list[Volume], rig: Rig, views: Ints, preset: Preset) -> Floats:
-    """(tiles, K, X, Y): the Human Detection Network's input. `views` are those with data."""
+def tile_features(
+    rays: Rays, tiles: list[Volume], rig: Rig, views: Ints, preset: Preset
+) -> list[FeatureVolume]:
+    """Everyone's rays in each tile. `views` are those with data."""
     decayed = _first_pass(rays, rig, preset, BODY, preset.tile_voxel_m)
-    return np.stack([project(decayed, tile, rig, views).xy for tile in tiles])
+    return [FeatureVolume(decayed, tile, rig, views) for tile in tiles]
 
 
 def cube_at(placement: Placement, box: Floats, preset: Preset) -> Volume:
@@ -47,26 +70,25 @@ def box_around(joints: Floats, centre: Floats) -> Floats:
     return np.concatenate([-offsets.min(-2), offsets.max(-2)], axis=-1) + BOX_MARGIN_M
 
 
-def cube_planes(
-    rays: Rays, own: Rays, size: float, cube: Volume, rig: Rig, views: Ints, preset: Preset
-) -> Floats:
-    """(3, K, N, N): the Joint Localization Network's input, for a person and their `own` rays."""
+def cube_features(
+    rays: Rays, size: float, cube: Volume, rig: Rig, views: Ints, preset: Preset
+) -> FeatureVolume:
+    """The rays in a person's cube: their own if the preset settles, and else everyone's."""
     if preset.settle:
         decayed = decay_rays(
-            own,
+            rays,
             rig,
             preset.decay,
             _ALL_JOINTS,
-            root_range=np.linalg.norm(cube.centre - own.origin, axis=1),
-            range_sigma=np.full(len(own), _SETTLED_SIGMA_M),
+            root_range=np.linalg.norm(cube.centre - rays.origin, axis=1),
+            range_sigma=np.full(len(rays), _SETTLED_SIGMA_M),
             size=size,
             voxel_m=cube.voxel_m,
         )
-        views = own.view
+        views = rays.view
     else:
         decayed = _first_pass(rays, rig, preset, _ALL_JOINTS, cube.voxel_m)
-    planes = project(decayed, cube, rig, views)
-    return np.stack([planes.xy, planes.xz, planes.yz])
+    return FeatureVolume(decayed, cube, rig, views)
 
 
 def _first_pass(

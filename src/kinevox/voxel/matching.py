@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel, ray_miss, solve3
+from kinevox.core.jit import kernel, long_kernel, ray_miss, solve3
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.voxel.placement import PLAUSIBLE_SIZES
@@ -115,7 +115,7 @@ def _prediction_costs(
     return costs
 
 
-@kernel
+@long_kernel
 def _pair_up(
     view: Ints,
     origin: Floats,

@@ -1,13 +1,15 @@
 """The three trained networks, ready to run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.runtime import Network
+from kinevox.core.threads import spread
 from kinevox.core.weights import VOXEL, Weights
-from kinevox.voxel.depth import BLOCK, FEATURES, TARGETS
+from kinevox.voxel.depth import BLOCK, FEATURES
+from kinevox.voxel.features import FeatureVolume
 
 
 class Networks:
@@ -17,10 +19,19 @@ class Networks:
         model = weights.model(VOXEL)
         self.weights, self.preset = weights, model.preset
         self._depth = Network(model.path("depth"), exact=True)
-        self.detection = Network(model.path("detection"), exact=True)
-        self.localisation = Network(model.path("localisation"), exact=True)
+        self._detection = Network(model.path("detection"), exact=True)
+        self._localisation = Network(model.path("localisation"), exact=True)
 
     def depth(self, features: Floats) -> Sequence[Floats]:
         blocks = np.zeros((-(-len(features) // BLOCK), BLOCK, FEATURES), np.float32)
         blocks.reshape(-1, FEATURES)[: len(features)] = features
-        return [output.reshape(-1, TARGETS)[: len(features)] for output in self._depth(blocks)]
+        outputs = zip(*map(self._depth.run, blocks), strict=True)
+        return [np.concatenate(output)[: len(features)] for output in outputs]
+
+    def detect(self, tiles: Iterable[FeatureVolume]) -> list[list[Floats]]:
+        """Each tile's centre map (X, Y) and size map (4, X, Y)."""
+        return spread(lambda tile: self._detection.run(tile.bird_eye_map()), tiles)
+
+    def localise(self, cubes: Iterable[FeatureVolume]) -> list[Floats]:
+        """The joints (23, 3) in each cube, from -0.5 to 0.5 across it."""
+        return spread(lambda cube: self._localisation.run(cube.planes())[0], cubes)

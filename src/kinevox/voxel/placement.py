@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.jit import kernel
+from kinevox.core.jit import kernel, solve3
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import root
 from kinevox.voxel.rays import Rays
@@ -40,7 +40,7 @@ def place(rays: Rays, known: Prediction | None = None, floor: float | None = Non
     """Place the person that all of `rays` are of."""
     # The last frame's error lasts, so it must not count as a new measurement of the same kind.
     spread = np.sqrt(known.spread**2 + 4 * known.covariance.trace()) if known else np.inf
-    state, information = _solve(
+    state, covariance, per_size = _solve(
         rays.origin,
         rays.root_direction,
         rays.root_sigma,
@@ -54,9 +54,8 @@ def place(rays: Rays, known: Prediction | None = None, floor: float | None = Non
         1.0 if known is None else known.size,
         ADULT_SIZE_SIGMA if known is None else known.size * known.size_sigma,
     )
-    size = min(max(state[3], PLAUSIBLE_SIZES[0]), PLAUSIBLE_SIZES[1])
-    covariance = np.linalg.inv(information[:3, :3])
-    return Placement(state[:3], size, covariance, -covariance @ information[:3, 3])
+    size = min(max(float(state[3]), PLAUSIBLE_SIZES[0]), PLAUSIBLE_SIZES[1])
+    return Placement(state[:3], size, covariance, per_size)
 
 
 def size_on_floor(rays: Rays, floor: float | None) -> tuple[float, float]:
@@ -98,10 +97,10 @@ def _solve(
     spread: float,
     size: float,
     size_sigma: float,
-) -> tuple[Floats, Floats]:
-    """The root and size (4,), and their information matrix (4, 4)."""
+) -> tuple[Floats, Floats, Floats]:
+    """The root and size (4,), and the last two fields of a `Placement`."""
     state = np.array([0.0, 0.0, 0.0, size])
-    system = np.zeros((4, 5))
+    system, covariance, per_size = np.zeros((4, 5)), np.zeros((3, 3)), np.zeros(3)
     for step in range(_STEPS):
         doubt = (step > 0) / _OUTLIER**2
         system[:] = 0
@@ -111,10 +110,10 @@ def _solve(
             x, y, z = direction[s, 0], direction[s, 1], direction[s, 2]
             start = origin[s, 0] * x + origin[s, 1] * y + origin[s, 2] * z
             reach = scale * unit_range[s]
+            sigma = np.hypot(scale * miss[s], _CALIBRATION_M)
             for i in range(3):
                 d = direction[s, i]
                 across = ((i == 0) - d * x, (i == 1) - d * y, (i == 2) - d * z, 0.0)
-                sigma = np.hypot(scale * miss[s], _CALIBRATION_M)
                 _constrain(system, state, across, origin[s, i] - d * start, sigma, doubt)
             _constrain(
                 system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, doubt
@@ -128,5 +127,16 @@ def _solve(
             for i in range(3):
                 same = (1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), 0.0)
                 _constrain(system, state, same, expected[i], spread, doubt)
-        state = np.linalg.solve(system[:, :4].copy(), system[:, 4].copy())
-    return state, system[:, :4].copy()
+        # The root is linear in the size, which leaves one equation for that.
+        at_zero = solve3(system, system[0, 4], system[1, 4], system[2, 4])
+        moving = solve3(system, -system[0, 3], -system[1, 3], -system[2, 3])
+        pull, stiffness = system[3, 4], system[3, 3]
+        for i in range(3):
+            pull, stiffness = pull - system[3, i] * at_zero[i], stiffness + system[3, i] * moving[i]
+        state[3] = pull / stiffness
+        for i in range(3):
+            state[i], per_size[i] = at_zero[i] + state[3] * moving[i], moving[i]
+    for i in range(3):
+        column = solve3(system, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2))
+        covariance[i, 0], covariance[i, 1], covariance[i, 2] = column
+    return state, covariance, per_size

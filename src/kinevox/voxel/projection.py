@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel
+from kinevox.core.jit import kernel, long_kernel
 from kinevox.core.rig import Rig
 from kinevox.voxel.decay import DecayedRays, bell, fade
 from kinevox.voxel.dense import project_heatmaps
@@ -18,6 +18,9 @@ from kinevox.voxel.volume import Volume
 # A ray is cut off where it falls below this share of its peak.
 FAINTEST = 0.02
 _REACH = float(np.sqrt(-2 * np.log(FAINTEST)))  # in sigmas
+# Every voxel that a ray touches gets this much, by which it is known to have been touched.
+_UNFELT = 1e-9
+_BITS = 10  # for each of a voxel's three indices, where they are packed into one number
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +36,8 @@ def project(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Planes:
     """Average the rays over those of the rig's `views` that see each voxel."""
     joints, (x, y, z) = rays.direction.shape[1], volume.shape
     planes = [np.zeros((joints, *shape), np.float32) for shape in ((x, y), (x, z), (y, z))]
-    first = volume.first
-    bounds = np.array([[0, 0, 0], [x - 1, y - 1, z - 1]])
-    if volume.box is not None:
-        box = (volume.box.reshape(2, 2) - first[:2]) / volume.voxel_m
-        bounds[0, :2] = np.maximum(np.ceil(box[0]), 0)
-        bounds[1, :2] = np.minimum(np.floor(box[1]), bounds[1, :2])
-    cameras = _count_cameras(rig.frustums[views], first, volume.voxel_m, x, y, z)
+    first, bounds = volume.first, volume.bounds
+    cameras = _count_cameras(rig.frustums, views, first, volume.voxel_m, x, y, z)
     if rays.heatmaps is not None:
         project_heatmaps(rays, volume, bounds, cameras, *planes)
         return Planes(*planes)
@@ -62,35 +60,43 @@ def project(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Planes:
 
 @kernel
 def _count_cameras(
-    frustums: Floats, first: Floats, voxel: float, nx: int, ny: int, nz: int
+    frustums: Floats, views: Ints, first: Floats, voxel: float, nx: int, ny: int, nz: int
 ) -> Ints:
     """How many cameras see each voxel. A frustum cuts one interval out of a column of voxels."""
     count = np.zeros((nx, ny, nz), np.int16)
-    for view in range(len(frustums)):
+    low, high = np.empty((nx, ny)), np.empty((nx, ny))
+    seeing_all = 0
+    for view in views:
+        cut = False
+        for side in frustums[view]:
+            a, b, c = side[0], side[1], side[2]
+            offset = (a * first[0] + b * first[1] + c * first[2] + side[3]) / voxel
+            if offset + min(a * (nx - 1), 0) + min(b * (ny - 1), 0) + min(c * (nz - 1), 0) >= 0:
+                continue
+            if not cut:
+                cut, low[:], high[:] = True, 0.0, nz - 1.0
+            for i in range(nx):
+                for j in range(ny):
+                    base = a * i + b * j + offset
+                    if c > 0:
+                        low[i, j] = max(low[i, j], -base / c)
+                    elif c < 0:
+                        high[i, j] = min(high[i, j], -base / c)
+                    elif base < 0:
+                        high[i, j] = -1.0
+        if not cut:
+            seeing_all += 1
+            continue
         for i in range(nx):
             for j in range(ny):
-                low, high = 0.0, nz - 1.0
-                for side in range(4):
-                    a, b, c = (
-                        frustums[view, side, 0],
-                        frustums[view, side, 1],
-                        frustums[view, side, 2],
-                    )
-                    base = a * (first[0] + i * voxel) + b * (first[1] + j * voxel) + c * first[2]
-                    base += frustums[view, side, 3]
-                    if c > 0:
-                        low = max(low, -base / (c * voxel))
-                    elif c < 0:
-                        high = min(high, -base / (c * voxel))
-                    elif base < 0:
-                        high = -1.0
-                if low <= high:
-                    for k in range(int(np.ceil(low)), int(high) + 1):
+                if low[i, j] <= high[i, j]:
+                    for k in range(np.uint32(np.ceil(low[i, j])), np.uint32(high[i, j] + 1)):
                         count[i, j, k] += 1
+    count += seeing_all
     return count
 
 
-@kernel
+@long_kernel
 def _project(
     view: Ints,
     origin: Floats,
@@ -107,78 +113,83 @@ def _project(
     xz: Floats,
     yz: Floats,
 ) -> None:
-    """All lengths are in voxels, from the centre of the first."""
+    """All lengths are in voxels, from the centre of the first.
+
+    Indices are unsigned, which spares Numba's check for negative ones, and the innermost loop
+    has no branch.
+    """
     _, ny, nz = cameras.shape
-    counts = cameras.ravel()
-    strides = (ny * nz, nz, 1)
+    strides, places = (ny * nz, nz, 1), (1 << 2 * _BITS, 1 << _BITS, 1)
     # Within a view the strongest ray counts, and views add up. `stamp` says which joint and view
-    # last wrote a voxel and `latest` what they gave, so nothing ever needs clearing.
-    total, latest = np.empty(counts.size, np.float32), np.empty(counts.size, np.float32)
-    stamp = np.full(counts.size, -1, np.int32)
-    touched = np.empty(counts.size, np.uint32)
+    # last wrote a voxel and `latest` what they gave, so those never need clearing.
+    total, latest = np.zeros(cameras.size, np.float32), np.empty(cameras.size, np.float32)
+    stamp = np.full(cameras.size, -1, np.int32)
+    touched = np.empty(cameras.size + 1, np.uint32)
     views = view.max() + 1 if len(view) else 0
     for joint in range(direction.shape[1]):
         used = 0
         for s in range(len(view)):
-            if weight[s, joint] <= 0:
+            peak = weight[s, joint]
+            if peak <= _UNFELT:
                 continue
             mark = joint * views + view[s]
             ray, along, start = direction[s, joint], axis[s, joint], origin[s]
-            peak, middle, sharpness = weight[s, joint], depth[s, joint], 1 / sigma[s, joint] ** 2
+            middle, sharpness, narrowness = depth[s, joint], sigma[s, joint] ** -2, width[s] ** -2
             # March along the grid's axis `a` that is nearest to the ray, a slice at a time.
-            a = (
-                0
-                if abs(ray[0]) >= max(abs(ray[1]), abs(ray[2]))
-                else 1 + (abs(ray[2]) > abs(ray[1]))
-            )
+            a = 1 + (abs(ray[2]) > abs(ray[1]))
+            a = 0 if abs(ray[0]) >= abs(ray[a]) else a
             b, c = (a + 1) % 3, (a + 2) % 3
             ra, rb, rc, sa, sb, sc = ray[a], ray[b], ray[c], along[a], along[b], along[c]
-            # The ray is a cone, and a slice cuts it at a slant, further out on one side.
+            stride_b, stride_c, place_b, place_c = strides[b], strides[c], places[b], places[c]
+            # The ray is a cone, and a slice cuts it at a slant. This is how far the cut reaches
+            # along `b` and `c`, for each sigma across and each voxel from the camera.
             opening = _REACH * width[s]
-            slant = opening / max(abs(ra) - opening * np.sqrt(max(1 - ra * ra, 0)), 1e-3)
+            slant = width[s] / max(abs(ra) - opening * np.sqrt(max(1 - ra * ra, 0)), 1e-3)
+            out_b, out_c = slant * np.sqrt(ra * ra + rb * rb), slant * np.sqrt(ra * ra + rc * rc)
+            deepening = _REACH * (out_b * abs(sb) + out_c * abs(sc))
             for i in range(bounds[0, a], bounds[1, a] + 1):
                 da = i - start[a]
                 t = da / ra
-                if t <= 0:
+                gap = max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - t * deepening, 0)
+                left = fade(gap * gap * sharpness, tail)
+                if t <= 0 or left <= FAINTEST:
                     continue
-                radius = t * slant
-                gap = (
-                    max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - radius, 0) ** 2
-                    * sharpness
-                )
-                if fade(gap, tail) < FAINTEST:
-                    continue
+                reach = t * np.sqrt(2 * np.log(left / FAINTEST))
                 at_b, at_c = start[b] + t * rb, start[c] + t * rc
+                first_k = max(int(np.ceil(at_c - reach * out_c)), bounds[0, c])
+                last_k = min(int(np.floor(at_c + reach * out_c)), bounds[1, c])
                 for j in range(
-                    max(int(np.ceil(at_b - radius)), bounds[0, b]),
-                    min(int(np.floor(at_b + radius)), bounds[1, b]) + 1,
+                    max(int(np.ceil(at_b - reach * out_b)), bounds[0, b]),
+                    min(int(np.floor(at_b + reach * out_b)), bounds[1, b]) + 1,
                 ):
                     db = j - start[b]
-                    for k in range(
-                        max(int(np.ceil(at_c - radius)), bounds[0, c]),
-                        min(int(np.floor(at_c + radius)), bounds[1, c]) + 1,
-                    ):
+                    line, place = i * strides[a] + j * stride_b, i * places[a] + j * place_b
+                    for k in range(first_k, last_k + 1):
                         dc = k - start[c]
-                        ahead = da * ra + db * rb + dc * rc
-                        across = (da * da + db * db + dc * dc - ahead**2) / (ahead * width[s]) ** 2
-                        if across > _REACH**2 or ahead <= 0:
-                            continue
+                        ahead = max(da * ra + db * rb + dc * rc, 1e-9)
+                        across = ((da * da + db * db + dc * dc) / ahead**2 - 1) * narrowness
                         off = (da * sa + db * sb + dc * sc - middle) ** 2 * sharpness
-                        value = peak * bell(across) * fade(off, tail)
-                        voxel = np.uint32(i * strides[a] + j * strides[b] + k * strides[c])
-                        if stamp[voxel] < joint * views:
-                            touched[used] = voxel
-                            used += 1
-                            total[voxel] = 0
-                        if stamp[voxel] != mark:
-                            stamp[voxel], latest[voxel] = mark, 0
-                        if value > latest[voxel]:
-                            total[voxel] += value - latest[voxel]
-                            latest[voxel] = value
-        for voxel in touched[:used]:
-            mean = total[voxel] / max(counts[voxel], 1)
-            column, k = divmod(voxel, np.uint32(nz))
-            i, j = divmod(column, np.uint32(ny))
-            xy[joint, i, j] = max(xy[joint, i, j], mean)
-            xz[joint, i, k] = max(xz[joint, i, k], mean)
-            yz[joint, j, k] = max(yz[joint, j, k], mean)
+                        value = np.float32(peak * bell(across) * fade(off, tail) + _UNFELT)
+                        voxel = np.uint32(line + k * stride_c)
+                        before = latest[voxel] if stamp[voxel] == mark else np.float32(0)
+                        touched[np.uint32(used)] = place + k * place_c
+                        used += total[voxel] == 0
+                        stamp[voxel], latest[voxel] = mark, max(value, before)
+                        total[voxel] += max(value, before) - before
+        _collect(touched[:used], total, cameras, xy[joint], xz[joint], yz[joint])
+
+
+@kernel
+def _collect(
+    touched: Ints, total: Floats, cameras: Ints, xy: Floats, xz: Floats, yz: Floats
+) -> None:
+    """Move one joint's sums to the planes, as means over the cameras."""
+    _, ny, nz = cameras.shape
+    for place in touched:
+        i, j = np.uint32(place >> 2 * _BITS), np.uint32(place >> _BITS & (1 << _BITS) - 1)
+        k = np.uint32(place & (1 << _BITS) - 1)
+        voxel = np.uint32((i * ny + j) * nz + k)
+        mean, total[voxel] = total[voxel] / np.float32(max(cameras[i, j, k], 1)), 0
+        xy[i, j] = max(xy[i, j], mean)
+        xz[i, k] = max(xz[i, k], mean)
+        yz[j, k] = max(yz[j, k], mean)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints, Mask, Objects
+from kinevox.core.arrays import Floats, Ints, Objects
+from kinevox.core.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,17 @@ class Rays:
     def __len__(self) -> int:
         return len(self.view)
 
-    def __getitem__(self, rows: Ints | Mask) -> "Rays":
-        columns = [getattr(self, name)[rows] for name in _FIELDS]
+    def __getitem__(self, rows: Ints) -> "Rays":
+        columns = [getattr(self, name).take(rows, 0) for name in _FIELDS]
         return Rays(*columns, *([] if self.heatmaps is None else [self.heatmaps[rows]]))
-
-    def misses(self, joints: Floats) -> Floats:
-        """(..., S, 23): how far each ray passes from its joint in poses (..., 23, 3)."""
-        offsets = joints[..., None, :, :] - self.origin[:, None]
-        along = np.maximum(np.einsum("...i,...i", offsets, self.direction), 0)
-        return np.sqrt(np.maximum(np.einsum("...i,...i", offsets, offsets) - along * along, 0))
 
 
 _FIELDS = [field.name for field in fields(Rays) if field.name != "heatmaps"]
+
+
+@kernel
+def miss(point: Floats, origin: Floats, direction: Floats) -> float:
+    """How far a ray passes from a point. It begins at its origin."""
+    x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
+    along = max(x * direction[0] + y * direction[1] + z * direction[2], 0)
+    return np.sqrt(max(x * x + y * y + z * z - along * along, 0))

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
-from kinevox.core.jit import kernel, ray_miss, solve3
+from kinevox.core.arrays import Floats, Mask
+from kinevox.core.jit import distance, kernel, long_kernel, ray_miss, solve3
 from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEGS, MIRROR
-from kinevox.voxel.rays import Rays
+from kinevox.voxel.rays import Rays, miss
 
 # A keypoint's error, for an average adult: a part that every keypoint has, and a share of what
 # the depth network expects of this one.
@@ -31,15 +31,19 @@ _FIRST_NOISE, _LEAST_NOISE = 2.0, 0.7
 _VIEW_SHIFT_M = 0.01
 # Limbs are exchanged only where that brings the rays much nearer.
 _EXCHANGE_GAIN = 0.6
+_FAR_OFF_M = 0.3
 _LIMBS = np.array([np.isin(np.arange(JOINTS), limb) for limb in (ARMS[2:], LEGS[2:])])
+_NO_BONES = np.full(len(BONES), np.nan)
+# (23, 3): the bones at each joint, and then -1.
+_BONES_AT = np.array(
+    [[*np.flatnonzero((joint == BONES).any(1)), -1, -1][:3] for joint in range(JOINTS)]
+)
 
 
 def uncross(rays: Rays, joints: Floats) -> Rays:
     """Exchange left and right arms or legs in those views that have them the other way round."""
-    misses = np.minimum(rays.misses(np.stack([joints, joints[MIRROR]])), 0.3) * rays.confidence
-    as_is, exchanged = misses @ _LIMBS.T
-    crossed = (exchanged < _EXCHANGE_GAIN * as_is) @ _LIMBS
-    if not crossed.any():
+    crossed = _crossed(joints, rays.origin, rays.direction, rays.confidence)
+    if crossed is None:
         return rays
     order = np.arange(len(rays))[:, None], np.where(crossed, MIRROR, np.arange(JOINTS))
     names = ("direction", "confidence", "miss_sigma", "depth", "depth_sigma")
@@ -58,9 +62,27 @@ def refine(joints: Floats, rays: Rays, size: float, bones: Floats | None) -> tup
         size * rays.depth,
         size * _DEPTH_SHARE * rays.depth_sigma,
         size * _NETWORK_M,
-        np.full(len(BONES), np.nan) if bones is None else bones,
+        _NO_BONES if bones is None else bones,
         size * _BONE_M,
     )
+
+
+@kernel
+def _crossed(joints: Floats, origin: Floats, direction: Floats, confidence: Floats) -> Mask | None:
+    """(S, 23): the rays to exchange, if there are any."""
+    crossed = np.zeros(confidence.shape, np.bool_)
+    for s in range(len(origin)):
+        for limb in _LIMBS:
+            as_is = exchanged = 0.0
+            for k in range(JOINTS):
+                if limb[k]:
+                    ray, sureness = direction[s, k], confidence[s, k]
+                    as_is += sureness * min(miss(joints[k], origin[s], ray), _FAR_OFF_M)
+                    exchanged += sureness * min(miss(joints[MIRROR[k]], origin[s], ray), _FAR_OFF_M)
+            if exchanged < _EXCHANGE_GAIN * as_is:
+                for k in range(JOINTS):
+                    crossed[s, k] |= limb[k]
+    return crossed if crossed.any() else None
 
 
 @kernel
@@ -79,7 +101,7 @@ def _weight(squared_error: float, sigma: float) -> float:
     return 1 / (sigma * (1 + 0.41 * squared_error / (_OUTLIER * sigma) ** 2)) ** 2
 
 
-@kernel
+@long_kernel
 def _refine(
     prior: Floats,
     cameras: Floats,
@@ -98,8 +120,9 @@ def _refine(
     origin, root_range, weight = cameras.copy(), np.zeros(len(cameras)), np.zeros(confidence.shape)
     noise = _FIRST_NOISE
     for sweep in range(_SWEEPS):
+        middle = (joints[11] + joints[12]) / 2
         for s in range(len(origin)):
-            root_range[s] = np.sqrt((((joints[11] + joints[12]) / 2 - origin[s]) ** 2).sum())
+            root_range[s] = distance(middle, origin[s])
         for k in range(JOINTS):
             system[:] = 0
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
@@ -112,7 +135,9 @@ def _refine(
                     weight[s, k] = confidence[s, k] * _weight(squared, noise * ray_sigma[s, k])
                     deep = min(_weight((along - expected) ** 2, depth_sigma[s, k]), weight[s, k])
                     _pull(system, direction[s, k], deep, weight[s, k], target)
-            information[k] = system[:, :3]
+            for i in range(3):
+                for j in range(3):
+                    information[k, i, j] = system[i, j]
             _pull_by_bones(system, joints, k, bones, bone_sigma, axis, target)
             x, y, z = solve3(system, system[0, 3], system[1, 3], system[2, 3])
             joints[k, 0], joints[k, 1], joints[k, 2] = x, y, z
@@ -133,14 +158,14 @@ def _noise(
 ) -> float:
     """How many times more than expected this person's rays miss: small figures are noisier."""
     strain = freedom = 6.0  # as if a few joints had been just as expected
-    miss = np.zeros(3)
+    gap = np.zeros(3)
     for k in range(JOINTS):
         rays = 0
         for s in range(len(origin)):
             rays += confidence[s, k] > 0
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
-                squared = ray_miss(joints[k], origin[s], direction[s, k], miss)[1]
+                squared = ray_miss(joints[k], origin[s], direction[s, k], gap)[1]
                 strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
                 freedom += 2 - 3 / rays
     return np.sqrt(strain / freedom)
@@ -151,14 +176,16 @@ def _shift_views(
     joints: Floats, cameras: Floats, origin: Floats, direction: Floats, weight: Floats
 ) -> None:
     """A calibration's error moves all of a view's rays alike, and must not pass for outliers."""
-    miss, total = np.zeros(3), np.zeros(3)
+    gap, total = np.zeros(3), np.zeros(3)
     for s in range(len(origin)):
         total[:] = 0
         for k in range(JOINTS):
-            ray_miss(joints[k], origin[s], direction[s, k], miss)
+            ray_miss(joints[k], origin[s], direction[s, k], gap)
             for i in range(3):
-                total[i] += weight[s, k] * (miss[i] + origin[s, i] - cameras[s, i])
-        origin[s] = cameras[s] + total / (weight[s].sum() + _VIEW_SHIFT_M**-2)
+                total[i] += weight[s, k] * (gap[i] + origin[s, i] - cameras[s, i])
+        stiffness = weight[s].sum() + _VIEW_SHIFT_M**-2
+        for i in range(3):
+            origin[s, i] = cameras[s, i] + total[i] / stiffness
 
 
 @kernel
@@ -172,13 +199,10 @@ def _pull_by_bones(
     target: Floats,
 ) -> None:
     """Pull a joint to each of its bones' lengths. `axis` and `target` are scratch space."""
-    for bone in range(len(BONES)):
-        if (BONES[bone, 0] == joint or BONES[bone, 1] == joint) and np.isfinite(lengths[bone]):
+    for bone in _BONES_AT[joint]:
+        if bone >= 0 and np.isfinite(lengths[bone]):
             other = joints[BONES[bone, 0] + BONES[bone, 1] - joint]
-            squared = 1e-12
-            for i in range(3):
-                squared += (joints[joint, i] - other[i]) ** 2
-            length = np.sqrt(squared)
+            length = max(distance(joints[joint], other), 1e-6)
             for i in range(3):
                 axis[i] = (joints[joint, i] - other[i]) / length
                 target[i] = other[i] + lengths[bone] * axis[i]

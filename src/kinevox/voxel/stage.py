@@ -1,22 +1,25 @@
 """The voxel stage: one frame's sightings in, people out."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
+from kinevox.core.threads import ahead
 from kinevox.voxel.candidate import Candidate
 from kinevox.voxel.claims import Claims
 from kinevox.voxel.depth import estimate_rays, usable
 from kinevox.voxel.detection import search
-from kinevox.voxel.features import box_around, cube_at, cube_planes
+from kinevox.voxel.features import box_around, cube_at, cube_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.placement import Placement, place
 from kinevox.voxel.rays import Rays
@@ -24,14 +27,36 @@ from kinevox.voxel.veto import is_double, vetoed
 
 # Every sighting is compared with every other. Thirty people in sixteen views make 480.
 _MOST_SIGHTINGS = 2000
+_FRAMES_AHEAD = 3  # evens out the frames that take longer
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """A frame's usable sightings, each as it came and then mirrored."""
+
+    rows: Ints  # of the frame's sightings
+    both_ways: Sightings
+    rays: Rays
+    claims: Claims
 
 
 class VoxelStage:
-    """Holds nothing from one frame to the next."""
+    """What it finds in a frame depends on no other frame."""
 
     def __init__(self, rig: Rig, networks: Networks, *, refined: bool = True) -> None:
         """`rig` is upright. Without `refined`, the joints are the network's own."""
         self._rig, self._networks, self._refined = rig, networks, refined
+        self._prepared: WeakKeyDictionary[Sightings, _Evidence | None] = WeakKeyDictionary()
+
+    def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+        """The same frames. Another thread reads them, and does the work that needs no tracks."""
+
+        def prepared(frame: Frame) -> Frame:
+            if frame.sightings is not None:
+                self._prepared[frame.sightings] = self._evidence(frame.sightings)
+            return frame
+
+        return ahead(map(prepared, frames), _FRAMES_AHEAD)
 
     def find(
         self,
@@ -42,23 +67,16 @@ class VoxelStage:
         absent: frozenset[int] = frozenset(),
     ) -> list[Person]:
         """Everyone in a frame, vetoed people included. `absent` are the views with no data."""
-        kept = usable(sightings)
-        if len(kept) > _MOST_SIGHTINGS:
-            raise KinevoxError(
-                f"A frame has {len(kept)} sightings of people, and the limit is {_MOST_SIGHTINGS}. "
-                "Use fewer cameras, or drop the detector's least sure people."
-            )
-        if not kept.size:
+        evidence = self._prepared.pop(sightings, None) or self._evidence(sightings)
+        if evidence is None:
             return []
-        both_ways = sightings[kept].with_mirrors()
-        rays = estimate_rays(both_ways, self._rig, self._networks.depth)
-        views = np.array([view for view in range(len(self._rig)) if view not in absent])
+        rays, views = evidence.rays, np.array(sorted(set(range(len(self._rig))) - absent))
         candidates = []
-        for claimed, placement, box, known in self._claim(rays, views, predictions, floor):
+        for claimed, own, placement, box, known in self._claim(evidence, views, predictions, floor):
             rows = np.full(len(self._rig), -1)
-            rows[rays.view[claimed]] = kept[claimed // 2]
-            own, mirrored = (rays[claimed], both_ways[claimed]), bool((claimed % 2).all())
-            candidates.append(Candidate(*own, rows, mirrored, placement, box, known))
+            rows[own.view] = evidence.rows[claimed]
+            seen, mirrored = evidence.both_ways[claimed], all(row % 2 for row in claimed.tolist())
+            candidates.append(Candidate(own, seen, rows, mirrored, placement, box, known))
         # Of two who turn out to be one, the first stays: the better seen, or the better known.
         candidates.sort(key=lambda candidate: -len(candidate.rays))
         people: list[Person] = []
@@ -70,29 +88,48 @@ class VoxelStage:
         vetoes = vetoed(people, self._rig, views) if people else ()
         return [replace(p, vetoed=True) if no else p for p, no in zip(people, vetoes, strict=True)]
 
+    def _evidence(self, sightings: Sightings) -> _Evidence | None:
+        kept = usable(sightings)
+        if len(kept) > _MOST_SIGHTINGS:
+            raise KinevoxError(
+                f"A frame has {len(kept)} sightings of people, and the limit is {_MOST_SIGHTINGS}. "
+                "Use fewer cameras, or drop the detector's least sure people."
+            )
+        if not kept.size:
+            return None
+        both_ways = sightings[kept].with_mirrors()
+        rays = estimate_rays(both_ways, self._rig, self._networks.depth)
+        # Heatmaps are too large for a `Person` to keep.
+        return _Evidence(kept.repeat(2), replace(both_ways, heatmaps=None), rays, Claims(rays))
+
     def _claim(
-        self, rays: Rays, views: Ints, predictions: Sequence[Prediction], floor: float | None
-    ) -> Iterator[tuple[Ints, Placement, Floats, Prediction | None]]:
-        """Each known person's rows, place, box and prediction, and then each newcomer's."""
-        claims = Claims(rays)
-        for known, rows in zip(predictions, claims.follow(predictions), strict=True):
+        self,
+        evidence: _Evidence,
+        views: Ints,
+        predictions: Sequence[Prediction],
+        floor: float | None,
+    ) -> Iterator[tuple[Ints, Rays, Placement, Floats, Prediction | None]]:
+        """Each known person's rows, rays, place, box and prediction, and then each newcomer's."""
+        for known, rows in zip(predictions, evidence.claims.follow(predictions), strict=True):
             if len(rows):
-                box = box_around(known.joints, root(known.joints))
-                yield rows, place(rays[rows], known, floor), box, known
-        for proposal, rows in search(claims, self._rig, views, self._networks):
-            placement = place(rays[rows], floor=floor)
+                own, box = evidence.rays[rows], box_around(known.joints, root(known.joints))
+                yield rows, own, place(own, known, floor), box, known
+        for proposal, rows in search(evidence.claims, self._rig, views, self._networks):
+            own = evidence.rays[rows]
+            placement = place(own, floor=floor)
             if not self._networks.preset.settle:
                 centre = np.append(proposal.centre[:2], placement.root[2])
                 placement = replace(placement, root=centre)
-            yield rows, placement, proposal.box, None
+            yield rows, own, placement, proposal.box, None
 
     def _localise(self, candidates: list[Candidate], rays: Rays, views: Ints) -> Iterator[Floats]:
         """Run the Joint Localization Network on each person's cube."""
-        preset, as_they_came = self._networks.preset, rays[np.arange(0, len(rays), 2)]
+        preset = self._networks.preset
+        everyone = None if preset.settle else rays[np.arange(0, len(rays), 2)]
         cubes = [cube_at(c.placement, c.box, preset) for c in candidates]
-        planes = (
-            cube_planes(as_they_came, c.rays, c.placement.size, cube, self._rig, views, preset)
+        features = (
+            cube_features(everyone or c.rays, c.placement.size, cube, self._rig, views, preset)
             for c, cube in zip(candidates, cubes, strict=True)
         )
-        for cube, (pose, _) in zip(cubes, self._networks.localisation.each(planes), strict=True):
+        for cube, pose in zip(cubes, self._networks.localise(features), strict=True):
             yield cube.centre + pose * cube.voxel_m * cube.shape[0]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.jit import distance, kernel, ray_miss
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BODY, root
-from kinevox.voxel.rays import Rays
+from kinevox.core.skeleton import BODY
+from kinevox.voxel.rays import Rays, miss
 
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
 _EDGE_M = 0.3
@@ -32,33 +33,66 @@ def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
     hides people too.
     """
     joints = np.array([person.joints for person in people])
-    seen_by = np.array([person.rows >= 0 for person in people])
-    middles = (root(joints) + joints[:, 5:7].mean(1)) / 2
-    inside = np.array([rig.cameras[view].margin(middles) for view in views]).T > _EDGE_M
-    sight = middles[:, None] - rig.centres[views]
-    ranges = np.linalg.norm(sight, axis=-1)
-    focal = np.array([rig.cameras[view].matrix[1, 1] for view in views])
-    along = np.einsum("pvi,qvi->pqv", sight / ranges[..., None], sight)
-    in_the_way = (
-        (along > 0)
-        & (along < ranges[:, None] - _IN_FRONT_M)
-        & (ranges**2 - along**2 < _HIDING_M**2)
-    )
-    hidden = (in_the_way & seen_by[:, views]).any(1)
-    clear = inside & ~hidden & (1.7 * focal / ranges > _SMALLEST_ADULT_PX)
-    return (clear & ~seen_by[:, views]).sum(1) > _OBJECTIONS_PER_AGREEING_VIEW * (
-        seen_by.sum(1) - 1
-    )
+    seen_by = np.array([person.rows for person in people]) >= 0
+    focal = np.array([camera.matrix[1, 1] for camera in rig.cameras])
+    return _vetoed(joints, seen_by, views, rig.centres, rig.frustums, focal)
+
+
+@kernel
+def _vetoed(
+    joints: Floats, seen_by: Mask, views: Ints, centres: Floats, frustums: Floats, focal: Floats
+) -> Mask:
+    middles = (joints[:, 5] + joints[:, 6] + joints[:, 11] + joints[:, 12]) / 4
+    vetoes, sight, gap = np.zeros(len(joints), np.bool_), np.zeros(3), np.zeros(3)
+    for p, middle in enumerate(middles):
+        objections = 0
+        for view in views:
+            reach = distance(middle, centres[view])
+            clear = not seen_by[p, view] and 1.7 * focal[view] / reach > _SMALLEST_ADULT_PX
+            for side in frustums[view]:
+                inside = side[0] * middle[0] + side[1] * middle[1] + side[2] * middle[2] + side[3]
+                clear &= inside > _EDGE_M
+            for i in range(3):
+                sight[i] = (middle[i] - centres[view, i]) / reach
+            for q, other in enumerate(middles):
+                if clear and seen_by[q, view]:
+                    along, squared = ray_miss(other, centres[view], sight, gap)
+                    clear = not (0 < along < reach - _IN_FRONT_M and squared < _HIDING_M**2)
+            objections += clear
+        vetoes[p] = objections > _OBJECTIONS_PER_AGREEING_VIEW * (seen_by[p].sum() - 1)
+    return vetoes
 
 
 def is_double(rays: Rays, joints: Floats, size: float, better: Sequence[Person]) -> bool:
     """Whether a person's rays and joints are only more of someone who was seen `better`."""
     if not better:
         return False
-    others = np.array([other.joints for other in better])
-    weight = rays.confidence[:, BODY]
-    misses = np.minimum(rays.misses(others)[..., BODY] / size, _SAME_PLACE_M)
-    miss = (misses * weight).sum((1, 2)) / weight.sum()
-    lacks_them = np.array([(other.rows[rays.view] < 0).all() for other in better])
-    same_place = np.linalg.norm(root(others) - root(joints), axis=1) < _SAME_PLACE_M * size
-    return bool((miss < np.where(lacks_them & same_place, _POOR_DOUBLE_M, _DOUBLE_M)).any())
+    others = np.array([other.joints for other in better]), np.array([o.rows for o in better])
+    return _is_double(
+        rays.view, rays.origin, rays.direction, rays.confidence, joints, size, *others
+    )
+
+
+@kernel
+def _is_double(
+    view: Ints,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    joints: Floats,
+    size: float,
+    others: Floats,
+    their_rows: Ints,
+) -> bool:
+    middle, their_middles = (joints[11] + joints[12]) / 2, (others[:, 11] + others[:, 12]) / 2
+    for p, other in enumerate(others):
+        poorly = distance(middle, their_middles[p]) < _SAME_PLACE_M * size
+        total = weights = 0.0
+        for s in range(len(view)):
+            poorly &= their_rows[p, view[s]] < 0
+            for k in BODY:
+                off = min(miss(other[k], origin[s], direction[s, k]) / size, _SAME_PLACE_M)
+                total, weights = total + confidence[s, k] * off, weights + confidence[s, k]
+        if total / weights < (_POOR_DOUBLE_M if poorly else _DOUBLE_M):
+            return True
+    return False

@@ -1,0 +1,56 @@
+"""Puts every core to work. Only code that lets go of the GIL gains: networks and long kernels."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Lock
+from typing import TypeVar
+
+import numba
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Numba counts the cores that this process may use, and NUMBA_NUM_THREADS overrides it. Past
+# eight, threads mostly wait for the GIL, and each has its own copy of every network.
+CORES = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
+_HELPERS = ThreadPoolExecutor(max(CORES - 1, 1), "kinevox")
+
+
+def spread(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+    """`list(map(work, items))`, on all cores. Each item is drawn only when a core is free."""
+    waiting, lock, outcomes = enumerate(items), Lock(), {}
+
+    def draw() -> tuple[int, Item] | None:
+        with lock:
+            return next(waiting, None)
+
+    def drain() -> None:
+        for index, item in iter(draw, None):
+            outcomes[index] = work(item)
+
+    helpers = [_HELPERS.submit(drain) for _ in range(CORES - 1)]
+    try:
+        drain()
+    finally:
+        with lock:
+            waiting = enumerate(())
+        # One that has not begun may be queued behind the very task that called this.
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [outcomes[index] for index in range(len(outcomes))]
+
+
+def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:
+    """The same items, none of them None, made by another thread up to `depth` in advance."""
+    # The thread is handed one item's work at a time, so it never waits on a reader that left.
+    thread = ThreadPoolExecutor(1, "kinevox-ahead")
+    try:
+        pending = deque(thread.submit(next, items, None) for _ in range(depth))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(thread.submit(next, items, None))
+            yield item
+    finally:
+        thread.shutdown(cancel_futures=True)
