@@ -4,6 +4,8 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from unicodedata import category
 
 from rich import progress as bars
 from rich.console import Console
@@ -14,9 +16,17 @@ _LOG_EVERY_S = 20
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+def printable(text: str, keep: str = "\n") -> str:
+    """With control characters spelled out, as a terminal obeys those in a file's name too."""
+    return "".join(
+        ascii(letter)[1:-1] if category(letter) in ("Cc", "Cs") and letter not in keep else letter
+        for letter in text
+    )
+
+
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(record.getMessage())
+        console.print(printable(record.getMessage()))
 
 
 def show_library_messages() -> None:
@@ -25,7 +35,7 @@ def show_library_messages() -> None:
     logger.handlers, logger.propagate = [_Handler()], False
     logger.setLevel(logging.INFO)
     warnings.showwarning = lambda message, *_, **__: console.print(
-        f"Warning: {message}", style="yellow"
+        printable(f"Warning: {message}"), style="yellow"
     )
 
 
@@ -35,8 +45,8 @@ class _Rate(bars.ProgressColumn):
 
 
 @contextmanager
-def progress_bar(total: int | None, label: str) -> Iterator[Callable[..., None]]:
-    """A bar with a rate and the time left. It yields `update(done, label=None, total=None)`."""
+def progress_bars() -> Iterator["Bars"]:
+    """Bars with a rate and the time left, which vanish at the end."""
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -44,21 +54,34 @@ def progress_bar(total: int | None, label: str) -> Iterator[Callable[..., None]]
         _Rate(),
         bars.TimeRemainingColumn(),
     )
-    with bars.Progress(
+    with Bars(
         *columns,
         console=console,
         transient=True,
         refresh_per_second=4,
         disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task(label, total=total)
-        printed = bar.get_time()
+    ) as shown:
+        yield shown
 
-        def update(done: int, label: str | None = None, total: int | None = None) -> None:
-            nonlocal printed
-            bar.update(task, completed=done, description=label, total=total)
-            if bar.disable and bar.get_time() - printed > _LOG_EVERY_S:
-                console.print(bar.make_tasks_table(bar.tasks))
-                printed = bar.get_time()
 
-        yield update
+class Bars(bars.Progress):
+    _printed: float | None = None
+
+    def move(
+        self, bar: bars.TaskID, done: int, label: str | None = None, total: int | None = None
+    ) -> None:
+        """Going back starts the bar's rate and time afresh."""
+        if any(task.id == bar and done < task.completed for task in self.tasks):
+            self.reset(bar)
+        self.update(bar, completed=done, description=label and printable(label, ""), total=total)
+        self._printed = self._printed or self.get_time()
+        if self.disable and self.get_time() - self._printed > _LOG_EVERY_S:
+            console.print(self.make_tasks_table(self.tasks))
+            self._printed = self.get_time()
+
+
+@contextmanager
+def progress_bar(total: int | None, label: str) -> Iterator[Callable[..., None]]:
+    """One bar. It yields `update(done, label=None, total=None)`."""
+    with progress_bars() as shown:
+        yield partial(shown.move, shown.add_task(label, total=total))

@@ -24,7 +24,7 @@ Skeleton = Annotated[
 ]
 Take = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
 Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
-Device = Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU.")]
+Device = Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU. BlazePose stays on the CPU.")]
 Fps = Annotated[float | None, Option(help="The frame rate of input that has no clock.")]
 Height = Annotated[
     float | None,
@@ -56,5 +56,6 @@ def free_name(path: Path) -> Path:
 
 
 def short_name(recording: Path) -> str:
-    """A folder's name, or a file's without its extension."""
-    return recording.stem if recording.is_file() else recording.resolve().name
+    from kinevox.batch.inputs import short_name
+
+    return short_name(recording)

@@ -1,9 +1,7 @@
 """`kinevox run`."""
 
-import time
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -11,19 +9,29 @@ from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
-_PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
+if TYPE_CHECKING:
+    from kinevox.batch.plan import Planned
+
+_MANY = "Many takes"
 
 
 def run(
-    recording: Annotated[
-        Path, Argument(help="A folder with each camera's footage or keypoints, a video or a photo.")
+    recordings: Annotated[
+        list[Path],
+        Argument(
+            metavar="INPUT...",
+            help="One take or many. Each is a folder with every camera's footage or keypoints, "
+            "a video, a photo, or saved .sightings.",
+        ),
     ],
     output: Annotated[
-        list[Path] | None,
+        list[str] | None,
         Option(
             "--output",
             "-o",
-            help="A result, an export or a preview, by its extension. Repeat for several.",
+            metavar="OUT",
+            help="A result, an export, a preview or .sightings, by its extension. Repeat for "
+            "several. A folder, a bare extension or {name} names files after their take.",
             show_default="NAME.npz",
         ),
     ] = None,
@@ -45,48 +53,51 @@ def run(
         bool,
         Option("--raw", help="The networks' own output: no refinement, no help from other frames."),
     ] = False,
+    redo: Annotated[bool, Option("--redo", help="Run finished takes again.")] = False,
+    jobs: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="How many takes run at once.",
+            show_default="1, or with --ray one for each core",
+            rich_help_panel=_MANY,
+        ),
+    ] = None,
+    ray: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Spread the takes over the Ray cluster at HOST:PORT, or auto.",
+            rich_help_panel=_MANY,
+        ),
+    ] = None,
 ) -> None:
-    """Find every person's 3D skeleton in a recording, a video or a photo."""
-    from kinevox.api import run_job, say
-    from kinevox.calibration.footage import open_footage
-    from kinevox.calibration.passes import Job
+    """Find every person's 3D skeleton in recordings, videos or photos."""
+    from kinevox.api import Opener, Take
+    from kinevox.batch.plan import plan
+    from kinevox.cli.many import run_takes
+
+    names, span = options.camera_names(cameras), options.frame_span(frames)
+    opener = Opener(Path(), calibration, names, fps, detector is not None, skeleton, take)
+    settings = Settings(people, smooth, raw, height)
+    model = Take(opener, (), settings, span, detector, weights, device, redo=redo)
+    takes = plan(recordings, output or (), model)
+    if len(takes) == 1 and ray is None:
+        _run_one(takes[0])
+    else:
+        run_takes(takes, jobs, ray)
+
+
+def _run_one(planned: "Planned") -> None:
+    from kinevox.api import run_take
     from kinevox.cli.summary import introduction, summary
-    from kinevox.formats.recording import open_recording
-    from kinevox.outputs import check_output, save
 
-    span, settings = options.frame_span(frames), Settings(people, smooth, raw, height)
-    opener = partial(
-        open_recording,
-        recording,
-        calibration=calibration,
-        cameras=options.camera_names(cameras),
-        fps=fps,
-        prefer_images=detector is not None,
-        skeleton=skeleton,
-        take=take,
-    )
-    opened, reopen = open_footage(opener)
-    # Previews last, so that one that fails or is interrupted costs no work.
-    outputs = sorted(
-        output or _usual_outputs(recording, photo=recording.is_file() and opened.count() == 1),
-        key=lambda path: (path.suffix.lower() in _PREVIEWS, path.suffix.lower() != ".npz"),
-    )
-    for path in outputs:
-        check_output(path, opened)
-    console.print(introduction(recording, opened))
-    start = time.perf_counter()
-    with progress_bar(opened.count(*span), "Frames") as progress:
-        job = Job(settings, [span], detector, weights, progress, say, device)
-        made = options.free_name(outputs[0].with_suffix(".toml"))
-        result, opened = run_job(opened, reopen, job, made)
-    console.print(summary(result, time.perf_counter() - start))
-    for path in outputs:
-        with progress_bar(len(result.processed_frames), path.name) as progress:
-            save(result, path, opened, progress)
-        console.print(f"Wrote {path}")
-
-
-def _usual_outputs(recording: Path, *, photo: bool) -> list[Path]:
-    name = options.short_name(recording)
-    names = [f"{name}.npz", f"{name}-preview.jpg"] if photo else [f"{name}.npz"]
-    return [options.free_name(Path(name)) for name in names]
+    planned.check_place()
+    path = planned.take.opener.path
+    with progress_bar(None, "Frames") as progress:
+        outcome = run_take(
+            planned.take,
+            opened=lambda recording: console.print(introduction(path, recording)),
+            progress=progress,
+        )
+    console.print(summary(outcome))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kinevox.api import Outcome
 from kinevox.core.result import Result
 from kinevox.formats.recording import Recording
 
@@ -18,23 +19,34 @@ def introduction(path: Path, recording: Recording) -> str:
     return "\n".join(lines)
 
 
-def summary(result: Result, seconds: float) -> str:
-    rate = len(result.processed_frames) / seconds
-    lines = [f"{head_count(result)} That took {seconds:.1f} s, or {rate:.1f} frames a second."]
-    if len(result):
+def summary(outcome: Outcome) -> str:
+    lines = [f"{_counted(outcome.people, outcome.frames, outcome.rows)} {_effort(outcome)}"]
+    if outcome.rows:
         lines.append("Median reprojection error:")
-        errors = result.metadata.camera_error_px
+        errors = outcome.camera_error_px
         width = max(map(len, errors))
         lines += [f"  {name:<{width}}  {error_words(error)}" for name, error in errors.items()]
-    return "\n".join(lines)
+    verb = "Up to date:" if outcome.state == "skipped" else "Wrote"
+    return "\n".join([*lines, *(f"{verb} {path}" for path in outcome.outputs)])
 
 
 def head_count(result: Result) -> str:
-    frames, people = len(result.processed_frames), len(np.unique(result.track))
+    return _counted(len(np.unique(result.track)), len(result.processed_frames), len(result))
+
+
+def _counted(people: int, frames: int, rows: int) -> str:
     return (
         f"{people} {'person' if people == 1 else 'people'} in {frames} "
-        f"frame{'' if frames == 1 else 's'}, {len(result) / frames:.1f} a frame."
+        f"frame{'' if frames == 1 else 's'}, {rows / frames:.1f} a frame."
     )
+
+
+def _effort(outcome: Outcome) -> str:
+    if outcome.state == "skipped":
+        return "It was finished before, and nothing has changed. --redo runs it again."
+    rate = outcome.new_frames / outcome.seconds
+    part = "The rest of it" if outcome.state == "resumed" else "That"
+    return f"{part} took {outcome.seconds:.1f} s, or {rate:.1f} frames a second."
 
 
 def error_words(pixels: float | None) -> str:

@@ -1,0 +1,1 @@
+"""Many takes in one go, on this machine or on a Ray cluster."""

@@ -1,0 +1,94 @@
+"""What `kinevox run` shows of many takes: a line as each ends, and a table of them all."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from rich.cells import cell_len
+from rich.progress import TaskID
+from typer import Exit
+
+from kinevox.batch.many import run_planned
+from kinevox.batch.plan import Planned
+from kinevox.batch.report import Report
+from kinevox.cli.console import console, printable, progress_bars
+
+_INTERRUPTED = 130  # the shells' status for Ctrl-C
+_HEADINGS = ("Take", "State", "People", "Frames", "Error", "Warnings", "Result")
+_UNFINISHED = "unfinished"
+
+
+def run_takes(takes: Sequence[Planned], jobs: int | None, ray: str | None) -> None:
+    """The exit status is 1 if any take failed."""
+    reports: dict[Path, Report] = {}
+    paths = [each.take.opener.path for each in takes]
+    try:
+        _follow(takes, jobs, ray, reports)
+    except KeyboardInterrupt:
+        console.print(table(paths, reports), "Interrupted. The same command goes on.", sep="\n")
+        raise Exit(_INTERRUPTED) from None
+    console.print(table(paths, reports))
+    if any(report.outcome is None for report in reports.values()):
+        raise Exit(1)
+
+
+def table(paths: Sequence[Path], reports: Mapping[Path, Report]) -> str:
+    """A line for each take, never cut or wrapped, so that a log can be searched."""
+    rows = [_HEADINGS, *(_row(path, reports.get(path)) for path in paths)]
+    cells = [[printable(cell, "") for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)][:-1]
+    lines = ["  ".join([*map(_padded, row, widths), row[-1]]).rstrip() for row in cells]
+    states = Counter(row[1] for row in rows[1:])
+    counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
+    return "\n".join(["", *lines, f"{len(paths)} take{'s' * (len(paths) > 1)}: {counts}."])
+
+
+def _follow(
+    takes: Sequence[Planned], jobs: int | None, ray: str | None, reports: dict[Path, Report]
+) -> None:
+    with progress_bars() as shown:
+        whole = shown.add_task("Takes", total=len(takes))
+        running: dict[Path, TaskID] = {}
+
+        def watch(path: Path, done: int, label: str, total: int | None) -> None:
+            if path not in running:
+                running[path] = shown.add_task("", total=total)
+            shown.move(running[path], done, f"{path.name}: {label}", total)
+
+        with closing(run_planned(takes, jobs, ray, watch)) as ending:
+            for report in ending:
+                path = report.recording
+                reports[path] = report
+                if path in running:
+                    shown.remove_task(running.pop(path))
+                shown.move(whole, len(reports))
+                for warning in report.warnings:
+                    console.print(printable(f"{path}: Warning: {warning}"), style="yellow")
+                line = printable(f"{len(reports)}/{len(takes)} {path}: {report.state}", "")
+                console.print(line, style=None if report.outcome else "red")
+
+
+def _row(path: Path, report: Report | None) -> tuple[str, ...]:
+    if report is None:
+        return str(path), _UNFINISHED, "", "", "", "", ""
+    warnings = str(len(report.warnings) or "")
+    if not (outcome := report.outcome):
+        return (
+            str(path),
+            report.state,
+            "",
+            "",
+            "",
+            warnings,
+            " ".join(str(report.error).split("\n")),
+        )
+    errors = [error for error in outcome.camera_error_px.values() if error is not None]
+    error = f"{median(errors):.1f} px" if errors else ""
+    counts = str(outcome.people), str(outcome.frames)
+    return str(path), report.state, *counts, error, warnings, ", ".join(map(str, outcome.outputs))
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))
