@@ -12,6 +12,7 @@ from studio import error_mm, ring, walk
 from kinevox import Rig
 from kinevox.core.camera import Camera
 from kinevox.core.image_presets import BACKBONE_PRESETS, STRIDE
+from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import JOINT_NAMES, root
 from kinevox.core.weights import BACKBONE, Model
 from kinevox.detectors import backbone
@@ -40,7 +41,7 @@ def true_outputs(camera):
 
 
 @pytest.fixture
-def seen(monkeypatch):
+def watching(monkeypatch):
     lens = np.array([-0.15, 0.03, 0, 0, 0])
     rig = Rig(tuple(replace(camera, distortion=lens) for camera in ring(4).cameras))
 
@@ -54,8 +55,23 @@ def seen(monkeypatch):
 
     monkeypatch.setattr(backbone, "Network", Faultless)
     model = Model(BACKBONE, Path(), PRESET, {}, {"joints": JOINT_NAMES, "root_depth_sigma": 0.05})
-    images = [np.zeros((960, 1280, 3), np.uint8)] * len(rig)
-    return rig, backbone.Backbone(model, rig).detect(images, [])
+    return rig, backbone.Backbone(model, rig), [np.zeros((960, 1280, 3), np.uint8)] * len(rig)
+
+
+@pytest.fixture
+def seen(watching):
+    rig, detector, images = watching
+    return rig, detector.detect(images, [])
+
+
+def test_a_person_is_added_to_a_view_only_where_the_heatmaps_show_them(watching):
+    rig, detector, images = watching
+    first, rows = detector.detect(images, []), np.array([0, 2, 4, -1])
+    nobody = Prediction(-1, PEOPLE[0] + [0, 0, 1.2], rows)
+    assert len(detector.complete(images, [nobody])) == len(first)
+    added = detector.complete(images, [Prediction(-1, PEOPLE[0] + 0.04, rows)])
+    assert added.view.tolist() == [*first.view, 3]
+    assert np.abs(added.keypoints[-1] - rig.cameras[3].project(PEOPLE[0])).max() < 0.5
 
 
 def test_keypoints_come_back_in_the_pixels_of_the_picture_as_filmed(seen):

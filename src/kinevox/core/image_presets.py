@@ -34,6 +34,8 @@ class Extractor:
     frozen: tuple[str, ...] = ()  # modules of the trunk that keep their ImageNet weights
     # Transformer blocks in the pyramid. They see the whole crop, and so tell left from right.
     attention: int = 0
+    # In their place, for pictures of any size: residual convolutions with these dilations.
+    context: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class BackbonePreset:
     peak_weight: float
     # Whether a run also reads each view mirrored, which helps a weak network with left and right.
     mirrored_too: bool = True
+    # Whether heatmaps are logistic and learned by cross-entropy, which is much faster than eq. 4.
+    logistic: bool = False
 
 
 # The first layers cost half of a step, and what they learned from photographs carries a model
@@ -73,6 +77,7 @@ _MOBILE = Extractor(
     96,
     frozen=("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2"),
 )
+_MOBILE_WIDE = replace(_MOBILE, context=(1, 2, 3, 1))
 _SIMPLE_BASELINE = Extractor("resnet50.a1_in1k", "deconvolution", 256)
 _LIMB_PAPER = LimbPreset("paper", _SIMPLE_BASELINE, (256, 256), 87, (128, 256, 256, 512))
 
@@ -88,12 +93,13 @@ LIMB_PRESETS = {
 BACKBONE_PRESETS = {
     "default": BackbonePreset(
         "default",
-        _MOBILE,
-        _MOBILE,
+        _MOBILE_WIDE,
+        _MOBILE_WIDE,
         picture=(960, 512),
         window=(160, 192),
         heatmap_sigma=1.1,
-        peak_weight=3.0,
+        peak_weight=1.0,
+        logistic=True,
     ),
     "paper": BackbonePreset(
         "paper",

@@ -7,9 +7,9 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
+from kinevox.core.cuda_runtime import open_network
 from kinevox.core.image_presets import LimbPreset
 from kinevox.core.rig import Rig
-from kinevox.core.runtime import Network
 from kinevox.core.skeleton import BODY, JOINT_NAMES, MIRROR, body_size
 from kinevox.core.weights import LIMB_DEPTH, Model, Weights
 from kinevox.detectors.blazepose import ASSETS, BlazePose
@@ -42,7 +42,7 @@ class Lifter:
 
     def __init__(self, model: Model[LimbPreset]) -> None:
         self.size = model.preset.crop
-        self._network = Network(model.path(LIMB_DEPTH.name))
+        self._network = open_network(model.path(LIMB_DEPTH.name), device=model.device)
 
     def lift(self, images: Images, crops: Sequence[Crop]) -> list[Lifted]:
         """Each crop is read as it is and mirrored. What both agree on seldom mixes the sides."""

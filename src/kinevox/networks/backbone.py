@@ -11,6 +11,7 @@ HEATMAPS = JOINTS + 1  # the last is the mid-hip's, where boxes and depths are r
 # What an untrained head gives: an adult who is 128 pixels high.
 _USUAL_BOX_CELLS = (6.4, 16.0, 6.4, 16.0)
 _USUAL_SPAN_M = 1.7 / 128
+_USUAL_LOGIT = -5.5  # nearly every cell is background
 
 
 class BackboneNetwork(nn.Module):
@@ -24,13 +25,15 @@ class BackboneNetwork(nn.Module):
         self.extractor = ExtractorNetwork(
             preset.backbone, HEATMAPS + 4, preset.window, pretrained=pretrained
         )
+        self._logistic = preset.logistic
         self.register_buffer("usual_box", torch.tensor(_USUAL_BOX_CELLS)[:, None, None])
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Heatmaps (B, 24, H / 4, W / 4), and the cells from a root to its box's four sides."""
         maps = self.extractor(pictures).float()
-        # A small gain starts the heatmaps flat, and lets them leave zero gently.
-        return 0.25 * maps[:, :HEATMAPS], self.usual_box * (0.25 * maps[:, HEATMAPS:]).exp()
+        heat, sides = maps[:, :HEATMAPS], self.usual_box * (0.25 * maps[:, HEATMAPS:]).exp()
+        # A small gain starts linear heatmaps flat, and lets them leave zero gently.
+        return (2 * heat + _USUAL_LOGIT).sigmoid() if self._logistic else 0.25 * heat, sides
 
 
 class DepthEstimator(nn.Module):

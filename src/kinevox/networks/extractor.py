@@ -3,6 +3,7 @@
 import logging
 from typing import Any, Self
 
+import huggingface_hub
 import timm
 import torch
 from timm.models._efficientnet_blocks import DepthwiseSeparableConv, InvertedResidual, SqueezeExcite
@@ -51,7 +52,7 @@ class ExtractorNetwork(nn.Module):
         channels = self.trunk.feature_info.channels()
         self.decoder: nn.Module
         if shape.decoder == "pyramid":
-            attention = _Attention(shape, size) if shape.attention else nn.Identity()
+            attention = _Attention(shape, size) if shape.attention else _Context(shape)
             self.decoder = _Pyramid(channels, shape.width, attention)
             self.head = nn.Sequential(nn.Conv2d(shape.width, 4 * maps, 1), nn.PixelShuffle(2))
         else:
@@ -79,14 +80,29 @@ def _trunk(shape: Extractor, pretrained: bool) -> Any:
     }
     logging.getLogger("timm").setLevel(logging.ERROR)  # it reports the classifier as left over
     try:
+        file = {"file": _imagenet_weights(shape.trunk)} if pretrained else None
         return timm.create_model(
-            shape.trunk, pretrained, features_only=True, **options[shape.decoder]
+            shape.trunk,
+            pretrained,
+            pretrained_cfg_overlay=file,
+            features_only=True,
+            **options[shape.decoder],
         )
     except OSError as error:
         raise KinevoxError(
             f"Cannot get the ImageNet weights of timm/{shape.trunk} from Hugging Face. Go online, "
             "go on from other weights with --start, or do without them with --scratch."
         ) from error
+
+
+def _imagenet_weights(trunk: str) -> str:
+    """From Hugging Face's cache, or else downloaded, with a word about it and no telemetry."""
+    repository, name = f"timm/{trunk}", "model.safetensors"
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
+        return cached
+    logging.getLogger("kinevox").info("Downloading %s from Hugging Face", repository)
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
+    return huggingface_hub.hf_hub_download(repository, name, token=False)
 
 
 class _LocalExcite(nn.Module):
@@ -143,6 +159,24 @@ class _Pyramid(nn.Module):
         merged = self.attention(self.merges[0](middle + interpolate(coarse, scale_factor=2)))
         fine = fine + 0.1 * self.finest(features[0])
         return self.merges[1](fine + interpolate(merged, scale_factor=2, mode="bilinear"))
+
+
+class _Context(nn.ModuleList):
+    """Carries which way a person faces out to their hands and feet. It starts as the identity."""
+
+    def __init__(self, shape: Extractor) -> None:
+        super().__init__()
+        for dilation in shape.context:
+            wide = nn.Conv2d(shape.width, shape.width, 3, 1, dilation, dilation, bias=False)
+            mix = nn.Conv2d(shape.width, shape.width, 1)
+            for parameter in mix.parameters():
+                nn.init.zeros_(parameter)
+            self.append(nn.Sequential(wide, nn.BatchNorm2d(shape.width), nn.ReLU(True), mix))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        for block in self:
+            maps = maps + block(maps)
+        return maps
 
 
 class _Attention(nn.Module):

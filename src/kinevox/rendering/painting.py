@@ -35,6 +35,7 @@ class Setting:
 
     lamps: Floats  # (B, 2, 3) towards each lamp, as long as it is strong
     ambient: Floats  # (B,)
+    rim: Floats  # (B,) the share of light gained or lost where a surface turns from the camera
     texture: Ints  # (B,)
     warp: Floats  # (B, 2, 3) from the picture's pixels to the texture's sides at -1 and 1
     tint: Floats  # (B, 3)
@@ -53,7 +54,8 @@ class Setting:
         warp = np.concatenate([turn * zoom, rng.uniform(-1, 1, (count, 2, 1))], -1)
         tint = np.exp(rng.normal(0.15, 0.25, (count, 1)) + rng.normal(0, 0.1, (count, 3)))
         texture = rng.integers(TEXTURES, size=count)
-        return cls(lamps, ambient.clip(0.15), texture, warp, tint, texture_seed)
+        rim = rng.uniform(-0.7, 0.4, count)
+        return cls(lamps, ambient.clip(0.15), rim, texture, warp, tint, texture_seed)
 
 
 @torch.no_grad()
@@ -69,6 +71,8 @@ def paint(shots: Shots, device: torch.device) -> Tensor:
     seen[..., :2] /= seen[..., 2:]
     lamps, ambient = put(setting.lamps)[picture], put(setting.ambient)[picture]
     light = (normals @ lamps.mT).relu().sum(-1) + ambient[:, None] * (0.85 + 0.15 * normals[..., 2])
+    facing = (normals @ normalize(projections[:, 2, :3])[..., None])[..., 0].abs()
+    light *= 1 + put(setting.rim)[picture, None] * (1 - facing) ** 2
 
     (width, height), faces = shots.size, len(mesh.faces)
     fragments = rasterise(
@@ -76,15 +80,18 @@ def paint(shots: Shots, device: torch.device) -> Tensor:
         picture.repeat_interleave(faces),
         (len(shots.projections), height, width),
     )
-    person, corners = fragments.triangle // faces, mesh.faces[fragments.triangle % faces]
+    person = fragments.triangle // faces
+    corners = mesh.faces.index_select(0, fragments.triangle % faces)
     carried = torch.cat([mesh.average.expand(len(light), -1, -1), light[..., None]], -1)
-    at_corners = carried.flatten(0, 1)[corners + person[:, None] * len(mesh.average)]
+    rows = (corners + person[:, None] * len(mesh.average)).flatten()
+    at_corners = carried.flatten(0, 1).index_select(0, rows).unflatten(0, (-1, 3))
     blended = (at_corners * fragments.weights[..., None]).sum(1)
     at, lit = blended[:, :3], blended[:, 3:]
 
-    cloth = person * len(MATERIALS) + materials(at, cut[person])
-    colour = put(looks.colour).flatten(0, 1)[cloth]
-    texture, share, scale, folds = put(looks.pattern).flatten(0, 1)[cloth].split(1, 1)
+    cloth = person * len(MATERIALS) + materials(at, cut.T.index_select(1, person).T)
+    colour = put(looks.colour).flatten(0, 1).index_select(0, cloth)
+    pattern = put(looks.pattern).flatten(0, 1).index_select(0, cloth)
+    texture, share, scale, folds = pattern.split(1, 1)
     flat = torch.stack([at[:, 0] + 0.7 * at[:, 1], at[:, 2]], 1) + 2
     colour = colour.lerp(_texel(bank, texture, flat * scale), share)
     creases = _texel(bank, (texture + 1) % TEXTURES, flat * _FOLDS_PX_PER_M)[:, 1:2]

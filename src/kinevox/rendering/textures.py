@@ -5,16 +5,19 @@ natural pictures, with the straight lines of rooms and the rounded bars that res
 """
 
 from functools import cache
+from string import ascii_letters, digits
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Image
 
 TEXTURES = 160
 SIDE_PX = 256
+_LETTERED = 0.4  # share of the textures
+_LETTERS = list(ascii_letters + digits)
 
 
 def random_colours(rng: np.random.Generator, *shape: int) -> Floats:
@@ -58,9 +61,19 @@ def _heap(rng: np.random.Generator) -> Floats:
             middles = centre + np.arange(1 if kind == 2 else 8)[:, None, None] * step
             bars = (middles + 1.5 * radius * np.outer([-1, 1], along)).astype(np.int32)
             cv2.polylines(picture, list(bars), False, colour, 1 + int(width / 7), cv2.LINE_AA)
+    if rng.random() < _LETTERED:
+        _letter(rng, picture)
     grain = sum(
         cv2.resize(rng.standard_normal((side, side), np.float32), (SIDE_PX,) * 2, interpolation=2)
         * rng.exponential(0.07)
         for side in (3, 8, 24, 64, 160)
     )
     return np.clip(picture * np.exp(grain)[..., None] / 255, 0, 1).astype(np.float32)
+
+
+def _letter(rng: np.random.Generator, picture: Image) -> None:
+    """Signs and prints."""
+    for colour in (255 * random_colours(rng, int(rng.integers(2, 16)))).tolist():
+        word, size = "".join(rng.choice(_LETTERS, rng.integers(2, 9))), rng.uniform(0.6, 1.4) ** 3
+        place, font = rng.integers(-20, SIDE_PX, 2).tolist(), int(rng.integers(5))
+        cv2.putText(picture, word, place, font, size, colour, 1 + int(2.5 * size), cv2.LINE_AA)

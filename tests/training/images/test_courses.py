@@ -14,9 +14,9 @@ from kinevox.core.weights import BACKBONE, LIMB_DEPTH, Weights
 from kinevox.formats.datasets import open_dataset
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.limb_depth import LimbDepthNetwork
+from kinevox.networks.loading import load_onnx
 from kinevox.rendering.filming import Studio
 from kinevox.training.courses import image_course
-from kinevox.training.export import load_onnx
 from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.train import Plan, train

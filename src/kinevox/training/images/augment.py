@@ -3,12 +3,17 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import avg_pool2d, interpolate, pad
 
-from kinevox.rendering.textures import SIDE_PX, textures
+from kinevox.core.arrays import Floats, Mask
+from kinevox.rendering.textures import SIDE_PX, random_colours, textures
 
 _OCCLUDED = 0.33  # share of the pictures
 _CUT_OFF = 0.12  # by the edge of the view
+_BEHIND_FURNITURE = 0.08
+_CROSSED = 0.15  # by a pole or a rope
+_SHADOWED = 0.35
+_GREY = 0.1
 _LARGEST_OCCLUDER_PX = 64  # in a picture 160 high
 
 
@@ -18,10 +23,18 @@ def augment(rng: np.random.Generator, pictures: Tensor) -> Tensor:
         if rng.random() < _OCCLUDED:
             for _ in range(rng.integers(1, 4)):
                 _occlude(rng, picture)
+        if rng.random() < _BEHIND_FURNITURE:
+            _cover(picture, _beyond(rng, picture, np.pi / 2, 0.2), _thing(rng, picture))
+        if rng.random() < _CROSSED:
+            _cross(rng, picture)
+        if rng.random() < _SHADOWED:
+            shade = _thing(rng, picture)[1]
+            picture *= 1 + rng.uniform(0.3, 1.3) * (shade - shade.mean())
     pictures = _distort(rng, pictures)
     for picture in pictures:
         if rng.random() < _CUT_OFF:
-            _cut_off(rng, picture)
+            side = rng.choice(4, p=[0.15, 0.6, 0.15, 0.1]) * np.pi / 2  # most often below
+            _cover(picture, _beyond(rng, picture, side, 0.05), 0)
     return pictures
 
 
@@ -37,17 +50,35 @@ def _occlude(rng: np.random.Generator, picture: Tensor) -> None:
     bank = textures(0, picture.device)
     thing = bank[rng.integers(len(bank)), :, :height, :width]
     place = picture[:, top : top + height, left : left + width]
-    mask = torch.as_tensor(inside, device=picture.device)
-    place.copy_(torch.where(mask, thing if rng.random() < 0.85 else 0.5, place))
+    _cover(place, inside, thing if rng.random() < 0.85 else 0.5)
 
 
-def _cut_off(rng: np.random.Generator, picture: Tensor) -> None:
-    """The black beyond a view's edge, most often below."""
-    _, height, width = picture.shape
-    angle = rng.normal(rng.choice(4, p=[0.15, 0.6, 0.15, 0.1]) * np.pi / 2, 0.15)
-    y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
-    beyond = x * np.cos(angle) + y * np.sin(angle) > rng.uniform(0.05, 0.95)
-    picture.masked_fill_(torch.as_tensor(beyond, device=picture.device), 0)
+def _cross(rng: np.random.Generator, picture: Tensor) -> None:
+    off = _towards(picture, rng.uniform(0, np.pi)) - rng.uniform(-0.7, 0.7)
+    colour = torch.as_tensor(random_colours(rng, 1).T[..., None]).to(picture)
+    _cover(picture, np.abs(off) < rng.uniform(0.008, 0.035), colour)
+
+
+def _beyond(rng: np.random.Generator, picture: Tensor, side: float, nearest: float) -> Mask:
+    """What lies past a straight edge on that side, at least `nearest` of the way out."""
+    return _towards(picture, rng.normal(side, 0.15)) > rng.uniform(nearest, 0.95)
+
+
+def _towards(picture: Tensor, angle: float) -> Floats:
+    y, x = (np.linspace(-1, 1, side) for side in picture.shape[1:])
+    return x * np.cos(angle) + y[:, None] * np.sin(angle)
+
+
+def _thing(rng: np.random.Generator, picture: Tensor) -> Tensor:
+    """A part of a texture, stretched to the picture's size."""
+    bank, side = textures(0, picture.device), rng.integers(SIDE_PX // 6, SIDE_PX * 2 // 3)
+    top, left = rng.integers(SIDE_PX - side, size=2)
+    part = bank[None, rng.integers(len(bank)), :, top : top + side, left : left + side]
+    return interpolate(part, picture.shape[1:], mode="bilinear")[0]
+
+
+def _cover(picture: Tensor, where: Mask, cover: Tensor | float) -> None:
+    picture.copy_(torch.where(torch.as_tensor(where, device=picture.device), cover, picture))
 
 
 def _distort(rng: np.random.Generator, pictures: Tensor) -> Tensor:
@@ -57,12 +88,15 @@ def _distort(rng: np.random.Generator, pictures: Tensor) -> Tensor:
         return torch.as_tensor(values).to(pictures).view(count, -1, 1, 1)
 
     pictures = pictures.contiguous()
-    soft = avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
-    pictures = pictures.lerp(soft, each(rng.uniform(0.1, 1, count)))
+    soft = pad(pictures, (1, 1, 1, 1), "replicate")
+    for axis in (2, 3):  # a box filter, at a fraction of the cost of pooling
+        first, second, third = (soft.narrow(axis, at, pictures.shape[axis]) for at in range(3))
+        soft = first + second + third
+    pictures = pictures.lerp(soft / 9, each(rng.uniform(0, 0.9, count)))
     small = slice(count // 8)  # as if from far away
     pictures[small] = interpolate(avg_pool2d(pictures[small], 2), (height, width), mode="bilinear")
 
-    saturation = rng.uniform(0.4, 1.4, (count, 1, 1)) * (rng.random((count, 1, 1)) > 0.04)
+    saturation = rng.uniform(0.4, 1.4, (count, 1, 1)) * (rng.random((count, 1, 1)) > _GREY)
     gain = np.exp(rng.normal(-0.05, 0.22, (count, 1, 1)) + rng.normal(0, 0.06, (count, 3, 1)))
     mixing = torch.as_tensor(gain * (saturation * np.eye(3) + (1 - saturation) / 3)).to(pictures)
     pictures = (mixing @ pictures.flatten(2)).view_as(pictures) + each(

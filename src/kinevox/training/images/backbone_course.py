@@ -12,16 +12,20 @@ from torch import nn
 from kinevox.core.image_presets import BackbonePreset, Extractor
 from kinevox.core.weights import BACKBONE, LIMB_DEPTH, Model
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
+from kinevox.networks.loading import load_onnx
 from kinevox.training.course import Lesson, Recipe
-from kinevox.training.export import load_onnx
 from kinevox.training.images.backbone_targets import backbone_loss, depth_errors, estimator_loss
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, people, prepare
+from kinevox.training.images.muon import Muon
 from kinevox.training.images.source import Source
 
-_COMPACT = Recipe(12, 1.5e-3, 3_000), Recipe(12, 1.5e-3, 1_500)
+_COMPACT = Recipe(16, 3e-3, 3_000, optimizer=Muon), Recipe(16, 3e-3, 200, optimizer=Muon)
 # Section 4.1. It gives the Depth Estimator only its epochs.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS = 16, 1e-4, (40, 20)
 _VALIDATION_PICTURES = 64
+_SHARED_PARTS = tuple(
+    f"extractor.{part}." for part in ("trunk", "decoder.finest", "decoder.sides", "decoder.merges")
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +55,16 @@ class BackboneCourse:
             ),
             (DepthEstimator, self.preset.estimator, deep, estimator_loss),
         )
+        taught: Any = None
         for index, (build, shape, sources, loss) in enumerate(parts):
             name = self.kind.networks[index]
             anew = self.pretrained and (start is None or not self.fits(name, start.preset))
             network = self._network(build, shape) if anew else build(self.preset)
+            if anew and index and shape == self.preset.backbone:  # it knows people by now
+                for part in ("extractor.trunk", "extractor.decoder"):
+                    known = taught.get_submodule(part).state_dict()
+                    network.get_submodule(part).load_state_dict(known)
+            taught = network
             steps = _PAPER_EPOCHS[index] * sum(source.epoch for source in sources) // _PAPER_BATCH
             as_published = Recipe(_PAPER_BATCH, _PAPER_RATE, steps, drops=())
             recipe = _COMPACT[index] if self.preset.name == "default" else as_published
@@ -87,12 +97,11 @@ class BackboneCourse:
     def _network(
         self, build: type[BackboneNetwork] | type[DepthEstimator], shape: Extractor
     ) -> nn.Module:
-        if self.sibling is None or replace(self.sibling.preset.extractor, attention=0) != shape:
+        alike = replace(shape, attention=0, context=())
+        if self.sibling is None or replace(self.sibling.preset.extractor, attention=0) != alike:
             return build(self.preset, pretrained=True)
         network = build(self.preset)
-        load_onnx(
-            network, self.sibling.path(LIMB_DEPTH.name), ("extractor.trunk.", "extractor.decoder.")
-        )
+        load_onnx(network, self.sibling.path(LIMB_DEPTH.name), _SHARED_PARTS)
         return network
 
     def _batch(self, sources: Sequence[Source], rng: np.random.Generator, count: int) -> Batch:

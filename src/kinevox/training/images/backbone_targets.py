@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy, mse_loss
 
 from kinevox.core.image_presets import BackbonePreset, to_cells
 from kinevox.core.skeleton import HIPS
@@ -58,7 +59,8 @@ def backbone_loss(
         inside = (x >= left) & (x <= right) & (y[:, None] >= top) & (y[:, None] <= bottom)
         open_question = torch.einsum("bpk,bphw->bkhw", unlabelled.float(), inside.float()) > 0
         weights = weights * (~open_question | (targets > 0.01))
-    heat = (weights * (heatmaps - targets) ** 2).sum((0, 2, 3)).mean()
+    error = binary_cross_entropy if preset.logistic else mse_loss
+    heat = (weights * error(heatmaps, targets, reduction="none")).sum((0, 2, 3)).mean()
     given, at, whose = at_roots(sides, keypoints)
     corners = boxes.flatten(0, 1)[whose]
     wanted = torch.cat([at - corners[:, :2], corners[:, 2:] - at], 1)

@@ -16,9 +16,10 @@ from kinevox.networks.limb_depth import LimbDepthNetwork
 from kinevox.training.course import Lesson, Recipe
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, prepare
 from kinevox.training.images.limb_targets import limb_loss
+from kinevox.training.images.muon import Muon
 from kinevox.training.images.source import Source
 
-_COMPACT = Recipe(24, 1.5e-3, 20_000)
+_COMPACT = Recipe(32, 1.5e-3, 15_000, optimizer=Muon)
 # The paper gives no batch size.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS, _PAPER_DROPS = 64, 1e-3, 20, (15, 17)
 _VALIDATION_BATCHES, _VALIDATION_BATCH = 16, 16

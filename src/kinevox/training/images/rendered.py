@@ -13,6 +13,7 @@ from kinevox.rendering.looks import Looks, random_looks
 from kinevox.rendering.painting import Setting, Shots, paint
 from kinevox.rendering.posing import Posed, pose_bodies
 from kinevox.training.bodies import random_sizes
+from kinevox.training.images.seating import seat
 from kinevox.training.images.source import Cuts, padded, strayed
 from kinevox.training.motions import MotionBank
 from kinevox.training.postures import loosen, vary
@@ -20,12 +21,14 @@ from kinevox.training.postures import loosen, vary
 # The seeds of backgrounds and cloth that training never sees.
 VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2
 # Shares of the crops.
-_WITH_NEIGHBOUR = 0.25
-_EMPTY = 0.03
+_WITH_NEIGHBOUR = 0.33
+_EMPTY = 0.02
 _NOWHERE_PX = -1e4
 # A window's first person is this high, as a share of the whole view, through such lenses.
 _LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.42))
 _VIEW_ANGLES = (np.radians(40), np.radians(85))
+# How far a camera usually looks down: one in the hand, and one of a rig.
+_HELD_RADIANS, _MOUNTED_RADIANS = 0.15, 0.28
 _CHILDREN = 0.05
 _FLESH_M = 0.12  # from the outermost joints to a person's box
 
@@ -51,7 +54,8 @@ class Rendered:
         # One crop cannot show how large its person is, so they are all of an adult's size.
         looks, posed = self._people(rng, spots, np.ones(len(spots)))
         joints = posed.joints[:count]
-        extrinsics = _cameras(rng, root(joints), np.exp(rng.uniform(0.6, 2.4, count)))
+        distance = np.exp(rng.uniform(0.6, 2.4, count))
+        extrinsics = _cameras(rng, root(joints), distance, _HELD_RADIANS)
         local = _applied(extrinsics, joints)
         crops = [strayed(rng, framing(0, slopes, size)) for slopes in _flat(local)]
         matrices = np.array([crop.from_image(size) for crop in crops])
@@ -90,9 +94,8 @@ class Rendered:
         focal = whole[1] / 2 / np.tan(rng.uniform(*_VIEW_ANGLES, count) / 2)
         distance = 1.7 * focal / whole[1] / np.exp(rng.uniform(*_LOG_HEIGHT_SHARES, count))
         roots = root(posed.joints[first])
-        extrinsics = _cameras(
-            rng, roots, distance.clip(2), astray=0.35 * np.divide(whole, focal[:, None])
-        )
+        astray = 0.35 * np.divide(whole, focal[:, None])
+        extrinsics = _cameras(rng, roots, distance.clip(2), _MOUNTED_RADIANS, astray)
         # The window is a part of the view around the first person, so the axis may lie outside it.
         seen_at = focal[:, None] * _flat(_applied(extrinsics, roots[:, None]))[:, 0] + np.divide(
             whole, 2
@@ -125,7 +128,7 @@ class Rendered:
         """People of those sizes at those spots (P, 2) of the floor."""
         rows = self.bank.sample_rows(rng, 2 * len(spots))
         poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(spots), -1, 3))
-        poses = loosen(rng, poses)
+        poses = loosen(rng, seat(rng, poses))
         poses *= (sizes / body_size(poses))[:, None, None]
         poses[..., :2] += spots[:, None]
         looks = random_looks(rng, len(spots))
@@ -139,14 +142,18 @@ def _around(rng: np.random.Generator, count: int, reach_m: float) -> Floats:
 
 
 def _cameras(
-    rng: np.random.Generator, targets: Floats, distance: Floats, astray: Floats | None = None
+    rng: np.random.Generator,
+    targets: Floats,
+    distance: Floats,
+    usual: float,
+    astray: Floats | None = None,
 ) -> Floats:
-    """Level cameras (B, 3, 4) that look at targets (B, 3), mostly from a little above.
+    """Level cameras (B, 3, 4) that look at targets (B, 3), mostly from the `usual` angle above.
 
     Each may aim past its target by up to `astray` (B, 2), as slopes to the side and upwards.
     """
     count = len(targets)
-    above = rng.normal(0.15, 0.2, count) + (rng.random(count) < 0.12) * rng.uniform(0, 0.7, count)
+    above = rng.normal(usual, 0.2, count) + (rng.random(count) < 0.12) * rng.uniform(0, 0.7, count)
     above = above.clip(np.arcsin(((0.15 - targets[:, 2]) / distance).clip(-0.5, 0.5)), 1.2)
     heading = rng.uniform(0, 2 * np.pi, count)
     level = np.cos(above)
