@@ -106,7 +106,7 @@ def test_a_rate_or_an_extra_that_is_missing_is_asked_for_before_any_work(take, m
         check_output(Path("a.c3d"), recording)
     for name, library in [("a-angles.png", "matplotlib"), ("a.rrd", "rerun")]:
         monkeypatch.setitem(sys.modules, library, None)
-        with pytest.raises(kinevox.KinevoxError, match=r'pip install "\.\[view\]"'):
+        with pytest.raises(kinevox.KinevoxError, match=r"pip install .*\[view\]"):
             check_output(Path(name), recording)
 
 

@@ -60,7 +60,7 @@ def test_a_c3d_that_was_cut_short_replaces_nothing(tmp_path, monkeypatch):
     def run_out_of_room(self, path):
         write(self, path)
         with open(path, "r+b") as file:  # noqa: PTH123
-            file.truncate(file.seek(0, 2) - 16)
+            file.truncate(1000)
 
     monkeypatch.setattr(ezc3d.c3d, "write", run_out_of_room)
     (tmp_path / "a.c3d").write_text("earlier")

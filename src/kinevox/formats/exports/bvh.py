@@ -8,11 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.armature import Bone, fit_armature
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.rotations import smooth_euler
-from kinevox.formats.exports.table import rows_as_text
+from kinevox.formats.exports.table import rows_as_text, write_table
 
 _CM = 100
 _GAP_BONE_M = np.array([0, 0, -0.02])
@@ -42,9 +41,7 @@ def write_bvh(result: Result, path: Path) -> None:
         f"Frames: {clock.count}",
         f"Frame Time: {1 / clock.rate:.9f}",
     ]
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in header)
-        file.writelines(rows_as_text(" ".join(["%.4f"] * values.shape[1]), *values.T))
+    write_table(path, header, rows_as_text(" ".join(["%.4f"] * values.shape[1]), *values.T))
 
 
 def _hierarchy(bone: Bone, orders: dict[Bone, str]) -> Iterator[str]:

@@ -1,39 +1,48 @@
 """Tidy tables of joints and of joint angles. They hold no text from users' files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.anatomy import joint_angles
 from kinevox.core.result import Result
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS
-from kinevox.formats.atomic import replacing
+from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.formats.exports.people import upright_joints
-from kinevox.formats.exports.table import rows_as_text
+from kinevox.formats.exports.table import pieces, rows_as_text, write_table
+
+_KEYS = "frame,time,track"
 
 
 def write_joints(result: Result, path: Path) -> None:
     """A row for one joint of one person in one frame, in metres on the result's own axes."""
-    columns = {name: np.repeat(column, JOINTS) for name, column in _keys(result).items()}
-    columns["joint"] = np.tile(np.array(JOINT_NAMES, object), len(result))
-    columns |= dict(zip("xyz", result.joints.reshape(-1, 3).T, strict=True))
-    columns |= {"confidence": result.confidence.ravel(), "views": result.views.ravel()}
-    _write(path, "%d,%.6f,%d,%s,%.6f,%.6f,%.6f,%.4f,%d", columns)
+    pose = "\n".join(f"%s,{name},%.6f,%.6f,%.6f,%.4f,%d" for name in JOINT_NAMES)
+
+    def body() -> Iterator[str]:
+        for rows in pieces(len(result)):
+            keys = _keys(result, rows)
+            values = *result.joints[rows].T, result.confidence[rows].T, result.views[rows].T
+            by_joint = zip(*values, strict=True)
+            yield from rows_as_text(pose, *(cell for own in by_joint for cell in (keys, *own)))
+
+    write_table(path, [f"{_KEYS},joint,x,y,z,confidence,views"], body())
 
 
 def write_angles(result: Result, path: Path) -> None:
     """A row for one person in one frame, in degrees."""
-    angles = joint_angles(upright_joints(result))
-    _write(path, "%d,%.6f,%d" + ",%.2f" * len(angles), _keys(result) | angles)
+    names = list(joint_angles(upright_joints(result, slice(0))))
+
+    def body() -> Iterator[str]:
+        for rows in pieces(len(result)):
+            angles = joint_angles(upright_joints(result, rows)).values()
+            yield from rows_as_text("%s" + ",%.2f" * len(names), _keys(result, rows), *angles)
+
+    write_table(path, [",".join([_KEYS, *names])], body())
 
 
-def _keys(result: Result) -> dict[str, np.ndarray]:
+def _keys(result: Result, rows: slice) -> np.ndarray:
+    """Each row's first three cells."""
     # A table has no place to say that its times are only assumed, so it then states none.
-    time = np.full(len(result), np.nan) if result.metadata.fps_assumed else result.time
-    return {"frame": result.frame, "time": time, "track": result.track}
-
-
-def _write(path: Path, template: str, columns: dict[str, np.ndarray]) -> None:
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
-        file.write(",".join(columns) + "\n")
-        file.writelines(rows_as_text(template, *columns.values()))
+    time = result.time[rows] * (np.nan if result.metadata.fps_assumed else 1)
+    text = "".join(rows_as_text("%d,%.6f,%d", result.frame[rows], time, result.track[rows]))
+    return np.array(text.splitlines(), object)

@@ -22,6 +22,8 @@ def write_json(result: Result, path: Path) -> None:
         "bones": BONES,
         "metadata": orjson.Fragment(metadata_to_json(result.metadata)),
     }
+    # Plain views, since orjson knows no memory maps.
+    columns = {key: np.asarray(getattr(result, key)) for key in _PERSON_KEYS}
     numbers = result.processed_frames
     starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))
     with replacing(path) as temporary, temporary.open("wb") as file:
@@ -32,7 +34,7 @@ def write_json(result: Result, path: Path) -> None:
                 "frame": number,
                 "time": result.time[start] if stop > start else number / result.metadata.fps,
                 "people": [
-                    {key: getattr(result, key)[row] for key in _PERSON_KEYS}
+                    {key: column[row] for key, column in columns.items()}
                     for row in range(start, stop)
                 ],
             }

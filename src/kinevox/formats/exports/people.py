@@ -1,6 +1,7 @@
 """A result as each person's movement in the upright world, on one even clock."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ _MOST_SKIPPED_FRAMES = 18_000
 _CUT_S = 2.0  # no track lasts through so long a jump, so closing it bends nobody's movement
 # In a file with a row for every frame. One person for nine hours at 60 fps, or 1 GB of C3D.
 _LIMIT_POSES = 2_000_000
+_EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,24 +49,22 @@ class Clock:
             )
 
 
-def upright_joints(result: Result) -> Floats:
+def upright_joints(result: Result, rows: slice | Ints = _EVERY_ROW) -> Floats:
     """(N, 23, 3) with Z up and the floor at zero."""
     transform = result.metadata.rig.to_upright
-    return result.joints @ transform[:3, :3].T + transform[:3, 3]
+    return result.joints[rows] @ transform[:3, :3].T + transform[:3, 3]
 
 
-def motions(result: Result) -> list[Motion]:
-    """Everyone, in the order of their tracks."""
-    joints, order = upright_joints(result), np.argsort(result.track, kind="stable")
+def motions(result: Result) -> Iterator[Motion]:
+    """Everyone in turn, in the order of their tracks."""
+    order = np.argsort(result.track, kind="stable")
     tracks, starts = np.unique(result.track[order], return_index=True)
-    return [
-        Motion(track, rows, joints[rows])
-        for track, rows in zip(tracks.tolist(), np.split(order, starts[1:]), strict=False)
-    ]
+    for track, rows in zip(tracks.tolist(), np.split(order, starts[1:]), strict=False):
+        yield Motion(track, rows, upright_joints(result, rows))
 
 
 def clock_of(result: Result) -> Clock:
-    frames, fps = np.union1d(result.processed_frames, result.frame), result.metadata.fps
+    frames, fps = result.processed_frames, result.metadata.fps
     jumps = np.diff(frames)
     cuts = jumps > max(_CUT_S * fps, 2)
     step = int(np.gcd.reduce(jumps)) if not cuts.all() else 1

@@ -1,15 +1,30 @@
-"""Rows of numbers as text."""
+"""Rows in pieces, so that a long take never lies in memory as text or as Python's numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
-_BATCH_ROWS = 10_000  # as Python's numbers, all of a long take's would fill the memory
+from kinevox.formats.atomic import replacing
+
+_PIECE_ROWS = 1000
+
+
+def pieces(count: int) -> Iterator[slice]:
+    """That many rows, a few at a time."""
+    return (slice(at, min(at + _PIECE_ROWS, count)) for at in range(0, count, _PIECE_ROWS))
 
 
 def rows_as_text(template: str, *columns: np.ndarray, gap: str = "") -> Iterator[str]:
     """Lines by a %-template, many at a time. `gap` is written for NaN."""
     line = template + "\n"
-    for start in range(0, len(columns[0]), _BATCH_ROWS):
-        batch = (column[start : start + _BATCH_ROWS].tolist() for column in columns)
-        yield "".join(line % row for row in zip(*batch, strict=True)).replace("nan", gap)
+    for rows in pieces(len(columns[0])):
+        cells = (column[rows].tolist() for column in columns)
+        yield "".join(line % row for row in zip(*cells, strict=True)).replace("nan", gap)
+
+
+def write_table(path: Path, header: Iterable[str], body: Iterable[str]) -> None:
+    """The header's lines, and then text from `rows_as_text`."""
+    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in header)
+        file.writelines(body)

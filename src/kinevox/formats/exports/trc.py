@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import clock_of, motions, require_modest
-from kinevox.formats.exports.table import rows_as_text
+from kinevox.formats.exports.table import rows_as_text, write_table
 
 # As Pose2Sim turns a world with Z up, so that its files and these of one take lie together.
 _AXES = [1, 2, 0]
@@ -47,7 +46,6 @@ def write_trc(result: Result, path: Path) -> None:
         [],
     ]
     row = "\t".join(["%d", *["%.6f"] * (1 + 3 * width)])
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
-        file.writelines("\t".join(map(str, line)) + "\n" for line in header)
-        # OpenSim miscounts a row that ends in empty cells.
-        file.writelines(rows_as_text(row, frames, times, *positions.T, gap="NaN"))
+    # OpenSim miscounts a row that ends in empty cells.
+    body = rows_as_text(row, frames, times, *positions.T, gap="NaN")
+    write_table(path, ("\t".join(map(str, line)) for line in header), body)
