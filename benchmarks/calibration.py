@@ -43,8 +43,8 @@ def cells(score):
 
 def calibrated_run(folder, scratch, lenses=None, size=None):
     """As a user would: calibrate, save, and run with that file."""
-    recording = kinevox.open_recording(folder, uncalibrated=True, image_size=size)
-    found = solving.calibrate(solving.with_lenses(recording, lenses) if lenses else recording)
+    recording = kinevox.open_recording(folder, uncalibrated=True, image_size=size, lenses=lenses)
+    found = solving.calibrate(recording)
     found.save(scratch / "found.toml")
     return found, kinevox.run(kinevox.open_recording(folder, calibration=scratch / "found.toml"))
 
@@ -129,9 +129,7 @@ def synthetic(data, scratch):
             )
             folder = write_take(scratch / f"{views}-{seed}", take.frames, starts, length)
             write_calibration(scratch / "lenses.toml", rig)
-            known = solving.with_lenses(
-                kinevox.open_recording(folder, uncalibrated=True), scratch / "lenses.toml"
-            )
+            known = kinevox.open_recording(folder, lenses=scratch / "lenses.toml")
             for given, recording in zip(scores, (known, with_sizes_only(known)), strict=True):
                 with suppress(solving.NotCalibrated):
                     found = solving.calibrate(recording)

@@ -78,7 +78,7 @@ def caliscope(folder, cameras, rotation_count=0, key="cameras."):
         )
         for index, c in enumerate(cameras)
     ]
-    ignored = toml_table(f"{key}9", cameras[0], "rotation = [0, 0, 0]\nignore = true")
+    ignored = toml_table(f"{key}999", cameras[0], "rotation = [0, 0, 0]\nignore = true")
     return put(folder / "camera_array.toml", "".join(tables) + ignored)
 
 

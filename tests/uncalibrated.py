@@ -9,7 +9,6 @@ from scipy.signal import fftconvolve
 from studio import FPS, walk, write_recording
 
 import kinevox
-from kinevox.calibration import solving
 from kinevox.core.skeleton import root
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.training.bodies import turned
@@ -55,8 +54,8 @@ def write_views(folder, rig, frames, starts=None, lengths=None):
 
 
 def opened(folder, lenses=True):
-    recording = kinevox.open_recording(folder, uncalibrated=True, image_size=SIZE)
-    return solving.with_lenses(recording, folder.parent / "lenses.toml") if lenses else recording
+    known = {"lenses": folder.parent / "lenses.toml"} if lenses else {"image_size": SIZE}
+    return kinevox.open_recording(folder, uncalibrated=True, **known)
 
 
 def room_sound(seconds, seed):

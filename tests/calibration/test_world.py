@@ -9,7 +9,7 @@ from mishaps import by_number, resaved, strollers, transform
 from studio import error_mm, film, ring, walk, write_recording
 
 import kinevox
-from kinevox.calibration.survey import survey_ahead
+from kinevox.calibration.survey import survey_ahead, survey_behind
 from kinevox.calibration.world import ADULT_HEIGHT_M, degrees_between
 from kinevox.core.skeleton import body_size
 from kinevox.evaluation.takes import STANDARD_FAULTS
@@ -121,3 +121,27 @@ def test_a_room_that_is_empty_for_long_still_gives_its_world(tmp_path, first):
     saved = resaved(RIG, transform(), 1000, UNSTATED)
     result = kinevox.run(replace(recording, rig=saved, numbers=range(2000)))
     assert error_mm(result.joints[:, :17], person[:, :17]) < 15
+
+
+def stated_floors(result):
+    lines = " ".join(result.metadata.notes)
+    return [float(metres) for metres in re.findall(r"the floor at (\S+) m", lines)]
+
+
+def test_the_result_has_the_floor_that_was_stated_though_someone_stands_below_it(tmp_path):
+    people = [
+        walk(20, start=(x, -0.4), ground=-0.25 * (x == 0)) for x in (-1.5, -0.75, 0, 0.75, 1.5)
+    ]
+    result = run_in(tmp_path, ring(4), people, ring(4))
+    assert stated_floors(result) == pytest.approx([0], abs=0.03)
+    assert -result.metadata.rig.to_upright[2, 3] == pytest.approx(
+        stated_floors(result)[0], abs=0.005
+    )
+
+
+def test_the_whole_take_corrects_a_floor_that_a_sample_put_on_a_box(networks):
+    on_a_box = by_number(film(RIG, [walk(8, ground=0.5)]))
+    ahead = survey_ahead(RIG, [on_a_box], networks.depth, None)
+    behind = survey_behind(ahead, SAMPLE, networks.depth, None, 30)
+    floors = [-survey.rig.to_upright[2, 3] for survey in (ahead, behind)]
+    assert floors == pytest.approx([0.5, 0], abs=0.04)

@@ -85,5 +85,5 @@ def test_real_panoptic_truth_has_three_people_of_human_size(data):
 
 def test_a_file_that_is_not_the_truth_is_explained(tmp_path):
     (tmp_path / "actorsGT.mat").write_text("not a matrix")
-    with pytest.raises(KinevoxError, match=r"Cannot read .*actorsGT\.mat"):
+    with pytest.raises(KinevoxError, match=r"actorsGT\.mat is not the truth of shelf"):
         read_actors(tmp_path / "actorsGT.mat", "shelf")

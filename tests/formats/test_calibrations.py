@@ -101,7 +101,7 @@ def test_vicons_lens_runs_from_the_filmed_pixel_to_the_ideal_one(studio):
 )
 def test_colmaps_lenses_at_a_slope_of_one_half(studio, model, terms, bent):
     path = tools.put(studio.folder / "cameras.txt", f"7 {model} 640.5 360.5 {terms}\n")
-    (camera,) = read_lenses(path)
+    camera = read_lenses(path)[0].camera
     assert camera.project(np.array([1.0, 0, 2])) == pytest.approx([640 + 900 * bent, 360], abs=0.01)
 
 
@@ -205,7 +205,7 @@ def test_real_opencap_files_hold_only_a_lens(data):
     for path in paths:
         with pytest.raises(KinevoxError, match="has no extrinsics"):
             read_calibration(path)
-        (lens,) = read_lenses(path)
+        (lens,) = (entry.camera for entry in read_lenses(path))
         assert lens.size == (720, 1280)
         assert lens.matrix[:2, 2] == pytest.approx([360, 640], abs=2)
 

@@ -42,8 +42,6 @@ def test_a_pose2sim_trial_takes_the_batchs_calibration_and_its_synchronised_keyp
     for folder in ("pose", "pose-sync", "pose-associated"):
         for name in ("cam01", "cam02"):
             studio.openpose(f"Trial_1/{folder}/{name}_json", [0])
-    with pytest.raises(NoCalibration):  # a folder above is not yet known for a project
-        open_recording(studio.folder / "Trial_1")
     studio.path("Config.toml").touch()
     assert sources(studio, "Trial_1") == [f"Trial_1/pose-sync/cam0{n}_json" for n in (1, 2)]
 
@@ -151,3 +149,30 @@ def test_a_colmap_project_with_a_folder_for_each_camera(studio):
     for name in ("left", "right"):
         studio.images(f"images/{name}", [0, 1])
     assert sources(studio) == ["images/left", "images/right"]
+
+
+@pytest.mark.parametrize("place", ["", "Calibration"])
+def test_takes_share_the_calibration_beside_them(studio, place, monkeypatch):
+    tools.pose2sim(studio.folder / place, cameras("left", "right"))
+    videos(studio, "walk/left.mp4", "walk/right.mp4")
+    tools.put(studio.folder / "calibration-notes.toml", "matrix = broken")
+    monkeypatch.chdir(studio.folder / "walk")
+    assert open_recording(".").rig.cameras[1].translation == pytest.approx([1, 1, 4])
+
+
+@pytest.mark.parametrize(
+    ("name", "names"), [("run.toml", ("left", "right")), ("calibration.toml", ("a", "b"))]
+)
+def test_another_takes_or_another_rigs_calibration_is_not_borrowed(studio, name, names):
+    studio.calibration(*names, name=name)
+    videos(studio, "walk/left.mp4", "walk/right.mp4")
+    with pytest.raises(NoCalibration, match="walk holds no calibration"):
+        open_recording(studio.folder / "walk")
+
+
+def test_two_calibrations_beside_a_take_must_agree(studio):
+    studio.calibration("left", name="calibration-monday.toml")
+    studio.calibration("left", name="calibration-friday.toml", focal=300)
+    videos(studio, "walk/left.mp4")
+    with pytest.raises(KinevoxError, match="calibrations that differ"):
+        open_recording(studio.folder / "walk")

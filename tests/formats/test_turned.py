@@ -90,3 +90,15 @@ def test_a_vicon_camera_films_the_middle_of_its_sensor(studio):
     assert camera.matrix[:2].ravel() == pytest.approx([200, 0, 37, 0, 204, 53])
     studio.video("cam_0.avi", 1, size=(60, 80))
     assert open_recording(studio.folder).rig.cameras[0].matrix[0, 0] == pytest.approx(100)
+
+
+@pytest.mark.parametrize("footage", ["video", "keypoints"])
+def test_a_lens_that_was_calibrated_on_its_side_serves_upright_footage(studio, footage):
+    file = tools.qualisys(studio.folder / "lenses", [UPRIGHT.turned(1)], viewrotation=90)
+    studio.video("cam_0.mp4", 1, size=UPRIGHT.size) if footage == "video" else detect(
+        studio, UPRIGHT
+    )
+    rig = open_recording(studio.folder, lenses=file).rig
+    assert rig.cameras[0].size == UPRIGHT.size and "lenses" not in rig.unknown
+    np.testing.assert_allclose(rig.cameras[0].matrix, UPRIGHT.matrix, atol=1e-6)
+    np.testing.assert_allclose(rig.cameras[0].rotation[1], [0, 0, -1], atol=1e-9)  # it is level

@@ -63,7 +63,7 @@ def test_lenses_alone_are_no_calibration(studio):
     path = studio.calibration("a")
     lines = path.read_text().splitlines()
     path.write_text("\n".join(line for line in lines if not line.startswith(("rot", "trans"))))
-    assert read_lenses(path)[0].matrix[0, 0] == 200
+    assert read_lenses(path)[0].camera.matrix[0, 0] == 200
     with pytest.raises(KinevoxError, match=r"no extrinsics.*--intrinsics"):
         read_calibration(path)
 

@@ -6,17 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.figures import (
-    SHARED_JOINTS,
-    WILD_M,
-    Figures,
-    Meetings,
-    least,
-    meet,
-    same_frame,
-)
+from kinevox.calibration.figures import SHARED_JOINTS, Figures
+from kinevox.calibration.meetings import WILD_M, Meetings, meet
+from kinevox.calibration.pairing import least, same_frame
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
+from kinevox.core.rotation import nearest_rotation
 
 # Two cameras can vouch for a person to a third if they agree this well, from different sides.
 _VOUCHED_M, _VOUCHED_SINE = 0.07, 0.25
@@ -171,9 +166,7 @@ def _reprojection(people: Meetings, figures: Figures, rows: Ints, *, turn: bool 
     sight = (people.joints - figures.camera.centre) / people.size[:, None, None]
     rays = figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
     if turn:
-        left, _, right = np.linalg.svd((share[..., None] * rays).transpose(0, 2, 1) @ sight)
-        left[..., 2] *= np.linalg.det(left @ right)[:, None]
-        rays = rays @ left @ right
+        rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
     miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), WILD_M) * share).sum(1)
     return np.where(sure.sum(1) >= SHARED_JOINTS, miss, np.inf)
 

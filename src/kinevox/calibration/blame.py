@@ -5,7 +5,7 @@ import numpy as np
 from kinevox.calibration import faults
 from kinevox.calibration.agreement import Agreement
 from kinevox.calibration.faults import Fault
-from kinevox.calibration.figures import WILD_M
+from kinevox.calibration.meetings import WILD_M
 from kinevox.core.arrays import Floats
 
 # Sound cameras miss by 2 to 7 cm, which is the detector's doing. One that misses by more than the

@@ -1,11 +1,7 @@
-"""People as one camera sees them, and where two cameras' figures meet.
-
-Nothing here needs the world's unit or its up. Every miss is measured against the person's own
-size, and so comes out in metres for an average adult.
-"""
+"""People as one camera sees them, before the world's unit or its up is known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,7 +9,7 @@ import numpy as np
 
 from kinevox.calibration.level import levelled
 from kinevox.calibration.sample import Sample
-from kinevox.core.arrays import Floats, Ints, Mask, unit
+from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
@@ -24,17 +20,7 @@ _JOINTS = 17  # every detector has these
 # A keypoint less sure than this says more about the detector than about the cameras.
 _SURE = 0.3
 SHARED_JOINTS = 6  # fewer agree by chance
-# How far two views' middles of a person pass each other, against one view's error in range.
-_MIDDLE_M, _RANGE_SHARE = 0.03, 0.07
-# A joint may slide along its ray from the network's depth, at this share of the distance.
-_SLIDE_SHARE = 0.14
-# What it adds to the miss if one view takes the person for e times the size that the other does.
-_SIZE_MISS_M = 0.15
-WILD_M = 0.4  # no one joint counts for more
-_STRANGERS_M = 0.25
-_HALF_WORTH_M = 0.04
-# One view may see only the legs and the other only the trunk, and each may misjudge the range.
-_MIDDLES_APART_M, _SIZES_APART = 0.6, 1.7
+_PIECE_FRAMES = 200  # lifted at once; the depth network takes 10 kB for a sighting
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +44,10 @@ class Figures:
         model: Model,
     ) -> Self:
         """`up` (3,), on the camera's axes, need only be rough. `frames` ascend."""
-        parts = [sample[number][sample[number].view == view] for number in frames]
-        own, frame = Sightings.join(parts), np.repeat(frames, [len(part) for part in parts])
-        sure = (own.confidence >= _SURE) & np.isin(np.arange(own.confidence.shape[1]), BODY)
-        rows = np.intersect1d(usable(own), np.flatnonzero(sure.sum(1) >= SHARED_JOINTS))
-        own, sure = replace(own[rows], view=0 * rows), sure[rows, :_JOINTS]
-        ranges = np.zeros(sure.shape)
-        if len(rows):
-            rays = estimate_rays(own, Rig((levelled(camera, up),)), model)
-            ranges = rays.root_range[:, None] + rays.depth[:, :_JOINTS]
-        keypoints = np.where(sure[..., None], own.keypoints[:, :_JOINTS], camera.matrix[:2, 2])
-        return cls(camera, frame[rows], keypoints, sure, ranges)
+        rig = Rig((levelled(camera, up),))
+        starts = range(0, len(frames) or 1, _PIECE_FRAMES)
+        parts = [_read(rig, sample, view, frames[at : at + _PIECE_FRAMES], model) for at in starts]
+        return cls(camera, *map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def directions(self) -> Floats:
@@ -78,7 +57,7 @@ class Figures:
     @cached_property
     def middles(self) -> Floats:
         """(S, 3): metres from the camera to each figure, on the world's axes."""
-        return _mean(self.directions * self.ranges[..., None], self.sure)
+        return sure_mean(self.directions * self.ranges[..., None], self.sure)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
@@ -91,107 +70,23 @@ class Figures:
         return Figures(self.camera, *kept)
 
 
-@dataclass(frozen=True, eq=False)
-class Meetings:
-    """Pairs of figures that are each other's best match, and the person that they make."""
-
-    frame: Ints  # (M,)
-    rows: Ints  # (M, 2) of the two cameras' figures
-    miss: Floats  # (M,) the mean gap between their rays
-    size: Floats  # (M,) the calibration's units for each metre of an average adult
-    sine: Floats  # (M,) of the angle between the two lines of sight
-    joints: Floats  # (M, 17, 3) in the calibration's units
-    sure: Mask  # (M, 17)
-
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def __getitem__(self, rows: Ints | Mask) -> "Meetings":
-        return Meetings(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def join(cls, parts: Sequence["Meetings"]) -> "Meetings":
-        """Of at least one part."""
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
-
-    @property
-    def middles(self) -> Floats:
-        """(M, 3)."""
-        return _mean(self.joints, self.sure)
-
-    @property
-    def worth(self) -> float:
-        """Their number, with each counted by how closely it fits."""
-        return float((1 / (1 + (self.miss / _HALF_WORTH_M) ** 2)).sum())
+def _read(
+    rig: Rig, sample: Sample, view: int, frames: Sequence[int], model: Model
+) -> tuple[Ints, Floats, Mask, Floats]:
+    """The arrays of `Figures`, through a rig of that view's camera alone."""
+    parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
+    own, frame = Sightings.join(parts), np.repeat(frames, [len(part) for part in parts])
+    sure = (own.confidence >= _SURE) & np.isin(np.arange(own.confidence.shape[1]), BODY)
+    rows = np.intersect1d(usable(own), np.flatnonzero(sure.sum(1) >= SHARED_JOINTS))
+    own, sure = replace(own[rows], view=0 * rows), sure[rows, :_JOINTS]
+    ranges = np.zeros(sure.shape)
+    if len(rows):
+        rays = estimate_rays(own, rig, model)
+        ranges = rays.root_range[:, None] + rays.depth[:, :_JOINTS]
+    keypoints = np.where(sure[..., None], own.keypoints[:, :_JOINTS], rig.cameras[0].matrix[:2, 2])
+    return frame[rows], keypoints, sure, ranges
 
 
-def same_frame(first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    """Every pair of rows that share a frame number. The `second` numbers ascend."""
-    start, stop = np.searchsorted(second, first), np.searchsorted(second, first, "right")
-    rows = np.repeat(np.arange(len(first)), stop - start)
-    return rows, start[rows] + np.arange(len(rows)) - np.searchsorted(rows, rows)
-
-
-def meet(first: Figures, second: Figures) -> Meetings:
-    a, b = same_frame(first.frame, second.frame)
-    baseline = second.camera.centre - first.camera.centre
-    near = _could_meet(first.middles[a], second.middles[b], baseline)
-    a, b = a[near], b[near]
-    sure = first.sure[a] & second.sure[b]
-    enough = sure.sum(1) >= SHARED_JOINTS
-    a, b, sure = a[enough], b[enough], sure[enough]
-    ray_a, ray_b = first.directions[a], second.directions[b]
-    pose_a, pose_b = ray_a * first.ranges[a, :, None], ray_b * second.ranges[b, :, None]
-    middle_a, middle_b = _mean(pose_a, sure), _mean(pose_b, sure)
-    sizes = _sizes(middle_a, middle_b, baseline)
-    ahead = (sizes > 0).all(1)
-    sizes[~ahead] = 1
-    size = np.sqrt(sizes.prod(1))
-    pose_a, pose_b = sizes[:, :1, None] * pose_a, baseline + sizes[:, 1:, None] * pose_b
-    gap = pose_a - pose_b
-    # Each joint's least squares: slide by x along the first ray and by y along the second.
-    cos, own = _dot(ray_a, ray_b), 1 + _SLIDE_SHARE**2
-    along_a, along_b = _dot(gap, ray_a), _dot(gap, ray_b)
-    x, y = np.array([cos * along_b - own * along_a, own * along_b - cos * along_a]) / (
-        own**2 - cos**2
-    )
-    left = np.sqrt(np.maximum(_dot(gap, gap) + x * along_a - y * along_b, 0)) / size[:, None]
-    miss = (np.minimum(left, WILD_M) * sure).sum(1) / sure.sum(1)
-    miss = np.where(ahead, np.hypot(miss, _SIZE_MISS_M * np.log(sizes[:, 0] / sizes[:, 1])), np.inf)
-    joints = (
-        first.camera.centre + (pose_a + x[..., None] * ray_a + pose_b + y[..., None] * ray_b) / 2
-    )
-    sine = np.linalg.norm(np.cross(unit(middle_a), unit(middle_b)), axis=1)
-    every = Meetings(first.frame[a], np.column_stack([a, b]), miss, size, sine, joints, sure)
-    return every[(miss < _STRANGERS_M) & (miss <= least(miss, a)[a]) & (miss <= least(miss, b)[b])]
-
-
-def least(values: Floats, groups: Ints, count: int | None = None) -> Floats:
-    """The least value of each group, and infinity for a group with none."""
-    lowest = np.full(groups.max(initial=0) + 1 if count is None else count, np.inf)
-    np.minimum.at(lowest, groups, values)
-    return lowest
-
-
-def _could_meet(first: Floats, second: Floats, baseline: Floats) -> Mask:
-    """(N,): a quick test on the middles alone, which spares most pairs a look at their joints."""
-    sizes = _sizes(first, second, baseline)
-    gap = np.linalg.norm(sizes[:, :1] * first - sizes[:, 1:] * second - baseline, axis=1)
-    return (gap < _MIDDLES_APART_M * sizes.min(1)) & (sizes.max(1) < _SIZES_APART * sizes.min(1))
-
-
-def _sizes(first: Floats, second: Floats, baseline: Floats) -> Floats:
-    """(N, 2): the factors, nearly equal, that bring two cameras' middles (N, 3) together."""
-    alike = (_MIDDLE_M / _RANGE_SHARE) ** 2 / 2
-    aa, bb, ab = alike + np.array([_dot(first, first), _dot(second, second), _dot(first, second)])
-    along_a, along_b = first @ baseline, -second @ baseline
-    solved = bb * along_a + ab * along_b, ab * along_a + aa * along_b
-    return np.column_stack(solved) / (aa * bb - ab * ab)[:, None]
-
-
-def _dot(first: Floats, second: Floats) -> Floats:
-    return np.einsum("...i,...i", first, second)
-
-
-def _mean(points: Floats, sure: Mask) -> Floats:
+def sure_mean(points: Floats, sure: Mask) -> Floats:
+    """(S, K, 3) to (S, 3)."""
     return np.einsum("sk,ski->si", sure / sure.sum(1, keepdims=True), points)

@@ -20,7 +20,7 @@ from kinevox.calibration.repairs import (
     step_repairs,
     twist_repairs,
 )
-from kinevox.calibration.sample import Sample, in_one_view, spread
+from kinevox.calibration.sample import Sample, head_counts, in_one_view, spread
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.voxel.depth import Model
@@ -56,17 +56,18 @@ def diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None = None) -
     and inversions are reported.
     """
     probe = max(round(_PROBE_S * fps), 1) if fps else 0
-    shared = [number for number in sorted(sample) if len(set(sample[number].view)) > 1]
+    numbers, counts = head_counts(sample)
+    shared = numbers[(counts > 0).sum(1) > 1].tolist()
     moments = np.array(spread(shared, _MOMENTS), int)
     frames = np.intersect1d([moments, moments + probe], shared).astype(int)
     ups = [_rough_up(rig, view, sample, model) for view in range(len(rig))]
 
-    def figures(view: int, numbers: list[int]) -> Figures:
-        return Figures.of(rig.cameras[view], ups[view], sample, view, numbers, model)
+    def figures(view: int, at: list[int]) -> Figures:
+        return Figures.of(rig.cameras[view], ups[view], sample, view, at, model)
 
     @cache
     def throughout(view: int) -> Figures:
-        numbers, reach = np.array(sorted(sample)), REACH_S * (fps or 0)
+        reach = REACH_S * (fps or 0)
         near = np.searchsorted(frames, numbers - reach) < np.searchsorted(frames, numbers + reach)
         return figures(view, numbers[near].tolist())
 

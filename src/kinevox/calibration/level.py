@@ -5,11 +5,13 @@ pose when it is told the true pitch. People near and far stand on one floor. And
 held nearly level, at about a person's height.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from kinevox.calibration.world import degrees_between
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
@@ -27,6 +29,7 @@ _POSTURE_SHARE = 0.5
 # The network is run at these pitches below the horizon, and its answers are interpolated.
 _PITCHES = np.radians(np.arange(-40, 91, 10.0))
 _FINE_PITCHES = np.radians(np.arange(-40, 90, 0.5))
+_FINELY = CubicSpline(_PITCHES, np.eye(len(_PITCHES)))(_FINE_PITCHES)
 _ROLLS = np.radians(np.arange(-180, 180, 0.5))
 _USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
 # Most pictures are level to within the first angle, and a few to within the second. Either may be
@@ -66,14 +69,14 @@ def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
     rays = estimate_rays(copies, guesses, model)
 
     def finely(values: Floats) -> Floats:
-        return CubicSpline(_PITCHES, values.reshape(len(_PITCHES), -1))(_FINE_PITCHES)
+        return _FINELY @ values.reshape(len(_PITCHES), -1)
 
     doubt = finely(_vagueness(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
     own_heights, log_sigmas = map(finely, _heights(rays))
     heights, uneven = _common_height(own_heights, log_sigmas, weight)
     cost = _VAGUENESS_COST * doubt + uneven + finely(leaning)[:, 0]
-    cost += surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
-    cost += surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
+    cost += _surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
+    cost += _surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
     pitch = _FINE_PITCHES[cost.argmin()]
     roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
     return Level(_up(pitch, roll), float(heights[cost.argmin()]))
@@ -94,17 +97,14 @@ def levelled(camera: Camera, up: Floats, height: float = 0.0) -> Camera:
 
 def pitch_and_roll(up: Floats) -> tuple[float, float]:
     """Degrees below the horizon, and clockwise as seen from behind, from `Level.up`."""
-    return float(np.degrees(np.arcsin(np.clip(-up[2], -1, 1)))), float(
-        np.degrees(np.arctan2(-up[0], -up[1]))
-    )
+    return math.degrees(math.asin(np.clip(-up[2], -1, 1))), math.degrees(_roll(up))
 
 
 def lens_degrees(camera: Camera) -> float:
     """The angle that the picture's longer side spans, through its middle."""
     size = np.array(camera.size)
     half = size / 2 * np.eye(2)[size.argmax()]
-    first, last = camera.directions(size / 2 + [-half, half])
-    return float(np.degrees(np.arccos(first @ last)))
+    return degrees_between(*camera.directions(size / 2 + [-half, half]))
 
 
 def _up(pitch: Floats | float, roll: Floats | float) -> Floats:
@@ -112,13 +112,17 @@ def _up(pitch: Floats | float, roll: Floats | float) -> Floats:
     return np.stack(np.broadcast_arrays(*parts), axis=-1)
 
 
+def _roll(up: Floats) -> float:
+    return math.atan2(-up[0], -up[1])
+
+
 def _rotation(up: Floats) -> Floats:
-    roll = np.arctan2(-up[0], -up[1])
-    right = np.array([np.cos(roll), -np.sin(roll), 0])
-    return np.column_stack([right, np.cross(up, right), up])
+    """Its columns are right, forward and up."""
+    (x, y, z), cos, sin = up, math.cos(_roll(up)), math.sin(_roll(up))
+    return np.array([[cos, z * sin, x], [-sin, z * cos, y], [0, -x * sin - y * cos, z]])
 
 
-def surprise(sigmas: Floats) -> Floats:
+def _surprise(sigmas: Floats) -> Floats:
     """Minus the log of a density with heavy tails: Student's, with three degrees of freedom."""
     return 2 * np.log1p(sigmas**2 / 3)
 
@@ -139,12 +143,12 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
     ups = _up(_PITCHES[:, None], _ROLLS)
     lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
     off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
-    cost = surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
+    cost = _surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
     usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
     cost -= np.log(usual)
     cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
     best = cost.argmin(1)
-    return _ROLLS[best], surprise(lean[np.arange(len(best)), best] / sigma) @ weight
+    return _ROLLS[best], _surprise(lean[np.arange(len(best)), best] / sigma) @ weight
 
 
 def _unevenness(directions: Floats, confidence: Floats) -> Floats:
@@ -177,5 +181,5 @@ def _common_height(heights: Floats, log_sigmas: Floats, weight: Floats) -> tuple
         say = weight / (3 * sigmas**2 + (heights - common) ** 2)
         common = (say * heights).sum(1, keepdims=True) / say.sum(1, keepdims=True)
     # Without the second term, a pitch that makes every height vague would seem to fit best.
-    cost = surprise((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
+    cost = _surprise((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
     return common[:, 0], cost @ weight

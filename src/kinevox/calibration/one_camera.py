@@ -9,7 +9,7 @@ from kinevox.calibration.level import (
     levelled,
     pitch_and_roll,
 )
-from kinevox.calibration.sample import Sample, in_one_view
+from kinevox.calibration.sample import Sample, head_counts, in_one_view
 from kinevox.calibration.world import (
     UNIT_SLIPS,
     USUAL_UNITS,
@@ -43,8 +43,7 @@ _FURTHEST_CAMERA_M = 50.0
 
 def lone_world(rig: Rig, sample: Sample, model: Model, height: float | None) -> World | None:
     """By the camera that saw the most, or None if none saw anyone. `height` is the people's."""
-    views = np.concatenate([np.zeros(0, int), *(seen.view for seen in sample.values())])
-    view = int(np.bincount(views, minlength=1).argmax())
+    view = int(head_counts(sample)[1].sum(0).argmax())
     camera, sightings = rig.cameras[view], in_one_view(sample, view, _MOST_SIGHTINGS)
     if not len(sightings):
         return None

@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 from kinevox.calibration import faults
 from kinevox.calibration.agreement import Agreement, score
 from kinevox.calibration.faults import Fault
-from kinevox.calibration.figures import Figures, meet
+from kinevox.calibration.figures import Figures
+from kinevox.calibration.meetings import meet
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 

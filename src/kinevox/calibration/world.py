@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from kinevox.core.anatomy import angle_between
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 
@@ -30,6 +31,7 @@ class World:
     rig: Rig  # in metres, with nothing unknown. Its `to_upright` puts the floor at zero
     conclusion: str
     as_claimed: bool  # the calibration stated its unit and its up, and both were right
+    scale: float = 1.0  # metres in one of the calibration's units
 
 
 def settled_world(
@@ -57,6 +59,7 @@ def settled_world(
         Rig(cameras, to_upright),
         f"The calibration's world: {', '.join(words)}.",
         same_up and scale == 1 and not rig.unknown,
+        scale,
     )
 
 
@@ -70,8 +73,8 @@ def people_words(height: float | None) -> str:
 
 
 def degrees_between(first: Floats, second: Floats) -> float:
-    """Of unit vectors (3,)."""
-    return float(np.degrees(np.arccos(np.clip(first @ second, -1, 1))))
+    """Of vectors (3,)."""
+    return float(np.degrees(angle_between(first, second)))
 
 
 def snapped(rig: Rig, up: Floats, degrees: float) -> Floats:

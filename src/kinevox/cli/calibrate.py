@@ -40,6 +40,7 @@ def calibrate(
     skeleton: options.Skeleton = None,
     take: options.Take = None,
     weights: options.Weights = None,
+    device: options.Device = "cpu",
     fps: options.Fps = None,
 ) -> None:
     """Find the cameras' places, lenses and time offsets, from the people or from a board."""
@@ -62,10 +63,9 @@ def calibrate(
         take=take,
         uncalibrated=True,
         image_size=size,
+        lenses=intrinsics,
     )
-    if intrinsics:
-        opened = solving.with_lenses(opened, intrinsics)
-    elif size is None and not opened.has_images:
+    if not (intrinsics or size or opened.has_images):
         raise KinevoxError(
             f"{recording} holds only keypoints, which do not say how large the pictures were. "
             "Give --image-size, such as 1920x1080, or --intrinsics."
@@ -86,6 +86,7 @@ def calibrate(
                 frames=span,
                 detector=detector,
                 weights=weights,
+                device=device,
                 progress=progress,
             )
     console.print(found.quality.describe())

@@ -1,6 +1,5 @@
 """`kinevox check`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +26,7 @@ def check(
     skeleton: options.Skeleton = None,
     take: options.Take = None,
     weights: options.Weights = None,
+    device: options.Device = "cpu",
     fps: options.Fps = None,
     height: options.Height = None,
 ) -> None:
@@ -37,12 +37,11 @@ def check(
     from kinevox.cli.report import report
     from kinevox.cli.summary import introduction
     from kinevox.display.rig import FloorPlan
-    from kinevox.formats.recording import open_recording
+    from kinevox.formats.opener import Opener
     from kinevox.outputs import check_output
 
     span, settings = options.frame_span(frames), Settings(height=height)
-    opener = partial(
-        open_recording,
+    opener = Opener(
         recording,
         calibration=calibration,
         cameras=options.camera_names(cameras),
@@ -59,7 +58,8 @@ def check(
     print(introduction(recording, opened))
     spans = stretches(opened, span)
     with progress_bar(sum(opened.count(*s) or 0 for s in spans) or None, "Frames") as progress:
-        captured = capture(opened, Job(settings, spans, detector, weights, progress), opener)
+        job = Job(settings, spans, detector, weights, progress, device=device)
+        captured = capture(opened, job, opener)
     result, survey = captured.result, captured.survey
     plan = FloorPlan(survey.rig, result, survey.unusable)
     print(report(captured, plan))

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.calibration.capture import Capture
-from kinevox.calibration.figures import WILD_M
 from kinevox.calibration.health import Miss
 from kinevox.calibration.level import lens_degrees
+from kinevox.calibration.meetings import WILD_M
 from kinevox.cli.summary import error_words, head_count
 from kinevox.display.rig import FloorPlan
 

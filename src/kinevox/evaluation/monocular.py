@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.rotation import nearest_rotation
 from kinevox.core.skeleton import root
 
 # As in MPI-INF-3DHP's own scoring: a joint is correct below the threshold, so never at the first.
@@ -79,12 +80,9 @@ def _aligned_distance(found: Floats, true: Floats, paired: Mask) -> Floats:
     found, true = (
         (poses - poses.sum(1, keepdims=True) / count) * paired[..., None] for poses in (found, true)
     )
-    left, stretch, right = np.linalg.svd(found.mT @ true)
-    handedness = np.sign(np.linalg.det(left @ right))
-    left[..., 2] *= handedness[:, None]
-    stretch[:, 2] *= handedness
-    scale = stretch.sum(1) / np.maximum((found**2).sum((1, 2)), np.finfo(float).tiny)
-    return np.linalg.norm(scale[:, None, None] * found @ left @ right - true, axis=-1)
+    turned = found @ nearest_rotation(found.mT @ true)
+    scale = (turned * true).sum((1, 2)) / np.maximum((found**2).sum((1, 2)), np.finfo(float).tiny)
+    return np.linalg.norm(scale[:, None, None] * turned - true, axis=-1)
 
 
 def _mean_error(errors: Floats, paired: Mask) -> float:

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
 from kinevox.core.arrays import Floats
-from kinevox.core.errors import KinevoxError
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
+from kinevox.formats.datasets.binary import read_mat
+from kinevox.formats.reading import reading
 
 DataSet = Literal["shelf", "campus"]
 
@@ -36,20 +35,14 @@ class PcpScores:
 
 def read_actors(path: Path, data_set: DataSet) -> Skeletons:
     """The test frames of the data set's `actorsGT.mat`: 14 joints, metres."""
-    try:
-        with path.open("rb") as file:
-            actors = loadmat(file)["actor3D"][0]
+    with reading(path, f"the truth of {data_set}", f"Name {data_set}'s own actorsGT.mat."):
         rows = [
-            (frame, actor, poses[frame, 0].reshape(14, 3))
-            for actor, poses in enumerate(actors)
+            (frame, actor, poses[frame].reshape(14, 3))
+            for actor, poses in enumerate(read_mat(path, "actor3D"))
             for frame in TEST_FRAMES[data_set]
-            if poses[frame, 0].size
+            if poses[frame].size
         ]
         return Skeletons(*map(np.array, zip(*rows, strict=True)))
-    except (OSError, ValueError, LookupError, TypeError, MatReadError) as error:
-        raise KinevoxError(
-            f"Cannot read {path} ({error}). Name {data_set}'s own actorsGT.mat."
-        ) from error
 
 
 def as_actor(joints: Floats, data_set: DataSet) -> Floats:

@@ -1,12 +1,14 @@
 """Stand-in cameras for footage that has no calibration."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from kinevox.core.camera import Camera, level_axes
 from kinevox.core.rig import Unknown
-from kinevox.formats.calibrations.calibration import Entry, pinhole
+from kinevox.formats.calibrations.checks import pinhole
+from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.pictures.images import equivalent_focal_mm
 from kinevox.formats.pictures.source import PictureSource
@@ -26,7 +28,7 @@ def assumed_entry(
     keypoints: KeypointView | None,
     image_size: tuple[int, int] | None,
 ) -> Entry:
-    """A level camera at the origin that looks along +Y."""
+    """A stand-in with the lens that a photo states, or else with a phone's."""
     size = pictures.size if pictures else image_size
     if size is None and keypoints:
         seen = in_pixels(keypoints, None) if keypoints.in_shares else keypoints
@@ -36,6 +38,9 @@ def assumed_entry(
     if pictures and (millimetres := equivalent_focal_mm(pictures.path)):
         focal = millimetres / _FILM_DIAGONAL_MM * math.hypot(width, height)
     matrix = pinhole(focal, focal, (width - 1) / 2, (height - 1) / 2)
-    return Entry(
-        Camera(name, (width, height), matrix, level_axes(np.array([0.0, 1, 0])), np.zeros(3))
-    )
+    return Entry(at_origin(Camera(name, (width, height), matrix, np.eye(3), np.zeros(3))))
+
+
+def at_origin(camera: Camera) -> Camera:
+    """The camera as a stand-in: level, at the origin, and looking along +Y."""
+    return replace(camera, rotation=level_axes(np.array([0.0, 1, 0])), translation=np.zeros(3))

@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats import keypoints, pictures, projects
 from kinevox.formats.calibrations import (
     Calibration,
-    NoCalibration,
-    find_calibration,
     read_calibration,
 )
 from kinevox.formats.cameras import named_after, resolve_camera
@@ -26,6 +23,7 @@ from kinevox.formats.footage import (
     unread,
 )
 from kinevox.formats.keypoints.source import KeypointSource
+from kinevox.formats.own_calibration import own_calibration
 from kinevox.formats.pictures.source import PictureSource
 
 _MOST_CAMERAS = 128  # in use at once; the Panoptic dome has 31 in full HD
@@ -57,12 +55,13 @@ def find_contents(
     given = read_calibration(calibration_path) if calibration_path and not uncalibrated else None
     if not path.is_dir():
         return _lone_file(path, given, asked)
-    calibration = None if uncalibrated else given or _own_calibration(path, take)
-    picture_places = projects.picture_places(path, take)
     keypoint_places = projects.keypoint_places(path, take)
+    picture_places = projects.picture_places(path, take)
     keypoint_files = recognise_in(keypoint_places, keypoints.FORMATS)
     picture_files = recognise_in(picture_places, pictures.FORMATS)
-    if take and not keypoint_files and not picture_files:
+    footage: list[Footage[object]] = [*keypoint_files, *picture_files]
+    calibration = None if uncalibrated else given or own_calibration(path, take, footage)
+    if take and not footage:
         raise KinevoxError(f"{path} has no footage named {take!r}. Give --take a take's name.")
     names = (
         calibration.rig.names if calibration else named_after(path, picture_files, keypoint_files)
@@ -73,43 +72,37 @@ def find_contents(
     detected, filmed = pairing(names, keypoint_files), pairing(names, picture_files)
     if not detected and not filmed:
         filmed = pair(names, recognise_in(picture_places, [pictures.PHOTO]))
-    found = [item.path for item in (*keypoint_files, *picture_files)]
+
+    found, used = [item.path for item in footage], {*detected, *filmed}
     strange = {each for place in (*keypoint_places, *picture_places) for each in place} - {*found}
-    if not detected and not filmed:
+    if not used:
         raise _no_footage(path, owner, names, found, unread(names, strange))
-    videos = tuple(item.path for item in filmed.values() if item.path.is_file())
     if asked:
-        used = set(map(resolve, asked))
-        if missing := sorted(used - {*detected, *filmed}):
+        if missing := sorted({*map(resolve, asked)} - used):
             raise _no_footage(path, owner, missing, [], unread(missing, strange))
+        used = {*map(resolve, asked)}
     else:
         check_leftovers(names, keypoint_files, detected)
         check_leftovers(names, picture_files, filmed)
-        used = {*detected, *filmed}
         if cause := unread([name for name in names if name not in used], strange):
             warnings.warn(f"{cause} That camera is left out.", stacklevel=2)
+    videos = tuple(item.path for item in filmed.values() if item.path.is_file())
+    everything = Contents(calibration, names, detected, filmed, videos, resolve)
+    return _in_use(path, everything, used, prefer_images)
+
+
+def _in_use(folder: Path, every: Contents, used: set[str], prefer_images: bool) -> Contents:
     if len(used) > _MOST_CAMERAS:
         raise KinevoxError(
-            f"{path} has footage of {len(used)} cameras, and the limit is {_MOST_CAMERAS}. "
+            f"{folder} has footage of {len(used)} cameras, and the limit is {_MOST_CAMERAS}. "
             "Choose some with --cameras."
         )
-    detected = {name: item for name, item in detected.items() if name in used}
-    filmed = {name: item for name, item in filmed.items() if name in used}
-    if not _use_keypoints(path, {*detected}, {*filmed}, prefer_images):
+    detected = {name: item for name, item in every.keypoints.items() if name in used}
+    filmed = {name: item for name, item in every.pictures.items() if name in used}
+    if not _use_keypoints(folder, {*detected}, {*filmed}, prefer_images):
         detected = {}
-    in_use = tuple(name for name in names if name in used)
-    return Contents(calibration, in_use, detected, filmed, videos, resolve)
-
-
-def _own_calibration(folder: Path, take: str | None) -> Calibration:
-    """The folder's, or else that of the project which it is a take of."""
-    try:
-        return find_calibration(folder, projects.calibration_files(folder, take))
-    except NoCalibration:
-        for parent in projects.project_folders(folder):
-            with suppress(NoCalibration):
-                return read_calibration(parent)
-        raise
+    names = tuple(name for name in every.names if name in used)
+    return replace(every, names=names, keypoints=detected, pictures=filmed)
 
 
 def _lone_file(

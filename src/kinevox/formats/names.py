@@ -1,14 +1,17 @@
 """What the names of files say: which camera they belong to, and which frame they hold."""
 
+import os
 import re
 import unicodedata
 import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
+
+import numpy as np
 
 from kinevox.core.errors import KinevoxError
 
@@ -101,28 +104,53 @@ def last_number(name: str) -> int | None:
     return int(found[-1]) if found else None
 
 
-def numbered(folder: Path, files: Iterable[Path]) -> dict[int, Path]:
+class _Numbered(Mapping[int, Path]):
+    """As paths in a dictionary, an hour of one camera's frames would take 100 MB."""
+
+    def __init__(self, folder: Path, frames: Sequence[int], names: Sequence[str]) -> None:
+        order = np.argsort(frames, kind="stable")
+        self._folder, self._frames = folder, np.array(frames, np.int64)[order]
+        self._names = np.array([os.fsencode(name) for name in names])[order]
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._frames.tolist())
+
+    def __getitem__(self, frame: int) -> Path:
+        at = self._frames.searchsorted(frame)
+        if at == len(self) or self._frames[at] != frame:
+            raise KeyError(frame)
+        return self._folder / os.fsdecode(self._names[at])
+
+
+def numbered(folder: Path, files: Iterable[Path]) -> Mapping[int, Path]:
     """A folder's files by frame, in order. The frame is the last number that varies among them."""
-    series = _longest_series(folder, files)
-    rows = [[int(number) for number in _NUMBER.findall(path.stem)] or [0] for path in series]
-    columns = list(zip(*rows, strict=True))[::-1]
+    names = _longest_series(folder, [path.name for path in files])
+    rows = [_NUMBER.findall(_stem(name)) or ["0"] for name in names]
+    columns = [list(map(int, column)) for column in zip(*rows, strict=True)][::-1]
     frames = next((column for column in columns if len(set(column)) > 1), columns[0])
-    by_frame = sorted(zip(frames, series, strict=True))
-    for (frame, path), (following, other) in pairwise(by_frame):
-        if frame == following:
-            raise KinevoxError(
-                f"{path} and {other.name} both hold frame {frame}. Keep one file for each frame."
-            )
+    [(frame, uses)] = Counter(frames).most_common(1)
+    if uses > 1:
+        first, second, *_ = sorted(n for n, own in zip(names, frames, strict=True) if own == frame)
+        raise KinevoxError(
+            f"{folder / first} and {second} both hold frame {frame}. Keep one file for each frame."
+        )
     if max(frames) > LARGEST_FRAME_NUMBER:
         raise KinevoxError(f"{folder} has frame numbers past 2^63. Number the files from 0.")
-    return dict(by_frame)
+    return _Numbered(folder, frames, names)
 
 
-def _longest_series(folder: Path, files: Iterable[Path]) -> list[Path]:
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _longest_series(folder: Path, names: Iterable[str]) -> list[str]:
     by_pattern = defaultdict(list)
-    for path in files:
-        by_pattern[pattern(path.stem)].append(path)
-    series = [paths for name, paths in sorted(by_pattern.items()) if "#" in name]
+    for name in names:
+        by_pattern[pattern(_stem(name))].append(name)
+    series = [alike for shared, alike in sorted(by_pattern.items()) if "#" in shared]
     if not series and len(by_pattern) > 1:
         raise KinevoxError(
             f"The files in {folder} have no frame numbers. Name them 0001, 0002 and so on."
@@ -130,8 +158,8 @@ def _longest_series(folder: Path, files: Iterable[Path]) -> list[Path]:
     longest, *others = sorted(series or by_pattern.values(), key=len, reverse=True)
     if others:
         warnings.warn(
-            f"{folder}: left out {sum(map(len, others))} file(s), such as {min(others[0]).name}, "
-            f"that are not named like {min(longest).name}.",
+            f"{folder}: left out {sum(map(len, others))} file(s), such as {min(others[0])}, "
+            f"that are not named like {min(longest)}.",
             stacklevel=2,
         )
     return longest

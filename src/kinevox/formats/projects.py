@@ -21,7 +21,7 @@ _PICTURES = (
     ("", "videos", "videos-raw", "hdvideos", "recordings/*", "videos/cam*/inputmedia/*"),
     ("images", "hdimgs"),
 )
-_NO_FOOTAGE = "calib*"
+_NAMED = "calib*"  # as a calibration, and so never footage
 # These mark a project whose takes share a calibration: Pose2Sim's, Anipose's and Caliscope's.
 _PROJECT_FILES = {"config.toml", "camera_array.toml"}
 _PROJECT_DEPTH = 3
@@ -31,6 +31,12 @@ def calibration_files(folder: Path, take: str | None = None) -> list[Path]:
     """Whatever in a folder may be its calibration."""
     paths = _entries(folder, _CALIBRATIONS)
     return (take and _of_take(folder, paths, take)) or paths
+
+
+def shared_calibration_files(folder: Path) -> list[Path]:
+    """Whatever in a folder of takes is named as their calibration. `walk.toml` is one take's."""
+    named = [path for path in visible_entries(folder) if fnmatchcase(path.name.lower(), _NAMED)]
+    return [*named, *_entries(folder, [_NAMED])]
 
 
 def project_folders(folder: Path) -> list[Path]:
@@ -63,7 +69,7 @@ def picture_places(folder: Path, take: str | None) -> list[list[Path]]:
 
 def _footage(folder: Path, groups: Sequence[Sequence[str]], take: str | None) -> list[list[Path]]:
     places = [pattern for group in (*_KEYPOINTS, *_PICTURES) for pattern in group if pattern]
-    reserved = {path for pattern in (*places, _NO_FOOTAGE) for path in _folders(folder, pattern)}
+    reserved = {path for pattern in (*places, _NAMED) for path in _folders(folder, pattern)}
     found = [[path for path in _entries(folder, group) if path not in reserved] for group in groups]
     if not take:
         return found

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import orjson
-
 from kinevox.core.errors import KinevoxError
 
 # Enough for the first camera of any calibration, after any preamble.
@@ -71,6 +69,8 @@ def read_head(path: Path) -> str:
 
 def parse_json(text: str) -> Any:
     """JSON, also as Python writes it: with NaN and Infinity, which become missing numbers."""
+    import orjson  # here, as machines that only train read no keypoint files and lack it
+
     for word in ("NaN", "-Infinity", "Infinity"):
         text = text.replace(word, "null")
     return orjson.loads(text)

@@ -9,7 +9,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations.calibration import Entry
+from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.shapes import stand_upright
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.pictures.source import PictureSource
@@ -30,6 +30,8 @@ def fit_to_footage(
     upright = bool(keypoints and stand_upright(keypoints.sample))
     turns = _turns(entry, pictures, upright)
     camera = entry.camera.turned(turns)
+    if not entry.posed:  # a stand-in is level with its footage, however that was turned
+        camera = replace(camera, rotation=entry.camera.rotation)
     if pictures:
         fit = _fit_to_pictures if entry.sized else _fit_guess_to_pictures
         camera = fit(_windowed(camera, pictures) if entry.windowed else camera, pictures)

@@ -108,7 +108,7 @@ def test_a_board_at_rest_gives_places_but_no_lenses(tmp_path):
     with pytest.raises(solving.NotCalibrated, match="too few angles"):
         solving.calibrate_from_board(recording, CHESSBOARD)
     write_calibration(tmp_path / "lenses.toml", RIG)
-    known = solving.with_lenses(recording, tmp_path / "lenses.toml")
+    known = kinevox.open_recording(tmp_path / "take", lenses=tmp_path / "lenses.toml")
     found = solving.calibrate_from_board(known, CHESSBOARD)
     assert np.abs(found.rig.centres - RIG.centres).max() < 0.02
 

@@ -7,7 +7,7 @@ from uncalibrated import ROUGH, SIZE, on_the_spot, opened, wander, write_views
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.calibration.solving.sampling import Budget, plan_sample
+from kinevox.calibration.solving.sampling import Budget, plan_schedule
 from kinevox.core.camera import aimed_camera
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import MIRROR, body_size
@@ -53,8 +53,7 @@ def test_two_cameras_that_face_each_other_one_on_its_side(tmp_path):
     first, _, second, _ = ring(4).cameras
     rig = Rig((first, second.turned(1)))
     folder = write_views(tmp_path / "take", rig, film(rig, [wander(200, 2)], ROUGH), [0, 9])
-    recording = kinevox.open_recording(folder, uncalibrated=True)
-    found = solving.calibrate(solving.with_lenses(recording, tmp_path / "lenses.toml"))
+    found = solving.calibrate(opened(folder))
     score = score_rig(found.rig, rig)
     assert score.centre_mm < 50 and score.tilt_degrees < 2
     assert FPS * found.offsets[1] == pytest.approx(9, abs=0.2)
@@ -121,7 +120,7 @@ def test_a_long_recording_is_sampled_where_the_sound_says_that_the_views_overlap
     rig = ring(2)
     frame = film(rig, [walk(1)])[0]
     recording = opened(write_views(tmp_path / "take", rig, [frame] * 3000))
-    sample = plan_sample(recording, (None, None), np.array([0, 2.0]), Budget(90, 180))
+    sample = plan_schedule(recording, (None, None), np.array([0, 2.0]), Budget(90, 180))
     looked = [[], []]
     for _, frame, views in sample.frames(lambda *_: None):
         for view in views:

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -62,13 +64,24 @@ def test_a_sequence_gives_every_third_pose_from_five_cameras(write, marks, video
     marks.check(dataset)
 
 
+def test_it_is_read_without_the_libraries_that_a_training_machine_lacks(write):
+    absent = ["av", "cdflib", "h5py", "openvino", "orjson", "pooch", "tomli_w", "torch"]
+    code = f"""
+import pathlib, sys
+sys.modules |= dict.fromkeys({absent})
+from kinevox.formats.datasets import open_dataset
+print(open_dataset(pathlib.Path(sys.argv[1]), "train").pictures[0].read().shape)"""
+    line = [sys.executable, "-c", code, write("160906_ian1")]
+    assert subprocess.check_output(line, text=True).strip() == "(240, 320, 3)"
+
+
 def test_the_splits_keep_their_own_sequences(write, tmp_path):
     training, _ = write("160906_ian1"), write("160906_ian5")
     with pytest.warns(UserWarning, match="lacks 3 of the 4 Panoptic test sequences"):
         assert len(open_dataset(tmp_path, "test", ["00_30"]).pictures) == len([4, 16])
     with pytest.raises(KinevoxError, match="is in Panoptic's train split"):
         open_dataset(training, "test")
-    with pytest.raises(KinevoxError, match=r"no camera 01_01\. Choose from 00_03"):
+    with pytest.raises(KinevoxError, match=r"no camera named '01_01'\. Choose among 00_03"):
         open_dataset(training, "train", ["01_01"])
 
 

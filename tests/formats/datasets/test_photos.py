@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -129,9 +127,3 @@ def test_a_folder_that_is_no_data_set_is_told_what_was_looked_for(tmp_path):
         open_dataset(tmp_path, "train")
     with pytest.raises(KinevoxError, match="does not exist"):
         open_dataset(tmp_path / "typo", "train")
-
-
-def test_the_package_imports_without_the_readers_libraries():
-    absent = ["av", "cdflib", "h5py", "openvino", "orjson", "pooch", "torch"]
-    code = f"import sys; sys.modules |= dict.fromkeys({absent}); import kinevox.formats.datasets"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -18,7 +18,6 @@ from kinevox.calibration.solving.beliefs import Beliefs
 from kinevox.calibration.solving.board.description import Board
 from kinevox.calibration.solving.hearing import heard_offsets
 from kinevox.calibration.solving.layout import Layout
-from kinevox.calibration.solving.lenses import with_lenses
 from kinevox.calibration.solving.people import solve_lags, solve_rig
 from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality
 from kinevox.calibration.solving.refusals import NotCalibrated
@@ -27,16 +26,15 @@ from kinevox.calibration.solving.sampling import (
     KEYPOINTS,
     PICTURES,
     Progress,
-    Sample,
-    plan_sample,
+    Schedule,
+    plan_schedule,
 )
-from kinevox.calibration.solving.watching import Watched, watch
+from kinevox.calibration.solving.watching import DetectorOpener, Watched, watch
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.weights import Weights
-from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.detectors import registry
 from kinevox.formats.recording import Recording
 from kinevox.voxel.depth import Model
 from kinevox.voxel.networks import Networks
@@ -50,7 +48,6 @@ __all__ = [
     "calibrate",
     "calibrate_from_board",
     "find_offsets",
-    "with_lenses",
 ]
 
 _MOST_CAMERAS = 32  # every pair is compared
@@ -63,16 +60,21 @@ def calibrate(
     frames: Span = (None, None),
     detector: str | None = None,
     weights: Path | str | None = None,
+    device: str = "cpu",
+    open_detector: DetectorOpener = registry.open_detector,
     progress: Progress = lambda *_: None,
 ) -> Calibration:
     """The rig and the time offsets, from the people. The recording's own poses are ignored.
 
-    Focal lengths are found too, unless the recording knows its lenses, as `with_lenses` makes it.
+    Focal lengths are found too, unless the recording was opened with its `lenses`.
     `height` is the tallest person's, in metres. `progress` is told the frames done and their total.
+    `open_detector` may wrap the registry's, whose detectors are always called in the same order.
     """
     Settings(height=height)  # refuses a height that nobody has
-    sample, beliefs, watched, depth = _watch(recording, frames, detector, weights, progress)
-    return _timed(solve_rig(watched, recording.rig.cameras, beliefs, depth, height), sample)
+    schedule, beliefs, watched, depth = _watch(
+        recording, frames, detector, weights, device, open_detector, progress
+    )
+    return _timed(solve_rig(watched, recording.rig.cameras, beliefs, depth, height), schedule)
 
 
 def calibrate_from_board(
@@ -93,9 +95,9 @@ def calibrate_from_board(
             "camera's video, or leave --board out to calibrate from the people."
         )
     heard = heard_offsets(recording)
-    sample = plan_sample(recording, frames, heard, BOARD)
-    board, views = watch_board(sample, board, progress)
-    return _timed(solve_board(views, board, _beliefs(sample, heard)), sample)
+    schedule = plan_schedule(recording, frames, heard, BOARD)
+    board, views = watch_board(schedule, board, progress)
+    return _timed(solve_board(views, board, _beliefs(schedule, heard)), schedule)
 
 
 def find_offsets(
@@ -104,17 +106,21 @@ def find_offsets(
     frames: Span = (None, None),
     detector: str | None = None,
     weights: Path | str | None = None,
+    device: str = "cpu",
+    open_detector: DetectorOpener = registry.open_detector,
     progress: Progress = lambda *_: None,
 ) -> tuple[float, ...]:
     """What `Recording.offsets` should be, for a recording that has a calibration.
 
     The cameras' places are held as they are, unless the calibration leaves its unit or up open.
     """
-    sample, beliefs, watched, depth = _watch(recording, frames, detector, weights, progress)
+    schedule, beliefs, watched, depth = _watch(
+        recording, frames, detector, weights, device, open_detector, progress
+    )
     cameras = recording.rig.upright().cameras
     if not recording.rig.unknown:
         beliefs = replace(beliefs, poses=Layout.of(list(cameras), np.zeros(len(cameras))))
-    return _offsets(solve_lags(watched, cameras, beliefs, depth) * sample.tick_s, sample)
+    return _offsets(solve_lags(watched, cameras, beliefs, depth) * schedule.tick_s, schedule)
 
 
 def _watch(
@@ -122,16 +128,19 @@ def _watch(
     frames: Span,
     detector: str | None,
     weights: Path | str | None,
+    device: str,
+    open_detector: DetectorOpener,
     progress: Progress,
-) -> tuple[Sample, Beliefs, list[Watched], Model]:
+) -> tuple[Schedule, Beliefs, list[Watched], Model]:
     _require_cameras(recording, 2)
-    opened = Weights.open(None if weights is None else Path(weights))
+    opened = Weights.open(None if weights is None else Path(weights), device)
     depth, heard = Networks(opened).depth, heard_offsets(recording)
-    sample = plan_sample(
+    schedule = plan_schedule(
         recording, frames, heard, PICTURES if recording.joints is None else KEYPOINTS
     )
-    watched = watch(sample, detector or DEFAULT_DETECTOR, opened, depth, progress)
-    return sample, _beliefs(sample, heard), watched, depth
+    name = detector or registry.DEFAULT_DETECTOR
+    watched = watch(schedule, lambda rig: open_detector(name, rig, opened), depth, progress)
+    return schedule, _beliefs(schedule, heard), watched, depth
 
 
 def _require_cameras(recording: Recording, fewest: int) -> None:
@@ -143,25 +152,25 @@ def _require_cameras(recording: Recording, fewest: int) -> None:
         )
 
 
-def _beliefs(sample: Sample, heard_s: Floats) -> Beliefs:
-    rig: Rig = sample.recording.rig
+def _beliefs(schedule: Schedule, heard_s: Floats) -> Beliefs:
+    rig = schedule.recording.rig
     zoom = np.ones(len(rig)) if "lenses" in rig.unknown else None
-    return Beliefs(sample.tick_s, heard_s / sample.tick_s, sample.together, zoom)
+    return Beliefs(schedule.tick_s, heard_s / schedule.tick_s, schedule.together, zoom)
 
 
-def _offsets(found_s: Floats, sample: Sample) -> tuple[float, ...]:
+def _offsets(found_s: Floats, schedule: Schedule) -> tuple[float, ...]:
     """With those that the recording had. Files that start together and agree are left so."""
-    in_step = sample.together & (np.abs(found_s) * sample.recording.fps < 0.5)
+    in_step = schedule.together & (np.abs(found_s) * schedule.recording.fps < 0.5)
     return tuple(
-        (np.round(np.where(in_step, 0, found_s) + sample.recording.offsets, 4) + 0).tolist()
+        (np.round(np.where(in_step, 0, found_s) + schedule.recording.offsets, 4) + 0).tolist()
     )
 
 
-def _timed(calibration: Calibration, sample: Sample) -> Calibration:
-    offsets = _offsets(np.array(calibration.offsets), sample)
+def _timed(calibration: Calibration, schedule: Schedule) -> Calibration:
+    offsets = _offsets(np.array(calibration.offsets), schedule)
     cameras = tuple(
         replace(camera, offset_s=offset)
         for camera, offset in zip(calibration.quality.cameras, offsets, strict=True)
     )
-    assumed = sample.recording.fps if sample.recording.fps_assumed else None
+    assumed = schedule.recording.fps if schedule.recording.fps_assumed else None
     return Calibration(calibration.rig, replace(calibration.quality, cameras=cameras), assumed)

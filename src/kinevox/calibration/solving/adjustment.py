@@ -8,8 +8,8 @@ import numpy as np
 from kinevox.calibration.solving import bones
 from kinevox.calibration.solving.beliefs import Beliefs
 from kinevox.calibration.solving.bundle import Bundle
-from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import LAG, SHIFT, STEP, TURN, ZOOM, Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.calibration.solving.schur import Equations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
 
@@ -41,7 +41,7 @@ class _State:
 
 
 def adjust(
-    views: Sequence[Figures], bundle: Bundle, layout: Layout, beliefs: Beliefs, iterations: int
+    views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs, iterations: int
 ) -> Solution:
     """The best fit near `layout`, for a bundle of at least one person."""
     problem = _Problem(views, bundle, layout, beliefs)
@@ -56,7 +56,7 @@ def adjust(
 
 class _Problem:
     def __init__(
-        self, views: Sequence[Figures], bundle: Bundle, layout: Layout, beliefs: Beliefs
+        self, views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs
     ) -> None:
         def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
             return np.stack([a[rows] for a, rows in zip(arrays, bundle.rows.T, strict=True)], 1)

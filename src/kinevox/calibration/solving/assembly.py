@@ -12,8 +12,8 @@ from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.adjustment import Solution, adjust
 from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.bundle import gather
-from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.calibration.solving.links import Link, find_link, guess_lags, measure
 from kinevox.core.arrays import Floats, Mask
 
@@ -24,7 +24,7 @@ _MOST_TRIES = 2  # links for each camera, before the footage is given up
 Pair = tuple[int, int]
 
 
-def assemble(views: Sequence[Figures], beliefs: Beliefs) -> tuple[Layout, Beliefs]:
+def assemble(views: Sequence[Lifted], beliefs: Beliefs) -> tuple[Layout, Beliefs]:
     """A rough layout, grown along the likeliest links, and the beliefs less any misheard lag."""
     votes = {
         (a, b): guess_lags(views[a], views[b], beliefs.among([a, b]))
@@ -65,7 +65,7 @@ def assemble(views: Sequence[Figures], beliefs: Beliefs) -> tuple[Layout, Belief
 
 
 def refine(
-    views: Sequence[Figures], layout: Layout, beliefs: Beliefs, slacks_m: Sequence[float]
+    views: Sequence[Lifted], layout: Layout, beliefs: Beliefs, slacks_m: Sequence[float]
 ) -> Solution:
     """Rounds of matching and adjustment. Each slack allows for the error that is left."""
     for slack_m in slacks_m:
@@ -77,7 +77,7 @@ def refine(
     return solution
 
 
-def agreements(views: Sequence[Figures], layout: Layout) -> Floats:
+def agreements(views: Sequence[Lifted], layout: Layout) -> Floats:
     """(V,): each view's best `Link.agreement`. Refuses views that do not hold together."""
     table, ends = np.zeros((2, len(views), len(views)))
     for a, b in combinations(range(len(views)), 2):
@@ -97,7 +97,7 @@ def _outside(linked: Mask) -> list[int]:
     return np.flatnonzero(groups != np.bincount(groups).argmax()).tolist()
 
 
-def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Figures) -> Layout:
+def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Lifted) -> Layout:
     """With a new view, placed as it is in the `pair` of the known view and itself."""
     joined = layout[np.arange(len(layout))]
     if not layout.translation.any():
@@ -114,7 +114,7 @@ def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Figures
 
 
 def _refusal(
-    views: Sequence[Figures],
+    views: Sequence[Lifted],
     placed: set[int],
     tried: list[Pair],
     link: Callable[[Pair], Link | None],
@@ -128,7 +128,7 @@ def _refusal(
     return _apart(views, sorted({*range(len(views))} - placed))
 
 
-def _apart(views: Sequence[Figures], lost: list[int]) -> refusals.NotCalibrated:
+def _apart(views: Sequence[Lifted], lost: list[int]) -> refusals.NotCalibrated:
     names = [view.camera.name for view in views]
     others = [name for view, name in enumerate(names) if view not in lost]
     return refusals.no_overlap([names[view] for view in lost], others or ["another camera"])

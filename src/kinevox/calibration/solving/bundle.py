@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.calibration.solving.matching import Placed, match
 from kinevox.core.arrays import Floats, Ints
 
@@ -24,7 +24,7 @@ class Bundle:
     person: Ints  # (N,) from 0. Someone who was lost from sight comes back as another.
 
     @classmethod
-    def of(cls, views: Sequence[Figures], rows: Ints, share: Floats) -> "Bundle":
+    def of(cls, views: Sequence[Lifted], rows: Ints, share: Floats) -> "Bundle":
         """From rows (N, V), each of which had the chance `share` (N,) of being among them."""
         present = rows >= 0
         novelty = np.column_stack(
@@ -55,7 +55,7 @@ def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
     return chosen, chance[chosen]
 
 
-def gather(views: Sequence[Figures], layout: Layout, count: int, slack_m: float = 0.0) -> Bundle:
+def gather(views: Sequence[Lifted], layout: Layout, count: int, slack_m: float = 0.0) -> Bundle:
     """About `count` people whom several views see, at moments as unlike each other as can be."""
     clocks = [view.tick + round(lag) for view, lag in zip(views, layout.lag, strict=True)]
     moments, moment = np.unique(np.concatenate(clocks), return_inverse=True)

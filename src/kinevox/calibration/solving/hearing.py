@@ -6,7 +6,6 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from kinevox.calibration.solving.lenses import pictures_of
 from kinevox.core.arrays import Floats
 from kinevox.formats.recording import Recording
 from kinevox.formats.sound import RATE_HZ, Sound, read_sound
@@ -27,7 +26,7 @@ _CLEAR = 2.5
 
 def heard_offsets(recording: Recording) -> Floats:
     """(V,) seconds that bring the views' times together. NaN where the sound cannot tell."""
-    files = [footage and footage.path for footage in pictures_of(recording)]
+    files = [source.path if source else None for source in recording.pictures]
     sounds = [read_sound(path, _LISTEN_S) if path and path.is_file() else None for path in files]
     return align(sounds) - recording.offsets
 

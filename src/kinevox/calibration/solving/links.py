@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.figures import same_frame
+from kinevox.calibration.pairing import same_frame
 from kinevox.calibration.solving.adjustment import adjust
 from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.bundle import Bundle, spread_sample
-from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.calibration.solving.matching import Placed, fits, match
 from kinevox.calibration.solving.votes import Votes, first_layout, peaks, possible_lags, vote
 from kinevox.core.arrays import Floats, Ints
@@ -60,7 +60,7 @@ class Link:
         return self.is_supported and self.rival_lag is None
 
 
-def guess_lags(first: Figures, second: Figures, beliefs: Beliefs) -> Votes:
+def guess_lags(first: Lifted, second: Lifted, beliefs: Beliefs) -> Votes:
     """By where the people stand if the cameras' places are known, and else by their poses."""
     if beliefs.poses is None:
         return vote(first, second)
@@ -68,7 +68,7 @@ def guess_lags(first: Figures, second: Figures, beliefs: Beliefs) -> Votes:
     return Votes(lags, np.zeros(len(lags)), scan(first, second, beliefs.poses, lags, 0.0))
 
 
-def find_link(first: Figures, second: Figures, votes: Votes, beliefs: Beliefs) -> Link | None:
+def find_link(first: Lifted, second: Lifted, votes: Votes, beliefs: Beliefs) -> Link | None:
     """The best answer. Among equals, the sound decides, or else that the files start together."""
     heard = float(beliefs.heard[1] - beliefs.heard[0])
     expected = 0.0 if np.isnan(heard) and beliefs.together else heard
@@ -103,7 +103,7 @@ def find_link(first: Figures, second: Figures, votes: Votes, beliefs: Beliefs) -
     return replace(best, rival_lag=left[0] if left else None)
 
 
-def measure(first: Figures, second: Figures, layout: Layout) -> Link:
+def measure(first: Lifted, second: Lifted, layout: Layout) -> Link:
     """The evidence for a layout of two views."""
     placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
     found = match(*placed, np.arange(len(first)))
@@ -131,7 +131,7 @@ def _scores(fit: Floats, weight: Floats) -> Floats:
     return np.array([fit @ weight, *means])
 
 
-def scan(first: Figures, second: Figures, layout: Layout, lags: Ints, slack_m: float) -> Floats:
+def scan(first: Lifted, second: Lifted, layout: Layout, lags: Ints, slack_m: float) -> Floats:
     """For each lag, how well a sample of the first's sightings is matched by fixed cameras."""
     rows, chance = spread_sample(first.novelty, 2 * _POSES)
     placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
@@ -142,9 +142,7 @@ def scan(first: Figures, second: Figures, layout: Layout, lags: Ints, slack_m: f
     return (first.novelty[rows] / chance) @ best
 
 
-def _refine(
-    first: Figures, second: Figures, lag: int, turn: float, beliefs: Beliefs
-) -> Link | None:
+def _refine(first: Lifted, second: Lifted, lag: int, turn: float, beliefs: Beliefs) -> Link | None:
     views = first, second
     if beliefs.poses is not None:
         layout = replace(beliefs.poses, lag=np.array([0.0, lag]))
@@ -173,14 +171,14 @@ def _refine(
 
 
 def _adjusted(
-    views: tuple[Figures, Figures], pairs: Ints, layout: Layout, beliefs: Beliefs
+    views: tuple[Lifted, Lifted], pairs: Ints, layout: Layout, beliefs: Beliefs
 ) -> Layout:
     chosen, chance = spread_sample(views[0].novelty[pairs[:, 0]], _POSES)
     bundle = Bundle.of(views, pairs[chosen], chance)
     return adjust(views, bundle, layout, beliefs, _ITERATIONS).layout
 
 
-def _overlaps(first: Figures, second: Figures, lags: Ints) -> Floats:
+def _overlaps(first: Lifted, second: Lifted, lags: Ints) -> Floats:
     """At each lag, the share of the shorter view's time with people that the other has too."""
     ticks = [np.unique(view.tick) for view in (first, second)]
     differences = (ticks[0][:, None] - ticks[1]).ravel() - lags[0]

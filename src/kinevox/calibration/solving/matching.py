@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.calibration.figures import same_frame
-from kinevox.calibration.solving.figures import Figures
+from kinevox.calibration.pairing import meeting_sizes, same_frame
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import kernel, solve3
 
@@ -25,13 +25,13 @@ _FURTHEST_M = 0.5  # by which the rays through two matching sightings' middles m
 class Placed:
     """One view's figures on the world's axes, about its camera."""
 
-    figures: Figures
+    figures: Lifted
     origin: Floats  # (3,)
     points: Floats  # (S, 13, 3)
     lag: float
 
     @classmethod
-    def of(cls, figures: Figures, layout: Layout, view: int) -> "Placed":
+    def of(cls, figures: Lifted, layout: Layout, view: int) -> "Placed":
         points = figures.zoomed(layout.zoom[view]) @ layout.rotation[view]
         return cls(figures, layout.centres[view], points, float(layout.lag[view]))
 
@@ -134,9 +134,7 @@ def _meeting(
         a, b = sums[0, i] / count, sums[1, i] / count
         aa, ab, bb = aa + a * a, ab + a * b, bb + b * b
         at, bt, tt = at + a * baseline[i], bt + b * baseline[i], tt + baseline[i] ** 2
-    equal = ((_MIDDLE_SIGMA_M + slack_m) / (_SIZE_SIGMA + slack_m)) ** 2
-    determinant = (aa + equal) * (bb + equal) - (ab + equal) ** 2
-    size_a = ((bb + equal) * at - (ab + equal) * bt) / determinant
-    size_b = ((ab + equal) * at - (aa + equal) * bt) / determinant
+    alike = ((_MIDDLE_SIGMA_M + slack_m) / (_SIZE_SIGMA + slack_m)) ** 2
+    size_a, size_b = meeting_sizes(aa, ab, bb, at, bt, alike)
     squared = size_a * (size_a * aa - 2 * size_b * ab - 2 * at) + size_b * (size_b * bb + 2 * bt)
     return size_a, size_b, np.sqrt(max(squared + tt, 0.0))

@@ -10,9 +10,9 @@ from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.adjustment import Solution
 from kinevox.calibration.solving.assembly import agreements, assemble, refine
 from kinevox.calibration.solving.beliefs import Beliefs
-from kinevox.calibration.solving.figures import Figures, lift
 from kinevox.calibration.solving.grounding import ground
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted, lift
 from kinevox.calibration.solving.quality import Calibration, assess
 from kinevox.calibration.solving.watching import Watched
 from kinevox.core.arrays import Floats, unit
@@ -59,7 +59,7 @@ def solve_lags(
 
 def _figures(
     watched: Sequence[Watched], cameras: Sequence[Camera], beliefs: Beliefs, depth: Model
-) -> list[Figures]:
+) -> list[Lifted]:
     named = list(zip(watched, cameras, strict=True))
     least = _LEAST_SEEN_S / beliefs.tick_s
     if blind := [camera.name for own, camera in named if len(np.unique(own.tick)) < least]:
@@ -76,6 +76,6 @@ def _figures(
     return views
 
 
-def _grounded(views: Sequence[Figures], solution: Solution, height: float | None) -> Layout:
+def _grounded(views: Sequence[Lifted], solution: Solution, height: float | None) -> Layout:
     ups = np.array([view.camera.rotation[:, 2] for view in views])
     return ground(solution, unit(np.einsum("vi,vij->j", ups, solution.layout.rotation)), height)

@@ -7,9 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from kinevox.calibration.sample import Span, numbers_in
+from kinevox.calibration.sample import Span, no_frames, numbers_in
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.formats.recording import Recording
 
@@ -36,7 +35,7 @@ KEYPOINTS, PICTURES, BOARD = Budget(1800, 3600), Budget(450, 900), Budget(150, 1
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Schedule:
     """Time is counted in *ticks*: `step` frames each, from frame `first`."""
 
     recording: Recording
@@ -71,13 +70,11 @@ class Sample:
                     progress(done, total)
 
 
-def plan_sample(recording: Recording, span: Span, heard: Floats, budget: Budget) -> Sample:
+def plan_schedule(recording: Recording, span: Span, heard: Floats, budget: Budget) -> Schedule:
     """The frames to look at within a span. `heard` (V,) holds offsets in seconds, or NaN."""
     numbers = np.array(numbers_in(recording, span), int)
     if not numbers.size:
-        known = recording.numbers
-        extent = f"run from {known[0]} to {known[-1]}" if known else "end sooner"
-        raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
+        raise no_frames(recording)
     rate = np.clip(budget.enough * recording.fps / len(numbers), _SLOWEST_HZ, _FASTEST_HZ)
     spacing = int(np.gcd.reduce(np.diff(numbers), initial=0)) or 1
     step = spacing * max(int(recording.fps / rate / spacing + 0.05), 1)  # 29.97 counts as 30
@@ -90,7 +87,7 @@ def plan_sample(recording: Recording, span: Span, heard: Floats, budget: Budget)
         if count == _HEARD_STRETCHES:
             shifts[:, 0] = np.round((heard - np.median(heard)) * recording.fps)
     stretches = [np.clip(pair - shifts, numbers[0], numbers[-1]) for pair in ends]
-    return Sample(recording, int(numbers[0]), step, stretches, _together(recording))
+    return Schedule(recording, int(numbers[0]), step, stretches, _together(recording))
 
 
 def _together(recording: Recording) -> bool:

@@ -12,10 +12,10 @@ from scipy.ndimage import maximum_filter1d
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.figures import same_frame
+from kinevox.calibration.pairing import same_frame
 from kinevox.calibration.solving.bundle import spread_sample
-from kinevox.calibration.solving.figures import Figures
 from kinevox.calibration.solving.layout import Layout
+from kinevox.calibration.solving.lifting import Lifted
 from kinevox.core.arrays import Floats, Ints
 
 _VOTERS = 300
@@ -45,12 +45,12 @@ def peaks(curve: Floats, apart: int, most: int) -> Ints:
     return tops[np.argsort(-curve[tops], kind="stable")[:most]]
 
 
-def possible_lags(first: Figures, second: Figures) -> Ints:
+def possible_lags(first: Lifted, second: Lifted) -> Ints:
     reach = min(max(first.tick[-1] - second.tick[0], second.tick[-1] - first.tick[0]), _MOST_LAG)
     return np.arange(-reach, reach + 1)
 
 
-def vote(first: Figures, second: Figures) -> Votes:
+def vote(first: Lifted, second: Lifted) -> Votes:
     rows, chance = spread_sample(first.novelty, _VOTERS)
     (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, np.arange(len(second)))
     turns = flat_a @ flat_b.conj().T
@@ -70,7 +70,7 @@ def vote(first: Figures, second: Figures) -> Votes:
 
 
 def first_layout(
-    first: Figures, second: Figures, lag: int, turn: float, zooms: bool
+    first: Lifted, second: Lifted, lag: int, turn: float, zooms: bool
 ) -> tuple[Layout, Ints] | None:
     """The two cameras, and the pairs of rows (N, 2) that stand in the same places for them."""
     rows, others = same_frame(first.tick - lag, second.tick)
@@ -113,7 +113,7 @@ def _consensus(
     return best[1:]
 
 
-def _level(figures: Figures, rows: Ints) -> tuple[np.ndarray, Floats]:
+def _level(figures: Lifted, rows: Ints) -> tuple[np.ndarray, Floats]:
     """Poses about their middles: the horizontal as complex numbers, and the heights."""
     poses = (figures.points[rows] @ figures.camera.rotation).astype(np.float32)
     poses = (poses - poses.mean(1, keepdims=True)) / np.float32(np.sqrt(poses.shape[1]))

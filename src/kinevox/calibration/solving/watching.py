@@ -1,20 +1,24 @@
 """Each camera's sightings over a sample of a recording, found with no help from the others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinevox.calibration.solving.sampling import Progress, Sample
-from kinevox.core.arrays import Floats, Image, Ints
+from kinevox.calibration.solving.sampling import Progress, Schedule
+from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
+from kinevox.core.picture import Picture
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY
 from kinevox.core.weights import Weights
-from kinevox.detectors.registry import open_detector
+from kinevox.detectors.interface import Detector
 from kinevox.voxel.depth import MIN_CONFIDENCE, Model, estimate_rays, usable
 from kinevox.voxel.rays import Rays
+
+DetectorOpener = Callable[[str, Rig, Weights], Detector]
 
 # Of the 13 body joints. Fewer leave the pose in depth, and so the match with other views, a guess.
 _FEWEST_JOINTS = 8
@@ -45,14 +49,14 @@ class Watched:
 
 
 def watch(
-    sample: Sample, detector: str, weights: Weights, depth: Model, progress: Progress
+    schedule: Schedule, detector_for: Callable[[Rig], Detector], depth: Model, progress: Progress
 ) -> list[Watched]:
-    """One for each view. `detector` is used only if the recording has no keypoints."""
-    cameras = sample.recording.rig.upright().cameras
-    pictures = sample.recording.joints is None
-    lookouts = [_Lookout(camera, detector, weights, depth) for camera in cameras if pictures]
+    """One for each view. A detector is opened only if the recording has no keypoints."""
+    cameras = schedule.recording.rig.upright().cameras
+    pictures = schedule.recording.joints is None
+    lookouts = [_Lookout(camera, detector_for, depth) for camera in cameras if pictures]
     found: list[dict[int, Sightings]] = [{} for _ in cameras]
-    for tick, frame, views in sample.frames(progress):
+    for tick, frame, views in schedule.frames(progress):
         for view in views:
             if frame.sightings is None:
                 found[view][tick] = lookouts[view].look(tick, frame.images[view])
@@ -69,14 +73,16 @@ def lone_poses(rays: Rays) -> Floats:
 class _Lookout:
     """A detector for one camera, which follows everyone whom it has just seen."""
 
-    def __init__(self, camera: Camera, detector: str, weights: Weights, depth: Model) -> None:
+    def __init__(
+        self, camera: Camera, detector_for: Callable[[Rig], Detector], depth: Model
+    ) -> None:
         self._rig = Rig((camera,))
-        self._detector = open_detector(detector, self._rig, weights)
+        self._detector = detector_for(self._rig)
         self._depth = depth
         self._expected: list[Prediction] = []
         self._tick = -1
 
-    def look(self, tick: int, image: Image | None) -> Sightings:
+    def look(self, tick: int, image: Picture | None) -> Sightings:
         if tick > self._tick + 1:
             self._detector.reset()
             self._expected = []

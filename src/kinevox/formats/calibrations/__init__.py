@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations import (
@@ -22,7 +21,7 @@ from kinevox.formats.calibrations import (
     vicon,
     voxelpose,
 )
-from kinevox.formats.calibrations.calibration import CalibrationFormat, Entry, Listing
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing
 from kinevox.formats.footage import listed
 from kinevox.formats.names import natural_order
 from kinevox.formats.projects import calibration_files
@@ -42,7 +41,8 @@ FORMATS = (
     voxelpose.FORMAT,
 )
 _FORMAT_NAMES = "; ".join(known.name for known in FORMATS)
-_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,255}")  # as a file's can be; a terminal obeys the rest
+# As a file's name can be. A terminal obeys control characters, and cannot print half a pair.
+_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,255}")
 _SAME_VALUE = 1e-4  # in metres, radians and pixels: what a conversion's rounding may change
 
 
@@ -66,9 +66,9 @@ def read_calibration(path: Path) -> Calibration:
     return _placed(path, _listing(path))
 
 
-def read_lenses(path: Path) -> tuple[Camera, ...]:
+def read_lenses(path: Path) -> Sequence[Entry]:
     """Every camera in a calibration, also those with no extrinsics, which stand at the origin."""
-    return tuple(entry.camera for entry in _listing(Path(path)).entries)
+    return _listing(path).entries
 
 
 def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import numbers
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
     few,
     marked,
-    numbers,
     text_of,
 )
 from kinevox.formats.calibrations.pose2sim import table_entry

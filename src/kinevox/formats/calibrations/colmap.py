@@ -15,15 +15,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    few,
-    marked,
-    numbers,
-)
+from kinevox.formats.calibrations.checks import numbers
 from kinevox.formats.calibrations.colmap_lenses import lens, model_of
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
 from kinevox.formats.reading import read_bytes, read_text
 
 # An image's name, its lens's number, and its quaternion (scalar first) and translation.

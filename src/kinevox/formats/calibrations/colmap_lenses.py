@@ -7,7 +7,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import checked_camera, numbers, pinhole
+from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
 from kinevox.formats.calibrations.radial import with_radial_lens
 
 

@@ -6,16 +6,8 @@ from typing import Any
 
 import yaml
 
-from kinevox.formats.calibrations.calibration import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    as_matrix,
-    checked_camera,
-    few,
-    marked,
-    numbers,
-)
+from kinevox.formats.calibrations.checks import as_matrix, checked_camera, numbers
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
 from kinevox.formats.reading import read_text, visible_entries
 
 _LIMIT_MB = 1  # a camera takes 0.0005, and YAML is slow to parse

@@ -2,14 +2,8 @@
 
 from pathlib import Path
 
-from kinevox.formats.calibrations.calibration import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    checked_camera,
-    few,
-    numbers,
-)
+from kinevox.formats.calibrations.checks import checked_camera, numbers
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few
 from kinevox.formats.footage import files_in
 from kinevox.formats.pickles import read_arrays
 from kinevox.formats.reading import read_head, visible_entries

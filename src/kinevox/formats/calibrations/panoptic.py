@@ -1,28 +1,27 @@
 """CMU Panoptic's JSON: RX + t in centimetres, with Y pointing down."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import checked_camera, numbers
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    checked_camera,
     few,
     marked,
-    numbers,
     text_of,
 )
-from kinevox.formats.reading import parse_json
 
 FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def _read(path: Path) -> Listing:
-    entries = [Entry(_camera(entry)) for entry in few(parse_json(text_of(path))["cameras"])]
+    entries = [Entry(_camera(entry)) for entry in few(json.loads(text_of(path))["cameras"])]
     return Listing(entries, to_upright=FROM_Y_DOWN)
 
 

@@ -10,21 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig, Unknown
 from kinevox.formats.atomic import replacing
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import as_matrix, checked_camera, numbers
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    as_matrix,
-    checked_camera,
     few,
     marked,
-    numbers,
     text_of,
 )
 from kinevox.formats.clock import LARGEST_OFFSET_S
@@ -45,6 +42,8 @@ def write_calibration(
     notes: Mapping[str, Any] | None = None,
 ) -> None:
     """The rig with Z up, as Pose2Sim reads it, with each view's offset. `notes` become metadata."""
+    import tomli_w  # here, as machines that only train read calibrations and lack it
+
     tables: dict[str, Any] = {}
     for view, camera in enumerate(rig.upright().cameras):
         timing = (

@@ -7,15 +7,13 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    checked_camera,
     few,
     marked,
-    numbers,
-    pinhole,
     text_of,
 )
 from kinevox.formats.reading import parse_xml

@@ -7,15 +7,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    checked_camera,
     few,
     marked,
-    numbers,
-    pinhole,
     text_of,
 )
 from kinevox.formats.calibrations.radial import with_radial_lens

@@ -1,25 +1,23 @@
 """VoxelPose's JSON, as for Shelf and Campus: R(X - T) in millimetres, Z up, no image size."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import (
+from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
+from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    checked_camera,
     few,
     marked,
-    numbers,
-    pinhole,
     text_of,
 )
-from kinevox.formats.reading import parse_json
 
 
 def _read(path: Path) -> Listing:
-    tables = few(parse_json(text_of(path)).items())
+    tables = few(json.loads(text_of(path)).items())
     return Listing(
         [
             Entry(_camera(name, table), sized=False)

@@ -1,27 +1,15 @@
-"""Labelled pictures for the image networks. A new data set is a module here and a line below.
-
-The readers are imported on first use, so that training needs none of their libraries.
-"""
+"""Labelled pictures for the image networks. A new data set is a module here and in `_FORMATS`."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.datasets.dataset import Dataset, DatasetFormat, Split
+from kinevox.formats.datasets import coco, human36m, mpi_inf_3dhp, mpii, panoptic
+from kinevox.formats.datasets.dataset import Dataset, Split
 
 __all__ = ["Dataset", "Split", "open_dataset"]
 
-
-def _formats() -> tuple[DatasetFormat, ...]:
-    from kinevox.formats.datasets import coco, human36m, mpi_inf_3dhp, mpii, panoptic
-
-    return (
-        panoptic.FORMAT,
-        human36m.FORMAT,
-        mpi_inf_3dhp.FORMAT,
-        mpii.FORMAT,
-        coco.FORMAT,
-    )
+_FORMATS = (panoptic.FORMAT, human36m.FORMAT, mpi_inf_3dhp.FORMAT, mpii.FORMAT, coco.FORMAT)
 
 
 def open_dataset(
@@ -42,12 +30,11 @@ def open_dataset(
         from kinevox.formats.datasets.own_footage import open_own_footage
 
         return open_own_footage(path, cameras, recording)
-    formats = _formats()
-    found = next((known for known in formats if known.recognises(path)), None)
+    found = next((known for known in _FORMATS if known.recognises(path)), None)
     if found is None:
         raise KinevoxError(
             f"{path} holds no labels of a known data set. Give a result (.npz) of `kinevox run`, "
-            f"or the unpacked folder of {', '.join(known.description for known in formats)}."
+            f"or the unpacked folder of {', '.join(known.description for known in _FORMATS)}."
         )
     dataset = found.open(path, split, cameras)
     if not dataset.pictures:

@@ -6,21 +6,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.io import loadmat
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.extras import needs_extra
 
 
 def read_mat(path: Path, name: str) -> Any:
     """A variable from MATLAB before 7.3, with structs as objects and no axes of length one."""
     with _decoding(path):
-        from scipy.io import loadmat
-
         variables = loadmat(path, variable_names=[name], squeeze_me=True, struct_as_record=False)
     return variables[name]
 
 
 def read_hdf5(path: Path, name: str) -> np.ndarray:
     """A variable from MATLAB 7.3, with its axes in reverse order."""
+    needs_extra("train", f"Reading {path}", "h5py")
     with _decoding(path):
         import h5py
 
@@ -30,6 +30,7 @@ def read_hdf5(path: Path, name: str) -> np.ndarray:
 
 def read_cdf(path: Path, name: str) -> np.ndarray:
     """A variable in NASA's Common Data Format."""
+    needs_extra("train", f"Reading {path}", "cdflib")
     with _decoding(path):
         import cdflib
 
@@ -41,7 +42,5 @@ def _decoding(path: Path) -> Iterator[None]:
     path.open("rb").close()  # so that a missing permission is not taken for damage
     try:
         yield
-    except ModuleNotFoundError as error:
-        raise KinevoxError(f"Reading {path} needs {error.name}. Install kinevox[train].") from error
     except Exception as error:  # these libraries have no error type of their own for damage
         raise ValueError(f"it is cut short, damaged or of another format ({error})") from error

@@ -11,6 +11,7 @@ import numpy as np
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.labelled import LabelledPicture
+from kinevox.formats.cameras import resolve_camera
 
 Split = Literal["train", "test"]
 
@@ -97,12 +98,5 @@ def chosen_cameras(
     path: Path, asked: Sequence[str] | None, known: Sequence[str], usual: Sequence[str] = ()
 ) -> list[str]:
     """The cameras to read, by the data set's own names and in its order."""
-    from kinevox.formats.footage import listed
-    from kinevox.formats.names import words
-
-    asked = asked or usual or known
-    by_words = {words(name): name for name in known}
-    found = {name: name if name in known else by_words.get(words(name)) for name in asked}
-    if unknown := [name for name, own in found.items() if own is None]:
-        raise KinevoxError(f"{path} has no camera {unknown[0]}. Choose from {listed(known)}.")
-    return [name for name in known if name in found.values()]
+    chosen = {resolve_camera(name, known, path) for name in asked or usual or known}
+    return [name for name in known if name in chosen]

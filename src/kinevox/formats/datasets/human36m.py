@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations.calibration import numbers
+from kinevox.formats.calibrations.checks import numbers, pinhole
 from kinevox.formats.datasets.binary import read_cdf
 from kinevox.formats.datasets.dataset import (
     Dataset,
@@ -26,7 +26,7 @@ from kinevox.formats.datasets.labels import limbs, shared_joints
 from kinevox.formats.datasets.videos import filmed_on_video
 from kinevox.formats.footage import files_in
 from kinevox.formats.pictures.video import Video
-from kinevox.formats.reading import read_text, reading
+from kinevox.formats.reading import parse_xml, read_text, reading
 
 _SUBJECTS = {"train": (1, 5, 6, 7, 8), "test": (9, 11)}
 _STEP = {"train": 5, "test": 64}
@@ -62,12 +62,10 @@ class _Calibration:
     lenses: Floats  # (camera, 9): focal lengths, principal point, three radial and two tangential
 
     def camera(self, name: str, subject: int) -> Camera:
-        from scipy.spatial.transform import Rotation
-
         index = list(_CAMERAS).index(name)
         angles, centre = self.poses[index, subject - 1].reshape(2, 3)
         fx, fy, cx, cy, k1, k2, k3, p1, p2 = self.lenses[index]
-        matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+        matrix = pinhole(fx, fy, cx, cy)
         rotation = Rotation.from_euler("XYZ", angles).as_matrix()
         distortion = np.array([k1, k2, p1, p2, k3])
         return Camera(name, _CAMERAS[name], matrix, rotation, -rotation @ centre / 1000, distortion)
@@ -121,7 +119,7 @@ def _read_calibration(root: Path) -> _Calibration:
             "code archive (Release-v1.2) there."
         )
     with reading(path, "Human3.6M's metadata", "Download it again."):
-        text = ElementTree.fromstring(read_text(path, _LIMIT_MB)).findtext("w0", "")
+        text = parse_xml(read_text(path, _LIMIT_MB)).findtext("w0", "")
         shape = (len(_CAMERAS), _ALL_SUBJECTS, 6)
         count = int(np.prod(shape))
         values = numbers(

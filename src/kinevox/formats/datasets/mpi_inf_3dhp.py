@@ -8,7 +8,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.formats.calibrations.calibration import checked_camera, numbers
+from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.datasets.binary import read_hdf5, read_mat
 from kinevox.formats.datasets.dataset import (
     Dataset,
@@ -92,8 +92,6 @@ def _read_cameras(path: Path) -> dict[str, Camera]:
                 name,
                 size=fields["size"],
                 matrix=numbers(fields["intrinsic"], (4, 4), f"intrinsic of camera {name}")[:3, :3],
-                rotation=np.eye(3),
-                translation=np.zeros(3),
                 distortion=np.zeros(5),
             )
         if not cameras:

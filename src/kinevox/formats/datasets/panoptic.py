@@ -1,5 +1,6 @@
 """CMU Panoptic (Joo et al. 2015), with the sequences, cameras and steps of Faster VoxelPose."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -28,7 +29,7 @@ from kinevox.formats.footage import files_in
 from kinevox.formats.pictures.images import read_image
 from kinevox.formats.pictures.source import size_of
 from kinevox.formats.pictures.video import Video
-from kinevox.formats.reading import parse_json, read_text, reading
+from kinevox.formats.reading import read_text, reading
 
 _SEQUENCES = {
     "train": (
@@ -74,7 +75,7 @@ def read_truth(folder: Path, step: int = 1) -> Truth:
     for path in sorted(folder.rglob("body3DScene_*.json"), key=lambda path: path.name)[::step]:
         with reading(path, "a Panoptic frame", "Download it again."):
             frame = int(path.stem.rpartition("_")[2])
-            for body in parse_json(read_text(path, _LIMIT_MB))["bodies"]:
+            for body in json.loads(read_text(path, _LIMIT_MB))["bodies"]:
                 points = np.array(body["joints19"], float).reshape(len(POINTS), 4)
                 known = points[:, 3:] > _MIN_CONFIDENCE
                 rows.append((frame, int(body["id"]), np.where(known, points[:, :3] / 100, np.nan)))

@@ -51,7 +51,7 @@ def read_frames(
     wanted = set(frames.tolist())
     span = range(frames[0], frames[-1] + 1, np.gcd.reduce(np.diff(frames)) or 1)
     with closing(source.read(span, fps, offset_s)) as pictures:
-        yield from (item for item in pictures if item[0] in wanted)
+        yield from ((frame, np.asarray(picture)) for frame, picture in pictures if frame in wanted)
 
 
 @dataclass(frozen=True, eq=False)

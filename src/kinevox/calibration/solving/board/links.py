@@ -7,13 +7,14 @@ from itertools import combinations
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from kinevox.calibration.figures import same_frame
+from kinevox.calibration.pairing import same_frame
 from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.beliefs import Beliefs, Clock
 from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.layout import Layout
 from kinevox.calibration.solving.votes import peaks
 from kinevox.core.arrays import Floats
+from kinevox.core.rotation import nearest_rotation
 
 _PICTURES = 100  # compared at each lag
 _SAME_PLACE = 0.03  # as a share of the range, which a first lens knows no better
@@ -119,8 +120,7 @@ def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int
     weight = novelty
     for _ in range(2):
         a, b = (np.average(path.mean(1), axis=0, weights=weight) for path in (first, second))
-        left, _, right = np.linalg.svd(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
-        rotation = left * [1, 1, np.linalg.det(left @ right)] @ right
+        rotation = nearest_rotation(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
         misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
         weight = novelty / (1 + (misses / reach) ** 2) ** 2
     support = float(weight.sum())

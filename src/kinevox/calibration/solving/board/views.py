@@ -9,7 +9,7 @@ from kinevox.calibration.sample import spread
 from kinevox.calibration.solving import refusals
 from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.sampling import Progress, Sample
+from kinevox.calibration.solving.sampling import Progress, Schedule
 from kinevox.core.arrays import Floats, Image, Ints, Mask
 from kinevox.core.camera import Camera
 
@@ -66,15 +66,16 @@ class Motion:
     speed: Floats  # (S, K) a guess at it, everywhere
 
 
-def watch_board(sample: Sample, board: Board, progress: Progress) -> tuple[Board, list[BoardView]]:
+def watch_board(
+    schedule: Schedule, board: Board, progress: Progress
+) -> tuple[Board, list[BoardView]]:
     """The board as it turned out to be, and one view for each camera."""
-    rig, finder = sample.recording.rig, CornerFinder(board)
+    rig, finder = schedule.recording.rig, CornerFinder(board)
     found: list[dict[int, Floats]] = [{} for _ in rig.cameras]
     kept: list[tuple[int, int, Image]] = []
-    for tick, frame, views in sample.frames(progress):
+    for tick, frame, views in schedule.frames(progress):
         for view in views:
-            image = frame.images[view]
-            assert image is not None
+            image = np.asarray(frame.images[view])
             kept = [*kept[-_KEPT_PICTURES:], (view, tick, image)]
             if not finder.settled:
                 finder.find(image)

@@ -1,11 +1,4 @@
-"""What a calibration file gives, and the checks that every format's cameras pass."""
-
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path
-from typing import TypeVar
+"""From a file's values to a camera, by the checks that every format passes."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.core.rig import Unknown
-from kinevox.formats.reading import read_head, read_text
+from kinevox.core.rotation import nearest_rotation
 
 # A matrix rounded to three decimals is this close to a rotation; a mistyped one is not.
 _ROTATION_TOLERANCE = 5e-3
@@ -22,62 +14,7 @@ _LARGEST_SIDE_PX = 65_535  # the most that JPEG and the video codecs can hold
 _SHORTEST_FOCAL_PX = 5
 _LENS_TERMS = (4, 5, 8, 12, 14)  # OpenCV's models
 _FISHEYE_TERMS = (4,)
-_MOST_CAMERAS = 2000
 _FURTHEST = 1e12  # in any unit; the Earth is 1e10 mm across
-_LIMIT_MB = 10  # Panoptic's 521 cameras take 0.3
-
-Item = TypeVar("Item")
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One camera as a file lists it."""
-
-    camera: Camera
-    posed: bool = True  # if not, the file gives only its lens
-    sized: bool = True  # if not, its size is a guess from its principal point
-    offset_s: float = 0.0  # when its frame 0 was filmed, on the first camera's clock
-    assumed_fps: float | None = None  # the rate of that clock, if the footage had none
-    # The counter-clockwise quarter turns that stand its pictures upright. Footage comes both ways.
-    turns: int = 0
-    windowed: bool = False  # smaller pictures are cut from the middle of its sensor
-
-
-@dataclass(frozen=True, eq=False)
-class Listing:
-    """A file's cameras, in metres if their unit is known."""
-
-    entries: Sequence[Entry]
-    unknown: frozenset[Unknown] = frozenset()
-    to_upright: Floats = field(default_factory=lambda: np.eye(4))
-
-
-@dataclass(frozen=True, eq=False)
-class CalibrationFormat:
-    """One kind of calibration file."""
-
-    name: str
-    suffixes: tuple[str, ...]  # of the files in a recording that are worth a look
-    recognises: Callable[[Path], bool]
-    read: Callable[[Path], Listing]  # from any one of its files, if it has several
-
-
-def marked(marker: str) -> Callable[[Path], bool]:
-    """Recognises a file by a pattern that is found near its start, and in no other format."""
-    return lambda path: bool(re.search(marker, read_head(path), re.MULTILINE))
-
-
-def few(cameras: Iterable[Item]) -> list[Item]:
-    """The cameras, unless there are more than any rig has."""
-    first = list(islice(cameras, _MOST_CAMERAS + 1))
-    if len(first) > _MOST_CAMERAS:
-        raise ValueError(f"it lists more than the limit of {_MOST_CAMERAS:,} cameras")
-    return first
-
-
-def text_of(path: Path) -> str:
-    """All of a calibration file."""
-    return read_text(path, _LIMIT_MB)
 
 
 def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
@@ -151,10 +88,10 @@ def _matrix(value: ArrayLike, what: str) -> Floats:
 
 def _rotation(value: ArrayLike, what: str) -> Floats:
     matrix = numbers(value, (3, 3), what)
-    left, stretch, right = np.linalg.svd(matrix)
-    if np.abs(stretch - 1).max() > _ROTATION_TOLERANCE or np.linalg.det(matrix) < 0:
+    rotation = nearest_rotation(matrix)
+    if np.linalg.norm(matrix - rotation, 2) > _ROTATION_TOLERANCE:
         raise ValueError(f"the {what} stretches or mirrors, so it is not a rotation")
-    return left @ right  # without the file's rounding, so that its transpose is its inverse
+    return rotation  # without the file's rounding, so that its transpose is its inverse
 
 
 def _distortion(value: ArrayLike, fisheye: bool, what: str) -> Floats:

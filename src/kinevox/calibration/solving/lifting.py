@@ -27,7 +27,7 @@ _MOMENT_S = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Figures:
+class Lifted:
     """A row is one sighting's 13 body joints, on the camera's axes, for an average adult."""
 
     camera: Camera  # the lens that they were read through, turned as it was taken to be
@@ -53,7 +53,7 @@ class Figures:
         return rays * ((_length(self.points) + further) / _length(rays))[..., None]
 
 
-def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Figures:
+def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Lifted:
     """The figures of at least one sighting, in a camera whose tilt is known."""
     rig = Rig((replace(camera, translation=np.zeros(3)),))
     rays = estimate_rays(watched.sightings, rig, depth)
@@ -65,7 +65,7 @@ def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Figur
     track = _tracks(watched.tick * tick_s, rays.direction[:, BODY], rays.root_range)
     seen = rays.confidence[:, BODY] > 0
     pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
-    return Figures(
+    return Lifted(
         camera=rig.cameras[0],
         ticks=watched.ticks,
         tick=watched.tick,

@@ -1,0 +1,15 @@
+"""The rotation that fits best."""
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+
+
+def nearest_rotation(matrices: Floats) -> Floats:
+    """(..., 3, 3), never a mirror. That of `a.T @ b` turns the rows of `b` onto those of `a`.
+
+    SciPy's `align_vectors` does the same, but for one set of points at a time.
+    """
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left @ right
