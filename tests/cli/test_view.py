@@ -29,6 +29,7 @@ def logged(path, entity, component):
     rows = [
         row
         for chunk in chunks
+        if component in chunk.to_record_batch().schema.names
         for row in chunk.to_record_batch().select(["frame", component]).to_pylist()
     ]
     return {row["frame"]: row[component] for row in rows}

@@ -5,14 +5,14 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 
 from kinevox.core.arrays import Image, Ints
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
-from kinevox.display.drawing import draw_people, write
-from kinevox.display.scene import BACKGROUND, SceneView
+from kinevox.display.backdrop import backdrop
+from kinevox.display.drawing import draw_people, save_picture, write
+from kinevox.display.scene import SceneView
 from kinevox.formats.atomic import replacing
 
 # The cameras' views share at most this many pixels, and the 3D view is a square beside them.
@@ -30,10 +30,9 @@ def first_peopled_frame(result: Result) -> Ints:
     return (result.frame if len(result) else result.processed_frames)[:1]
 
 
-def rows_of(result: Result, number: int) -> slice:
-    return slice(
-        np.searchsorted(result.frame, number), np.searchsorted(result.frame, number, "right")
-    )
+def rows_of(result: Result, first: int, last: int) -> slice:
+    """Of the frames from one to the other."""
+    return slice(np.searchsorted(result.frame, first), np.searchsorted(result.frame, last, "right"))
 
 
 def write_preview(
@@ -54,7 +53,7 @@ def write_preview(
                 stream.height, stream.width = picture.shape[:2]
             else:
                 tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
-            encoded = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            encoded = av.VideoFrame.from_numpy_buffer(picture, format="rgb24")
             encoded.pts, previous = tick, frame.time
             container.mux(stream.encode(encoded))
             progress(done)
@@ -66,9 +65,7 @@ def write_picture(
 ) -> None:
     """Write one frame's preview, in the image format that the extension names."""
     [(_, picture)] = pictures(result, frames)
-    _, encoded = cv2.imencode(path.suffix.lower(), cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-    with replacing(path) as temporary:
-        temporary.write_bytes(encoded.tobytes())
+    save_picture(picture, path)
 
 
 def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
@@ -78,15 +75,14 @@ def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, I
     height = cell_height * -(-len(cameras) // columns)
     scene = SceneView(result, (height, height))
     for frame in frames:
-        rows = rows_of(result, frame.number)
+        rows = rows_of(result, frame.number, frame.number)
         joints, tracks = result.joints[rows], result.track[rows]
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
         canvas[:, -height:] = scene.draw(joints, tracks)
         for view, camera in enumerate(cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
-            cell = backdrop(
-                frame, view, (int(camera.size[0] * scale), int(camera.size[1] * scale)), scale
-            )
+            size = int(camera.size[0] * scale), int(camera.size[1] * scale)
+            cell = backdrop(frame, view, camera, size)
             draw_people(cell, camera, joints, tracks)
             write(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
@@ -104,20 +100,3 @@ def _layout(sizes: list[tuple[int, int]]) -> tuple[int, tuple[int, int]]:
 
     columns = max(range(1, len(sizes) + 1), key=cell_height)
     return columns, (2 * int(cell_height(columns) * aspect / 2), 2 * int(cell_height(columns) / 2))
-
-
-def backdrop(frame: Frame, view: int, size: tuple[int, int], scale: float) -> Image:
-    """A view's picture at a smaller size. One that has none shows its keypoints as dots."""
-    image = frame.images[view] if frame.images else None
-    if image is not None:
-        # Area averaging is fast only by whole factors, so it takes the last step, a halving.
-        double = cv2.resize(np.asarray(image), (2 * size[0], 2 * size[1]))
-        return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
-    cell = np.full((size[1], size[0], 3), BACKGROUND, np.uint8)
-    if frame.sightings is not None:
-        seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
-        for x, y in (
-            (frame.sightings.keypoints[seen] * scale).clip(-9, 9999).round().astype(int).tolist()
-        ):
-            cv2.circle(cell, (x, y), 2, (140, 140, 140), -1)
-    return cell

@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image
+from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import root
-from kinevox.display.drawing import WHITE, track_colour, write
-from kinevox.display.scene import BACKGROUND
-from kinevox.formats.atomic import replacing
+from kinevox.display.drawing import BACKGROUND, WHITE, save_picture, upright, write
 
 _SIDE_PX, _CELLS = 900, 300
 # A camera covers a spot if it sees these heights above it: an adult's knees and shoulders.
@@ -33,7 +32,7 @@ class FloorPlan:
         self._cameras, self._faulty = rig.upright().cameras, faulty
         self._places, self._tracks = np.zeros((0, 2)), np.zeros(0, int)
         if result:
-            self._places = root(result.joints) @ rig.to_upright[:2, :3].T + rig.to_upright[:2, 3]
+            self._places = upright(rig, root(result.joints))[:, :2]
             self._tracks = result.track
         spots = np.vstack([rig.upright().centres[:, :2], self._places])
         self._side = max(_MARGIN * float(np.ptp(spots, axis=0).max()), _SMALLEST_SIDE_M)
@@ -51,9 +50,7 @@ class FloorPlan:
 
     def save(self, path: Path) -> None:
         """In the image format that the extension names."""
-        _, encoded = cv2.imencode(path.suffix.lower(), self.draw()[..., ::-1])
-        with replacing(path) as temporary:
-            temporary.write_bytes(encoded.tobytes())
+        save_picture(self.draw(), path)
 
     def draw(self) -> Image:
         shades = _SHADES[np.minimum(self._cover, len(_SHADES) - 1)]

@@ -1,0 +1,47 @@
+"""A view's footage at a smaller size, to draw on."""
+
+import cv2
+import numpy as np
+
+from kinevox.core.arrays import Image
+from kinevox.core.camera import Camera
+from kinevox.core.frame import Frame
+from kinevox.core.picture import Planes
+from kinevox.display.drawing import BACKGROUND
+
+_DOT_COLOUR = (140, 140, 140)
+
+
+def backdrop(frame: Frame, view: int, camera: Camera, size: tuple[int, int]) -> Image:
+    """A view that has no picture shows its keypoints as dots."""
+    picture = frame.images[view] if frame.images else None
+    if isinstance(picture, Planes):
+        return _shrunk_planes(picture, size)
+    if picture is not None:
+        return _shrunk(picture, size)
+    canvas = plain(size)
+    if frame.sightings is not None:
+        seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
+        dots = frame.sightings.keypoints[seen] * size / camera.size
+        for dot in dots.clip(-9, 9999).round().astype(int).tolist():
+            cv2.circle(canvas, dot, 2, _DOT_COLOUR, -1)
+    return canvas
+
+
+def plain(size: tuple[int, int]) -> Image:
+    """An empty canvas. Repeating a whole row is many times faster than repeating a pixel."""
+    return np.full((1, size[0], 3), BACKGROUND, np.uint8).repeat(size[1], 0)
+
+
+def _shrunk(image: Image, size: tuple[int, ...]) -> Image:
+    # Area averaging is fast only by whole factors, so it takes the last step, a halving.
+    double = cv2.resize(image, (2 * size[0], 2 * size[1]))
+    return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _shrunk_planes(planes: Planes, size: tuple[int, int]) -> Image:
+    """Only the few pixels that are left are turned and made RGB."""
+    stored = size[:: -1 if planes.quarter_turns % 2 else 1]
+    small = [_shrunk(planes.luma, stored), *(cv2.resize(c, stored) for c in planes.chroma)]
+    turned = [np.ascontiguousarray(np.rot90(plane, planes.quarter_turns)) for plane in small]
+    return np.asarray(cv2.transform(cv2.merge(turned), planes.to_rgb), np.uint8)

@@ -1,0 +1,157 @@
+"""What Rerun is told of a rig, its people and its footage, from a result or from live cameras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow
+import rerun as rr
+import rerun.blueprint as layout
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera import Camera
+from kinevox.core.colours import track_colour
+from kinevox.core.frame import Frame
+from kinevox.core.rig import Rig
+from kinevox.display.backdrop import backdrop
+from kinevox.display.drawing import IS_LEFT_LINE, LINES, encoded, pixels_in, upright
+
+_PICTURE_PX = 720  # the longer side
+_JPEG_QUALITY = 75
+_CAMERA_SYMBOL_M = 0.5
+_BONE_RADIUS_M = 0.012
+_TAG_ABOVE_M = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """Some frames and everyone in them, as in a `Result`. Many at once cost far less."""
+
+    numbers: Ints  # (F,) ascending
+    frame: Ints  # (N,)
+    track: Ints  # (N,)
+    joints: Floats  # (N, 23, 3) on the calibration's axes
+
+
+class RerunScene:
+    """The world is upright, with its floor at zero. With no `fps`, it counts only frames."""
+
+    def __init__(self, stream: rr.RecordingStream, rig: Rig, fps: float | None) -> None:
+        self._stream, self._rig, self._fps = stream, rig, fps
+        stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
+        stream.log(
+            "world/people/bones", rr.LineStrips3D.from_fields(radii=_BONE_RADIUS_M), static=True
+        )
+        stream.log("world/people/tracks", rr.Points3D.from_fields(show_labels=True), static=True)
+        for view, camera in enumerate(rig.upright().cameras):
+            self._log_camera(view, camera)
+
+    def lay_out(self, fps: float, plots: Sequence[layout.View] = ()) -> None:
+        """The 3D view above the plots, and the cameras beside them."""
+        # Cameras go by number, since a name from a user's file could be read as a path or a query.
+        views = [
+            layout.Spatial2DView(name=name, origin=f"world/cameras/{view}")
+            for view, name in enumerate(self._rig.names)
+        ]
+        room = layout.Spatial3DView(
+            name="Scene",
+            origin="world",
+            contents=["world/**", *(f"- world/cameras/{v}/skeletons" for v in range(len(views)))],
+        )
+        left = layout.Vertical(room, layout.Tabs(*plots), row_shares=[3, 1]) if plots else room
+        blueprint = layout.Blueprint(
+            layout.Horizontal(left, layout.Grid(*views)),
+            layout.BlueprintPanel(state="collapsed"),
+            layout.SelectionPanel(state="collapsed"),
+            layout.TimePanel(state="collapsed", timeline="time" if self._fps else "frame", fps=fps),
+        )
+        # Active, or the viewer would keep the layout of the last result, with its cameras.
+        self._stream.send_blueprint(blueprint, make_active=True)
+
+    def send(self, path: str, numbers: Ints, columns: rr.ComponentColumnList) -> None:
+        """Columns with a row for each of those frames."""
+        clocks = [rr.TimeColumn("frame", sequence=numbers)]
+        if self._fps:
+            clocks.append(rr.TimeColumn("time", duration=numbers / self._fps))
+        self._stream.send_columns(path, clocks, columns)
+
+    def send_people(self, people: People) -> None:
+        """In 3D, with their tracks' numbers overhead."""
+        poses = upright(self._rig, people.joints)
+        self._send_skeletons("world/people/bones", rr.LineStrips3D, people, poses)
+        above = np.fmax.reduce(poses[..., 2], axis=1) + _TAG_ABOVE_M
+        tags = rr.Points3D.columns(
+            positions=np.column_stack([np.nanmean(poses[..., :2], axis=1), above]),
+            labels=list(map(str, people.track.tolist())),
+            colors=_shades(people.track)[:, 0],
+        )
+        self.send(
+            "world/people/tracks", people.numbers, tags.partition(_counts(people, people.frame))
+        )
+
+    def send_overlays(self, people: People) -> None:
+        """Their skeletons in each view: projected here, as Rerun's pinhole has no distortion."""
+        for view, camera in enumerate(self._rig.cameras):
+            pixels = pixels_in(_size(camera), camera, people.joints) + 0.5  # its centres are halves
+            self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
+
+    def send_pictures(self, frame: Frame) -> None:
+        for view, camera in enumerate(self._rig.cameras):
+            jpeg = encoded(backdrop(frame, view, camera, _size(camera)), ".jpg", _JPEG_QUALITY)
+            picture = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
+            self.send(f"world/cameras/{view}/picture", np.array([frame.number]), picture)
+
+    def _log_camera(self, view: int, camera: Camera) -> None:
+        pose = rr.Transform3D(translation=camera.centre, mat3x3=camera.rotation.T)
+        lens = rr.Pinhole(
+            image_from_camera=np.diag([*np.divide(_size(camera), camera.size), 1]) @ camera.matrix,
+            resolution=_size(camera),
+            image_plane_distance=_CAMERA_SYMBOL_M,
+        )
+        self._stream.log(f"world/cameras/{view}", pose, lens, static=True)
+        width = rr.LineStrips2D.from_fields(radii=rr.Radius.ui_points(1))
+        self._stream.log(f"world/cameras/{view}/skeletons", width, static=True)
+        label = rr.Points3D([camera.centre], labels=[camera.name], colors=[(200, 200, 200)])
+        self._stream.log(f"world/names/{view}", label, static=True)
+
+    def _send_skeletons(
+        self,
+        path: str,
+        kind: type[rr.LineStrips2D] | type[rr.LineStrips3D],
+        people: People,
+        points: Floats,
+    ) -> None:
+        """The lines between points (N, 23, D) that have both their ends."""
+        lines = points.astype(np.float32)[:, LINES]
+        row, line = np.nonzero(np.isfinite(lines).all((2, 3)))
+        colours = _shades(people.track)[row, IS_LEFT_LINE[line].astype(int)]
+        columns = kind.columns(strips=_strips(lines[row, line]), colors=colours)
+        self.send(path, people.numbers, columns.partition(_counts(people, people.frame[row])))
+
+
+def _size(camera: Camera) -> tuple[int, int]:
+    scale = min(_PICTURE_PX / max(camera.size), 1)
+    width, height = (max(round(side * scale), 1) for side in camera.size)
+    return width, height
+
+
+def _counts(people: People, frames: Ints) -> Ints:
+    """How many of the `frames` are each of the people's numbers."""
+    return np.bincount(np.searchsorted(people.numbers, frames), minlength=len(people.numbers))
+
+
+def _shades(tracks: Ints) -> Ints:
+    """(N, 2, 3): each track's colour, and the paler one of its left side."""
+    distinct, index = np.unique(tracks, return_inverse=True)
+    shades = [[track_colour(t), track_colour(t, pale=True)] for t in distinct.tolist()]
+    return np.array(shades, np.uint8).reshape(-1, 2, 3)[index]
+
+
+def _strips(lines: Floats) -> pyarrow.Array:
+    """Lines (L, 2, D) as Rerun stores them. Its own conversion takes one line at a time."""
+    point = pyarrow.list_(pyarrow.field("item", pyarrow.float32(), False), lines.shape[-1])
+    return pyarrow.ListArray.from_arrays(
+        np.arange(0, 2 * len(lines) + 1, 2, dtype=np.int32),
+        pyarrow.FixedSizeListArray.from_arrays(lines.ravel(), type=point),
+        pyarrow.list_(pyarrow.field("item", point, False)),
+    )

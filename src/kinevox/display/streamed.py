@@ -1,0 +1,36 @@
+"""A scene for Rerun that is made frame by frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import rerun as rr
+
+from kinevox.core.frame import Frame
+from kinevox.core.pose import Pose
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import JOINTS
+from kinevox.display.rerun_scene import People, RerunScene
+
+
+class StreamedScene:
+    """The pieces that it gives are, one after another, an .rrd file."""
+
+    def __init__(self, rig: Rig, fps: float) -> None:
+        self._stream = rr.RecordingStream("kinevox")
+        self._sink = self._stream.binary_stream()
+        self._scene = RerunScene(self._stream, rig, fps)
+        self._scene.lay_out(fps)
+
+    def encoded(self, frame: Frame, poses: Sequence[Pose], *, pictures: bool) -> bytes:
+        """The frame's people in 3D, and with `pictures` also in its footage."""
+        people = People(
+            np.array([frame.number]),
+            np.full(len(poses), frame.number),
+            np.array([pose.track for pose in poses], int),
+            np.array([pose.joints for pose in poses]).reshape(-1, JOINTS, 3),
+        )
+        self._scene.send_people(people)
+        if pictures:
+            self._scene.send_overlays(people)
+            self._scene.send_pictures(frame)
+        return self._sink.read() or b""
