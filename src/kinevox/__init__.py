@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kinevox.api import load as load
     from kinevox.api import run as run
+    from kinevox.batch.many import Report as Report
+    from kinevox.batch.many import run_many as run_many
     from kinevox.core.camera import Camera as Camera
     from kinevox.core.errors import KinevoxError as KinevoxError
     from kinevox.core.frame import Frame as Frame
@@ -27,6 +29,7 @@ _HOMES = {
     "KinevoxError": "core.errors",
     "Pipeline": "pipeline",
     "Pose": "core.pose",
+    "Report": "batch.many",
     "Result": "core.result",
     "Rig": "core.rig",
     "Settings": "core.settings",
@@ -34,6 +37,7 @@ _HOMES = {
     "load": "api",
     "open_recording": "formats.recording",
     "run": "api",
+    "run_many": "batch.many",
     "save": "outputs",
 }
 __all__ = list(_HOMES)

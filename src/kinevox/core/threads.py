@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
 from threading import Lock
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numba
 
@@ -41,6 +42,42 @@ def spread(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outco
     for helper in started:
         helper.result()
     return [outcomes[index] for index in range(len(outcomes))]
+
+
+class Meanwhile(Generic[Item]):
+    """Items that are made in advance by the cores that `spread` leaves idle.
+
+    It is for work that holds the GIL, and takes about as long as one of the spread tasks. Beside
+    other Python, such work only makes the two threads take turns, at a cost.
+    """
+
+    def __init__(self, items: Iterator[Item]) -> None:
+        self._items, self._turn = items, Lock()
+        self._made: deque[Item] = deque()
+        self._orders: deque[Future[None]] = deque()
+
+    def before_spreading(self, tasks: int) -> None:
+        """Order as many items as even out the cores' loads, and at least the next one."""
+        if CORES > 1 and len(self._orders) < CORES:
+            count = -tasks % CORES or (0 if self._orders else CORES)
+            self._orders.extend(_HELPERS.submit(self._make) for _ in range(min(count, 2)))
+
+    def _make(self) -> None:
+        with self._turn:
+            self._made.extend(islice(self._items, 1))
+
+    def __iter__(self) -> Generator[Item, None, None]:
+        try:
+            while True:
+                if self._orders:
+                    self._orders.popleft().result()
+                else:
+                    self._make()
+                if not self._made:
+                    return
+                yield self._made.popleft()
+        finally:
+            wait(self._orders)
 
 
 def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:

@@ -15,7 +15,7 @@ from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import kernel
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import BODY
-from kinevox.voxel.matching import SAME_PERSON, pair_up, prediction_costs
+from kinevox.voxel.matching import SAME_PERSON, Pairs, prediction_costs
 from kinevox.voxel.rays import Rays
 
 # Detectors are seldom mirrored, so a mirrored row must fit better by this much.
@@ -49,7 +49,7 @@ class Claims:
 
     def __init__(self, rays: Rays) -> None:
         self._rays = rays
-        self._pairs = pair_up(rays)
+        self._pairs = Pairs(rays)
         self._mirror_cost = _mirror_costs(rays)
         self._free = np.ones(len(rays), bool)
         self._view_starts = np.flatnonzero(np.diff(rays.view[::2], prepend=-1, append=-1)).tolist()
@@ -65,10 +65,14 @@ class Claims:
 
     def groups(self) -> list[Group]:
         """For each free sighting, the best company that it can find among the other free ones."""
-        for row in self._unclaimed:
-            if row not in self._groups or not self._free[self._groups[row].rows].all():
+        rows = self._unclaimed.tolist()
+        if rows and not self._groups:
+            self._pairs.compare(*[np.flatnonzero(self._free)] * 2)
+        taken = set(np.flatnonzero(~self._free).tolist())
+        for row in rows:
+            if row not in self._groups or not taken.isdisjoint(self._groups[row].rows.tolist()):
                 self._groups[row] = self._group(row)
-        return [self._groups[row] for row in self._unclaimed]
+        return [self._groups[row] for row in rows]
 
     def evidence(self, *, settle: bool) -> Rays:
         """The free sightings' rays. With `settle`, each is scaled to where its group meets.
@@ -88,26 +92,31 @@ class Claims:
         if not predictions:
             return []
         costs = prediction_costs(predictions, self._rays) + self._mirror_cost
-        groups = [
-            _agreeing(rows, self._pairs.cost, cost)
-            for rows, cost in zip(self._auction(predictions, costs), costs, strict=True)
-        ]
-        for rows in groups:
-            self.take(rows)
+        groups = []
+        for rows, cost in zip(self._auction(predictions, costs), costs, strict=True):
+            both_ways = np.concatenate([rows, rows ^ 1])
+            self._pairs.compare(both_ways, both_ways)
+            groups.append(_agreeing(rows, self._pairs.cost, cost))
+        self.take(np.concatenate(groups))
+        self._pairs.compare(np.flatnonzero(self._free), np.arange(len(self._free)))
         # A track that knew its range from one view only will have looked in the wrong place in the
         # others, and someone else's track may have started there.
         for person in sorted(range(len(groups)), key=lambda p: -len(groups[p])):
             if len(groups[person]) and self._free.any():
                 groups[person] = self._grown(groups[person])
                 self.take(groups[person])
+        self._merge(groups)
+        return [np.sort(rows) for rows in groups]
+
+    def _merge(self, groups: list[Ints]) -> None:
+        """Where two tracks have one person in different views, the first takes all."""
         views = [set(self._rays.view[rows].tolist()) for rows in groups]
         for a, b in combinations(range(len(groups)), 2):
-            if (
-                views[a].isdisjoint(views[b])
-                and _cost_between(groups[a], groups[b], self._pairs.cost) < _SAME_TWO_TRACKS
-            ):
-                groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
-        return [np.sort(rows) for rows in groups]
+            if views[a] and views[b] and views[a].isdisjoint(views[b]):
+                self._pairs.compare(groups[a], groups[b])
+                if _cost_between(groups[a], groups[b], self._pairs.cost) < _SAME_TWO_TRACKS:
+                    groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
+                    views[a], views[b] = views[a] | views[b], set()
 
     def _auction(self, predictions: Sequence[Prediction], costs: Floats) -> list[Ints]:
         """In each view, share the sightings out at the least total cost (P, rows)."""
@@ -171,16 +180,17 @@ def _cost_between(first: Ints, second: Ints, pair_cost: Floats) -> float:
 @kernel
 def _grow(rows: Ints, pair_cost: Floats, mirror_cost: Floats, free: Mask) -> Ints:
     """Add free rows, the best first, for as long as they fit. A view's own cost keeps it to one."""
-    total = np.where(free, 0.0, np.inf)
+    free_rows = np.flatnonzero(free)
+    total, extra = np.zeros(len(free_rows)), mirror_cost[free_rows]
     for row in rows:
-        total += pair_cost[row]
+        total += pair_cost[row][free_rows]
     while True:
-        cost = total / len(rows) + mirror_cost
+        cost = total / len(rows) + extra
         best = cost.argmin()
         if cost[best] >= SAME_PERSON:
             return rows
-        rows = np.append(rows, best)
-        total += pair_cost[best]
+        rows = np.append(rows, free_rows[best])
+        total += pair_cost[free_rows[best]][free_rows]
 
 
 @kernel

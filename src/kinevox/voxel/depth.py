@@ -14,11 +14,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import level_axes
+from kinevox.core.jit import kernel
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import BODY, HIPS, JOINTS, body_size, root
+from kinevox.core.skeleton import BODY, JOINTS, body_size, root
 from kinevox.voxel.rays import Rays
 
 Model = Callable[[Floats], Sequence[Floats]]
@@ -28,7 +29,7 @@ FEATURES = 4 * JOINTS + 3
 BLOCK = 16
 ROOT_TARGETS = _RANGE, _DROP = [0, 1]
 DEPTH_TARGETS = slice(2, 2 + JOINTS)
-_PLACES = slice(2 + JOINTS, 2 + 3 * JOINTS)
+_FIRST_PLACE = 2 + JOINTS
 TARGETS = 2 + 3 * JOINTS
 
 # Below this a keypoint is a detector's guess, and the network's own is better.
@@ -39,6 +40,7 @@ MIN_BODY_JOINTS = 4
 _BODY_SPREAD_M = 0.5
 # A detector's depths err where its keypoints do, so they add less than their sigma promises.
 _OWN_DEPTH_DOUBT = 1.5
+_UPWARDS = np.array([[1.0], [-1], [1]])  # from a camera's axes, whose second points down
 
 
 def usable(sightings: Sightings) -> Ints:
@@ -70,16 +72,10 @@ class CloseUps:
             if stop > start:
                 direction[start:stop] = camera.directions(sightings.keypoints[start:stop])
         confidence = sightings.confidence * (sightings.confidence >= MIN_CONFIDENCE)
-        share = np.zeros(confidence.shape)
-        share[:, BODY] = confidence[:, BODY] > 0
-        share /= share.sum(1, keepdims=True)
-        axes = level_axes((share[:, None] @ direction)[:, 0]) * [[1], [-1], [1]]
-        slopes = _slopes(direction, axes) * (confidence > 0)[..., None]
-        zoom = np.sqrt((share * (slopes * slopes).sum(-1)).sum(1))
+        axes = level_axes(_middles(direction, confidence)) * _UPWARDS
+        zoom, places = _zoomed(_slopes(direction, axes), confidence)
         origin = rig.centres[sightings.view]
-        return cls(
-            sightings, origin, direction, confidence, axes, zoom, slopes / zoom[:, None, None]
-        )
+        return cls(sightings, origin, direction, confidence, axes, zoom, places)
 
     def features(self) -> Floats:
         """The network's input: (S, FEATURES)."""
@@ -108,31 +104,25 @@ class CloseUps:
 
     def rays(self, value: Floats, sigma: Floats) -> Rays:
         """The inverse of `targets`, for the network's output."""
-        shape = self.places.shape
-        growth = np.exp(value[:, _RANGE].astype(float))
-        per_radian = self.zoom / _BODY_SPREAD_M
-        places = self.places + value[:, _PLACES].reshape(shape) / _BODY_SPREAD_M
-        guess = unit((places * self.zoom[:, None, None]) @ self.axes[:, :2] + self.axes[:, 2:])
-        seen = self.confidence > 0
-        # A seen joint keeps the detector's ray, which is off by the correction that it forgoes.
-        forgone = value[:, _PLACES].reshape(shape) * seen[..., None]
-        miss_sigma = np.sqrt((sigma[:, _PLACES].reshape(shape) ** 2 + forgone**2).mean(-1))
-        miss_sigma = miss_sigma * growth[:, None]
-        depth, depth_sigma = _with_own_depths(
-            value[:, DEPTH_TARGETS], sigma[:, DEPTH_TARGETS], self.sightings
+        value, sigma = value.astype(float), sigma.astype(float)
+        growth, per_radian = np.exp(value[:, _RANGE]), self.zoom / _BODY_SPREAD_M
+        direction, root_direction, miss_sigma = _aimed(
+            self.direction, self.confidence, self.axes, self.zoom, self.places, value, sigma
         )
+        depth_sigma = sigma[:, DEPTH_TARGETS].copy()
+        own = self.sightings.depth, self.sightings.depth_sigma
         return Rays(
             view=self.sightings.view,
             origin=self.origin,
-            direction=np.where(seen[..., None], self.direction, guess),
+            direction=direction,
             confidence=self.confidence.astype(float),
             miss_sigma=miss_sigma,
-            depth=depth,
+            depth=_with_own_depths(value[:, DEPTH_TARGETS].copy(), depth_sigma, *own),
             depth_sigma=depth_sigma,
-            root_direction=unit(root(guess)),
-            root_sigma=miss_sigma[:, HIPS].mean(1),
+            root_direction=root_direction,
+            root_sigma=(miss_sigma[:, 11] + miss_sigma[:, 12]) / 2,
             root_range=growth / per_radian,
-            range_sigma=sigma[:, _RANGE].astype(float),
+            range_sigma=sigma[:, _RANGE].copy(),
             drop=value[:, _DROP] * per_radian,
             drop_sigma=sigma[:, _DROP] * per_radian,
         )
@@ -153,15 +143,88 @@ def estimate_rays(sightings: Sightings, rig: Rig, model: Model) -> Rays:
     return replace(rays, root_range=root_range, range_sigma=sigma, heatmaps=sightings.heatmaps)
 
 
-def _with_own_depths(depth: Floats, sigma: Floats, sightings: Sightings) -> tuple[Floats, Floats]:
-    """Blend in a detector's own depths. Both come from one picture, so they add no certainty."""
-    own = np.isfinite(sightings.depth)
-    share = np.where(
-        own, sigma**2 / (sigma**2 + (_OWN_DEPTH_DOUBT * sightings.depth_sigma) ** 2), 0
-    )
-    return depth + share * np.where(own, sightings.depth - depth, 0), sigma.astype(float)
+@kernel
+def _middles(direction: Floats, confidence: Floats) -> Floats:
+    """(S, 3): towards the middle of each sighting's body joints."""
+    middles = np.zeros((len(direction), 3))
+    for s in range(len(direction)):
+        for k in BODY:
+            for i in range(3):
+                middles[s, i] += direction[s, k, i] * (confidence[s, k] > 0)
+    return middles
 
 
+@kernel
 def _slopes(directions: Floats, axes: Floats) -> Floats:
-    local = directions @ axes.transpose(0, 2, 1)
-    return local[..., :2] / np.maximum(local[..., 2:], 0.05)
+    """Directions (S, 23, 3) as places (S, 23, 2) in the virtual cameras' pictures."""
+    slopes, local = np.empty((len(axes), JOINTS, 2)), np.empty(3)
+    for s in range(len(axes)):
+        for k in range(JOINTS):
+            x, y, z = directions[s, k, 0], directions[s, k, 1], directions[s, k, 2]
+            for i in range(3):
+                local[i] = x * axes[s, i, 0] + y * axes[s, i, 1] + z * axes[s, i, 2]
+            for i in range(2):
+                slopes[s, k, i] = local[i] / max(local[2], 0.05)
+    return slopes
+
+
+@kernel
+def _zoomed(slopes: Floats, confidence: Floats) -> tuple[Floats, Floats]:
+    """The last two fields of `CloseUps`."""
+    zoom, places = np.empty(len(slopes)), np.empty(slopes.shape)
+    for s in range(len(slopes)):
+        total = seen = 0.0
+        for k in BODY:
+            if confidence[s, k] > 0:
+                total, seen = total + slopes[s, k, 0] ** 2 + slopes[s, k, 1] ** 2, seen + 1
+        zoom[s] = np.sqrt(total / seen)
+        for k in range(JOINTS):
+            for i in range(2):
+                places[s, k, i] = slopes[s, k, i] / zoom[s] if confidence[s, k] > 0 else 0
+    return zoom, places
+
+
+@kernel
+def _aimed(
+    seen: Floats,
+    confidence: Floats,
+    axes: Floats,
+    zoom: Floats,
+    places: Floats,
+    value: Floats,
+    sigma: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Each joint's ray, the root's, and how far each joint's may miss."""
+    direction, middle, miss_sigma = (
+        seen.copy(),
+        np.zeros((len(seen), 3)),
+        np.empty(confidence.shape),
+    )
+    guess = np.empty(3)
+    for s in range(len(seen)):
+        growth = np.exp(value[s, _RANGE])
+        for k in range(JOINTS):
+            at = _FIRST_PLACE + 2 * k
+            x = zoom[s] * (places[s, k, 0] + value[s, at] / _BODY_SPREAD_M)
+            y = zoom[s] * (places[s, k, 1] + value[s, at + 1] / _BODY_SPREAD_M)
+            for i in range(3):
+                guess[i] = x * axes[s, 0, i] + y * axes[s, 1, i] + axes[s, 2, i]
+                guess[i] /= np.sqrt(x * x + y * y + 1)
+                middle[s, i] += guess[i] * (k == 11 or k == 12)
+                direction[s, k, i] = seen[s, k, i] if confidence[s, k] > 0 else guess[i]
+            # A seen joint keeps the detector's ray, which is off by the correction that it forgoes.
+            forgone = (value[s, at] ** 2 + value[s, at + 1] ** 2) * (confidence[s, k] > 0)
+            variance = (sigma[s, at] ** 2 + sigma[s, at + 1] ** 2 + forgone) / 2
+            miss_sigma[s, k] = growth * np.sqrt(variance)
+        middle[s] /= np.sqrt(middle[s, 0] ** 2 + middle[s, 1] ** 2 + middle[s, 2] ** 2)
+    return direction, middle, miss_sigma
+
+
+@kernel
+def _with_own_depths(depth: Floats, sigma: Floats, own: Floats, own_sigma: Floats) -> Floats:
+    """Blend in a detector's own depths. Both come from one picture, so they add no certainty."""
+    for at in np.ndindex(depth.shape):
+        if np.isfinite(own[at]):
+            share = sigma[at] ** 2 / (sigma[at] ** 2 + (_OWN_DEPTH_DOUBT * own_sigma[at]) ** 2)
+            depth[at] += share * (own[at] - depth[at])
+    return depth

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kinevox.core.arrays import Floats, Ints
+from kinevox.core.jit import kernel
 from kinevox.core.preset import Preset
 from kinevox.core.rig import Rig
 from kinevox.voxel.claims import Claims, Group
@@ -100,9 +101,19 @@ def _best_supported(
 ) -> tuple[Proposal, Group] | None:
     if not proposals or not groups:
         return None
-    offsets = np.array([p.centre for p in proposals])[:, None] - np.array([g.root for g in groups])
-    distance = np.hypot(offsets[..., 0], offsets[..., 1])
-    merit = _SCORE_MERIT * np.array([p.score for p in proposals])[:, None] - _MERIT_PER_M * distance
-    merit = np.where(distance < _CLAIM_RADIUS_M, merit + [g.support for g in groups], -np.inf)
-    proposal, group = np.unravel_index(merit.argmax(), merit.shape)
-    return (proposals[proposal], groups[group]) if np.isfinite(merit.max()) else None
+    scores, supports = np.array([p.score for p in proposals]), np.array([g.support for g in groups])
+    centres, roots = np.array([p.centre for p in proposals]), np.array([g.root for g in groups])
+    proposal, group = _best_pair(centres, scores, roots, supports)
+    return (proposals[proposal], groups[group]) if proposal >= 0 else None
+
+
+@kernel
+def _best_pair(centres: Floats, scores: Floats, roots: Floats, supports: Floats) -> tuple[int, int]:
+    best, most = (-1, -1), -np.inf
+    for p in range(len(centres)):
+        for g in range(len(roots)):
+            apart = np.sqrt((centres[p, 0] - roots[g, 0]) ** 2 + (centres[p, 1] - roots[g, 1]) ** 2)
+            merit = _SCORE_MERIT * scores[p] - _MERIT_PER_M * apart + supports[g]
+            if apart < _CLAIM_RADIUS_M and merit > most:
+                best, most = (p, g), merit
+    return best

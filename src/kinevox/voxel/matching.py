@@ -5,16 +5,15 @@ wild joints matter little. It is about 0.3 for a true match.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel, long_kernel, ray_miss, solve3
+from kinevox.core.jit import kernel, ray_miss, solve3
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.voxel.placement import PLAUSIBLE_SIZES
-from kinevox.voxel.rays import Rays
+from kinevox.voxel.rays import Rays, miss
 
 # Two sightings that cost more than this are of different people.
 SAME_PERSON = 1.0
@@ -35,20 +34,30 @@ _RANGE_SLACK = 0.03
 _ANY_SIZE_SIGMA = 0.25
 # How far a limb may stray from where the person's track expects it.
 _LIMB_SPREAD_M = 0.05
+# A sighting whose root passes further than this from a prediction's is not worth comparing.
+_OUT_OF_REACH_M = 1.5
 
 
-@dataclass(frozen=True, eq=False)
 class Pairs:
-    """Every sighting against every other."""
+    """Sightings against each other: their rays' crossings, and the poses that each gives alone.
 
-    cost: Floats  # (S, S), symmetric; infinite within a view
-    root_range: Floats  # (S, S) where along the first's root ray the two would meet
+    Most pairs in a crowd are never asked about, so they hold NaN until they are compared.
+    """
 
+    def __init__(self, rays: Rays) -> None:
+        self._rays, shape = rays, (len(rays), len(rays))
+        self._range_sigma = (
+            np.hypot(_DEPTH_SLACK * rays.range_sigma, _RANGE_SLACK) * rays.root_range
+        )
+        self.cost = np.full(shape, np.nan)  # symmetric; infinite within a view
+        self.root_range = np.zeros(shape)  # where along the first's root ray the two would meet
 
-def pair_up(rays: Rays) -> Pairs:
-    """Compare the rays' crossings, and the 3D poses that each view gives alone."""
-    return Pairs(
-        *_pair_up(
+    def compare(self, first: Ints, second: Ints) -> None:
+        """Each of some rows with each of some others."""
+        rays = self._rays
+        _compare(
+            first,
+            second,
             rays.view,
             rays.origin,
             rays.direction,
@@ -59,9 +68,10 @@ def pair_up(rays: Rays) -> Pairs:
             rays.root_direction,
             rays.root_sigma,
             rays.root_range,
-            np.hypot(_DEPTH_SLACK * rays.range_sigma, _RANGE_SLACK) * rays.root_range,
+            self._range_sigma,
+            self.cost,
+            self.root_range,
         )
-    )
 
 
 def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
@@ -74,6 +84,7 @@ def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
         rays.direction,
         rays.confidence,
         rays.miss_sigma,
+        rays.root_direction,
         rays.root_range,
         rays.range_sigma,
     )
@@ -88,6 +99,7 @@ def _prediction_costs(
     direction: Floats,
     confidence: Floats,
     miss_sigma: Floats,
+    root_direction: Floats,
     unit_range: Floats,
     range_sigma: Floats,
 ) -> Floats:
@@ -96,6 +108,12 @@ def _prediction_costs(
         middle = (joints[p, 11] + joints[p, 12]) / 2
         vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
         for s in range(len(origin)):
+            along, squared = ray_miss(middle, origin[s], direction[s, 11], scratch)
+            reach = np.sqrt(along**2 + squared)
+            aside = miss(middle, origin[s], root_direction[s])
+            if along <= 0 or aside > _OUT_OF_REACH_M + 3 * spread[p]:
+                costs[p, s] = _NO_MATCH
+                continue
             total = weights = 0.0
             for k in BODY:
                 squared = ray_miss(joints[p, k], origin[s], direction[s, k], scratch)[1]
@@ -103,38 +121,41 @@ def _prediction_costs(
                     squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
                 )
                 weights += confidence[s, k]
-            along, squared = ray_miss(middle, origin[s], direction[s, 11], scratch)
-            reach = np.sqrt(along**2 + squared)
             variance = (
                 (_DEPTH_SLACK * range_sigma[s]) ** 2
                 + (2 * _RANGE_SLACK) ** 2
                 + (spread[p] / reach) ** 2
             )
             strain = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
-            costs[p, s] = total / weights + _STRAIN_COST * strain if along > 0 else _NO_MATCH
+            costs[p, s] = total / weights + _STRAIN_COST * strain
     return costs
 
 
-@long_kernel
-def _pair_up(
+@kernel
+def _compare(
+    first: Ints,
+    second: Ints,
     view: Ints,
     origin: Floats,
     direction: Floats,
     confidence: Floats,
-    miss: Floats,
+    miss_sigma: Floats,
     depth: Floats,
     depth_sigma: Floats,
     root_direction: Floats,
     root_miss: Floats,
     unit_range: Floats,
     range_sigma: Floats,
-) -> tuple[Floats, Floats]:
-    count = len(view)
-    cost, ranges = np.full((count, count), np.inf), np.zeros((count, count))
+    cost: Floats,
+    ranges: Floats,
+) -> None:
     matrix, shift = np.zeros((3, 3)), np.zeros(3)
     gap, weight = np.zeros((JOINTS, 3)), np.zeros(JOINTS)
-    for a in range(count):
-        for b in range(a + 1, count):
+    for a in first:
+        for b in second:
+            if not np.isnan(cost[a, b]):
+                continue
+            cost[a, b] = cost[b, a] = np.inf
             if view[a] == view[b]:
                 continue
             # The two ranges and the one size that best bring the two roots together.
@@ -178,11 +199,12 @@ def _pair_up(
                     gap[k, i] -= shift[i]
                     for j in range(i, 3):
                         matrix[i, j] = along_a * ray_a[i] * ray_a[j] + along_b * ray_b[i] * ray_b[j]
-                    matrix[i, i] += size * (miss[a, k] ** 2 + miss[b, k] ** 2) + _JOINT_GAP_M**2
+                    matrix[i, i] += (
+                        size * (miss_sigma[a, k] ** 2 + miss_sigma[b, k] ** 2) + _JOINT_GAP_M**2
+                    )
                 x, y, z = solve3(matrix, gap[k, 0], gap[k, 1], gap[k, 2])
                 total += weight[k] * np.log1p((x * gap[k, 0] + y * gap[k, 1] + z * gap[k, 2]) / 3)
             # Sightings that share few joints can prove little either way.
             total += _UNDECIDED_JOINTS * SAME_PERSON
             cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _STRAIN_COST * strain
             ranges[a, b], ranges[b, a] = range_a, range_b
-    return cost, ranges

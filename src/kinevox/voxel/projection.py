@@ -140,7 +140,9 @@ def _project(
             a = 0 if abs(ray[0]) >= abs(ray[a]) else a
             b, c = (a + 1) % 3, (a + 2) % 3
             ra, rb, rc, sa, sb, sc = ray[a], ray[b], ray[c], along[a], along[b], along[c]
-            stride_b, stride_c, place_b, place_c = strides[b], strides[c], places[b], places[c]
+            stride_a, stride_b, stride_c = strides[a], strides[b], strides[c]
+            place_a, place_b, place_c = places[a], places[b], places[c]
+            from_a, from_b, from_c = start[a], start[b], start[c]
             # The ray is a cone, and a slice cuts it at a slant. This is how far the cut reaches
             # along `b` and `c`, for each sigma across and each voxel from the camera.
             opening = _REACH * width[s]
@@ -148,24 +150,25 @@ def _project(
             out_b, out_c = slant * np.sqrt(ra * ra + rb * rb), slant * np.sqrt(ra * ra + rc * rc)
             deepening = _REACH * (out_b * abs(sb) + out_c * abs(sc))
             for i in range(bounds[0, a], bounds[1, a] + 1):
-                da = i - start[a]
+                da = i - from_a
                 t = da / ra
                 gap = max(abs(t * (ra * sa + rb * sb + rc * sc) - middle) - t * deepening, 0)
                 left = fade(gap * gap * sharpness, tail)
                 if t <= 0 or left <= FAINTEST:
                     continue
                 reach = t * np.sqrt(2 * np.log(left / FAINTEST))
-                at_b, at_c = start[b] + t * rb, start[c] + t * rc
+                at_b, at_c = from_b + t * rb, from_c + t * rc
                 first_k = max(int(np.ceil(at_c - reach * out_c)), bounds[0, c])
                 last_k = min(int(np.floor(at_c + reach * out_c)), bounds[1, c])
+                layer, corner = i * stride_a, i * place_a
                 for j in range(
                     max(int(np.ceil(at_b - reach * out_b)), bounds[0, b]),
                     min(int(np.floor(at_b + reach * out_b)), bounds[1, b]) + 1,
                 ):
-                    db = j - start[b]
-                    line, place = i * strides[a] + j * stride_b, i * places[a] + j * place_b
+                    db = j - from_b
+                    line, place = layer + j * stride_b, corner + j * place_b
                     for k in range(first_k, last_k + 1):
-                        dc = k - start[c]
+                        dc = k - from_c
                         ahead = max(da * ra + db * rb + dc * rc, 1e-9)
                         across = ((da * da + db * db + dc * dc) / ahead**2 - 1) * narrowness
                         off = (da * sa + db * sb + dc * sc - middle) ** 2 * sharpness

@@ -14,20 +14,20 @@ from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
-from kinevox.core.threads import ahead
+from kinevox.core.threads import Meanwhile
 from kinevox.voxel.candidate import Candidate
 from kinevox.voxel.claims import Claims
 from kinevox.voxel.depth import estimate_rays, usable
 from kinevox.voxel.detection import search
-from kinevox.voxel.features import box_around, cube_at, cube_features
+from kinevox.voxel.features import FeatureVolume, box_around, cube_at, cube_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.placement import Placement, place
 from kinevox.voxel.rays import Rays
 from kinevox.voxel.veto import is_double, vetoed
+from kinevox.voxel.volume import Volume
 
 # Every sighting is compared with every other. Thirty people in sixteen views make 480.
 _MOST_SIGHTINGS = 2000
-_FRAMES_AHEAD = 3  # evens out the frames that take longer
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +47,21 @@ class VoxelStage:
         """`rig` is upright. Without `refined`, the joints are the network's own."""
         self._rig, self._networks, self._refined = rig, networks, refined
         self._prepared: WeakKeyDictionary[Sightings, _Evidence | None] = WeakKeyDictionary()
+        self._coming: Meanwhile[Frame] | None = None
 
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
-        """The same frames. Another thread reads them, and does the work that needs no tracks."""
+        """The same frames. The next one's keypoints are read and compared during `find`."""
 
         def prepared(frame: Frame) -> Frame:
             if frame.sightings is not None:
                 self._prepared[frame.sightings] = self._evidence(frame.sightings)
             return frame
 
-        return ahead(map(prepared, frames), _FRAMES_AHEAD)
+        self._coming = Meanwhile(map(prepared, frames))
+        try:
+            yield from self._coming
+        finally:
+            self._coming = None
 
     def find(
         self,
@@ -67,7 +72,8 @@ class VoxelStage:
         absent: frozenset[int] = frozenset(),
     ) -> list[Person]:
         """Everyone in a frame, vetoed people included. `absent` are the views with no data."""
-        evidence = self._prepared.pop(sightings, None) or self._evidence(sightings)
+        prepared = self._prepared.pop(sightings, None)
+        evidence = prepared or self._evidence(sightings)
         if evidence is None:
             return []
         rays, views = evidence.rays, np.array(sorted(set(range(len(self._rig))) - absent))
@@ -79,6 +85,8 @@ class VoxelStage:
             candidates.append(Candidate(own, seen, rows, mirrored, placement, box, known))
         # Of two who turn out to be one, the first stays: the better seen, or the better known.
         candidates.sort(key=lambda candidate: -len(candidate.rays))
+        if self._coming and prepared:
+            self._coming.before_spreading(len(candidates))
         people: list[Person] = []
         for candidate, pose in zip(
             candidates, self._localise(candidates, rays, views), strict=True
@@ -126,10 +134,13 @@ class VoxelStage:
         """Run the Joint Localization Network on each person's cube."""
         preset = self._networks.preset
         everyone = None if preset.settle else rays[np.arange(0, len(rays), 2)]
-        cubes = [cube_at(c.placement, c.box, preset) for c in candidates]
-        features = (
-            cube_features(everyone or c.rays, c.placement.size, cube, self._rig, views, preset)
-            for c, cube in zip(candidates, cubes, strict=True)
-        )
-        for cube, pose in zip(cubes, self._networks.localise(features), strict=True):
+        cubes: list[Volume] = []
+
+        def features() -> Iterator[FeatureVolume]:
+            for c in candidates:
+                cubes.append(cube_at(c.placement, c.box, preset))
+                inside = everyone or c.rays
+                yield cube_features(inside, c.placement.size, cubes[-1], self._rig, views, preset)
+
+        for pose, cube in zip(self._networks.localise(features()), cubes, strict=True):
             yield cube.centre + pose * cube.voxel_m * cube.shape[0]

@@ -30,13 +30,11 @@ class Layout:
 
     @cached_property
     def _index(self) -> Ints:
-        return np.array([index for index in self.order if index != _NONE])
+        return np.array([*self.order, *[_NONE] * (JOINTS - len(self.order))])
 
     def convert(self, people: Floats) -> Floats:
         """(P, points, 3) to (P, 23, 3)."""
-        converted = np.zeros((len(people), JOINTS, 3))
-        converted[:, self.joints] = people[:, self._index]
-        return converted
+        return people.take(self._index, 1) * self.joints[:, None]
 
 
 _OPENPOSE_FEET = range(19, 25)

@@ -12,6 +12,7 @@ from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 WHOLE_FILE_MB = 1000  # an hour of five people at 60 fps takes 400
 _MOST_PEOPLE = 200  # in one picture; detectors stop at 100
 _FURTHEST_PX = 1e6  # beyond any picture: a value that stands for "missing"
+_GREATEST = np.array([np.inf, np.inf, 1])
 
 
 class KeypointSource(Protocol):
@@ -69,8 +70,6 @@ def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
     if values[0].size % 3 or not values.size or values.shape[2:] not in ((), (3,)):
         raise ValueError("its keypoints are not triples of x, y and confidence")
     people = values.reshape(len(rows), -1, 3)
-    reach = np.maximum(np.abs(people[..., 0]), np.abs(people[..., 1]))
+    reach = np.abs(people[..., :2]).max(-1)
     seen = (reach > 0) & (reach < _FURTHEST_PX) & (people[..., 2] > 0)  # NaN fails each
-    people[~seen] = 0
-    np.minimum(people[..., 2], 1, out=people[..., 2])
-    return people
+    return np.where(seen[..., None], np.minimum(people, _GREATEST), 0)
