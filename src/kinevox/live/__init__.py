@@ -1,0 +1,1 @@
+"""Cameras in, a stream of skeletons out."""

@@ -1,0 +1,117 @@
+"""Webcams and network streams, read side by side."""
+
+import time
+from collections.abc import Callable, Generator, Mapping
+from statistics import multimode
+from threading import Condition
+
+from av import VideoFrame
+
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.formats.calibrations import Calibration
+from kinevox.formats.clock import ASSUMED_FPS
+from kinevox.formats.pictures.decoded import picture_of
+from kinevox.live.connecting import Mode
+from kinevox.live.feed import Feed
+from kinevox.live.sources import Source
+from kinevox.live.supply import Arrival, fitted_rig, stream_pictures
+from kinevox.live.timing import Pairing, Reel, Shot
+
+_FIRST_PICTURE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
+_OUTAGE_S = 2.0  # a shorter one is not worth a message
+_BLANK_S = 0.5  # with no camera working, listeners still hear this often that nobody is seen
+_CLOSING_S = 1.0
+_UNCALIBRATED_SIZE = (1280, 720)
+_REMEDIES = {
+    "webcam": "Check its number, that no other program is using it, and that this one may.",
+    "stream": "Check that it is sending, and its address. In a password, write @ as %40.",
+}
+
+
+class Cameras:
+    """Each must deliver at the start. Afterwards, any may fail and return."""
+
+    def __init__(
+        self,
+        sources: Mapping[str, Source],
+        calibration: Calibration | None,
+        fps: float | None,
+        say: Callable[[str, bool], None],
+    ) -> None:
+        self._say, self._changed = say, Condition()
+        self._feeds: dict[str, Feed] = {}
+        self._out: set[str] = set()
+        for name, source in sources.items():
+            size = calibration.entries[name].camera.size if calibration else _UNCALIBRATED_SIZE
+            self._feeds[name] = Feed(source, Mode(size, fps or ASSUMED_FPS), self._changed)
+        try:
+            self._await_pictures()
+            pictures = {
+                name: stream_pictures(feed.source.label, _size(feed.reel.shots[-1]))
+                for name, feed in self._feeds.items()
+            }
+            self.rig = fitted_rig(calibration, pictures)
+        except BaseException:
+            self.close()
+            raise
+        rates = [feed.fps for feed in self._feeds.values() if feed.fps]
+        self.fps = fps or min(multimode(rates))
+
+    def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
+        pairing = Pairing(self.fps)
+        while True:
+            with self._changed:
+                paired = self._changed.wait_for(lambda: pairing.next(self._reels()), _BLANK_S)
+            now = time.monotonic()
+            self._report(now)
+            number, shots = paired or (pairing.blank(now - _BLANK_S), [None] * len(self.rig))
+            images = tuple(picture_of(shot.picture) if shot else None for shot in shots)
+            arrived = min((shot.arrived for shot in shots if shot), default=now)
+            yield Arrival(Frame(number, number / self.fps, images), arrived)
+
+    def close(self) -> None:
+        deadline = time.monotonic() + _CLOSING_S
+        for feed in self._feeds.values():
+            feed.close()
+        for feed in self._feeds.values():
+            feed.join(deadline)
+
+    def _await_pictures(self) -> None:
+        def silent() -> list[tuple[str, Feed]]:
+            return [(n, f) for n, f in self._feeds.items() if not (f.reel.shots and f.fps)]
+
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not silent() or any(feed.failure for _, feed in silent()), _FIRST_PICTURE_S
+            )
+            for name, feed in sorted(silent(), key=lambda item: not item[1].failure):
+                raise KinevoxError(
+                    f"Camera {name} cannot be read from {feed.source.label}: "
+                    f"{feed.failure or 'no picture came'}. {_REMEDIES[feed.source.kind]}"
+                )
+
+    def _reels(self) -> list[Reel[VideoFrame]]:
+        """A camera that has come back at another size has nothing to give."""
+        return [
+            feed.reel if all(_size(shot) == camera.size for shot in feed.reel.shots) else Reel()
+            for feed, camera in zip(self._feeds.values(), self.rig.cameras, strict=True)
+        ]
+
+    def _report(self, now: float) -> None:
+        for (name, feed), camera in zip(self._feeds.items(), self.rig.cameras, strict=True):
+            newest, cause = feed.reel.shots[-1], None
+            if _size(newest) != camera.size:
+                cause = "it has changed from {}x{} to {}x{}".format(*camera.size, *_size(newest))
+            elif now - newest.arrived > _OUTAGE_S:
+                cause = feed.failure or "it has stalled"
+            if cause and name not in self._out:
+                self._out.add(name)
+                self._say(f"Camera {name} is left out until it is back: {cause}.", True)
+            elif not cause and name in self._out:
+                self._out.remove(name)
+                self._say(f"Camera {name} is back.", False)
+
+
+def _size(shot: Shot[VideoFrame]) -> tuple[int, int]:
+    return shot.picture.width, shot.picture.height

@@ -1,0 +1,168 @@
+"""A live run, for Python callers and for the command line."""
+
+import math
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+from kinevox.calibration.notes import say
+from kinevox.calibration.passes import Job, without_views
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.core.result import Result
+from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
+from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.formats.calibrations import read_calibration
+from kinevox.formats.clock import common_rate
+from kinevox.formats.npz import StoredResult
+from kinevox.live.cameras import Cameras
+from kinevox.live.playback import Playback
+from kinevox.live.rehearsal import rehearse
+from kinevox.live.sources import assign
+from kinevox.live.supply import Supply
+from kinevox.live.surveying import Surveyor
+from kinevox.live.update import Update, has_pictures
+from kinevox.pipeline import Pipeline
+from kinevox.tracking.journal import Journal
+
+# The first picture is run this often before the clock starts, by when its people are believed.
+_WARM_UP_FRAMES = 3
+_LEAST_WAIT_S = 30.0  # for someone to settle the world, however short the run is to be
+_MOST_NOTES = 100  # a loose cable could add one every few seconds for days
+
+
+class Live:
+    """Entering it connects and warms up. It then yields an `Update` for each frame that it can.
+
+    The options are those of `kinevox live`. With `record`, `result` gives all of the run.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[str | int | Path] | str | int | Path,
+        calibration: Path | str | None = None,
+        *,
+        cameras: Sequence[str] | None = None,
+        fps: float | None = None,
+        seconds: float | None = None,
+        record: bool = False,
+        detector: str | None = None,
+        weights: Path | str | None = None,
+        device: str = "cpu",
+        people: int | None = None,
+        smooth: float = DEFAULT_SMOOTH_HZ,
+        height: float | None = None,
+    ) -> None:
+        if seconds is not None and not seconds > 0:
+            raise KinevoxError(f"Cannot run for {seconds} s. Give --seconds a positive number.")
+        self._seconds, self._fps = seconds or math.inf, common_rate(Path(), [], fps)
+        self._calibration = read_calibration(Path(calibration)) if calibration else None
+        typed = [sources] if isinstance(sources, str | int | Path) else sources
+        self._sources = assign(list(map(str, typed)), self._calibration, cameras)
+        self.sources = {name: source.label for name, source in self._sources.items()}
+        self._job = Job(
+            Settings(people, smooth, height=height),
+            detector=detector,
+            weights=Path(weights) if weights else None,
+            say=self._say,
+            device=device,
+        )
+        self._journal = Journal() if record else None
+        self._stored: StoredResult | None = None
+        self._notes: list[str] = []
+        self._is_stopped = False
+
+    def __enter__(self) -> Self:
+        rehearse(self._job.networks)
+        self._supply: Supply
+        if any(source.kind == "file" for source in self._sources.values()):
+            self._supply = Playback(self._sources, self._calibration, self._fps)
+        else:
+            self._supply = Cameras(self._sources, self._calibration, self._fps, self._say)
+        try:
+            self._prepare()
+        except BaseException:
+            self._supply.close()
+            raise
+        self._updates = self._run()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._updates.close()
+        self._supply.close()
+
+    def __iter__(self) -> Iterator[Update]:
+        return self._updates
+
+    def stop(self) -> None:
+        """End after the present frame. It may be called from any thread or signal handler."""
+        self._is_stopped = True
+
+    @property
+    def recorded_frames(self) -> int:
+        return len(self._journal or ())
+
+    def result(self) -> Result:
+        """All that was recorded, with hindsight: smoothed without lag, and short gaps filled."""
+        return self.stored().load()
+
+    def stored(self) -> StoredResult:
+        """The same, still on disk."""
+        if not self._journal:
+            raise KinevoxError("No frame was recorded. From Python, pass record=True.")
+        self.stop()  # settling ends the journal
+        if self._stored is None:
+            self._stored = self._pipeline.settle(self._journal, self.fps)
+        about = replace(self._stored.metadata, sources=self.sources, notes=tuple(self._notes))
+        return replace(self._stored, metadata=about)
+
+    def _prepare(self) -> None:
+        job, self._surveyor = self._job, Surveyor(self._supply.rig, self._job)
+        with closing(self._glances()) as frames:
+            self._surveyor.settle(frames)
+        survey = self._surveyor.survey
+        self.rig, self.fps = survey.rig, self._supply.fps
+        self._pipeline = Pipeline(
+            self.rig,
+            job.settings,
+            detector=job.detector or DEFAULT_DETECTOR,
+            networks=job.networks,
+            floor=0.0 if survey.world and len(self.rig) == 1 else None,
+            cuts=False,
+        )
+        with closing(self._glances()) as frames:
+            for first in islice(frames, 1):
+                for number in range(-_WARM_UP_FRAMES, 0):
+                    early = replace(first, number=number, time=number / self.fps)
+                    self._pipeline.step(without_views(early, survey.left_out(0)))
+
+    def _glances(self) -> Generator[Frame, None, None]:
+        deadline = time.monotonic() + max(self._seconds, _LEAST_WAIT_S)
+        with closing(self._supply.frames(paced=False)) as arrivals:
+            for arrival in arrivals:
+                if has_pictures(arrival.frame):
+                    yield arrival.frame
+                if self._is_stopped or time.monotonic() > deadline:
+                    return
+
+    def _run(self) -> Generator[Update, None, None]:
+        with closing(self._supply.frames(paced=True)) as arrivals:
+            for arrival in arrivals:
+                if self._is_stopped or arrival.frame.time >= self._seconds:
+                    return
+                frame, poses = without_views(arrival.frame, self._surveyor.survey.left_out(0)), []
+                # With no picture, nothing was looked at, and that is no empty room.
+                if has_pictures(frame):
+                    poses = self._pipeline.step(frame, self._journal)
+                    self._surveyor.check(frame, self._pipeline.sightings)
+                arrived = time.time() - (time.monotonic() - arrival.arrived)
+                yield Update(frame, poses, arrived, self.rig, self.fps)
+
+    def _say(self, note: str, warning: bool) -> None:
+        if len(self._notes) < _MOST_NOTES:
+            self._notes.append(note)
+        say(note, warning)

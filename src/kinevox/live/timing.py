@@ -1,0 +1,100 @@
+"""Puts each camera's pictures on this machine's clock, and pairs them by it."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+# A camera's clock is set by its promptest picture of this many seconds, and so follows any drift.
+_CLOCK_WINDOW_S = 1.0
+# A camera that has been silent for so many seconds, and so many frames, is not waited for.
+_PATIENCE_S, _PATIENCE_FRAMES = 0.08, 1.25
+# How far from a frame's moment a picture may lie. Above a half, so that jitter leaves no holes;
+# below one, so that a lost picture is not replaced by its neighbour.
+_REACH_FRAMES = 0.75
+
+
+class CameraClock:
+    """A network delays pictures unevenly, but their stamps tell how far apart they were filmed."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, float]] = deque()  # arrivals and stamps
+
+    def time(self, stamp: float | None, arrived: float) -> float:
+        """When the picture would have arrived, had nothing held it up."""
+        if stamp is None:
+            return arrived
+        recent = self._recent
+        while recent and (arrived - recent[0][0] > _CLOCK_WINDOW_S or stamp <= recent[-1][1]):
+            recent.popleft()
+        recent.append((arrived, stamp))
+        return stamp + min(then - stamped for then, stamped in recent)
+
+
+@dataclass(frozen=True, eq=False)
+class Shot(Generic[Item]):
+    """One camera's picture. Its times are in seconds on the monotonic clock."""
+
+    time: float
+    arrived: float
+    picture: Item
+
+
+@dataclass(frozen=True, eq=False)
+class Reel(Generic[Item]):
+    """What a camera has delivered of late."""
+
+    shots: tuple[Shot[Item], ...] = ()  # the newest last
+    heard: float = -math.inf  # when its latest packet arrived, which may not be decoded yet
+
+
+class Pairing:
+    """Takes the newest moment that all working cameras have reached. Earlier ones are dropped."""
+
+    def __init__(self, fps: float) -> None:
+        self._fps = fps
+        self._patience = max(_PATIENCE_S, _PATIENCE_FRAMES / fps)
+        self._start: float | None = None
+        self._number, self._moment = -1, -1.0  # of the last frame, both counted in frames
+
+    def next(self, reels: Sequence[Reel[Item]]) -> tuple[int, list[Shot[Item] | None]] | None:
+        """The next frame's number and each camera's shot, or None if there is no new one yet."""
+        filled = [reel for reel in reels if reel.shots]
+        if not filled:
+            return None
+        time = self._reached(filled)
+        if self._start is None:
+            self._start = time - (self._number + 1) / self._fps
+        moment = (time - self._start) * self._fps
+        # Plain rounding would skip and repeat numbers while the moments lie near a half.
+        follows = abs(moment - self._number - 1) < _REACH_FRAMES
+        number = self._number + 1 if follows else round(moment)
+        if number <= self._number or moment < self._moment + 0.5:
+            return None
+        self._number, self._moment = number, moment
+        return number, [self._nearest(reel, time) for reel in reels]
+
+    def blank(self, time: float) -> int:
+        """The number for a frame with no pictures, at about that time."""
+        passed = 0 if self._start is None else round((time - self._start) * self._fps)
+        self._number = max(self._number + 1, passed)
+        return self._number
+
+    def _reached(self, reels: Sequence[Reel[Item]]) -> float:
+        leader = max(reels, key=lambda reel: reel.shots[-1].time)
+        heard = max(reel.heard for reel in reels)
+        # One that is further behind has nothing to pair with what the leader still holds.
+        earliest = leader.shots[0].time - _REACH_FRAMES / self._fps
+        awaited = [
+            reel
+            for reel in reels
+            if heard - reel.heard <= self._patience and reel.shots[-1].time > earliest
+        ]
+        return min(reel.shots[-1].time for reel in [leader, *awaited])
+
+    def _nearest(self, reel: Reel[Item], time: float) -> Shot[Item] | None:
+        near = [shot for shot in reel.shots if abs(shot.time - time) * self._fps < _REACH_FRAMES]
+        return min(near, key=lambda shot: abs(shot.time - time), default=None)
