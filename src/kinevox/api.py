@@ -1,12 +1,11 @@
 """Whole recordings, for Python callers and for the command line."""
 
-import logging
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from kinevox.calibration.capture import capture
-from kinevox.calibration.footage import calibrated, needs_calibrating, open_footage
+from kinevox.calibration.capture import capture_any
+from kinevox.calibration.footage import open_footage
+from kinevox.calibration.notes import say as say
 from kinevox.calibration.passes import Job
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
@@ -22,6 +21,7 @@ from kinevox.takes import run_take as run_take
 def run(
     recording: Recording | Path | str,
     *,
+    output: Path | str | None = None,
     frames: tuple[int | None, int | None] = (None, None),
     detector: str | None = None,
     weights: Path | str | None = None,
@@ -34,44 +34,25 @@ def run(
 ) -> Result:
     """Every person's skeleton over a recording, or over its `frames` from one up to another.
 
-    The options are those of `kinevox run`. `progress` is told how many frames are done.
+    The options are those of `kinevox run`. `progress` is told how many frames are done. With an
+    `output`, a `.npz` file, the run can be resumed, is not redone, and returns that file mapped.
     """
-    settings = Settings(people, smooth, raw, height)
-    folder = Path(weights) if weights else None
-    job = Job(settings, [frames], detector, folder, progress, say, device)
-    if isinstance(recording, Recording):
-        return run_job(recording, None, job)[0]
-    opener = Opener(Path(recording), prefer_images=detector is not None)
-    return run_job(*open_footage(opener), job)[0]
+    settings, folder = Settings(people, smooth, raw, height), Path(weights) if weights else None
+    opened = recording if isinstance(recording, Recording) else None
+    path = recording.files[0] if isinstance(recording, Recording) else Path(recording)
+    opener = Opener(path, prefer_images=detector is not None)
+    if output is None:
+        job = Job(settings, [frames], detector, folder, progress, say, device)
+        return (
+            capture_any(*((opened, None) if opened else open_footage(opener)), job).checked().load()
+        )
+    if Path(output).suffix.lower() != ".npz":
+        raise KinevoxError(f"{output} is not a result's name. End it in .npz, and export that.")
+    take = Take(opener, (Path(output),), settings, frames, detector, folder, device)
+    run_take(take, progress=lambda done, *_: progress(done), recording=opened)
+    return load(output, mapped=True)
 
 
-def load(path: Path | str) -> Result:
-    """A result from its `.npz` file."""
-    return read_npz(Path(path))
-
-
-def run_job(
-    recording: Recording, opener: Opener | None, job: Job, calibration: Path | None = None
-) -> tuple[Result, Recording]:
-    """The result, and the recording on its clock. A `calibration` that is made is saved there."""
-    if needs_calibrating(recording):
-        if opener is None:
-            raise KinevoxError(
-                "The recording was opened without a calibration. Pass its folder instead, or "
-                "make one with `kinevox calibrate`."
-            )
-        recording = calibrated(recording, opener, job, calibration)
-    captured = capture(recording, job, opener)
-    result, faults = captured.result, captured.survey.faults
-    if result is None:
-        raise KinevoxError(" ".join(["Too few cameras agree.", *(f.message for f in faults)]))
-    if not len(result) and any(fault.cause == "disagree" for fault in faults):
-        raise KinevoxError(" ".join(["Nobody was found.", *(f.message for f in faults)]))
-    return result, captured.recording
-
-
-def say(note: str, warning: bool) -> None:
-    if warning:
-        warnings.warn(note, stacklevel=2)
-    else:
-        logging.getLogger("kinevox").info(note)
+def load(path: Path | str, *, mapped: bool = False) -> Result:
+    """A result from its `.npz` file. If `mapped`, its arrays stay on disk until they are used."""
+    return read_npz(Path(path), mapped=mapped)

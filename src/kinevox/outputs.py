@@ -17,6 +17,7 @@ from kinevox.formats.exports.people import clock_of, require_modest
 from kinevox.formats.exports.selection import only_track, tracks_by_presence
 from kinevox.formats.names import words
 from kinevox.formats.recording import Recording
+from kinevox.formats.sightings import SUFFIX, is_sightings
 
 Progress = Callable[[int], None]
 
@@ -38,6 +39,7 @@ _PICTURE = _Format("display.preview:write_picture", frames="display.preview:firs
 _PLOT = _Format("display.plot:write_angle_plot", peopled=True, library="matplotlib")
 _FORMATS = {
     ".npz": _Format("formats.npz:write_npz"),
+    SUFFIX: _Format("formats.sightings:write_sightings"),
     ".c3d": _Format("formats.exports.c3d:write_c3d", timed=True, peopled=True, padded=True),
     ".trc": _Format("formats.exports.trc:write_trc", timed=True, peopled=True, solo=True),
     ".bvh": _Format(
@@ -66,6 +68,10 @@ def save(
     Previews show the `recording`, which is otherwise looked for where the run read it.
     """
     path, about = Path(path), result.metadata
+    if is_sightings(path):
+        raise KinevoxError(
+            f"A result holds no sightings. To save them, give `kinevox run` -o {path}."
+        )
     kind = _format_of(path)
     _require_rate(path, kind, about.fps_assumed, len(result.processed_frames))
     if kind.peopled and not len(result):

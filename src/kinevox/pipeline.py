@@ -1,11 +1,9 @@
 """The one loop that files, live cameras and Python callers all use."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
-from itertools import count
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from kinevox.core.arrays import Mask
 from kinevox.core.frame import Frame
@@ -16,17 +14,28 @@ from kinevox.core.settings import Settings
 from kinevox.core.sighting import Sightings
 from kinevox.core.weights import Weights
 from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.devices import open_networks
 from kinevox.finding import Finder
+from kinevox.formats.npz import StoredResult
+from kinevox.formats.recording import KEYPOINTS
 from kinevox.tracking.causal import CausalFilter
 from kinevox.tracking.delivery import as_pose, as_result
 from kinevox.tracking.floor import Floor
-from kinevox.tracking.history import settle_rows
+from kinevox.tracking.journal import Journal
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.tracker import Tracker
 from kinevox.voxel.networks import Networks
 
-# After a jump in time this long, the people are no longer where any track expects them.
-_CUT_S = 1.5
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """All that `Pipeline.observe` carries from one frame to the next."""
+
+    tracker: Tracker
+    floor: Floor
+    joints: Mask
+    has_detector: bool
+    detector: Any
 
 
 class Pipeline:
@@ -35,7 +44,8 @@ class Pipeline:
     `joints` (23,) marks those that such keypoints have. Without it, they are taken to have
     COCO-17, and each point of the feet from when it is first sighted. `floor` is the
     floor's height in the upright world, which one camera cannot learn as well as several do.
-    `networks` are those of the weights, if the caller has already loaded them.
+    `networks` are those of the weights, if the caller has already loaded them. Without `cuts`,
+    a long wait between frames does not start the tracks afresh.
     """
 
     def __init__(
@@ -49,27 +59,50 @@ class Pipeline:
         networks: Networks | None = None,
         joints: Mask | None = None,
         floor: float | None = None,
+        cuts: bool = True,
     ) -> None:
         self._rig, self._upright = rig, rig.upright()
         self._settings = settings = settings or Settings()
-        networks = networks or Networks(Weights.open(Path(weights) if weights else None, device))
+        networks = networks or open_networks(
+            Weights.open(Path(weights) if weights else None, device)
+        )
         self._weights = networks.weights
         self._detector_name = detector
         self._finder = Finder(self._upright, settings, detector, networks, joints)
-        self._numbers = count()
-        self._tracker = Tracker(self._numbers)
-        self._floor = Floor(self._upright, floor)
+        self._tracker, self._floor = Tracker(cuts), Floor(floor)
         self._filter = CausalFilter(settings)
-        self._time = -np.inf
+
+    @property
+    def memory(self) -> Memory:
+        """Valid until the next frame. Given it, a fresh pipeline goes on as this one would."""
+        detector = self._finder.detector
+        known = self._tracker, self._floor, self._finder.joints
+        return Memory(*known, detector is not None, detector.memory if detector else None)
+
+    @memory.setter
+    def memory(self, memory: Memory) -> None:
+        self._tracker, self._floor = memory.tracker, memory.floor
+        self._finder.joints = memory.joints
+        if memory.has_detector:
+            self._finder.open_detector().memory = memory.detector
 
     @property
     def sightings(self) -> Sightings:
         """All of the latest frame's, of people or not."""
         return self._finder.sightings
 
-    def step(self, frame: Frame) -> list[Pose]:
-        """The people in the next frame, at once: filtered causally, and with no gaps filled."""
+    def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+        """The same frames, with the work that needs no earlier frame begun in advance."""
+        return self._finder.ahead(frames)
+
+    def step(self, frame: Frame, journal: Journal | None = None) -> list[Pose]:
+        """The people in the next frame, at once: filtered causally, and with no gaps filled.
+
+        A `journal` notes the frame, for `settle`.
+        """
         moment = self.observe(frame)
+        if journal is not None:
+            journal.add(moment)
         poses = [
             as_pose(track.number, joints, moment.people[track], self._rig, self._finder.joints)
             for track, joints in self._filter.add(moment).items()
@@ -78,29 +111,34 @@ class Pipeline:
 
     def observe(self, frame: Frame) -> Moment:
         """Find and track the people in the next frame."""
-        if not 0 < frame.time - self._time <= _CUT_S:
-            self._tracker = Tracker(self._numbers)
-        self._time = frame.time
+        predictions = self._tracker.predict(frame.time)
         if self._settings.raw:
             people = self._finder.find(frame, [], None, afresh=True)
         else:
-            predictions, afresh = self._tracker.predict(frame.time), not self._tracker.frames
+            afresh = not self._tracker.frames
             people = self._finder.find(frame, predictions, self._floor.height, afresh=afresh)
-        self._floor.learn([person for person in people if not person.vetoed])
+        self._floor.learn([person for person in people if not person.vetoed], self._upright)
         tracked = dict(zip(self._tracker.update(frame.time, people), people, strict=True))
         return Moment(frame.number, frame.time, self._tracker.frames, tracked)
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
         """All that was observed, with hindsight: smoothed without lag, and short gaps filled."""
+        journal = Journal()
+        for moment in moments:
+            journal.add(moment)
+        return self.settle(journal, fps).load()
+
+    def settle(self, journal: Journal, fps: float) -> StoredResult:
+        """As `result`, in memory that does not grow with the length. It ends the journal."""
         about = Metadata(
             fps=fps,
             fps_assumed=False,
             rig=self._rig,
             sources={},
-            detector=self._detector_name if self._finder.detector else "keypoints",
+            detector=self._detector_name if self._finder.detector else KEYPOINTS,
             weights=self._weights.name,
             settings=asdict(self._settings),
             camera_error_px={},
         )
-        rows, frames = settle_rows(moments, self._settings), [moment.number for moment in moments]
-        return as_result(rows, frames, about, self._finder.joints, self._floor.height or 0.0)
+        floor = self._floor.height or 0.0
+        return as_result(journal, self._settings, about, self._finder.joints, floor)

@@ -1,27 +1,40 @@
 """One take from its files to its outputs, which the same call resumes if it was cut short."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
+from kinevox.calibration import notes
+from kinevox.calibration.capture import capture_any
 from kinevox.calibration.footage import open_footage
 from kinevox.calibration.passes import Job
 from kinevox.calibration.sample import Span
+from kinevox.core.errors import KinevoxError
+from kinevox.core.result import Result
 from kinevox.core.settings import Settings
+from kinevox.detectors.downloads import supplied_models
+from kinevox.formats.claims import claimed, empty, variants, work_folder
+from kinevox.formats.earlier import claim_own_name, has_fingerprint, is_export, mark_export
+from kinevox.formats.fingerprint import digest, fingerprint
+from kinevox.formats.npz import read_npz
 from kinevox.formats.opener import Opener
 from kinevox.formats.recording import Recording
+from kinevox.formats.sightings import is_sightings
+from kinevox.formats.work import Work, unfinished
 from kinevox.outputs import check_output, save
+
+Progress = Callable[[int, str, int | None], None]  # how much is done, of what, and of how much
 
 _PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
 
 
 @dataclass(frozen=True)
 class Take:
-    """All that is asked for one recording."""
+    """All that is asked for one recording. The options are those of `kinevox run`."""
 
     opener: Opener
     outputs: tuple[Path, ...]
@@ -30,8 +43,8 @@ class Take:
     detector: str | None = None
     weights: Path | None = None
     device: str = "cpu"
-    named: bool = True
-    redo: bool = False
+    named: bool = True  # if not, the outputs are only wishes, and no other file is replaced
+    redo: bool = False  # run it even if it is finished
 
 
 @dataclass(frozen=True)
@@ -46,52 +59,155 @@ class Outcome:
     camera_error_px: dict[str, float | None]
     notes: tuple[str, ...]
     seconds: float
-    new_frames: int
+    new_frames: int  # that this call worked on, in those seconds
 
 
 def run_take(
     take: Take,
     *,
     opened: Callable[[Recording], None] = lambda _: None,
-    progress: Callable[[int, str, int | None], None] = lambda *_: None,
-    say: Callable[[str, bool], None] | None = None,
+    progress: Progress = lambda *_: None,
+    say: notes.Say | None = None,
+    recording: Recording | None = None,
 ) -> Outcome:
-    from kinevox import api
+    """Run, resume or skip a take, and write its outputs. A `recording` stands in for its opener."""
+    say = say or notes.say
+    recording, opener = (recording, None) if recording else open_footage(take.opener)
+    choices = _choices(take)
+    mark = fingerprint(recording, choices, _own_models(take))
+    command = digest((choices, [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
+    with _claimed_outputs(take, recording, command, mark) as outputs:
+        opened(recording)
+        folder, start = work_folder(outputs[0]), time.perf_counter()
+        home = outputs[0] if _is_result(outputs[0]) else folder / "result.npz"
+        own = [home, *filter(is_sightings, outputs)]
+        state: Literal["done", "resumed", "skipped"] = "skipped" if home in outputs else "resumed"
+        steps, total = 0, recording.count(*take.frames)
 
-    recording, opener = open_footage(take.opener)
-    outputs = sorted(
-        take.outputs, key=lambda p: (p.suffix.lower() in _PREVIEWS, p.suffix.lower() != ".npz")
-    )
-    if not take.named and take.opener.path.is_file() and recording.count() == 1:
-        outputs.append(outputs[0].with_name(f"{outputs[0].stem}-preview.jpg"))
-    outputs = outputs if take.named else [_free(path) for path in outputs]
-    for path in outputs:
-        check_output(path, recording)
-    opened(recording)
-    start, total = time.perf_counter(), recording.count(*take.frames)
-    job = Job(
-        take.settings,
-        [take.frames],
-        take.detector,
-        take.weights,
-        lambda done: progress(done, "Frames", total),
-        say or api.say,
-        take.device,
-    )
-    result, recording = api.run_job(recording, opener, job, _free(outputs[0].with_suffix(".toml")))
-    seconds, frames = time.perf_counter() - start, len(result.processed_frames)
-    for path in outputs:
-        save(result, path, recording, lambda done, name=path.name: progress(done, name, frames))
-    about, people = result.metadata, len(np.unique(result.track))
-    counts = frames, people, len(result)
-    return Outcome(
-        "done", (*outputs,), *counts, about.camera_error_px, about.notes, seconds, frames
+        def step(done: int) -> None:
+            nonlocal steps
+            steps += 1
+            progress(done, "Frames", total)
+
+        work = Work(folder, f"{command} {mark}")
+        with _tidying(work, folder, home, say):
+            shown = None  # so that previews look for the recording as the result has it
+            if take.redo or not all(has_fingerprint(path, mark) for path in own):
+                state = "resumed" if _take_up(work, folder, outputs[0], say) else "done"
+                options = take.settings, [take.frames], take.detector, take.weights
+                job = Job(*options, step, say, take.device, work, mark)
+                shown = _run(recording, opener, job, outputs, home)
+            seconds = time.perf_counter() - start
+            shown = shown or _as_run(recording, opener, home)
+            result = _exported(home, [path for path in outputs if path not in own], shown, progress)
+            frames, about = len(result.processed_frames), result.metadata
+            counts = frames, int(result.track.max(initial=-1)) + 1, len(result)
+            del result  # Windows cannot remove a file that is mapped
+    rest = about.camera_error_px, about.notes, seconds, min(steps, frames)
+    return Outcome(state, tuple(outputs), *counts, *rest)
+
+
+def _run(
+    recording: Recording, opener: Opener | None, job: Job, outputs: Sequence[Path], home: Path
+) -> Recording:
+    """Write the result at its `home`, and the sightings. Returns the recording on its clock."""
+    captured = capture_any(recording, opener, job, outputs[0].with_suffix(".toml"))
+    # Before anything is said of the calibration, as a wrong one is the reason to want them.
+    for path in filter(is_sightings, outputs):
+        captured.save_sightings(path, job)
+    captured.checked().write(home)
+    return captured.recording
+
+
+def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recording:
+    """The recording on the clock that an earlier run found."""
+    offsets = read_npz(home, mapped=True).metadata.settings["time_offsets"]
+    return (
+        opener(offsets=offsets)
+        if opener and (*offsets.values(),) != recording.offsets
+        else recording
     )
 
 
-def _free(path: Path) -> Path:
-    free, number = path, 1
-    while free.exists():
-        number += 1
-        free = path.with_stem(f"{path.stem}-{number}")
-    return free
+def _exported(home: Path, paths: list[Path], recording: Recording, progress: Progress) -> Result:
+    result = read_npz(home, mapped=True)
+    total = len(result.processed_frames)
+    for path in paths:
+        if not is_export(path, home):
+            save(result, path, recording, lambda done, name=path.name: progress(done, name, total))
+            mark_export(path, home)
+    return result
+
+
+@contextmanager
+def _claimed_outputs(
+    take: Take, recording: Recording, command: str, mark: str
+) -> Iterator[list[Path]]:
+    """In the order of writing: previews last, so that one that fails costs no other output."""
+    different = {os.path.normcase(p.parent.resolve() / p.name): p for p in take.outputs}
+    first, *others = sorted(
+        different.values(),
+        key=lambda path: (path.suffix.lower() in _PREVIEWS, not _is_result(path)),
+    )
+    with ExitStack() as stack:
+        if not take.named:
+            if recording.count() == 1 and take.opener.path.is_file():
+                others.append(first.with_name(f"{first.stem}-preview.jpg"))
+            first = claim_own_name(first, command, None if take.redo else mark, stack)
+            others = [
+                next(path for path in variants(wish) if not path.exists() or is_export(path, first))
+                for wish in others
+            ]
+        for path in (first, *others):
+            check_output(path, recording)
+        for path in (first, *others) if take.named else others:
+            stack.enter_context(claimed(path))
+        yield [first, *others]
+
+
+def _take_up(work: Work, folder: Path, output: Path, say: notes.Say) -> bool:
+    if work.resume():
+        say(f"Resuming the unfinished work on {output}.", False)
+        return True
+    if unfinished(folder) is not None:
+        say(
+            f"The unfinished work on {output} is of other inputs, settings or versions, or is "
+            "damaged, so the run starts afresh.",
+            False,
+        )
+    empty(folder)
+    return False
+
+
+@contextmanager
+def _tidying(work: Work, folder: Path, home: Path, say: notes.Say) -> Iterator[None]:
+    """The work goes, unless the run is cut short and there is some to go on from."""
+    keep = False
+    try:
+        yield
+    except BaseException as error:
+        keep = unfinished(folder) is not None or (home.parent == folder and home.exists())
+        if isinstance(error, KeyboardInterrupt):
+            say("Interrupted. The same command goes on from here.", False)
+        elif keep and isinstance(error, KinevoxError):
+            say(f"The work so far is kept in {folder}.", False)
+        raise
+    finally:
+        work.close()
+        if not keep:
+            empty(folder)
+
+
+def _choices(take: Take) -> object:
+    """All that shapes the result, but for the files."""
+    numbers = [None if value is None else float(value) for value in vars(take.settings).values()]
+    return numbers, tuple(take.frames), take.detector, take.device
+
+
+def _own_models(take: Take) -> list[Path]:
+    trained = [p for kind in ("*.onnx", "*.json") if take.weights for p in take.weights.glob(kind)]
+    return [*trained, *supplied_models()]
+
+
+def _is_result(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"

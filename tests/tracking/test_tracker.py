@@ -1,5 +1,4 @@
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from kinevox.voxel.stage import VoxelStage
 def test_a_vague_detection_takes_over_a_lost_identity_unless_vetoed_and_far(
     networks, metres, vetoed, recognised
 ):
-    rig, tracker = ring(3), Tracker(count())
+    rig, tracker = ring(3), Tracker()
     [person] = VoxelStage(rig, networks).find(film(rig, [walk(1)])[0].sightings)
     for frame in range(5):
         [track] = tracker.update(frame / 30, [person])

@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
+from kinevox.calibration import footage
 from kinevox.calibration.faults import ALWAYS, Fault
-from kinevox.calibration.footage import Opener, far_out_of_step, offsets_of
 from kinevox.calibration.nobody import why_nobody
+from kinevox.calibration.notes import Notes
 from kinevox.calibration.passes import Job, look_ahead, loop
-from kinevox.calibration.sample import Sample
 from kinevox.calibration.survey import Survey, survey_behind
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Result
+from kinevox.core.result import Metadata, Result
+from kinevox.formats.npz import StoredResult
+from kinevox.formats.opener import Opener
 from kinevox.formats.recording import Recording
-
-
-@dataclass(frozen=True, eq=False)
-class Capture:
-    """A run's outcome."""
-
-    recording: Recording  # with the time offsets that were found
-    survey: Survey
-    result: Result | None  # None if the survey left too few cameras
+from kinevox.formats.sighting_log import SightingLog
+from kinevox.formats.sightings import Header, write_sightings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +27,7 @@ class _Trial:
     recording: Recording
     ahead: Survey
     behind: Survey
-    result: Result | None
-    seen: Sample
+    looped: tuple[StoredResult, SightingLog] | None  # None if the sample left too few cameras
 
     @property
     def strays(self) -> set[str]:
@@ -49,23 +45,55 @@ class _Trial:
         return same_world and all(fault.usable and not fault.twist for fault in faults)
 
 
-class _Notes:
-    """Says each thing once, and keeps it for the result."""
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A run's outcome."""
 
-    def __init__(self, job: Job, *, can_reopen: bool) -> None:
-        self.said: list[str] = []
-        self._say, self._can_reopen = job.say, can_reopen
+    recording: Recording  # with the time offsets that were found
+    survey: Survey
+    stored: StoredResult | None  # None if the survey left too few cameras
+    _trial: _Trial
 
-    def add(self, text: str, *, warning: bool) -> None:
-        if text not in self.said:
-            self.said.append(text)
-            self._say(text, warning)
+    @cached_property
+    def result(self) -> Result | None:
+        return None if self.stored is None else self.stored.load()
 
-    def announce(self, survey: Survey) -> None:
-        if survey.world:
-            self.add(survey.world.conclusion, warning=False)
-        for fault in survey.faults:
-            self.add(fault.message + _consequence(fault, can_reopen=self._can_reopen), warning=True)
+    def checked(self) -> StoredResult:
+        """The result, unless the cameras' faults have left none."""
+        faults = [fault.message for fault in self.survey.faults]
+        if self.stored is None:
+            raise KinevoxError(" ".join(["Too few cameras agree.", *faults]))
+        if not len(self.stored) and any(fault.cause == "disagree" for fault in self.survey.faults):
+            raise KinevoxError(" ".join(["Nobody was found.", *faults]))
+        return self.stored
+
+    def save_sightings(self, path: Path, job: Job) -> None:
+        """Those of the first loop, which still had the cameras that it found to be at fault."""
+        recording, looped = self._trial.recording, self._trial.looped
+        if looped is None:
+            return
+        if lacking := sorted(self._trial.ahead.unusable):
+            job.say(f"{path} has no sightings of {', '.join(lacking)}, which were left out.", True)
+        about, seen = _about(looped[0], recording, job), looped[1]
+        turns = [source.quarter_turns if source else 0 for source in recording.pictures]
+        filmed = zip(recording.rig.names, recording.pictures, strict=True)
+        sources = about.sources | {name: str(s.path.absolute()) for name, s in filmed if s}
+        about = replace(about, rig=recording.rig, sources=sources)
+        write_sightings(path, Header(about, looped[0].joints, recording.offsets, turns), seen)
+
+
+def capture_any(
+    recording: Recording, opener: Opener | None, job: Job, calibration: Path | None = None
+) -> Capture:
+    """As `capture`, of footage that may need calibrating first. That is saved as `calibration`."""
+    if footage.needs_calibrating(recording):
+        if opener is None:
+            raise KinevoxError(
+                "The recording was opened without a calibration. Pass its folder instead, or "
+                "make one with `kinevox calibrate`."
+            )
+        recording = footage.calibrated(recording, opener, job, calibration)
+    return capture(recording, job, opener)
 
 
 def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Capture:
@@ -75,56 +103,56 @@ def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Cap
             f"The detector {job.detector!r} needs pictures, but the recording is read from "
             "keypoint files. Name no detector, or add each camera's video."
         )
-    notes = _Notes(job, can_reopen=bool(opener))
-    trial = _try(recording, job, notes)
+    notes = Notes(job.say, can_reopen=bool(opener))
+    trial = _try(recording, job, notes, "first")
     found = trial.behind
-    if opener and trial.strays and (far := far_out_of_step(recording, job)):
-        second = _try(_in_step(recording, far, opener), job, notes)
+    if opener and trial.strays:
+        far = job.work.once("offsets", lambda: footage.far_out_of_step(recording, job))
+        second = _try(_in_step(recording, far, opener), job, notes, "second") if far else trial
         if second.strays < trial.strays:
             trial, found = second, replace(second.behind, faults=(*far, *second.behind.faults))
-    recording, survey, result, seen = trial.recording, trial.behind, trial.result, trial.seen
+    recording, survey = trial.recording, trial.behind
     if opener and any(fault.late_s for fault in survey.faults):
         recording = _in_step(recording, survey.faults, opener)
         survey = replace(survey, faults=tuple(f for f in survey.faults if not f.late_s))
-    if result is None or not survey.is_usable:
-        return Capture(recording, found, None)
+    if trial.looped is None or not survey.is_usable:
+        return Capture(recording, found, None, trial)
     notes.announce(found)
-    if not trial.is_final:
-        result, seen = loop(recording, survey, job)
+    result, seen = trial.looped if trial.is_final else loop(recording, survey, job, "last")
     if not len(result):
         notes.add(why_nobody(recording, seen), warning=True)
-    metadata = replace(
+    about = replace(_about(result, recording, job), notes=tuple(notes.said))
+    if survey.world:  # whose floor has been announced
+        about = replace(about, rig=replace(about.rig, to_upright=survey.rig.to_upright))
+    return Capture(recording, found, replace(result, metadata=about), trial)
+
+
+def _try(recording: Recording, job: Job, notes: Notes, name: str) -> _Trial:
+    ahead = job.work.once(f"{name}-ahead", lambda: look_ahead(recording, job, f"{name}-ahead"))
+    if not ahead.is_usable:
+        return _Trial(recording, ahead, ahead, None)
+    notes.announce(ahead)
+    result, seen = loop(recording, ahead, job, name)
+    behind = job.work.once(
+        f"{name}-behind",
+        lambda: survey_behind(ahead, seen, job.networks.depth, job.settings.height, recording.fps),
+    )
+    return _Trial(recording, ahead, behind, (result, seen))
+
+
+def _about(result: StoredResult, recording: Recording, job: Job) -> Metadata:
+    return replace(
         result.metadata,
         fps_assumed=recording.fps_assumed,
-        sources=recording.sources,
-        settings=result.metadata.settings | {"time_offsets": offsets_of(recording)},
-        notes=tuple(notes.said),
+        sources={name: str(Path(path).absolute()) for name, path in recording.sources.items()},
+        detector=recording.detector or result.metadata.detector,
+        settings=result.metadata.settings | {"time_offsets": footage.offsets_of(recording)},
+        fingerprint=job.fingerprint,
     )
-    return Capture(recording, found, replace(result, metadata=metadata))
-
-
-def _try(recording: Recording, job: Job, notes: _Notes) -> _Trial:
-    ahead = look_ahead(recording, job)
-    if not ahead.is_usable:
-        return _Trial(recording, ahead, ahead, None, {})
-    notes.announce(ahead)
-    result, seen = loop(recording, ahead, job)
-    behind = survey_behind(ahead, seen, job.networks.depth, job.settings.height, recording.fps)
-    return _Trial(recording, ahead, behind, result, seen)
 
 
 def _in_step(recording: Recording, faults: Sequence[Fault], opener: Opener) -> Recording:
-    offsets = offsets_of(recording)
+    offsets = footage.offsets_of(recording)
     for fault in faults:
         offsets[fault.cameras[0]] += fault.late_s
     return replace(opener(offsets=offsets), rig=recording.rig)
-
-
-def _consequence(fault: Fault, *, can_reopen: bool) -> str:
-    if fault.late_s and can_reopen:
-        return " This run has put it in step."
-    if fault.twist:
-        return " This run turns each by half of that, so places may be off but poses hold."
-    if fault.usable:
-        return ""
-    return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."

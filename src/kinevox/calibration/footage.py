@@ -1,19 +1,18 @@
 """Footage that comes with no calibration, or with no common clock."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kinevox.calibration import faults, solving
 from kinevox.calibration.faults import Fault
 from kinevox.calibration.passes import Job
+from kinevox.calibration.replay import Replay
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.calibrations import NoCalibration
+from kinevox.formats.claims import free_name
+from kinevox.formats.opener import Opener
 from kinevox.formats.recording import Recording
-
-Opener = Callable[..., Recording]  # `open_recording`, with its path and the user's options
 
 
 def open_footage(opener: Opener) -> tuple[Recording, Opener]:
@@ -21,7 +20,7 @@ def open_footage(opener: Opener) -> tuple[Recording, Opener]:
     try:
         return opener(), opener
     except NoCalibration as error:
-        opener = partial(opener, uncalibrated=True)
+        opener = replace(opener, uncalibrated=True)
         recording = opener()
         if not recording.has_images:
             raise NoCalibration(
@@ -35,13 +34,24 @@ def needs_calibrating(recording: Recording) -> bool:
     return "poses" in recording.rig.unknown and len(recording.rig) > 1
 
 
-def calibrated(recording: Recording, opener: Opener, job: Job, path: Path | None) -> Recording:
-    """The recording with cameras and offsets from its people, which are also saved at `path`."""
+def calibrated(recording: Recording, opener: Opener, job: Job, wish: Path | None) -> Recording:
+    """The recording with cameras and offsets from its people.
+
+    They are also saved under the name `wish`, or one like it that is free.
+    """
     job.say("There is no calibration, so one is made from the people.", False)
-    found = solving.calibrate(recording, height=job.settings.height, **_options(job))
+    found = job.work.once(
+        "calibration",
+        lambda: solving.calibrate(
+            recording, height=job.settings.height, **_options(job, "calibration")
+        ),
+    )
     job.say(found.quality.describe(), False)
-    if path:
-        found.save(path)
+    if wish:
+        path = wish.with_name(job.work.once("calibration-file", lambda: free_name(wish).name))
+        job.work.save()  # or a resumed run would write a second file
+        if not path.exists():
+            found.save(path)
         job.say(f"Wrote {path}. Give it as --calibration while the cameras stay put.", False)
     offsets = dict(zip(recording.rig.names, found.offsets, strict=True))
     return replace(opener(offsets=offsets), rig=found.rig)
@@ -50,8 +60,11 @@ def calibrated(recording: Recording, opener: Opener, job: Job, path: Path | None
 def far_out_of_step(recording: Recording, job: Job) -> list[Fault]:
     """The cameras that are out of step by any time, if the sound or the people can tell."""
     try:
-        offsets = solving.find_offsets(recording, **_options(job))
-    except KinevoxError:  # too little movement or too many cameras: the first finding stands
+        offsets = solving.find_offsets(recording, **_options(job, "offsets"))
+    except KinevoxError as error:
+        if isinstance(error.__cause__, OSError):  # a full disk says nothing of the cameras
+            raise
+        # Too little movement or too many cameras: the first finding stands.
         return []
     late = {
         name: new - old
@@ -64,10 +77,12 @@ def offsets_of(recording: Recording) -> dict[str, float]:
     return dict(zip(recording.rig.names, recording.offsets, strict=True))
 
 
-def _options(job: Job) -> dict[str, Any]:
+def _options(job: Job, name: str) -> dict[str, Any]:
     return {
         "frames": job.span,
         "detector": job.detector,
         "weights": job.weights,
+        "device": job.device,
+        "open_detector": Replay(job.work, name).open_detector,
         "progress": lambda done, _: job.progress(done),
     }

@@ -2,21 +2,25 @@
 
 import numpy as np
 
-from kinevox.calibration.sample import Sample
+from kinevox.calibration.sample import Sample, head_counts
 from kinevox.formats.footage import listed
-from kinevox.formats.recording import Recording
+from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.voxel.depth import MIN_BODY_JOINTS, usable
 
 
 def why_nobody(recording: Recording, seen: Sample) -> str:
     """By how far the sightings got."""
     names = recording.rig.names
-    views = np.concatenate([sightings.view[usable(sightings)] for sightings in seen.values()])
-    seeing = [name for view, name in enumerate(names) if view in views]
-    if not any(map(len, seen.values())):
+    numbers, counts = head_counts(seen)
+    tally = np.zeros(len(names), int)
+    for number in numbers[counts.any(1)].tolist():
+        sightings = seen[number]
+        np.add.at(tally, sightings.view[usable(sightings)], 1)
+    seeing = [name for name, count in zip(names, tally, strict=True) if count]
+    if not counts.any():
         reason = (
             "the keypoint files list nobody in these frames."
-            if recording.joints is not None
+            if recording.detector == KEYPOINTS
             else "the detector saw no person in any picture. If there are people, they may be too "
             "small in it or seen from above: try --detector rtmpose."
         )
@@ -26,7 +30,7 @@ def why_nobody(recording: Recording, seen: Sample) -> str:
             "that the keypoints are in pixels and their confidences run from 0 to 1."
         )
     elif len(names) == 1:
-        reason = f"the {len(views)} detections were too unsure or too brief to be taken for people."
+        reason = f"the {tally[0]} detections were too unsure or too brief to be taken for people."
     elif len(seeing) == 1:
         blind = listed([name for name in names if name not in seeing])
         reason = (

@@ -1,6 +1,6 @@
 """The two ways through a recording: a survey of a sample, and the loop over every frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,34 +8,42 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.sample import Sample, Span, bare, growing_samples, numbers_in
+from kinevox.calibration.notes import Say
+from kinevox.calibration.replay import Replay
+from kinevox.calibration.sample import Sampler, Span, growing_samples, no_frames, numbers_in
 from kinevox.calibration.survey import Survey, looks_ordinary, survey_ahead
-from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
-from kinevox.core.result import Result
 from kinevox.core.settings import Settings
 from kinevox.core.weights import Weights
 from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.devices import open_networks
+from kinevox.formats.names import LARGEST_FRAME_NUMBER
+from kinevox.formats.npz import StoredResult
 from kinevox.formats.recording import Recording
+from kinevox.formats.sighting_log import SightingLog
+from kinevox.formats.work import Work
 from kinevox.pipeline import Pipeline
+from kinevox.tracking.journal import Journal
 from kinevox.voxel.networks import Networks
 
-# A sample of pictures costs about ten frames, so a clip this short with an ordinary calibration is
+# A sample costs ten to thirty frames, so a clip this short with an ordinary calibration is
 # run at once, and again if the survey afterwards finds that the calibration was not as it looked.
-_SHORT_CLIP_FRAMES = 300
+_SHORT_PICTURES, _SHORT_KEYPOINTS = 300, 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What is asked of a run. `say` is given each note at once, and whether it is a warning."""
+    """What is asked of one run. `say` is given each note at once."""
 
     settings: Settings = field(default_factory=Settings)
     spans: Sequence[Span] = ((None, None),)
     detector: str | None = None
     weights: Path | None = None
     progress: Callable[[int], None] = lambda _: None
-    say: Callable[[str, bool], None] = lambda *_: None
+    say: Say = lambda *_: None
     device: str = "cpu"
+    work: Work = field(default_factory=Work)
+    fingerprint: str = ""
 
     @property
     def span(self) -> Span:
@@ -43,20 +51,30 @@ class Job:
 
     @cached_property
     def networks(self) -> Networks:
-        return Networks(Weights.open(self.weights, self.device))
+        return open_networks(Weights.open(self.weights, self.device))
 
 
-def look_ahead(recording: Recording, job: Job) -> Survey:
-    short = recording.joints is None and len(numbers_in(recording, job.span)) <= _SHORT_CLIP_FRAMES
-    if short and looks_ordinary(recording.rig):
+def look_ahead(recording: Recording, job: Job, name: str) -> Survey:
+    """`name` is this step's own in the job's work."""
+    pictures = recording.joints is None
+    short = _SHORT_PICTURES if pictures else _SHORT_KEYPOINTS
+    if len(numbers_in(recording, job.span)) <= short and looks_ordinary(recording.rig):
         return Survey(recording.rig)
-    detector, weights = job.detector or DEFAULT_DETECTOR, job.networks.weights
-    samples = growing_samples(recording, job.span, detector, weights)
+    sampler, detector = None, job.detector or DEFAULT_DETECTOR
+    if pictures:
+        replay = Replay(job.work, name)
+        sampler = Sampler(recording.rig, detector, job.networks.weights, replay.open_detector)
+    samples = growing_samples(recording, job.span, sampler)
     return survey_ahead(recording.rig, samples, job.networks.depth, job.settings.height)
 
 
-def loop(recording: Recording, survey: Survey, job: Job) -> tuple[Result, Sample]:
-    """The result with the survey's world and sound cameras, and every frame's sightings."""
+def loop(
+    recording: Recording, survey: Survey, job: Job, name: str
+) -> tuple[StoredResult, SightingLog]:
+    """The result with the survey's world and sound cameras, and every frame's sightings.
+
+    It goes on from wherever the job's work has the loop of that `name`.
+    """
     pipeline = Pipeline(
         survey.rig,
         job.settings,
@@ -65,21 +83,45 @@ def loop(recording: Recording, survey: Survey, job: Job) -> tuple[Result, Sample
         joints=recording.joints,
         floor=0.0 if survey.world and len(survey.rig) == 1 else None,
     )
-    moments, seen = [], {}
-    for span in job.spans:
-        with closing(recording.frames(*span)) as frames:
-            for frame in frames:
-                moments.append(pipeline.observe(_without(frame, survey.left_out(frame.number))))
-                seen[frame.number] = bare(pipeline.sightings)
-                job.progress(len(moments))
-    if not moments:
-        numbers = recording.numbers
-        extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
-        raise KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
-    return pipeline.result(moments, recording.fps), seen
+    work = job.work
+    journal, seen = Journal(work, name), SightingLog(work, name, len(recording.rig))
+    following = 0  # the first frame that is still to do
+    if name in work.state:
+        following, pipeline.memory = work.state[name]
+
+    def note_place() -> None:
+        journal.flush()
+        seen.flush()
+        work.state[name] = following, pipeline.memory
+
+    with (
+        closing(_frames(recording, survey, job.spans, following)) as read,
+        closing(pipeline.ahead(read)) as frames,
+    ):
+        for frame in frames:
+            journal.add(pipeline.observe(frame))
+            seen.add(frame, pipeline.sightings)
+            following = frame.number + 1
+            if work.is_due:
+                note_place()
+                work.save()
+            job.progress(len(journal))
+    if not len(journal):
+        raise no_frames(recording)
+    following = LARGEST_FRAME_NUMBER + 1
+    note_place()
+    return pipeline.settle(journal, recording.fps), seen
 
 
-def _without(frame: Frame, views: frozenset[int]) -> Frame:
+def _frames(
+    recording: Recording, survey: Survey, spans: Sequence[Span], first: int
+) -> Generator[Frame, None, None]:
+    for start, stop in spans if first <= LARGEST_FRAME_NUMBER else ():
+        with closing(recording.frames(max(start or 0, first), stop)) as frames:
+            yield from (without_views(frame, survey.left_out(frame.number)) for frame in frames)
+
+
+def without_views(frame: Frame, views: frozenset[int]) -> Frame:
     if not views:
         return frame
     seen = frame.sightings

@@ -1,6 +1,7 @@
 """Sightings from a few frames spread over a recording, taken before its world is known."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import TypeAlias, TypeVar
@@ -8,15 +9,20 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from kinevox.calibration.level import levelled
+from kinevox.core.arrays import Ints
+from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.weights import Weights
-from kinevox.detectors.registry import open_detector
+from kinevox.detectors import registry
+from kinevox.detectors.interface import Detector
 from kinevox.formats.recording import Recording
+from kinevox.formats.sighting_log import SightingLog
 from kinevox.voxel.depth import usable
 
-Sample: TypeAlias = dict[int, Sightings]  # by frame number
+# By frame number. A whole run's is read from disk, so `head_counts` tells which frames to ask for.
+Sample: TypeAlias = Mapping[int, Sightings]
 Span: TypeAlias = tuple[int | None, int | None]
 Item = TypeVar("Item")
 
@@ -34,16 +40,16 @@ _STRETCHES, _KEYPOINT_STRETCH, _PICTURE_STRETCH = 6, 300, 100
 _TURNS = np.array([[0, -1, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0.0]])
 
 
-def growing_samples(
-    recording: Recording, span: Span, detector: str, weights: Weights
-) -> Iterator[Sample]:
-    """Ever larger samples, for as long as the caller wants more. The room may be empty in any."""
+def growing_samples(recording: Recording, span: Span, finder: "Sampler | None") -> Iterator[Sample]:
+    """Ever larger samples, for as long as the caller wants more. The room may be empty in any.
+
+    Pictures need a `finder`.
+    """
     numbers = numbers_in(recording, span)
-    finder = _Finder(recording.rig, detector, weights) if recording.joints is None else None
     most = len(numbers)
     if finder and numbers:
         most = 1 + int((numbers[-1] - numbers[0]) / recording.fps / _PICTURES_APART_S)
-    sample: Sample = {}
+    sample: dict[int, Sightings] = {}
     for count in sorted({min(n, most) for n in (_PICTURE_ROUNDS if finder else _KEYPOINT_ROUNDS)}):
         wanted = [number for number in spread(numbers, count) if number not in sample]
         for frame in _read(recording, wanted, _WORTH_A_SEEK_S * recording.fps if finder else 1):
@@ -66,7 +72,14 @@ def numbers_in(recording: Recording, span: Span) -> Sequence[int]:
     """The frames that the recording should have in the span."""
     start, stop = span[0] or 0, np.inf if span[1] is None else span[1]
     likely = range(start, start + round(_UNKNOWN_LENGTH_S * recording.fps))
-    return [number for number in recording.numbers or likely if start <= number < stop]
+    numbers = recording.numbers or likely
+    return numbers[bisect_left(numbers, start) : bisect_left(numbers, stop)]
+
+
+def no_frames(recording: Recording) -> KinevoxError:
+    numbers = recording.numbers
+    extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
+    return KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
 
 
 def spread(items: Sequence[Item], count: int) -> list[Item]:
@@ -76,15 +89,26 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
 
 
 def bare(sightings: Sightings) -> Sightings:
-    """Only the keypoints, which are light enough to keep for a whole recording."""
+    """Only the keypoints, which are all that a survey goes by."""
     plain = Sightings.in_view(0, sightings.keypoints, sightings.confidence)
     return replace(plain, view=sightings.view)
 
 
+def head_counts(sample: Sample) -> tuple[Ints, Ints]:
+    """The frames' numbers (F,), ascending, and their sightings (F, V) in at least one view each."""
+    if isinstance(sample, SightingLog):
+        return sample.numbers, sample.counts
+    numbers = sorted(sample)
+    views = 1 + max((int(seen.view.max(initial=0)) for seen in sample.values()), default=0)
+    counts = [np.bincount(sample[number].view, minlength=views) for number in numbers]
+    return np.array(numbers, int), np.array(counts, int).reshape(-1, views)
+
+
 def in_one_view(sample: Sample, view: int, most: int) -> Sightings:
     """The usable sightings of one camera, up to `most`, from all over the sample."""
-    own = [sample[number] for number in sorted(sample) if view in sample[number].view]
-    joined = Sightings.join([seen[seen.view == view] for seen in spread(own, most)])
+    numbers, counts = head_counts(sample)
+    own = [sample[n] for n in spread(numbers[counts[:, view : view + 1].any(1)].tolist(), most)]
+    joined = Sightings.join([seen[seen.view == view] for seen in own])
     return joined[np.array(spread(usable(joined).tolist(), most), int)]
 
 
@@ -94,13 +118,19 @@ def _read(recording: Recording, wanted: Sequence[int], reach: float) -> Iterator
             yield from (frame for frame in frames if frame.number in run)
 
 
-class _Finder:
+class Sampler:
     """Runs a detector on cameras that may be on their side, whatever the calibration says.
 
     A detector turns its crops by the rig's up, so each camera stands in a rig once for each turn.
     """
 
-    def __init__(self, rig: Rig, detector: str, weights: Weights) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        detector: str,
+        weights: Weights,
+        open_detector: Callable[[str, Rig, Weights], Detector] = registry.open_detector,
+    ) -> None:
         stand_ins = [
             levelled(camera, up)
             for camera in rig.upright().cameras

@@ -100,7 +100,7 @@ def _survey(
     if len(rig) == 1:
         return replace(so_far, world=so_far.world or lone_world(rig, sample, model, height))
     health = diagnose(rig, sample, model, fps)
-    world = so_far.world or shared_world(rig, health.agreement, height)
+    world = shared_world(rig, health.agreement, height, so_far.world)
     if fps and rig.unknown and not world:
         world = lone_world(rig, sample, model, height)
     return Survey(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)

@@ -30,6 +30,7 @@ class Metadata:
     settings: dict[str, Any]
     camera_error_px: dict[str, float | None]  # median reprojection error; None if it saw nobody
     notes: tuple[str, ...] = ()  # what was concluded of the world, and what was found wrong
+    fingerprint: str = ""  # of the inputs, settings, weights and kinevox of a run that wrote a file
 
 
 @dataclass(frozen=True, eq=False)

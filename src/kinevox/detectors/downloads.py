@@ -50,6 +50,13 @@ def fetch(assets: Sequence[Asset]) -> list[Path]:
     return [supplied.get(asset, cache / asset.name) for asset in assets]
 
 
+def supplied_models() -> list[Path]:
+    """The user's own ONNX files, which alone may differ from the hash that kinevox knows."""
+    setting = os.environ.get(FOLDER_VARIABLE)
+    folder = Path(setting).expanduser() if setting else None
+    return [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")] if folder else []
+
+
 def _supplied(asset: Asset) -> Path | None:
     """The user's own copy, if there is one."""
     if not (setting := os.environ.get(FOLDER_VARIABLE)):

@@ -1,23 +1,24 @@
 """The result file: NumPy's `.npz`, with no pickle in it."""
 
 import json
-import zipfile
-import zlib
-from collections.abc import Mapping
-from dataclasses import fields
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata, Result, narrowed
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINT_NAMES, JOINTS
-from kinevox.formats.atomic import replacing
-from kinevox.formats.calibrations.calibration import checked_camera, numbers
+from kinevox.formats.archive import Pieces, checked, members, unpacking, write_archive
+from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import reading
+from kinevox.formats.table import Table
 
 FORMAT_VERSION = 1
 _LIMIT_GB = 8  # unpacked; ten people for ten hours at 30 fps take 4.5
@@ -31,72 +32,105 @@ _ROWS: dict[str, tuple[type, tuple[int, ...]]] = {
     "views": (np.uint8, (JOINTS,)),
     "error_px": (np.float32, ()),
 }
+_PROCESSED = "processed_frames"
+ROW = np.dtype([(key, dtype, shape) for key, (dtype, shape) in _ROWS.items()])
+_PIECE_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class StoredResult:
+    """A result that is still in a run's tables, and may be larger than the memory."""
+
+    rows: Table  # of `ROW`
+    frames: Table  # with the `number` of each one that was processed
+    joints: Mask  # (23,) that the input has
+    metadata: Metadata
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def load(self) -> Result:
+        columns = {
+            key: np.concatenate([piece.astype(column.dtype) for piece in column.pieces])
+            for key, column in self._columns().items()
+        }
+        return Result(**columns, metadata=self.metadata)
+
+    def write(self, path: Path) -> None:
+        """As `write_npz`."""
+        _write(path, self._columns(), self.metadata)
+
+    def _columns(self) -> dict[str, Pieces]:
+        pieces = {key: self.rows.column(key) for key in _ROWS}
+        frames = Pieces(np.int64, (len(self.frames),), self.frames.column("number"))
+        return _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
 
 
 def write_npz(result: Result, path: Path) -> None:
     """Writes a result. An earlier file at `path` is replaced only once the new one is whole."""
-    arrays: dict[str, Any] = {
-        key: np.asarray(getattr(result, key), dtype).reshape(len(result), *shape)
-        for key, (dtype, shape) in _ROWS.items()
-    }
-    arrays["joints"] = narrowed(arrays["joints"])
-    # NumPy would add `.npz` to a path that lacks it, and leaves an open file alone.
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez(
-            file,
-            **arrays,
-            processed_frames=np.asarray(result.processed_frames, np.int64),
-            joint_names=np.array(JOINT_NAMES),
-            format_version=np.array(FORMAT_VERSION),
-            metadata=np.array(metadata_to_json(result.metadata)),
+
+    def pieces(key: str) -> Iterator[np.ndarray]:
+        rows = np.asarray(getattr(result, key)).reshape(len(result), *_ROWS[key][1])
+        return (rows[start : start + _PIECE_ROWS] for start in range(0, len(rows), _PIECE_ROWS))
+
+    columns = _columns({key: pieces(key) for key in _ROWS}, len(result), pieces("joints"))
+    frames = np.asarray(result.processed_frames, np.int64)
+    _write(path, {**columns, _PROCESSED: frames}, result.metadata)
+
+
+def read_npz(path: Path, *, mapped: bool = False) -> Result:
+    """A result that this version or an earlier one wrote.
+
+    `mapped` arrays are read from the file as they are used, so it must stay as it is meanwhile.
+    """
+    remedy = "Give a .npz file that `kinevox run` wrote."
+    with reading(path, "a kinevox result", remedy), unpacking(path, _LIMIT_GB) as arrays:
+        in_place = members(path) if mapped else {}
+        maps: Any = {key: in_place[key].mapped(path) for key in _ROWS if key in in_place}
+        return _result(path, ChainMap(maps, arrays))
+
+
+def require_version(path: Path, arrays: Mapping[str, Any], newest: int) -> None:
+    version = int(checked(arrays, "format_version", np.int64, ()))
+    if version > newest:
+        raise KinevoxError(
+            f"{path} has format version {version}, and this kinevox reads up to {newest}. "
+            "Upgrade kinevox."
         )
 
 
-def read_npz(path: Path) -> Result:
-    """A result that this version or an earlier one wrote."""
-    with reading(path, "a kinevox result", "Give a .npz file that `kinevox run` wrote."):
-        try:
-            _require_modest(path)
-            with np.load(path, allow_pickle=False) as arrays:
-                return _result(path, arrays)
-        except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError) as error:
-            raise ValueError("it is damaged, or not a .npz archive") from error
+def _columns(
+    pieces: Mapping[str, Iterator[np.ndarray]], count: int, joints: Iterator[np.ndarray]
+) -> dict[str, Pieces]:
+    """The rows as they are written, which takes a look at all of the `joints` first."""
+    narrow = all(narrowed(piece).dtype == np.float32 for piece in joints)
+    kinds = _ROWS | ({"joints": (np.float32, (JOINTS, 3))} if narrow else {})
+    return {key: Pieces(dtype, (count, *row), pieces[key]) for key, (dtype, row) in kinds.items()}
 
 
-def _require_modest(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _LIMIT_GB * 1e9:
-            raise ValueError(f"it unpacks to more than the limit of {_LIMIT_GB} GB")
+def _write(path: Path, columns: Mapping[str, np.ndarray | Pieces], metadata: Metadata) -> None:
+    about = {
+        "joint_names": np.array(JOINT_NAMES),
+        "format_version": np.array(FORMAT_VERSION),
+        "metadata": np.array(metadata_to_json(metadata)),
+    }
+    write_archive(path, {**columns, **about})
 
 
 def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
-    version = int(_array(arrays, "format_version", np.int64, ()))
-    if version > FORMAT_VERSION:
-        raise KinevoxError(
-            f"{path} has format version {version}, and this kinevox reads up to {FORMAT_VERSION}. "
-            "Upgrade kinevox."
-        )
-    count = _array(arrays, "frame", np.int64, (None,)).size
-    rows = {key: _array(arrays, key, dtype, (count, *row)) for key, (dtype, row) in _ROWS.items()}
-    rows["joints"] = narrowed(rows["joints"])
+    require_version(path, arrays, FORMAT_VERSION)
+    count = checked(arrays, "frame", np.int64, (None,)).size
+    rows = {
+        key: checked(arrays, key, None if key == "joints" else dtype, (count, *row))
+        for key, (dtype, row) in _ROWS.items()
+    }
+    if rows["joints"].dtype != np.float32:
+        rows["joints"] = narrowed(rows["joints"].astype(np.float64, copy=False))
     return Result(
         **rows,
-        processed_frames=_array(arrays, "processed_frames", np.int64, (None,)),
-        metadata=_metadata_from_json(str(_array(arrays, "metadata", np.str_, ()))),
+        processed_frames=checked(arrays, _PROCESSED, np.int64, (None,)),
+        metadata=metadata_from_json(str(checked(arrays, "metadata", np.str_, ()))),
     )
-
-
-def _array(
-    arrays: Mapping[str, Any], key: str, dtype: type, shape: tuple[int | None, ...]
-) -> np.ndarray:
-    """One array, checked. None in `shape` stands for any length."""
-    if key not in arrays:
-        raise KeyError(key)
-    array = arrays[key]
-    expected = tuple(array.size if length is None else length for length in shape)
-    if array.shape != expected:
-        raise ValueError(f"{key} has the shape {array.shape} and not {expected}")
-    return array.astype(dtype, copy=False)
 
 
 def metadata_to_json(metadata: Metadata) -> str:
@@ -116,9 +150,10 @@ def _as_dict(value: Metadata | Camera) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def _metadata_from_json(text: str) -> Metadata:
+def metadata_from_json(text: str) -> Metadata:
     entries = json.loads(text)
     cameras = tuple(checked_camera(**camera) for camera in entries["cameras"])
     entries["rig"] = Rig(cameras, numbers(entries["to_upright"], (4, 4), "upright transform"))
     entries["notes"] = tuple(map(str, entries.get("notes", ())))
+    entries.setdefault("fingerprint", "")
     return Metadata(**{field.name: entries[field.name] for field in fields(Metadata)})

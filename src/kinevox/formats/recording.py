@@ -18,11 +18,15 @@ from kinevox.formats.clock import ASSUMED_FPS, checked_offset, common_rate
 from kinevox.formats.contents import Contents, find_contents
 from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.view import KeypointView, open_views
+from kinevox.formats.lenses import with_lenses
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import open_pictures, read_together
+from kinevox.formats.sightings import is_sightings
 from kinevox.formats.sizes import fit_to_footage
 from kinevox.formats.timeline import all_numbers, retimed
+
+KEYPOINTS = "keypoints"  # in place of a detector's name, for files from another tool
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +44,12 @@ class Recording:
     # The frames, ascending. For videos, as their headers have it; None if one does not say.
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
-    _pictures: tuple[PictureSource | None, ...]  # one for each view
+    pictures: tuple[PictureSource | None, ...]  # one for each view
 
     @property
     def has_images(self) -> bool:
         """Whether there are pictures to show. They need a detector only if `joints` is None."""
-        return any(self._pictures)
+        return any(self.pictures)
 
     @property
     def joints(self) -> Mask | None:
@@ -54,6 +58,24 @@ class Recording:
             return None
         masks = [view.layout.joints for view in self._keypoints if view.layout]
         return np.any(masks, axis=0) if masks else np.ones(JOINTS, bool)
+
+    @property
+    def detector(self) -> str | None:
+        """What found the sightings that its frames hold. None if they hold pictures instead."""
+        return KEYPOINTS if self._keypoints else None
+
+    @property
+    def skeletons(self) -> list[str | None]:
+        """The order in which each view's keypoint files are read."""
+        return [view.layout.name if view.layout else None for view in self._keypoints]
+
+    @property
+    def files(self) -> list[Path]:
+        """The files and folders that its frames come from."""
+        filmed = [source for source in self.pictures if source]
+        clocks = [source.table for source in filmed if hasattr(source, "table")]
+        paths = *map(Path, self.sources.values()), *(source.path for source in filmed), *clocks
+        return list(dict.fromkeys(paths))
 
     def count(self, start: int | None = None, stop: int | None = None) -> int | None:
         """How many frames `frames` should give, if that is known without decoding."""
@@ -68,21 +90,24 @@ class Recording:
         `images`, sightings come with whatever pictures there are.
         """
         span = _span(start, stop)
-        if not self._keypoints:
+        if self.detector is None:
             return self._picture_frames(span)
         numbers = self._numbers_in(span)
         if images and numbers:
             return self._illustrated_frames(numbers)
-        return (self._keypoint_frame(number) for number in numbers)
+        return self._sighted_frames(numbers)
 
     def _numbers_in(self, span: range) -> Sequence[int]:
         numbers = self.numbers or ()
         return numbers[bisect_left(numbers, span.start) : bisect_left(numbers, span.stop)]
 
     def _picture_frames(self, span: range) -> Generator[Frame, None, None]:
-        with closing(read_together(self._pictures, span, self.fps, self.offsets)) as moments:
+        with closing(read_together(self.pictures, span, self.fps, self.offsets)) as moments:
             for number, images in moments:
                 yield Frame(number, number / self.fps, images, absent=_absent(images))
+
+    def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
+        return (self._keypoint_frame(number) for number in numbers)
 
     def _keypoint_frame(self, number: int) -> Frame:
         by_view = [view.people(number) for view in self._keypoints]
@@ -96,13 +121,19 @@ class Recording:
         return Frame(number, number / self.fps, sightings=sightings, absent=_absent(by_view))
 
     def _illustrated_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
-        with closing(self._picture_frames(range(numbers[0], numbers[-1] + 1))) as filmed:
+        span = range(numbers[0], numbers[-1] + 1)
+        with (
+            closing(self._picture_frames(span)) as filmed,
+            closing(self._sighted_frames(numbers)) as frames,
+        ):
             shot = next(filmed, None)
-            for number in numbers:
-                while shot and shot.number < number:
+            for frame in frames:
+                while shot and shot.number < frame.number:
                     shot = next(filmed, None)
-                images = shot.images if shot and shot.number == number else (None,) * len(self.rig)
-                yield replace(self._keypoint_frame(number), images=images)
+                fits = shot and shot.number == frame.number
+                yield replace(
+                    frame, images=shot.images if shot and fits else (None,) * len(self.rig)
+                )
 
 
 def open_recording(
@@ -117,8 +148,9 @@ def open_recording(
     offsets: Mapping[str, float] | None = None,
     uncalibrated: bool = False,
     image_size: tuple[int, int] | None = None,
+    lenses: Path | str | None = None,
 ) -> Recording:
-    """The recording in a folder, or one video or one photo.
+    """The recording in a folder, or one video, one photo or one file of saved sightings.
 
     `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is for
     input with no clock. Keypoint files win over pictures unless `prefer_images` is set, and
@@ -127,16 +159,22 @@ def open_recording(
 
     With `uncalibrated`, any calibration is ignored: the cameras are named after their footage and
     have stand-in lenses and poses. `image_size` is then that of keypoints that have no pictures.
+    `lenses` is a calibration whose lenses those cameras get.
     """
-    path = Path(path)
-    contents = find_contents(
-        path, Path(calibration) if calibration else None, cameras, prefer_images, uncalibrated, take
-    )
+    path, uncalibrated = Path(path), uncalibrated or bool(lenses)
+    calibration, lenses = (Path(file) if file else None for file in (calibration, lenses))
+    if is_sightings(path) and path.is_file():
+        from kinevox.formats.saved import open_saved  # which builds on this module
+
+        return open_saved(path, calibration, cameras, fps, offsets or {}, uncalibrated, lenses)
+    contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)
+    if lenses:
+        contents = with_lenses(contents, lenses)
     filmed = open_pictures(contents.pictures, needed=not contents.keypoints)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
     known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
-    starts = _offsets(contents, offsets or {}, rate)
+    starts = time_offsets(contents, offsets or {}, rate)
     detected = [
         retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
         for name in names
@@ -155,7 +193,7 @@ def open_recording(
         videos=contents.videos,
         numbers=all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
         _keypoints=fitted,
-        _pictures=tuple(map(filmed.get, names)),
+        pictures=tuple(map(filmed.get, names)),
     )
 
 
@@ -187,7 +225,8 @@ def _absent(by_view: Sequence[object]) -> frozenset[int]:
     return frozenset(view for view, data in enumerate(by_view) if data is None)
 
 
-def _offsets(contents: Contents, given: Mapping[str, float], fps: float) -> dict[str, float]:
+def time_offsets(contents: Contents, given: Mapping[str, float], fps: float) -> dict[str, float]:
+    """Each camera's, in seconds: as `given`, or else as the calibration has them."""
     entries = contents.calibration.entries if contents.calibration else {}
     stated = {name: e.offset_s * ((e.assumed_fps or fps) / fps) for name, e in entries.items()}
     for name, seconds in given.items():

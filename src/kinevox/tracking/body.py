@@ -1,12 +1,14 @@
 """What a track learns of a person's body: their size and their bones' lengths."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.jit import kernel
 from kinevox.core.person import Person
-from kinevox.core.skeleton import BONES, MIRROR, bone_lengths
+from kinevox.core.skeleton import BONES, MIRROR
 
 # Each bone's twin on the other side, or the bone itself.
 _TWINS = np.array(
@@ -25,15 +27,17 @@ _BONE_MEMORY = 300
 _WILD_BONE_M = 0.04
 
 
+@dataclass(eq=False)
 class Body:
     """Running means that a wild measurement can move only a little."""
 
-    def __init__(self) -> None:
-        self.size = 1.0
-        self._size_weight = _PRIOR_SIZE_SIGMA**-2
-        self._measured = 0
-        self._bones = np.zeros(len(BONES))
-        self._bone_weight = np.zeros(len(BONES))
+    size: float = 1.0
+    # Lengths in metres, the same on both sides. NaN where not yet known.
+    bones: Floats = field(default_factory=lambda: np.full(len(BONES), np.nan))
+    _size_weight: float = _PRIOR_SIZE_SIGMA**-2
+    _measured: int = 0
+    _bone_means: Floats = field(default_factory=lambda: np.zeros(len(BONES)))
+    _bone_weights: Floats = field(default_factory=lambda: np.zeros(len(BONES)))
 
     @property
     def size_sigma(self) -> float:
@@ -41,30 +45,37 @@ class Body:
         frames = min(max(self._measured, 1), _FRAMES_PER_MEASUREMENT)
         return max((frames / self._size_weight) ** 0.5, _BEST_SIZE_SIGMA)
 
-    @property
-    def bones(self) -> Floats:
-        """Lengths in metres, the same on both sides. NaN where not yet known."""
-        weight = self._bone_weight + self._bone_weight[_TWINS]
-        total = self._bones * self._bone_weight
-        return (total + total[_TWINS]) / np.where(weight >= 2 * _BONE_EVIDENCE, weight, np.nan)
-
-    def resized(self, person: Person) -> Person:
-        """The person where they would have been placed, had today's size been known then."""
-        return replace(
-            person, joints=person.joints + person.per_size * (self.size - person.assumed_size)
-        )
-
     def learn(self, person: Person) -> None:
-        if np.isfinite(person.size_sigma):
-            limit = 2 * self.size * np.hypot(person.size_sigma, 2 * self.size_sigma)
+        if math.isfinite(person.size_sigma):
+            limit = 2 * self.size * math.hypot(person.size_sigma, 2 * self.size_sigma)
             weight = person.size_sigma**-2
             self._size_weight = min(self._size_weight + weight, _MOST_SIZE_WEIGHT)
             self.size += (
                 min(max(person.size - self.size, -limit), limit) * weight / self._size_weight
             )
             self._measured += 1
-        triangulated = person.views[BONES].min(1) >= 2
-        change = bone_lengths(person.joints) - self._bones
-        change = np.where(self._bone_weight > 2, change.clip(-_WILD_BONE_M, _WILD_BONE_M), change)
-        self._bone_weight = np.minimum(self._bone_weight + triangulated, _BONE_MEMORY)
-        self._bones += triangulated * change / np.maximum(self._bone_weight, 1)
+        self.bones = np.empty(len(BONES))  # earlier predictions still hold the last one
+        _learn_bones(person.joints, person.views, self._bone_means, self._bone_weights, self.bones)
+
+
+@kernel
+def _learn_bones(
+    joints: Floats, views: Ints, means: Floats, weights: Floats, known: Floats
+) -> None:
+    """Add the bones whose ends are both triangulated to the `means`, and fill in `known`."""
+    for bone in range(len(BONES)):
+        a, b = BONES[bone, 0], BONES[bone, 1]
+        if min(views[a], views[b]) >= 2:
+            squared = 0.0
+            for axis in range(3):
+                squared += (joints[a, axis] - joints[b, axis]) ** 2
+            change = math.sqrt(squared) - means[bone]
+            if weights[bone] > 2:
+                change = min(max(change, -_WILD_BONE_M), _WILD_BONE_M)
+            weights[bone] = min(weights[bone] + 1, _BONE_MEMORY)
+            means[bone] += change / weights[bone]
+    for bone in range(len(BONES)):
+        twin = _TWINS[bone]
+        weight = weights[bone] + weights[twin]
+        total = means[bone] * weights[bone] + means[twin] * weights[twin]
+        known[bone] = total / weight if weight >= 2 * _BONE_EVIDENCE else np.nan

@@ -2,10 +2,12 @@
 
 from collections import deque
 
+import numpy as np
+
 from kinevox.core.arrays import Floats
 from kinevox.core.settings import Settings
 from kinevox.tracking.moment import Moment
-from kinevox.tracking.smoothing import smooth_people
+from kinevox.tracking.smoothing import smooth_person
 from kinevox.tracking.track import Track, best_seen
 
 # Older frames than this have no say in the present.
@@ -34,5 +36,12 @@ class CausalFilter:
         for track in best_seen(shown, settings.people):
             past = [m for m in recent if track in m.people]
             people, times = [m.people[track] for m in past], [m.time for m in past]
-            poses[track] = smooth_people(times, people, settings.cutoff_hz)[-1]
+            poses[track] = smooth_person(
+                np.array(times, float),
+                np.ones(len(times), bool),
+                np.array([person.joints for person in people]),
+                np.array([person.information for person in people]),
+                np.array([person.root_covariance for person in people]),
+                settings.cutoff_hz,
+            )[-1]
         return poses

@@ -1,7 +1,7 @@
 """The floor's height, learned from the people who stand on it."""
 
-from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,32 +19,33 @@ BELIEVABLE_SIZES = (0.45, 1.35)
 _SETTLED = 20
 
 
+@dataclass(eq=False)
 class Floor:
     """`height` is in the upright world, and None until it is given or someone has been seen."""
 
-    def __init__(self, rig: Rig, height: float | None = None) -> None:
-        self.height = height
-        self._rig = rig
-        self._grounds: deque[float] = deque(maxlen=_MEMORY)
-        self._new = 0
+    height: float | None = None
+    _grounds: list[float] = field(default_factory=list)
+    _new: int = 0
 
-    def learn(self, people: Sequence[Person]) -> None:
-        if len(self._rig) == 1:
-            self._guess(people)
+    def learn(self, people: Sequence[Person], rig: Rig) -> None:
+        del self._grounds[:-_MEMORY]
+        if len(rig) == 1:
+            self._guess(people, rig.centres[0, 2])
             return
         grounds = [person.ground for person in people if len(person.sightings) > 1]
         self._grounds.extend(grounds)
         self._new += len(grounds)
-        if grounds and (len(self._grounds) < _SETTLED or 10 * self._new > len(self._grounds)):
-            levels = np.array(self._grounds)
+        remembered = min(len(self._grounds), _MEMORY)
+        if grounds and (remembered < _SETTLED or 10 * self._new > remembered):
+            levels = np.array(self._grounds[-_MEMORY:])
             low = np.percentile(levels, _LOW_PERCENTILE, method="nearest")
             self.height, self._new = float(np.median(levels[np.abs(levels - low) < _LEVEL_M])), 0
 
-    def _guess(self, people: Sequence[Person]) -> None:
+    def _guess(self, people: Sequence[Person], camera: float) -> None:
         """Decide once, from the first people seen: any change would rescale everyone."""
         self._grounds.extend(person.ground for person in people)
         if self.height is None and self._grounds:
-            camera, ground = self._rig.centres[0, 2], float(np.median(self._grounds))
+            ground = float(np.median(self._grounds))
             low, high = BELIEVABLE_SIZES
             if low * (camera - ground) < camera < high * (camera - ground):
                 self.height = 0.0

@@ -1,39 +1,50 @@
 """How far the finished skeletons lie from the keypoints that they came from."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from scipy import ndimage
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
-from kinevox.tracking.history import Row
+from kinevox.core.skeleton import JOINTS
+from kinevox.formats.table import Table
 
-# A keypoint less sure than this says more about the detector than about the result.
-_SURE = 0.3
+# A camera's errors are counted in bins, each half a percent wide, so that hours take no more room.
+BINS = 3200
+_LEAST_PX, _BINS_PER_DECADE = 1e-3, 400
 
 
-def reprojection_errors(rows: Sequence[Row], rig: Rig) -> tuple[Floats, dict[str, float | None]]:
-    """Median pixels for each row (NaN in a filled gap), and for each camera of the upright rig."""
-    by_row, by_camera = np.full(len(rows), np.nan), dict.fromkeys(rig.names)
-    seen = [
-        (index, row.joints, row.person.sightings) for index, row in enumerate(rows) if row.person
-    ]
-    if not seen:
-        return by_row, by_camera
-    index = np.concatenate([[index] * len(own) for index, _, own in seen])
-    joints = np.concatenate([[joints] * len(own) for _, joints, own in seen])
-    view = np.concatenate([own.view for *_, own in seen])
-    keypoints = np.concatenate([own.keypoints for *_, own in seen])
-    counts = np.concatenate([own.confidence for *_, own in seen]) >= _SURE
-    errors = np.zeros(counts.shape)
-    for number, camera in enumerate(rig.cameras):
-        own = view == number
-        errors[own] = np.linalg.norm(camera.project(joints[own]) - keypoints[own], axis=-1)
-        counts[own] &= np.isfinite(errors[own])
-        if counts[own].any():
-            by_camera[camera.name] = float(np.median(errors[own][counts[own]]))
-    labels = np.broadcast_to(index[:, None], counts.shape)[counts]
-    if labels.size:
-        by_row[np.unique(labels)] = ndimage.median(errors[counts], labels, np.unique(labels))
-    return by_row, by_camera
+def reprojection_errors(
+    joints: Floats, first: Ints, stop: Ints, sightings: Table, rig: Rig, tally: Ints
+) -> Floats:
+    """Median pixels (N,) of joints (N, 23, 3), whose sightings run from `first` up to `stop`.
+
+    Each camera's errors are also added to its `tally` (V, BINS). The rig is upright.
+    """
+    if not len(joints):
+        return np.zeros(0)
+    row = np.repeat(np.arange(len(joints)), stop - first)
+    place = np.arange(len(row)) - np.searchsorted(row, row)
+    own = sightings.read(first.min(), stop.max())[first[row] + place - first.min()]
+    errors = np.full((len(joints), place.max() + 1, JOINTS), np.nan, np.float32)
+    for view, camera in enumerate(rig.cameras):
+        at = np.flatnonzero(own["view"] == view)
+        keypoints = own["keypoints"][at]
+        sighting, joint = np.nonzero(np.isfinite(keypoints[..., 0]))
+        at = at[sighting]
+        x, y = (camera.project(joints[row[at], joint]) - keypoints[sighting, joint]).T
+        errors[row[at], place[at], joint] = pixels = np.sqrt(x * x + y * y)
+        decades = np.log10(np.maximum(pixels[np.isfinite(pixels)] / _LEAST_PX, 1))
+        bins = np.minimum(decades * _BINS_PER_DECADE, BINS - 1).astype(int)
+        tally[view] += np.bincount(bins, minlength=BINS)
+    ordered = np.sort(errors.reshape(len(joints), -1))  # with NaN last
+    count = np.isfinite(ordered).sum(1)
+    return np.take_along_axis(ordered, np.column_stack([count - 1, count]) // 2, 1).mean(1)
+
+
+def median_px(tally: Ints) -> float | None:
+    """Of one camera's tally (BINS,), or None if it is empty."""
+    if not tally.any():
+        return None
+    below, half = np.cumsum(tally), tally.sum() / 2
+    middle = np.searchsorted(below, half)
+    place = middle + 1 - (below[middle] - half) / tally[middle]
+    return float(_LEAST_PX * 10 ** (place / _BINS_PER_DECADE))

@@ -1,13 +1,16 @@
 """One person over time."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.core.jit import kernel
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
-from kinevox.core.skeleton import MIRROR, root
+from kinevox.core.skeleton import HIPS, MIRROR
 from kinevox.tracking.body import Body
 
 # How far a person may be from where they are expected: at once, and per second unseen.
@@ -31,27 +34,33 @@ _VETOES_PER_UNSURE_VIEW = 0.05
 _SURE_ANYWHERE, _SURE_ON_THE_FLOOR = 0.5, 0.3
 
 
+@dataclass(eq=False)
 class Track:
     """A person's latest state, and the evidence that they exist."""
 
-    def __init__(self, number: int, time: float, person: Person) -> None:
-        self.number, self.time, self.person = number, time, person
-        self.body = Body()
-        self.evidence = 0.0  # summed confidence: how well and how long they have been seen
-        self._velocity: Floats | None = None
-        self._unmirrored_at = time
-        self._agreed = self._alone = self._unsure = self._vetoed = 0
-        self._count(person)
+    number: int
+    time: float
+    person: Person
+    body: Body = field(default_factory=Body)
+    evidence: float = 0.0  # summed confidence: how well and how long they have been seen
+    _velocity: Floats | None = None
+    _unmirrored_at: float = 0.0
+    _agreed: int = 0
+    _alone: int = 0
+    _unsure: int = 0
+    _vetoed: int = 0
+
+    def __post_init__(self) -> None:
+        self._unmirrored_at = self.time
+        self._count(self.person)
 
     def add(self, time: float, person: Person) -> None:
-        elapsed = time - self.time
-        if elapsed > 0:
-            step = (root(person.joints) - root(self.person.joints)) / elapsed
-            # A root that one view places is noisy along its ray, and needs a longer average.
+        if time > self.time:
+            if self._velocity is None:
+                self._velocity = np.zeros(3)
             noise = person.root_covariance + self.person.root_covariance
-            lag = _VELOCITY_S + _VAGUE_VELOCITY_S_PER_M * np.sqrt(np.trace(noise))
-            old = np.zeros(3) if self._velocity is None else self._velocity
-            self._velocity = old + (step - old) * elapsed / (elapsed + lag)
+            step = person.joints - self.person.joints
+            _learn_velocity(self._velocity, step, noise, float(time - self.time))
         self.time, self.person = time, person
         if not person.mirrored:
             self._unmirrored_at = time
@@ -63,7 +72,7 @@ class Track:
         if self.time - self._unmirrored_at > _MIRRORED_S:
             joints = joints[MIRROR]
         if self._velocity is not None:
-            joints = joints + self._velocity * elapsed / (1 + elapsed / _COASTING_S / 2)
+            joints = joints + self._velocity * (elapsed / (1 + elapsed / _COASTING_S / 2))
         speed = _FIRST_SPREAD_M_PER_S if self._velocity is None else _SPREAD_M_PER_S
         return Prediction(
             track=self.number,
@@ -87,8 +96,8 @@ class Track:
     def _count(self, person: Person) -> None:
         self.body.learn(person)
         confidence = person.sightings.confidence
-        self.evidence += float(confidence.mean(1).sum())
-        needed = _SURE_ON_THE_FLOOR if np.isfinite(person.size_sigma) else _SURE_ANYWHERE
+        self.evidence += float(confidence.sum()) / confidence.shape[1]
+        needed = _SURE_ON_THE_FLOOR if math.isfinite(person.size_sigma) else _SURE_ANYWHERE
         if person.vetoed:
             self._vetoed += 1
         elif len(confidence) > 1:
@@ -97,6 +106,16 @@ class Track:
             self._alone += 1
         else:
             self._unsure += 1
+
+
+@kernel
+def _learn_velocity(velocity: Floats, step: Floats, noise: Floats, elapsed: float) -> None:
+    """Update the root's `velocity` (3,) by the joints' `step` (23, 3), of covariance `noise`."""
+    # A root that one view places is noisy along its ray, and needs a longer average.
+    lag = _VELOCITY_S + _VAGUE_VELOCITY_S_PER_M * math.sqrt(noise[0, 0] + noise[1, 1] + noise[2, 2])
+    for axis in range(3):
+        seen = (step[HIPS[0], axis] + step[HIPS[1], axis]) / 2 / elapsed
+        velocity[axis] += (seen - velocity[axis]) * elapsed / (elapsed + lag)
 
 
 def best_seen(tracks: Iterable[Track], most: int | None = None) -> list[Track]:

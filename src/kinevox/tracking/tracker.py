@@ -1,6 +1,8 @@
 """Gives people identities that last."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,7 +15,9 @@ from kinevox.tracking.track import Track, best_seen
 # A track that has been unseen for this long is too vague to claim sightings. Its person must be
 # found anew, and is then recognised by place and size until the track is given up.
 _FOLLOWED_S = 0.21
-_REMEMBERED_S = 3.0
+REMEMBERED_S = 3.0
+# After a jump in time this long, the people are no longer where any track expects them.
+_CUT_S = 1.5
 # Their place's sigma is this, and a share of the prediction's spread, which allows for the worst.
 _RECOGNISED_M, _SPREAD_SHARE = 0.2, 0.6
 _RECOGNISED_SIGMAS = 2.0
@@ -24,28 +28,32 @@ _VAGUE_M = 0.5
 _MATCH_REWARD, _BELIEVABLE_REWARD = 20.0, 5.0
 
 
+@dataclass(eq=False)
 class Tracker:
-    """The tracks of one unbroken stretch of footage."""
+    """`cuts` is false for a stream, in which a long wait for a frame is no cut but a slow frame."""
 
-    def __init__(self, numbers: Iterator[int]) -> None:
-        """New tracks take their numbers from `numbers`."""
-        self.frames = 0
-        self._tracks: dict[int, Track] = {}
-        self._numbers = numbers
-        self._time = -np.inf
+    cuts: bool = True
+    frames: int = 0  # since the last cut
+    _started: int = 0  # tracks
+    _tracks: dict[int, Track] = field(default_factory=dict)
+    _time: float = -math.inf
 
     def predict(self, time: float) -> list[Prediction]:
-        """Where the people seen of late should be, the best seen first."""
+        """Where the people seen of late should be, the best seen first. A cut forgets them all."""
+        elapsed = time - self._time
+        if not elapsed > 0 or (self.cuts and elapsed > _CUT_S):
+            self.frames, self._tracks = 0, {}
+        followed = _FOLLOWED_S if self.cuts or elapsed > _CUT_S else max(_FOLLOWED_S, elapsed)
         return [
             track.predict(time, just_seen=track.time == self._time)
             for track in best_seen(self._tracks.values())
-            if time - track.time <= _FOLLOWED_S
+            if time - track.time <= followed
         ]
 
     def update(self, time: float, people: Sequence[Person]) -> list[Track]:
-        """Add a frame, and return each person's track."""
+        """Add the frame that was last predicted, and return each person's track."""
         self.frames, self._time = self.frames + 1, time
-        self._tracks = {n: t for n, t in self._tracks.items() if time - t.time <= _REMEMBERED_S}
+        self._tracks = {n: t for n, t in self._tracks.items() if time - t.time <= REMEMBERED_S}
         numbers = [person.track for person in people]
         lost = [track for number, track in self._tracks.items() if number not in numbers]
         new = [index for index, number in enumerate(numbers) if number is None]
@@ -57,7 +65,7 @@ class Tracker:
         tracks = []
         for number, person in zip(numbers, people, strict=True):
             if number is None:
-                number = next(self._numbers)
+                number, self._started = self._started, self._started + 1
                 self._tracks[number] = Track(number, time, person)
             else:
                 self._tracks[number].add(time, person)
