@@ -1,7 +1,7 @@
 """What FasterVoxelPose+'s backbone adds to a sighting."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,8 @@ class Heatmaps:
     """A view's dense heatmaps, and one person's box and depth in them."""
 
     camera: Camera  # the view's, without distortion and with a pixel to each cell
-    values: Floats  # (H, W, 23) float32, shared by everyone in the view
+    # (H, W, 23), shared by everyone in the view: a float32 array, or a float16 tensor on a GPU
+    values: Any
     box: Floats  # (4,) left, top, right and bottom, in cells
     root_depth: float  # metres from the camera's plane
     root_depth_sigma: float  # as a share of that

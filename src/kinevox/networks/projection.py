@@ -1,7 +1,7 @@
 """Depth-wise Projection Decay (FasterVoxelPose+, section 3.2), dense and as the paper writes it.
 
 It builds the whole feature volume. The fast twins are `kinevox.voxel.projection`, for keypoints,
-and `kinevox.voxel.dense`, for heatmaps.
+and `kinevox.voxel.dense` and `kinevox.gpu.projection`, for heatmaps.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Ints
 from kinevox.core.camera import Camera
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
 from kinevox.voxel.decay import TAIL_WIDTH, DecayedRays
+from kinevox.voxel.features import FeatureVolume
 from kinevox.voxel.volume import Volume
 
 
@@ -42,26 +43,38 @@ def volume_from_heatmaps(views: Sequence[HeatmapView], volume: Volume, decay: De
 
     Where boxes overlap the largest decay counts, and a pixel in no box gives nothing.
     """
-    grid, per_view = _grid(volume), []
-    for view in views:
-        camera, like = view.camera, view.heatmaps
-        pixels = like.new_tensor(np.nan_to_num(camera.project(grid), nan=-1e6))
-        unit = (2 * pixels + 1) / like.new_tensor(camera.size) - 1
-        heat = grid_sample(like[None], unit[None, None], align_corners=False)[0, :, 0]
-        offsets = grid - camera.centre
-        depth = np.linalg.norm(offsets, axis=1) if decay.along_ray else offsets @ camera.rotation[2]
-        fixed = np.inf if decay.mode == "none" else decay.sigma_m
-        sigma = fixed if decay.mode != "joint" or view.sigmas is None else view.sigmas[..., None]
-        faded = fade(like.new_tensor(depth), view.depths[..., None], sigma, decay.tail)
-        inside = ((pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])).all(-1)
-        heat = heat * _largest(faded * inside[:, None])
-        per_view.append(heat * like.new_tensor(camera.sees(grid)))
-    return _average(per_view, [view.camera for view in views], volume)
+    grid = _grid(volume, views[0].heatmaps)
+    per_view = [_decayed_heat(view, grid, decay) for view in views]
+    return _average(per_view, [view.camera for view in views], grid, volume)
+
+
+def volume_from_features(features: FeatureVolume, like: Tensor) -> Tensor:
+    """The same for what the voxel stage gives its kernels, in the type and place of `like`."""
+    rays, grid, per_view = features.rays, _grid(features.volume, like), []
+    assert rays.heatmaps is not None
+    decay = Decay("joint", along_ray=rays.along_ray, tail=rays.tail)
+    channels = np.array([row.channels[rays.joints] for row in rays.heatmaps])
+    for view in np.unique(rays.view):
+        ways = []
+        # Mirrored sightings read the view's heatmaps in another order.
+        for order in np.unique(channels[rays.view == view], axis=0):
+            own = (rays.view == view) & (channels == order).all(1)
+            camera, values = rays.heatmaps[own][0].camera, rays.heatmaps[own][0].values
+            boxes = np.array([row.box for row in rays.heatmaps[own]])
+            boxes = np.hstack(
+                [boxes[:, :2].clip(0), boxes[:, 2:].clip(None, np.add(camera.size, -1))]
+            )
+            heatmaps = torch.as_tensor(values).to(like).permute(2, 0, 1)[order]
+            people = map(like.new_tensor, (boxes, rays.depth[own], rays.sigma[own]))
+            ways.append(_decayed_heat(HeatmapView(camera, heatmaps, *people), grid, decay))
+        per_view.append(torch.stack(ways).amax(0))
+    cameras = [features.rig.cameras[view] for view in features.views]
+    return _average(per_view, cameras, grid, features.volume)
 
 
 def volume_from_rays(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -> Tensor:
     """The feature volume (K, X, Y, Z) of keypoints, whose heatmaps are Gaussians in angle."""
-    grid, per_view = torch.tensor(_grid(volume)), []
+    grid, per_view = _grid(volume, torch.empty(0, dtype=torch.float64)), []
     for view in views:
         own = rays.view == view
         origin, direction, width, weight, axis, depth, sigma = (
@@ -87,7 +100,7 @@ def volume_from_rays(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -
         per_view.append(
             _largest(heat * fade(axis @ offsets, depth[..., None], sigma[..., None], rays.tail))
         )
-    return _average(per_view, [rig.cameras[view] for view in views], volume).float()
+    return _average(per_view, [rig.cameras[view] for view in views], grid, volume).float()
 
 
 def planes(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,19 +108,45 @@ def planes(features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return features.amax(3), features.amax(2), features.amax(1)
 
 
-def _grid(volume: Volume) -> Floats:
-    axes = np.meshgrid(*(volume.coordinates(axis) for axis in range(3)), indexing="ij")
-    return np.stack(axes, axis=-1).reshape(-1, 3)
+def _grid(volume: Volume, like: Tensor) -> Tensor:
+    return torch.cartesian_prod(*(like.new_tensor(volume.coordinates(axis)) for axis in range(3)))
+
+
+def _decayed_heat(view: HeatmapView, grid: Tensor, decay: Decay) -> Tensor:
+    """Eq. 1 at the points (N, 3): (K, N)."""
+    camera, put = view.camera, grid.new_tensor
+    local = grid @ put(camera.rotation).T + put(camera.translation)
+    if camera.fisheye or camera.distortion.any():
+        pixels = put(camera.project(grid.numpy(force=True)))
+    else:
+        pixels = local @ put(camera.matrix[:2]).T / local[:, 2:]
+    seen = _sees(camera, grid)
+    unit = torch.where(seen[:, None], (2 * pixels + 1) / put(camera.size) - 1, 0)
+    heat = grid_sample(view.heatmaps[None], unit[None, None], align_corners=False)[0, :, 0]
+    depth = local.norm(dim=1) if decay.along_ray else local[:, 2]
+    fixed = np.inf if decay.mode == "none" else decay.sigma_m
+    sigma = fixed if decay.mode != "joint" or view.sigmas is None else view.sigmas[..., None]
+    faded = fade(depth, view.depths[..., None], sigma, decay.tail)
+    inside = ((pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])).all(-1)
+    return heat * _largest(faded * inside[:, None]) * seen
+
+
+def _sees(camera: Camera, grid: Tensor) -> Tensor:
+    frustum = grid.new_tensor(camera.frustum)
+    return (grid @ frustum[:, :3].T + frustum[:, 3] >= 0).all(1)
 
 
 def _largest(per_person: Tensor) -> Tensor:
     return per_person.amax(0) if len(per_person) else per_person.sum(0)
 
 
-def _average(per_view: Sequence[Tensor], cameras: Sequence[Camera], volume: Volume) -> Tensor:
+def _average(
+    per_view: Sequence[Tensor], cameras: Sequence[Camera], grid: Tensor, volume: Volume
+) -> Tensor:
     """Eq. 2, counting only the cameras that see each voxel, and masked by the volume's box."""
-    grid, total = _grid(volume), torch.stack(list(per_view)).sum(0)
-    share = 1 / np.maximum(sum(camera.sees(grid).astype(int) for camera in cameras), 1)
+    count = torch.stack([_sees(camera, grid) for camera in cameras]).sum(0)
+    mean = torch.stack(list(per_view)).sum(0) / count.clamp(min=1)
     if volume.box is not None:
-        share *= ((grid[:, :2] >= volume.box[:2]) & (grid[:, :2] <= volume.box[2:])).all(1)
-    return (total * total.new_tensor(share)).unflatten(1, volume.shape)
+        low, high = grid.new_tensor(volume.box).chunk(2)
+        mean = mean * ((grid[:, :2] >= low) & (grid[:, :2] <= high)).all(1)
+    return mean.unflatten(1, volume.shape)

@@ -1,15 +1,67 @@
 """The three projections of a volume that dense heatmaps fill (FasterVoxelPose+, eq. 1-2).
 
-The volume itself is never built. `kinevox.networks.projection` is the plain version.
+The volume itself is never built. `kinevox.networks.projection` is the plain version, and
+`kinevox.gpu.projection` the one for a GPU.
 """
+
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.heatmaps import Heatmaps
-from kinevox.core.jit import kernel
+from kinevox.core.jit import long_kernel
 from kinevox.voxel.decay import DecayedRays, fade
 from kinevox.voxel.volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Rays with heatmaps, as the kernels read them: S sightings in the V views that have any."""
+
+    values: list[Any]  # (V,) as in `Heatmaps`
+    sizes: Ints  # (V, 2) in cells
+    local: Floats  # (V, 3, 4) from a voxel's indices to the camera's axes
+    matrices: Floats  # (V, 3, 3)
+    people: Ints  # (V,) how many of the rows each view has
+    boxes: Floats  # (S, 4)
+    channels: Ints  # (S, K)
+    depths: Floats  # (S, K)
+    sharpness: Floats  # (S, K) one over the square of sigma
+
+    @classmethod
+    def of(cls, rays: DecayedRays, volume: Volume) -> Self:
+        """For at least one ray."""
+        assert rays.heatmaps is not None
+        rows: list[Heatmaps] = list(rays.heatmaps)
+        _, firsts, people = np.unique(rays.view, return_index=True, return_counts=True)
+        cameras = [rows[first].camera for first in firsts]
+        rotations = np.array([camera.rotation for camera in cameras])
+        translations = np.array([camera.translation for camera in cameras])
+        return cls(
+            [rows[first].values for first in firsts],
+            np.array([camera.size for camera in cameras]),
+            in_voxels(np.dstack([rotations, translations]), volume),
+            np.array([camera.matrix for camera in cameras]),
+            people,
+            np.array([row.box for row in rows]),
+            np.array([row.channels[rays.joints] for row in rows]),
+            rays.depth,
+            rays.sigma**-2,
+        )
+
+
+def in_voxels(affine: Floats, volume: Volume) -> Floats:
+    """Rows (..., 4) that multiply a point in the world and 1, as ones for a voxel's indices."""
+    from_voxels = np.diag([*[volume.voxel_m] * 3, 1.0])
+    from_voxels[:3, 3] = volume.first
+    return affine @ from_voxels
+
+
+def starts(counts: Any) -> Ints:
+    """(N + 1,): where each of N runs of those lengths begins, and where the last one ends."""
+    return np.cumulative_sum(counts, include_initial=True)
 
 
 def project_heatmaps(
@@ -22,26 +74,19 @@ def project_heatmaps(
     yz: Floats,
 ) -> None:
     """Fill the planes from the voxels within `bounds`, which `cameras` (X, Y, Z) see."""
-    assert rays.heatmaps is not None
-    rows: list[Heatmaps] = list(rays.heatmaps)
-    if not rows:
+    if not len(rays.view):
         return
-    _, firsts = np.unique(rays.view, return_index=True)
-    views = [rows[first] for first in firsts]
-    local = np.array([np.column_stack([v.camera.rotation, v.camera.translation]) for v in views])
-    from_voxels = np.vstack(
-        [np.column_stack([volume.voxel_m * np.eye(3), volume.first]), [0, 0, 0, 1]]
-    )
+    layout = Layout.of(rays, volume)
     _project(
-        np.concatenate([view.values.reshape(-1, view.values.shape[-1]) for view in views]),
-        np.array([view.camera.size for view in views]),
-        local @ from_voxels,
-        np.array([view.camera.matrix for view in views]),
-        np.append(firsts, len(rows)),
-        np.array([row.box for row in rows]),
-        np.array([row.channels[rays.joints] for row in rows]),
-        rays.depth,
-        rays.sigma**-2,
+        np.concatenate([values.reshape(-1, values.shape[-1]) for values in layout.values]),
+        layout.sizes,
+        layout.local,
+        layout.matrices,
+        starts(layout.people),
+        layout.boxes,
+        layout.channels,
+        layout.depths,
+        layout.sharpness,
         rays.tail,
         rays.along_ray,
         bounds,
@@ -52,7 +97,7 @@ def project_heatmaps(
     )
 
 
-@kernel
+@long_kernel
 def _project(
     cells: Floats,
     sizes: Ints,
