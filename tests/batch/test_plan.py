@@ -94,7 +94,8 @@ def test_a_wildcard_may_catch_the_calibration_and_earlier_results(here):
     photos("p.jpg", "p-preview.jpg", "p-2-preview.jpg", "calibration/board.png")
     Path("out").mkdir()
     Path("out/a.npz").touch()
-    Path("a.npz").touch()
+    for name in ("a.npz", "a.c3d", "a.mp4", "p.sightings"):
+        Path(name).touch()
     assert outputs(sorted(Path().iterdir()), ["out"]) == [[f"out/{n}.npz"] for n in "abp"]
     assert outputs(["a", "b"], ["a"]) == [["a/a.npz"], ["a/b.npz"]]
 

@@ -36,11 +36,14 @@ def takes_among(
         return unique
     given = {path.resolve() for path in unique}
     made = {home for home in given & {*map(Path.resolve, homes)} if _holds_results(home)}
-    stems = {path.stem for path in unique}
+    folders = {short_name(path) for path in unique if path.is_dir()}
+    sources = folders | {path.stem for path in unique if _is_footage(path)}
     takes = [
         path
         for path in unique
-        if not (path.resolve() in made or _is_result(path, stems) or _is_calibration(path))
+        if not (
+            path.resolve() in made or _is_result(path, sources, folders) or _is_calibration(path)
+        )
     ]
     if others := sorted({str(path) for path in unique} - {str(path) for path in takes}):
         _log.info("Left out, as calibrations or results and not takes: %s.", listed(others))
@@ -92,9 +95,13 @@ def _holds_results(folder: Path) -> bool:
     return any(folder.rglob(f"*{RESULT}")) or not any(folder.glob("[!.]*"))
 
 
-def _is_result(path: Path, stems: set[str]) -> bool:
-    preview = _PREVIEW.fullmatch(path.name)
-    return path.suffix.lower() == RESULT or bool(preview and stems & {*preview.groups()})
+def _is_result(path: Path, sources: set[str], folders: set[str]) -> bool:
+    """A result, or what lies beside it under the name of one of the `sources` or `folders`."""
+    if preview := _PREVIEW.fullmatch(path.name):
+        return bool(sources & {*preview.groups()})
+    if _is_footage(path):
+        return path.stem in folders and path.with_suffix(RESULT).exists()
+    return path.is_file() and (path.suffix.lower() == RESULT or path.stem in sources)
 
 
 def _is_calibration(path: Path) -> bool:

@@ -25,17 +25,17 @@ class Planned:
     def check_place(self) -> None:
         """Refuse to replace the result of a namesake that an earlier command ran."""
         own = self.take.opener.path
-        for path in self.derived:
+        for path in () if self.take.redo else self.derived:
             if not (is_result(path) and path.is_file()):
                 continue
             try:
-                sources = map(Path, read_npz(path).metadata.sources.values())
+                sources = map(Path, read_npz(path, mapped=True).metadata.sources.values())
             except KinevoxError:  # a damaged result is made again
                 continue
             if others := [s for s in sources if s.exists() and not _lies_in(s, own)]:
                 raise KinevoxError(
-                    f"{path} is the result of other footage, {others[0]}. Move it, or give {own} "
-                    "another folder for its results."
+                    f"{path} is the result of other footage, {others[0]}. Give {own} another "
+                    "folder for its results, or replace this one with --redo."
                 )
 
 

@@ -46,6 +46,14 @@ def frame_span(text: str | None) -> tuple[int | None, int | None]:
     return start, stop
 
 
+def default_output(recording: Path, ending: str) -> Path:
+    """A file in the current folder that is named after the recording, and replaces nothing."""
+    from kinevox.batch.inputs import short_name
+    from kinevox.formats.claims import free_name
+
+    return free_name(Path(short_name(recording) + ending))
+
+
 def free_name(path: Path) -> Path:
     """A name that nobody asked for must not replace an earlier file."""
     free, number = path, 1
