@@ -176,3 +176,14 @@ def test_two_calibrations_beside_a_take_must_agree(studio):
     videos(studio, "walk/left.mp4")
     with pytest.raises(KinevoxError, match="calibrations that differ"):
         open_recording(studio.folder / "walk")
+
+
+def test_a_calibration_that_cannot_be_read_is_not_passed_over_in_silence(studio):
+    videos(studio, "left.mp4", "right.mp4")
+    studio.path("calibration.toml").touch()
+    with pytest.raises(KinevoxError, match=r"calibration\.toml is empty") as refusal:
+        open_recording(studio.folder)
+    assert not isinstance(refusal.value, NoCalibration)  # which a run answers by calibrating
+    studio.path("calibration.toml").write_text("[left]\nfocal = 900")
+    with pytest.warns(UserWarning, match="not a known calibration"), pytest.raises(NoCalibration):
+        open_recording(studio.folder)

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 from xml.etree import ElementTree
 
 from kinevox.core.errors import KinevoxError
@@ -56,24 +56,36 @@ def require_size(path: Path, limit_mb: int) -> None:
         raise ValueError(f"it is larger than the limit of {limit_mb} MB")
 
 
+def open_text(path: Path, limit_mb: int) -> TextIO:
+    """A file that is no larger than the limit, to be read a piece at a time."""
+    require_size(path, limit_mb)
+    file = path.open("rb")
+    return _as_text(file, file.peek(4)[:4])
+
+
 def read_text(path: Path, limit_mb: int) -> str:
     """The text of a file that is no larger than the limit."""
-    return _decode(read_bytes(path, limit_mb))
+    with open_text(path, limit_mb) as file:
+        return file.read()
 
 
 def read_head(path: Path) -> str:
     """The start of a file's text, by which to tell its format."""
     with reading(path, "text"), path.open("rb") as file:
-        return _decode(file.read(_HEAD_BYTES))
+        head = file.read(_HEAD_BYTES)
+        return _as_text(io.BytesIO(head), head).read()
 
 
 def parse_json(text: str) -> Any:
     """JSON, also as Python writes it: with NaN and Infinity, which become missing numbers."""
     import orjson  # here, as machines that only train read no keypoint files and lack it
 
-    for word in ("NaN", "-Infinity", "Infinity"):
-        text = text.replace(word, "null")
-    return orjson.loads(text)
+    return orjson.loads(without_nan(text))
+
+
+def without_nan(text: str) -> str:
+    """Python's JSON as the standard's."""
+    return text.replace("NaN", "null").replace("-Infinity", "null").replace("Infinity", "null")
 
 
 def parse_xml(text: str) -> ElementTree.Element:
@@ -88,12 +100,12 @@ def read_table(path: Path, limit_mb: int) -> Iterator[list[str]]:
 
     Where the columns are not parted by commas, a comma is taken for a decimal point.
     """
-    text = read_text(path, limit_mb)
-    delimiter = max(";\t,", key=text[:_HEAD_BYTES].count)
-    if delimiter != ",":
-        text = text.replace(",", ".")
-    rows = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
-    return (cells for row in rows if any(cells := [cell.strip() for cell in row]))
+    delimiter = max(";\t,", key=read_head(path).count)
+    with open_text(path, limit_mb) as file:
+        lines = file if delimiter == "," else (line.replace(",", ".") for line in file)
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            if any(cells := [cell.strip() for cell in row]):
+                yield cells
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -102,5 +114,5 @@ def visible_entries(folder: Path) -> list[Path]:
         return [path for path in folder.iterdir() if not path.name.startswith(".")]
 
 
-def _decode(data: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
+def _as_text(file: BinaryIO, head: bytes) -> TextIO:
+    return io.TextIOWrapper(file, json.detect_encoding(head), "replace")

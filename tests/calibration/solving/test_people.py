@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -47,6 +48,16 @@ def test_unlike_cameras_started_by_hand_with_an_adult_and_a_child(tmp_path):
     assert abs(score.alignment.translation[2]) < 0.06  # the floor
     assert FPS * np.array(found.offsets) == pytest.approx([0, 90, -40], abs=0.2)
     assert f"tallest person being {height:g} m" in found.quality.describe()
+    assert "px tall" not in found.quality.describe()
+
+
+def test_the_report_says_where_people_are_too_small_for_a_precise_rig(tmp_path):
+    near, far = ring(2).cameras
+    rig = Rig((near, far.resized((320, 240), 0.25, 0.25)))
+    folder = write_views(tmp_path / "take", rig, film(rig, [wander(120, 2)], ROUGH))
+    [caveat] = solving.calibrate(opened(folder)).quality.caveats
+    tall_px = re.match(r"People are as little as (\d+) px tall in camera cam1\.", caveat)[1]
+    assert int(tall_px) == pytest.approx(1.72 * rig.cameras[1].matrix[0, 0] / 5.2, rel=0.15)
 
 
 def test_two_cameras_that_face_each_other_one_on_its_side(tmp_path):

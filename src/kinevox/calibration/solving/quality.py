@@ -1,5 +1,6 @@
 """A calibration that kinevox made, and how far it can be trusted."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -14,9 +15,12 @@ from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibration
+from kinevox.formats.footage import listed
 
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
+# Half the height at which detectors read a person. A pixel is then over a centimetre.
+_SMALL_PERSON_PX = 128
 # Beyond this, a camera 5 m away could be off by a quarter of a metre.
 _MOST_TURN_DOUBT_DEGREES = 3.0
 
@@ -40,6 +44,7 @@ class Quality:
     cameras: tuple[CameraQuality, ...]
     evidence: str  # what was calibrated from
     world: str  # where the scale and the floor come from
+    caveats: tuple[str, ...] = ()  # why it may be worse than its fit
 
     def describe(self) -> str:
         """A few lines for the user."""
@@ -52,13 +57,7 @@ class Quality:
                 f"degrees, focal length {camera.focal_px:.0f} px {doubt}, offset "
                 f"{camera.offset_s:+.3f} s ({camera.clock})"
             )
-        lines.append(self.world)
-        if any(camera.focal_doubt > _DOUBTFUL_FOCAL for camera in self.cameras):
-            lines.append(
-                "The focal lengths, and so the cameras' distances, are rough. Movement that "
-                "covers more of each picture settles them, and so does --intrinsics."
-            )
-        return "\n".join(lines)
+        return "\n".join([*lines, self.world, *self.caveats])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +109,26 @@ def assess(
         else f"the average height of adults, {ADULT_HEIGHT_M} m (--height says otherwise)"
     )
     evidence = f"{len(solution.bundle)} poses that several cameras saw"
-    return Quality(cameras, evidence, f"The scale comes from {scale}.")
+    caveats = tuple(_caveats(cameras, solution))
+    return Quality(cameras, evidence, f"The scale comes from {scale}.", caveats)
+
+
+def _caveats(cameras: Sequence[CameraQuality], solution: Solution) -> Iterator[str]:
+    if any(camera.focal_doubt > _DOUBTFUL_FOCAL for camera in cameras):
+        yield (
+            "The focal lengths, and so the cameras' distances, are rough. Movement that covers "
+            "more of each picture settles them, and so does --intrinsics."
+        )
+    ranges = np.linalg.norm(solution.points.mean(1)[:, None] - solution.layout.centres, axis=-1)
+    usual = np.nanmedian(np.where(solution.bundle.rows >= 0, ranges, np.nan), axis=0)
+    tall_px = ADULT_HEIGHT_M * np.array([camera.focal_px for camera in cameras]) / usual
+    if small := [camera.name for camera in compress(cameras, tall_px < _SMALL_PERSON_PX)]:
+        yield (
+            f"People are as little as {tall_px.min():.0f} px tall in camera {listed(small)}. A "
+            f"pixel is then {100 * ADULT_HEIGHT_M / tall_px.min():.1f} cm, so the cameras' places "
+            "are rough, and so is anyone outside the area that several cameras saw. Film nearer "
+            "or with more pixels, or use a board."
+        )
 
 
 def turn_doubts(covariance: Floats, rotation: Floats) -> Floats:
