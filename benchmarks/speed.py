@@ -1,121 +1,75 @@
-"""Prints the tables of docs/performance.md. Run it on an idle machine.
+"""Times every command and the Python API, small and large, as Markdown tables.
 
-python benchmarks/speed.py DATA
+python benchmarks/speed.py DATA [--only GROUP,...] [--size quick|usual|full] [--cpu]
+
+Run it on an idle machine. At the usual size it takes about six minutes on two cores.
 """
 
 import argparse
-import subprocess
 import sys
-import tempfile
 import time
-from functools import partial
+import traceback
+import warnings
 from pathlib import Path
-from statistics import median
-from unittest.mock import patch
+from tempfile import TemporaryDirectory
 
-import numpy as np
+from timing import commands, files, growth, recordings, training
+from timing.bench import SIZES, Bench
 
 import kinevox
-from kinevox.networks.projection import planes, volume_from_rays
-from kinevox.training.bodies import rebuild
-from kinevox.training.faults import Faults, observe
-from kinevox.training.motions import FPS, MotionBank
-from kinevox.training.rigs import ring_rig
-from kinevox.voxel.projection import Planes
 
-REPEATS = 3
+GROUPS = {
+    group.__name__: group
+    for group in (
+        recordings.recordings,
+        commands.commands,
+        commands.takes,
+        growth.crowds,
+        growth.floors,
+        growth.lengths,
+        growth.checking,
+        growth.calibrating,
+        files.calibrations,
+        files.readers,
+        files.exporters,
+        files.previews,
+        training.training,
+    )
+}
 
 
-def seconds(work, repeats=REPEATS):
-    times = []
-    for _ in range(repeats):
+def groups_named(text):
+    if unknown := set(text.split(",")) - GROUPS.keys():
+        raise argparse.ArgumentTypeError(f"{', '.join(unknown)} is not among {', '.join(GROUPS)}")
+    return text.split(",")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="a folder with shelf, campus, lab, truth, motions")
+    parser.add_argument("--only", type=groups_named, default=GROUPS, help=", ".join(GROUPS))
+    parser.add_argument(
+        "--size",
+        choices=SIZES,
+        default="usual",
+        help="quick only tries each row, and full also takes 100,000 frames through the whole loop",
+    )
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, as on a busy machine")
+    arguments, failed = parser.parse_args(), []
+    data = arguments.data.resolve()
+    warnings.simplefilter("ignore")
+    kinevox.run(data / "shelf", frames=(300, 305))  # compiles the kernels, if that is still to do
+    for name in arguments.only:
         start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return median(times)
-
-
-def dense(*arguments):
-    return Planes(*(plane.numpy() for plane in planes(volume_from_rays(*arguments))))
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "kinevox", *map(str, arguments)]
-    return partial(subprocess.run, line, check=True, capture_output=True)
-
-
-def step_through(rig, frames):
-    pipeline = kinevox.Pipeline(rig)
-    return seconds(lambda: [pipeline.step(frame) for frame in frames], 1) / len(frames)
-
-
-def recordings(data, scratch):
-    shelf, lab = data / "shelf", data / "lab"
-    kinevox.run(shelf, frames=(300, 305))  # compiles the kernels, if that is still to do
-    print("| Work | ms a frame |\n| --- | --- |")
-
-    def report(label, frames, work, repeats=REPEATS):
-        print(f"| {label} | {1000 * seconds(work, repeats) / frames:.1f} |", flush=True)
-
-    report("Shelf, `kinevox.run`", 301, lambda: kinevox.run(shelf))
-    with patch("kinevox.voxel.features.project", dense):
-        report(
-            "The same with the dense projection, 30 frames",
-            30,
-            lambda: kinevox.run(shelf, frames=(450, 480)),
-            1,
-        )
-    report("Shelf, `raw=True`", 301, lambda: kinevox.run(shelf, raw=True))
-    report(
-        "Shelf, `kinevox run`, the whole process",
-        301,
-        command("run", shelf, "-o", scratch / "a.npz"),
-    )
-    report("Campus, `kinevox.run`", 222, lambda: kinevox.run(data / "campus"))
-    recording = kinevox.open_recording(lab)
-    result = kinevox.run(recording)
-    report("Demo clip, `kinevox.run`", 100, lambda: kinevox.run(recording), 1)
-    report(
-        "Demo clip, writing the preview",
-        100,
-        lambda: kinevox.save(result, scratch / "a.mp4", recording),
-        1,
-    )
-    report(
-        "`kinevox run` on one frame of Shelf",
-        1,
-        command("run", shelf, "--frames", ":301", "-o", scratch / "a.npz"),
-    )
-    report("`kinevox --help`", 1, command("--help"))
-
-
-def crowds(data):
-    """People on a grid 2 m apart, each with their own movement."""
-    bank, counts = MotionBank.load(data / "motions", "val"), (1, 3, 12, 30)
-    clips = [clip for clip in bank.clips if clip.stop - clip.start >= 40]
-    print("\n| Cameras |", " | ".join(f"{count} people" for count in counts), "|")
-    print("| --- " * (1 + len(counts)) + "|")
-    for views in (1, 4, 16):
-        cells = []
-        for count in counts:
-            rng, side = np.random.default_rng(0), int(np.ceil(count**0.5))
-            poses = np.stack([bank.joints[clips[i % len(clips)]][:40] for i in range(count)], 1)
-            people = rebuild(rng, poses, np.ones(count))
-            spots = 2.0 * np.column_stack(np.divmod(np.arange(count), side)) - (side - 1)
-            people[..., :2] += spots[:, None] - people[..., 11:12, :2]
-            rig, faults = ring_rig(rng, views, 1.2 * side), Faults(noise_m=0.015, people_hide=True)
-            frames = [
-                kinevox.Frame(number, number / FPS, sightings=observe(rng, rig, moment, faults)[0])
-                for number, moment in enumerate(people)
-            ]
-            cells.append(f"{1000 * step_through(rig, frames):.1f}")
-        print(f"| {views} |", " | ".join(cells), "|", flush=True)
+        with TemporaryDirectory() as scratch:
+            try:
+                GROUPS[name](Bench(data, Path(scratch), SIZES[arguments.size], arguments.cpu))
+            except Exception:  # the other groups' figures are still worth having
+                traceback.print_exc()
+                failed.append(name)
+        print(f"({name} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="a folder with shelf, campus, lab and motions")
-    folder = parser.parse_args().data
-    with tempfile.TemporaryDirectory() as temporary:
-        recordings(folder, Path(temporary))
-    crowds(folder)
+    main()

@@ -1,0 +1,140 @@
+"""Each reader and each exporter."""
+
+from collections import deque
+from dataclasses import replace
+from functools import partial
+
+import av
+import cv2
+import numpy as np
+
+import kinevox
+from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.formats.calibrations import read_calibration
+from timing.bench import counted, row
+from timing.scenes import crowd, keypoints, result_of, tools
+
+_CAMERAS = (4, 128)
+_READ_FRAMES = 5000  # the last of a file, which would show a cost that grows with its length
+_SMALL_PICTURE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
+_KEY_FRAMES_EVERY = 100
+_EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json", "-angles.csv", "-angles.png")
+_CROWD, _CROWD_FRAMES = 30, 100
+
+
+def calibrations(bench):
+    lens = crowd(bench.bank, 1, 1, 1).rig.cameras[0]
+    bench.table("Reading a calibration, ms", "Format", *(counted(n, "camera") for n in _CAMERAS))
+    for write in tools.CALIBRATIONS:
+        rigs = ([replace(lens, name=f"cam{n}") for n in range(count)] for count in _CAMERAS)
+        paths, name = [write(bench.folder(), rig) for rig in rigs], write.__name__.replace("_", " ")
+        row(name, *(1000 * bench.median(read_calibration, path) for path in paths))
+
+
+def readers(bench):
+    take, lengths = crowd(bench.bank, 1, 1), bench.size.file_frames
+
+    def whole_file(write, **options):
+        return lambda folder, frames: write(folder, "cam", keypoints(take, 0, frames), **options)
+
+    def file_a_frame(write):
+        def written(folder, frames):
+            write(folder, "cam", {0: keypoints(take, 0)[0]})
+            _repeat(next(folder.rglob("*.json")), frames)
+
+        return written
+
+    bench.table(
+        "Reading one camera's footage of one person",
+        "Format",
+        *(f"Opening {frames:,} frames, s" for frames in lengths),
+        *(f"A frame of {frames:,}, ms" for frames in lengths),
+    )
+    for name, write in {
+        "OpenPose": file_a_frame(tools.openpose),
+        "EasyMocap": file_a_frame(tools.easymocap_annots),
+        "MMPose, a file a frame": file_a_frame(tools.mmpose_images),
+        "MMPose": whole_file(tools.mmpose),
+        "COCO results, AlphaPose": whole_file(tools.coco),
+        "DeepLabCut": whole_file(tools.deeplabcut, points=JOINT_NAMES[:17]),
+        "H.264 video, 64x48": _write_video,
+        "JPEG images, 64x48": _write_images,
+    }.items():
+        opening, reading = [], []
+        for frames in lengths:
+            write(folder := bench.folder(), frames)
+            seconds, recording = bench.once(kinevox.open_recording, folder, uncalibrated=True)
+            opening.append(seconds)
+            reading.append(_frame_ms(bench, recording, min(frames, _READ_FRAMES)))
+        row(name, *opening, *reading)
+    seconds, lab = bench.once(kinevox.open_recording, bench.data / "lab")
+    each_ms = _frame_ms(bench, lab, bench.size.real_frames or lab.count()) / len(lab.rig)
+    row("H.264 video, 1080x1920", seconds / len(lab.rig), "", each_ms, "")
+
+
+def exporters(bench):
+    alone = crowd(bench.bank, 4, 1)
+    results = {f"{frames:,} frames": result_of(alone, frames) for frames in bench.size.file_frames}
+    many = result_of(crowd(bench.bank, 4, _CROWD), _CROWD_FRAMES)
+    results[f"{_CROWD_FRAMES} frames of {_CROWD} people"] = many
+    bench.table("`kinevox.save` of one person, seconds", "Name", *results)
+    for ending in (*_EXPORTS, ".rrd"):
+        paths = [bench.scratch / f"{index}{ending}" for index in range(len(results))]
+        kinevox.save(result_of(alone, 2), paths[0])  # imports its library
+        row(f"`NAME{ending}`", *map(partial(bench.seconds, kinevox.save), results.values(), paths))
+    saved = (bench.scratch / f"{index}.npz" for index in range(len(results)))
+    row("`kinevox.load`", *(bench.seconds(kinevox.load, path) for path in saved))
+
+
+def previews(bench):
+    bench.table("Previews, ms a frame", "Of", "`.mp4`", "`.rrd`")
+
+    def report(label, result, recording=None):
+        paths = (bench.folder() / name for name in ("a.mp4", "a.rrd"))
+        times = (bench.seconds(kinevox.save, result, path, recording) for path in paths)
+        row(label, *(1000 * seconds / len(result.processed_frames) for seconds in times))
+
+    kinevox.save(result_of(crowd(bench.bank, 1, 1), 2), bench.scratch / "a.rrd")  # imports Rerun
+    for cameras, people in ((1, 1), (4, 3), (16, 30)):
+        result = result_of(crowd(bench.bank, cameras, people), bench.size.steps)
+        label = f"{counted(cameras, 'camera')} and {counted(people, 'person', 'people')}"
+        report(f"{label}, with no footage", result)
+    lab = kinevox.open_recording(bench.data / "lab")
+    report("The demo clip", kinevox.run(lab, frames=(0, bench.size.steps)), lab)
+
+
+def _frame_ms(bench, recording, count):
+    frames = recording.frames(recording.numbers[-count])
+    return 1000 * bench.seconds(deque, frames, 0) / count
+
+
+def _repeat(file, frames):
+    data = file.read_bytes()
+    file.unlink()
+    for number in range(frames):
+        file.with_stem(f"{number:06}").write_bytes(data)
+
+
+def _pictures(count):
+    return np.random.default_rng(0).integers(0, 255, (count, *_SMALL_PICTURE), np.uint8) // 16
+
+
+def _write_images(folder, frames):
+    jpeg = cv2.imencode(".jpg", _pictures(1)[0])[1].tobytes()
+    _repeat(tools.put(folder / "cam" / "0.jpg", jpeg), frames)
+
+
+def _write_video(folder, frames):
+    """One group of pictures, encoded once and stored again and again."""
+    with av.open(folder / "cam.mp4", "w") as file:
+        stream = file.add_stream("libx264", 30, {"bf": "0"})
+        stream.height, stream.width, _ = _SMALL_PICTURE
+        pictures = map(av.VideoFrame.from_ndarray, _pictures(_KEY_FRAMES_EVERY))
+        group = [packet for picture in (*pictures, None) for packet in stream.encode(picture)]
+        for number in range(frames):
+            model = group[number % len(group)]
+            packet = av.Packet(bytes(model))
+            packet.stream, packet.time_base = stream, model.time_base
+            packet.pts = packet.dts = number
+            packet.duration, packet.is_keyframe = 1, model.is_keyframe
+            file.mux(packet)

@@ -1,0 +1,38 @@
+"""Training samples a second, for each network of the default presets."""
+
+import numpy as np
+
+from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS
+from kinevox.core.preset import PRESETS
+from timing.bench import row
+
+
+def training(bench):
+    import torch  # here, as it is slow to import and no other group needs it
+
+    from kinevox.training.courses import image_course
+    from kinevox.training.scenes import Scenes
+    from kinevox.training.voxel_course import VoxelCourse
+
+    rng, cpu = np.random.default_rng(0), torch.device("cpu")
+
+    def make(lesson):
+        return lesson.prepare(lesson.batch(rng, lesson.recipe.batch_size), cpu)
+
+    def learn(lesson, inputs, *targets):
+        if inputs.dim() > 3:  # channels last, as the training loop has them
+            inputs = inputs.movedim(-3, -1).contiguous().movedim(-1, -3)
+        lesson.loss(*lesson.network(inputs), *targets).backward()
+
+    title = "Training on the CPU, samples a second"
+    bench.table(title, "Network", "Batch", "Made", "Learned from", "Both, in turn")
+    images = (
+        image_course(presets["default"], [bench.bank], lambda _: bench.bank, pretrained=False)
+        for presets in (LIMB_PRESETS, BACKBONE_PRESETS)
+    )
+    for course in (VoxelCourse(PRESETS["default"], Scenes(bench.bank)), *images):
+        for lesson in course.lessons(None):
+            learn(lesson, *make(lesson))  # compiles, and fills caches
+            (making, batch), count = bench.once(make, lesson), lesson.recipe.batch_size
+            learning = bench.seconds(learn, lesson, *batch)
+            row(lesson.name, count, count / making, count / learning, count / (making + learning))
