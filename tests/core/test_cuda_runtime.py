@@ -47,7 +47,7 @@ def test_outputs_come_as_named_for_any_number_of_samples(on_cpu, tmp_path, batch
 
 @pytest.mark.parametrize("wanted", [{"outputs": ["more"]}, {"shape": (3,)}, {"shape": (2, 2)}])
 def test_another_network_is_refused(on_cpu, tmp_path, wanted):
-    with pytest.raises(KinevoxError, match=r"both\.onnx has other inputs or outputs"):
+    with pytest.raises(KinevoxError, match=r"both\.onnx is another network"):
         open_network(saved(tmp_path, 1), **wanted, device="cuda")
 
 

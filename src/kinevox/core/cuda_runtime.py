@@ -68,7 +68,7 @@ class CudaNetwork(Network):
             and all(a == b or not isinstance(b, int) for a, b in zip(shape, sides, strict=True))
         )
         if not fits or set(outputs or ()) - {each.name for each in self._session.get_outputs()}:
-            raise KinevoxError(f"{path} has other inputs or outputs than expected. Replace it.")
+            raise KinevoxError(f"{path} is another network than the one expected. Replace it.")
 
     def each(self, samples: Iterable[np.ndarray]) -> list[list[Floats]]:
         copies, done = (np.array(sample, np.float32) for sample in samples), []
