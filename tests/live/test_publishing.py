@@ -1,6 +1,8 @@
 import json
 import socket
+import time
 import tracemalloc
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
@@ -15,8 +17,11 @@ from websockets.sync.client import connect
 
 from kinevox import JOINT_NAMES, Frame, KinevoxError, Pose
 from kinevox.core.skeleton import FEET
+from kinevox.display import viewer
+from kinevox.display.drawing import LINES
 from kinevox.live.osc import OscSender
 from kinevox.live.update import Update
+from kinevox.live.viewing import Viewer
 from kinevox.live.websocket import WebSocketServer
 
 JOINTS, RIG = walk(1)[0].astype(np.float32), ring(2)
@@ -110,3 +115,26 @@ def test_osc_gives_each_person_one_datagram_that_needs_no_fragments():
     assert got.pop("/kinevox/frame") == [15, 0.5, 3, 10**9]
     assert got["/kinevox/3/left_wrist"] == pytest.approx([*JOINTS[9], 0.5])
     assert len(got) == 17 + 23
+
+
+@pytest.mark.filterwarnings("ignore:RRD file has no footer")
+def test_the_viewer_is_sent_the_skeletons(tmp_path, monkeypatch):
+    from rerun.chunk import RrdReader
+
+    # With --save, the real viewer opens no window and writes down what it is sent.
+    scene = tmp_path / "a.rrd"
+    monkeypatch.setattr(viewer, "_VIEWER", [*viewer._VIEWER, "--save", scene])
+    monkeypatch.setenv("DISPLAY", "stand-in")
+
+    def bones(number):
+        window.send(update(number))
+        time.sleep(0.2)
+        with suppress(Exception):  # the file is not whole yet
+            for chunk in RrdReader(scene).stream():
+                if chunk.entity_path == "/world/people/bones" and not chunk.is_static:
+                    return chunk.to_record_batch()["LineStrips3D:strips"][0].as_py()
+        return None
+
+    with Viewer() as window:
+        lines = until(map(bones, count()), bool, 40)
+    np.testing.assert_allclose(lines, JOINTS[LINES[(LINES < 17).all(1)]], atol=1e-6)

@@ -162,10 +162,11 @@ def test_an_export_that_fails_loses_no_recording(room, tmp_path, capsys):
 
 
 def test_a_walker_is_followed_through_irregular_gaps(room):
-    poses, pipeline = walk(60, (0, -0.6), speed=0.6), kinevox.Pipeline(room.rig, cuts=False)
-    for number in [0, 1, 2, 5, 6, 12, 13, 14, 26, 28, 29, 59]:
+    poses, pipeline = walk(61, (0, -0.6), speed=0.6), kinevox.Pipeline(room.rig, cuts=False)
+    for number in [0, 1, 2, 5, 6, 12, 13, 14, 26, 28, 29, 59, 60]:
         pose = poses[number : number + 1]
         [found] = pipeline.step(kinevox.Frame(number, number / 30, room.studio.film(pose)))
         assert found.track == 0
         miss = error_mm(found.joints[BODY], room.studio.joints(pose)[0, BODY])
-        assert miss < NEAR_MM * (1.5 if number == 59 else 1), number
+        # After a whole second, one view may need a frame to find them again.
+        assert miss < (300 if number == 59 else NEAR_MM), number

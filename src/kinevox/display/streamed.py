@@ -13,16 +13,16 @@ from kinevox.display.rerun_scene import People, RerunScene
 
 
 class StreamedScene:
-    """The pieces that it gives are, one after another, an .rrd file."""
+    """It is sent to the viewer at `url`."""
 
-    def __init__(self, rig: Rig, fps: float) -> None:
+    def __init__(self, url: str, rig: Rig, fps: float) -> None:
         self._stream = rr.RecordingStream("kinevox")
-        self._sink = self._stream.binary_stream()
+        self._stream.connect_grpc(url)
         self._scene = RerunScene(self._stream, rig, fps)
         self._scene.lay_out(fps)
 
-    def encoded(self, frame: Frame, poses: Sequence[Pose], *, pictures: bool) -> bytes:
-        """The frame's people in 3D, and with `pictures` also in its footage."""
+    def send(self, frame: Frame, poses: Sequence[Pose], *, pictures: bool) -> bool:
+        """The people in 3D, and with `pictures` in the footage too. False if the viewer is gone."""
         people = People(
             np.array([frame.number]),
             np.full(len(poses), frame.number),
@@ -33,4 +33,8 @@ class StreamedScene:
         if pictures:
             self._scene.send_overlays(people)
             self._scene.send_pictures(frame)
-        return self._sink.read() or b""
+        try:
+            self._stream.flush()  # so that nothing piles up for a viewer that is slow
+        except RuntimeError:
+            return False
+        return True

@@ -5,20 +5,17 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from kinevox.core.errors import KinevoxError
 
 _LOOPBACK = "127.0.0.1"
-_VIEWER = [
-    *(sys.executable, "-P", "-m", "rerun_cli"),
-    *("--bind", _LOOPBACK, "--port", "auto", "--hide-welcome-screen"),
-]
+_VIEWER = [sys.executable, "-P", "-m", "rerun_cli", "--bind", _LOOPBACK, "--hide-welcome-screen"]
 _LIVE_MEMORY = "1GB"  # some minutes of four cameras; the viewer then forgets the oldest
-_CLOSING_S = 3.0
+_POLL_S, _CLOSING_S = 0.1, 3.0
 _ELSEWHERE = "Save the scene with -o NAME.rrd to open it elsewhere, or export an .mp4 preview."
 
 
@@ -30,27 +27,41 @@ def require_screen(remedy: str = _ELSEWHERE) -> None:
 def show(scene: Path) -> None:
     """Open an .rrd file, and return when its window is closed."""
     with _offline_environment() as environment:
-        if subprocess.call([*_VIEWER, str(scene)], env=environment):
+        if subprocess.call([*_VIEWER, "--port", "auto", str(scene)], env=environment):
             raise KinevoxError(f"Rerun's viewer stopped with the error above. {_ELSEWHERE}")
 
 
 @contextmanager
-def piped_viewer() -> Iterator[IO[bytes]]:
-    """A viewer that shows the .rrd which is written to it. No port carries any of that."""
+def open_viewer() -> Iterator[str]:
+    """An empty viewer for as long as the block lasts, and the address to which to send it data."""
+    with socket.socket() as free:
+        free.bind((_LOOPBACK, 0))
+        port = free.getsockname()[1]
+    options = ["--port", str(port), "--memory-limit", _LIVE_MEMORY, "--server-memory-limit", "0B"]
     with _offline_environment() as environment:
-        command = [*_VIEWER, "--memory-limit", _LIVE_MEMORY, "-"]
-        viewer = subprocess.Popen(command, stdin=subprocess.PIPE, env=environment)
-        assert viewer.stdin
+        # In a session of its own, or Ctrl-C would close it while data is still on its way.
+        viewer = subprocess.Popen(
+            [*_VIEWER, *options], env={"RUST_LOG": "error"} | environment, start_new_session=True
+        )
         try:
-            yield viewer.stdin
+            while not _is_listening(port):
+                if viewer.poll() is not None:
+                    raise KinevoxError(
+                        "Rerun's viewer stopped with the error above. Leave out --view."
+                    )
+                time.sleep(_POLL_S)
+            yield f"rerun+http://{_LOOPBACK}:{port}/relay"
         finally:
             # This is only a launcher, and an interrupt is what makes it close the window.
             viewer.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):
                 viewer.wait(_CLOSING_S)
             viewer.kill()
-            with suppress(OSError):
-                viewer.stdin.close()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_LOOPBACK, port)) == 0
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats.claims import claimed
 from kinevox.formats.exports.guard import require_no_input
 from kinevox.formats.npz import read_npz
+from kinevox.formats.sightings import is_sightings
 from kinevox.live.session import Live
 from kinevox.outputs import check_output, save
 
@@ -21,6 +22,8 @@ def recorded(session: Live, outputs: Sequence[Path]) -> Iterator[None]:
     """Outputs that could not be written are refused on entering."""
     with ExitStack() as stack:
         for path in dict.fromkeys(outputs):
+            if is_sightings(path):
+                raise KinevoxError(f"Only `kinevox run` writes {path}. Record a .npz instead.")
             check_output(path, None)
             require_no_input(path, session.sources)
             stack.enter_context(claimed(path))

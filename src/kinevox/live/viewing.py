@@ -7,7 +7,7 @@ from threading import Thread
 from typing import Self
 
 from kinevox.core.extras import needs_extra
-from kinevox.display.viewer import piped_viewer, require_screen
+from kinevox.display.viewer import open_viewer, require_screen
 from kinevox.live.update import Update
 
 _PICTURES_APART_S = 0.1  # each costs a few milliseconds, which the loop needs more
@@ -23,7 +23,7 @@ class Viewer:
         needs_extra("view", "--view", "rerun")
         require_screen("Leave out --view.")
         self._stack = ExitStack()
-        self._pipe = self._stack.enter_context(piped_viewer())
+        self._url = self._stack.enter_context(open_viewer())
         self._waiting: Queue[Update | None] = Queue(1)
         self._is_closing = False
         self._thread = Thread(target=self._feed, daemon=True)
@@ -41,19 +41,17 @@ class Viewer:
         self.send(None)
         self._thread.join(_CLOSING_S)
         self._stack.close()
+        self._thread.join(_CLOSING_S)  # if it was waiting for a viewer that hung
 
     def _feed(self) -> None:
         from kinevox.display.streamed import StreamedScene
 
         scene, pictured = None, -_PICTURES_APART_S
         while not self._is_closing and (update := self._waiting.get()):
-            scene = scene or StreamedScene(update.rig, update.fps)
+            scene = scene or StreamedScene(self._url, update.rig, update.fps)
             if with_pictures := update.frame.time - pictured >= _PICTURES_APART_S:
                 pictured = update.frame.time
-            try:
-                self._pipe.write(scene.encoded(update.frame, update.poses, pictures=with_pictures))
-                self._pipe.flush()
-            except (OSError, ValueError):
+            if not scene.send(update.frame, update.poses, pictures=with_pictures):
                 if not self._is_closing:
                     _log.info("The viewer has closed. The run goes on.")
                 return
