@@ -1,5 +1,6 @@
 """The people in one frame: its pictures go through a detector, and sightings to the voxel stage."""
 
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +33,10 @@ class Finder:
         self.joints = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
         self.sightings = Sightings.join([])  # all of the latest frame's, of people or not
 
+    def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+        """The same frames, with some of the work on their keypoints done by another thread."""
+        return self._stage.ahead(frames)
+
     def find(
         self, frame: Frame, predictions: list[Prediction], floor: float | None, *, afresh: bool
     ) -> list[Person]:
@@ -42,10 +47,11 @@ class Finder:
         detector = self.open_detector()
         if afresh:
             detector.reset()
-        people = self._among(detector.detect(frame.images, predictions), frame, predictions, floor)
+        sightings = detector.detect(frame.images, predictions, self._settings.people)
+        people = self._among(sightings, frame, predictions, floor)
         # One good view places a newcomer, and says where to look for them in all the others.
-        if any(person.track is None and (person.rows < 0).any() for person in people):
-            places = [Prediction(-1, person.joints, person.rows) for person in people]
+        if new := [person for person in people if person.track is None and (person.rows < 0).any()]:
+            places = [Prediction(-1, person.joints, person.rows) for person in new]
             people = self._among(detector.complete(frame.images, places), frame, predictions, floor)
         return people
 

@@ -1,7 +1,10 @@
+import av
+import cv2
 import numpy as np
 import pytest
 
 from kinevox.detectors.crop import Crop, upward
+from kinevox.formats.pictures.decoded import picture_of
 
 
 @pytest.mark.parametrize("up", [(0, -40), (70, 30), (-300, 400)])
@@ -34,3 +37,31 @@ def test_an_outline_is_painted_over_where_it_lies_in_the_picture():
 def test_up_follows_the_cameras_roll(level_camera, roll, up):
     camera = level_camera((640, 480), roll=roll)
     assert upward(camera, np.array([100.0, 300.0])) == pytest.approx(up, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "colorspace", "quarter_turns"),
+    [
+        ("yuv420p", 2, 0),
+        ("yuv420p", 1, 1),  # BT.709
+        ("yuvj420p", 2, 2),
+        ("yuv422p", 2, -1),
+        ("yuvj444p", 1, 1),
+        ("yuv420p10le", 2, 1),
+        ("nv12", 2, 0),
+    ],
+)
+def test_a_cut_from_a_decoders_planes_is_that_from_its_rgb(pixels, colorspace, quarter_turns):
+    blots = np.random.default_rng(0).integers(30, 225, (6, 10, 3), np.uint8)
+    frame = av.VideoFrame.from_ndarray(cv2.resize(blots, (322, 186)), "rgb24")
+    frame = frame.reformat(format=pixels)
+    frame.colorspace = colorspace
+    rgb = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
+    picture = picture_of(frame, quarter_turns)
+    assert (picture.shape, picture.dtype) == (rgb.shape, rgb.dtype)
+    assert np.array_equal(np.asarray(picture), rgb)
+    crop = Crop(0, np.array([120.0, 130.0]), np.array([30.0, -90.0]))  # partly outside
+    ours, theirs = (crop.cut([each], (48, 64), 114).astype(int) for each in (picture, rgb))
+    assert np.abs(ours - theirs).mean() < 1.5
+    greys = (crop.brightness([each], 32).ravel() for each in (picture, rgb))
+    assert np.corrcoef(*greys)[0, 1] > 0.98

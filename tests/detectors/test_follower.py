@@ -1,18 +1,21 @@
 """The following and searching, with networks that know where everybody is."""
 
+import pickle
+
+import cv2
 import numpy as np
 import pytest
 
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import JOINTS, TORSO
+from kinevox.core.skeleton import BODY, BONES, JOINTS, TORSO
 from kinevox.detectors.crop import Crop
 from kinevox.detectors.follower import UNCLAIMED_FRAMES, Follower
 from kinevox.detectors.interface import Pose
-from kinevox.detectors.search import SWEEP_FRAMES
+from kinevox.detectors.schedule import RETRY_FRAMES, STILL_FRAMES
+from kinevox.detectors.search import IDLE_FRAMES, SWEEP_FRAMES
 
 SIZE = (640, 480)
-IMAGES = [np.zeros((*SIZE[::-1], 3), np.uint8)] * 2
 
 
 def person(x, y=0.0):
@@ -29,6 +32,19 @@ class Oracle:
 
     def __init__(self, rig):
         self.rig, self.people, self.searchable = rig, [], {0, 1}
+        self.blind, self.confidence = set(), lambda points: 0.8
+        self.crops, self.searched = [], 0
+
+    def film(self):
+        """Stick figures in front of a still, mottled wall."""
+        wall = np.random.default_rng(0).integers(20, 100, (24, 32, 1), np.uint8).repeat(3, 2)
+        images = [cv2.resize(wall, SIZE) for _ in self.rig.cameras]
+        for image, camera in zip(images, self.rig.cameras, strict=True):
+            for joints in self.people:
+                points = (camera.project(joints) * 16).round().astype(int).tolist()
+                for bone, (a, b) in enumerate(BONES):
+                    cv2.line(image, points[a], points[b], [140 + 50 * (bone % 3)] * 3, 9, 16, 4)
+        return images
 
     def tiles(self, view, camera):
         return [Crop(view, np.array([x, 240.0]), np.array([0, -80.0])) for x in range(40, 640, 80)]
@@ -42,19 +58,24 @@ class Oracle:
             points
             for points in projected
             if abs(points[:, 0].mean() - crop.centre[0]) < reach_px
+            and crop.view not in self.blind
             and not crop.hides(points[TORSO]).all()
         ]
 
     def find(self, images, tiles):
+        self.searched += len(tiles)
         tiles = [tile for tile in tiles if tile.view in self.searchable]
         return [self.frame(tile.view, points) for tile in tiles for points in self._near(tile, 80)]
 
     def read(self, images, crops):
+        self.crops += crops
         return [self._pose(crop.view, *self._near(crop, 50)) for crop in crops]
 
     def _pose(self, view, points=None, *behind):
-        values = np.full(JOINTS, 0.8)
-        return None if points is None else Pose(self.frame(view, points), points, *[values] * 3)
+        if points is None:
+            return None
+        values = np.full(JOINTS, self.confidence(points))
+        return Pose(self.frame(view, points), points, *[values] * 3)
 
 
 @pytest.fixture
@@ -73,13 +94,15 @@ def predict(joints, rows=(-1, -1)):
 
 def shows(sightings, world, view, joints):
     truth = world.rig.cameras[view].project(joints)
-    return sum(np.allclose(points, truth) for points in sightings.keypoints[sightings.view == view])
+    return sum(
+        np.allclose(points, truth, atol=1) for points in sightings.keypoints[sightings.view == view]
+    )
 
 
 def test_the_first_frame_finds_everybody_once_and_so_does_the_first_after_a_cut(world, follower):
     for people in ([person(-1), person(1)], [person(-2), person(0)]):
         world.people = people
-        sightings = follower.detect(IMAGES, [])
+        sightings = follower.detect(world.film(), [])
         assert sightings.view.tolist() == [0, 0, 1, 1]
         assert all(shows(sightings, world, view, joints) for view in (0, 1) for joints in people)
         follower.reset()
@@ -87,21 +110,21 @@ def test_the_first_frame_finds_everybody_once_and_so_does_the_first_after_a_cut(
 
 @pytest.mark.parametrize("x", [-2, 0, 2])
 def test_a_newcomer_is_found_within_one_sweep(world, follower, x):
-    assert len(follower.detect(IMAGES, [])) == 0
+    assert len(follower.detect(world.film(), [])) == 0
     world.people = [person(x)]
-    seen = {view for _ in range(SWEEP_FRAMES) for view in follower.detect(IMAGES, []).view}
+    seen = {view for _ in range(SWEEP_FRAMES) for view in follower.detect(world.film(), []).view}
     assert seen == {0, 1}
 
 
 def test_only_a_claimed_sighting_is_followed_for_good(world, follower):
     world.people = [person(-1), person(1)]
-    sightings = follower.detect(IMAGES, [])
+    sightings = follower.detect(world.film(), [])
     world.searchable = set()
     counts = []
     for _ in range(UNCLAIMED_FRAMES + 1):
         centres = [camera.project(person(1))[0, 0] for camera in world.rig.cameras]
-        mine = np.isclose(sightings.keypoints[:, 0, 0], np.take(centres, sightings.view))
-        sightings = follower.detect(IMAGES, [predict(person(1), np.flatnonzero(mine))])
+        mine = np.isclose(sightings.keypoints[:, 0, 0], np.take(centres, sightings.view), atol=1)
+        sightings = follower.detect(world.film(), [predict(person(1), np.flatnonzero(mine))])
         counts.append(len(sightings))
     assert counts == [4] * UNCLAIMED_FRAMES + [2]
     assert shows(sightings, world, 0, person(1))
@@ -109,42 +132,180 @@ def test_only_a_claimed_sighting_is_followed_for_good(world, follower):
 
 def test_a_crop_that_jumped_to_a_neighbour_is_brought_back(world, follower):
     world.people = [person(1)]
-    follower.detect(IMAGES, [])
+    follower.detect(world.film(), [])
     world.people, world.searchable = [person(1), person(0)], set()
-    sightings = follower.detect(IMAGES, [predict(person(0), (0, 1))])
+    sightings = follower.detect(world.film(), [predict(person(0), (0, 1))])
     assert shows(sightings, world, 0, person(0)) == shows(sightings, world, 1, person(0)) == 1
 
 
 def test_a_person_behind_another_is_read_too(world, follower):
     world.people, world.searchable = [person(0), person(0.35)], set()
-    sightings = follower.detect(IMAGES, [predict(joints) for joints in world.people[::-1]])
+    sightings = follower.detect(world.film(), [predict(joints) for joints in world.people[::-1]])
     assert [shows(sightings, world, 0, joints) for joints in world.people] == [1, 1]
 
 
 def test_two_predictions_of_one_person_give_one_sighting_a_view(world, follower):
     world.people = [person(0)]
-    sightings = follower.detect(IMAGES, [predict(person(0)), predict(person(0.1))])
+    sightings = follower.detect(world.film(), [predict(person(0)), predict(person(0.1))])
     assert sightings.view.tolist() == [0, 1]
 
 
 def test_complete_adds_the_views_that_missed_a_person(world, follower):
     world.people, world.searchable = [person(0)], {1}
-    assert follower.detect(IMAGES, []).view.tolist() == [1]
-    sightings = follower.complete(IMAGES, [predict(person(0.1), (-1, 0))])
+    assert follower.detect(world.film(), []).view.tolist() == [1]
+    sightings = follower.complete(world.film(), [predict(person(0.1), (-1, 0))])
     assert sightings.view.tolist() == [0, 1]
     assert shows(sightings, world, 0, person(0))
 
 
 def test_a_camera_without_a_picture_or_facing_away_sees_nobody(world, follower):
     world.people = [person(0)]
-    follower.detect(IMAGES, [])
+    follower.detect(world.film(), [])
     behind = predict(person(0, 6))
-    assert follower.detect([None, IMAGES[1]], [behind]).view.tolist() == [1]
+    assert follower.detect([None, world.film()[1]], [behind]).view.tolist() == [1]
 
 
 def test_joints_outside_the_picture_have_no_confidence(world, follower):
     world.people = [person(2.5)]
-    sightings = follower.detect([IMAGES[0], None], [])
+    sightings = follower.detect([world.film()[0], None], [])
     outside = sightings.keypoints[0, :, 0] >= SIZE[0]
     assert outside.any()
     assert ((sightings.confidence[0] == 0) == outside).all()
+
+
+@pytest.fixture
+def ring(level_camera):
+    def make(cameras):
+        bearings = np.linspace(-40, 40, cameras) + 180 * (np.arange(cameras) % 2)
+        world = Oracle(Rig(tuple(level_camera(SIZE, bearing) for bearing in bearings)))
+        world.searchable = set(range(cameras))
+        return world, Follower(world, world.rig)
+
+    return make
+
+
+def misses(world, sightings, joints):
+    """(S,) each sighting's worst body joint, in pixels from a person's."""
+    truth = np.array([camera.project(joints) for camera in world.rig.cameras])[sightings.view]
+    return np.linalg.norm(sightings.keypoints - truth, axis=-1)[:, BODY].max(1)
+
+
+def follow(world, follower, frames, sightings=None, wanted=None):
+    """Each frame's sightings, with the predictions that a perfect tracker would make."""
+    seen = []
+    for people in frames:
+        predictions = []
+        for track, joints in enumerate(world.people if sightings else ()):
+            rows, own = np.full(len(world.rig), -1), misses(world, sightings, joints) < 30
+            rows[sightings.view[own]] = np.flatnonzero(own)
+            predictions.append(Prediction(track, joints, rows))
+        world.people = people
+        sightings = follower.detect(world.film(), predictions, wanted)
+        seen.append(sightings)
+        if not predictions:
+            world.crops, world.searched = [], 0
+    return seen
+
+
+def waving(frame, speed=1.0, x=0.0):
+    """At a speed of 1, the wrist moves by up to 2 cm a frame."""
+    joints = person(x + 0.004 * speed * frame)
+    angles = np.array([0.3, 0.4]) * np.sin(speed * frame / 10) - [1.0, 0.6]
+    joints[[7, 9]] = joints[5] + 0.28 * np.array([np.cos(angles), [0, 0], np.sin(angles)]).T.cumsum(0)
+    return joints
+
+
+@pytest.mark.parametrize(("speed", "most_reads"), [(0, 0.1), (1, 0.4), (3, 0.8), (12, 1.1)])
+def test_a_slower_person_is_read_less_often_and_none_is_left_behind(ring, speed, most_reads):
+    world, follower = ring(4)
+    frames = [[waving(frame, speed, -0.5)] for frame in range(STILL_FRAMES + 2)]
+    seen = follow(world, follower, frames)
+    for sightings, (joints,) in zip(seen, frames, strict=True):
+        assert sightings.view.tolist() == [0, 1, 2, 3]
+        assert misses(world, sightings, joints).max() < 8  # 7 cm
+    assert {crop.view for crop in world.crops} == {0, 1, 2, 3}
+    assert len(world.crops) <= most_reads * 4 * len(frames)
+
+
+def test_a_limb_that_jumps_is_read_at_once_and_a_person_who_vanishes_is_not_carried(ring):
+    world, follower = ring(4)
+    raised = person(0)
+    raised[[7, 9], 2] = 1.6, 1.9
+    *_, moved, gone = follow(world, follower, [[person(0)], [person(0)], [raised], []])
+    assert misses(world, moved, raised).tolist() == [0] * 4
+    assert len(gone) == 0
+
+
+def test_what_one_view_alone_shows_is_read_in_every_frame(ring):
+    world, follower = ring(1)
+    follow(world, follower, [[person(0)]] * 6)
+    assert len(world.crops) == 5
+
+
+def test_a_view_that_lost_a_person_is_seldom_tried_but_gets_them_back(ring):
+    world, follower = ring(4)
+    world.blind = {2}
+    *_, last = follow(world, follower, [[person(0)]] * 2 * RETRY_FRAMES)
+    assert sum(crop.view == 2 for crop in world.crops) <= 3
+    world.blind = set()
+    *_, last = follow(world, follower, [[person(0)]] * RETRY_FRAMES, last)
+    assert last.view.tolist() == [0, 1, 2, 3]
+
+
+def test_a_large_rig_follows_a_person_in_the_best_few_views(ring):
+    world, follower = ring(16)
+    seen = follow(world, follower, [[waving(frame, 3)] for frame in range(8)])
+    assert len(seen[0]) == 16
+    assert all(6 <= len(sightings) <= 8 for sightings in seen[1:])
+
+
+@pytest.mark.parametrize(("second_confidence", "spared"), [(0.6, True), (0.9, False)])
+def test_people_beyond_the_wanted_are_read_less_unless_they_are_better_seen(
+    level_camera, second_confidence, spared
+):
+    world = Oracle(Rig(tuple(level_camera(SIZE, bearing) for bearing in (-9, -3, 3, 9))))
+    world.confidence = lambda points: 0.8 if points[0, 0] < 320 else second_confidence
+    world.searchable = set(range(4))
+    frames = [[waving(frame, 2, x) for x in (-1.2, 1)] for frame in range(20)]
+    seen = follow(world, Follower(world, world.rig), frames, wanted=1)
+    second = sum(crop.centre[0] > 320 for crop in world.crops)
+    assert (second < 0.6 * (len(world.crops) - second)) == spared
+    assert {len(sightings) for sightings in seen} == {8}
+
+
+def test_a_room_in_which_only_known_people_move_is_hardly_searched(ring):
+    world, follower = ring(4)
+    follow(world, follower, [[waving(frame)] for frame in range(2 * SWEEP_FRAMES)])
+    assert world.searched <= 2 * SWEEP_FRAMES / IDLE_FRAMES
+
+
+def test_someone_who_was_missed_and_keeps_still_is_found_in_the_end(world, follower):
+    world.people, world.searchable = [person(0)], set()
+    images = world.film()
+    assert len(follower.detect(images, [])) == 0
+    world.searchable = {0}
+    assert any(len(follower.detect(images, [])) for _ in range(16 * IDLE_FRAMES))
+
+
+def test_someone_who_was_lost_without_moving_is_found_within_one_sweep(world, follower):
+    *_, last = follow(world, follower, [[person(2)]] * 2)
+    world.blind = {0, 1}
+    while len(last):
+        (last,) = follow(world, follower, [[person(2)]], last)
+    world.blind = set()
+    seen = {view for _ in range(SWEEP_FRAMES) for view in follower.detect(world.film(), []).view}
+    assert seen == {0, 1}
+
+
+def test_a_fresh_follower_goes_on_from_a_memory_exactly_as_the_first(ring):
+    world, follower = ring(4)
+    frames = [[waving(frame, 2), *[person(-1.5)] * (frame > 6)] for frame in range(24)]
+    *_, last = follow(world, follower, frames[:5])
+    memory, saved = follower.memory, pickle.dumps(follower.memory)
+    expected = follow(world, follower, frames[5:], last)
+    assert pickle.dumps(memory) == saved
+    world, fresh = ring(4)
+    world.people, fresh.memory = frames[4], pickle.loads(saved)
+    for ours, theirs in zip(follow(world, fresh, frames[5:], last), expected, strict=True):
+        assert np.array_equal(ours.keypoints, theirs.keypoints)
+        assert np.array_equal(ours.confidence, theirs.confidence)

@@ -27,6 +27,15 @@ class Planes:
         return (*self.luma.shape[:: -1 if self.quarter_turns % 2 else 1], 3)
 
     @cached_property
+    def to_stored(self) -> Floats:
+        """The matrix (3, 3) from the picture's homogeneous pixels to those of `luma`."""
+        matrix, (height, width) = np.eye(3), self.luma.shape
+        for _ in range(self.quarter_turns % 4):
+            matrix = matrix @ [[0, -1, width - 1], [1, 0, 0], [0, 0, 1]]
+            height, width = width, height
+        return matrix
+
+    @cached_property
     def _rgb(self) -> Image:
         return np.ascontiguousarray(np.rot90(self.stored_rgb(), self.quarter_turns))
 

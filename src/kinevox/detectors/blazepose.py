@@ -1,7 +1,9 @@
 """BlazePose (Bazarevsky et al. 2020): Google's person detector and full landmark network."""
 
+import warnings
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import partial
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.runtime import Network
 from kinevox.core.skeleton import JOINTS, SHOULDERS, root
+from kinevox.core.threads import spread
 from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.downloads import Asset, fetch
@@ -83,6 +86,11 @@ _ANCHORS = np.array(
 
 
 def open_detector(rig: Rig, weights: Weights) -> Follower:
+    if weights.device == "cuda":
+        warnings.warn(
+            "BlazePose runs only on the CPU. For a detector on the GPU, choose --detector rtmpose.",
+            stacklevel=1,
+        )
     return Follower(BlazePose(*fetch(ASSETS)), rig)
 
 
@@ -107,13 +115,7 @@ class BlazePose:
         return tiles
 
     def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
-        batch = np.stack([tile.cut(images, _TILE) for tile in tiles]) / np.float32(127.5) - 1
-        found = []
-        for tile, offsets, logits in zip(tiles, *self._finder(batch), strict=True):
-            scores = expit(logits[:, 0])
-            likely = scores > _FIND_SCORE
-            for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely]):
-                found.append((score, _circle_crop(tile.view, *tile.to_image(framing, _TILE))))
+        found = chain(*spread(partial(self._find_in, images), tiles))
         return [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
 
     def frame(self, view: int, keypoints: Floats) -> Crop:
@@ -124,15 +126,24 @@ class BlazePose:
         return _circle_crop(view, hips, hips + radius * np.array([np.cos(angle), np.sin(angle)]))
 
     def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
-        batch = np.stack([crop.cut(images, CROP) for crop in crops]) / np.float32(255)
+        return spread(partial(self._read_one, images), crops)
+
+    def _find_in(self, images: Images, tile: Crop) -> list[tuple[float, Crop]]:
+        offsets, logits = self._finder.run(tile.cut(images, _TILE) / np.float32(127.5) - 1)
+        scores = expit(logits[:, 0])
+        likely = scores > _FIND_SCORE
         return [
-            _pose(crop, landmarks.reshape(-1, 5), heatmaps, metric.reshape(-1, 3))
-            if score[0] > _PERSON_SCORE
-            else None
-            for crop, landmarks, score, heatmaps, metric in zip(
-                crops, *self._reader(batch), strict=True
-            )
+            (score, _circle_crop(tile.view, *tile.to_image(framing, _TILE)))
+            for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely])
         ]
+
+    def _read_one(self, images: Images, crop: Crop) -> Pose | None:
+        landmarks, score, heatmaps, metric = self._reader.run(
+            crop.cut(images, CROP) / np.float32(255)
+        )
+        if score[0] <= _PERSON_SCORE:
+            return None
+        return _pose(crop, landmarks.reshape(-1, 5), heatmaps, metric.reshape(-1, 3))
 
 
 def _tile_centres(length: float, side: float) -> Floats:

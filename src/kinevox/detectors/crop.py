@@ -1,5 +1,6 @@
 """The part of a picture that a network looks at."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,14 +10,11 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.camera import Camera
+from kinevox.core.picture import Picture
+from kinevox.detectors.sampling import in_colour, in_grey
 
-Images: TypeAlias = Sequence[Image | None]  # one per view
+Images: TypeAlias = Sequence[Picture | None]  # one per view
 
-# A crop whose samples would lie further apart than this is sampled on a finer grid and averaged,
-# against aliasing. At steps of about five pixels that doubled the time and gained nothing.
-_WIDEST_STEP_PX = 6
-# Samples along the side of one output pixel, beyond which only the time grows.
-_MOST_SAMPLES = 4
 _GREY = (128, 128, 128)
 # The sine of the angle from the vertical within which a line of sight has no usable "up".
 _OVERHEAD_SINE = 0.1
@@ -37,7 +35,7 @@ class Crop:
 
     @property
     def height(self) -> float:
-        return 2 * float(np.hypot(*self.up))
+        return 2 * math.hypot(*self.up.tolist())
 
     def agrees_with(self, other: "Crop", slack_px: float = 0.0) -> bool:
         """Whether a network would read the same person from both."""
@@ -68,29 +66,36 @@ class Crop:
 
     def from_image(self, size: tuple[int, int]) -> Floats:
         """The inverse of `to_image`, as a matrix (3, 3) for homogeneous pixels."""
-        origin, right, down = self.to_image(np.eye(3, 2, -1), size)
-        return np.linalg.inv([*np.column_stack([right - origin, down - origin, origin]), [0, 0, 1]])
+        return np.linalg.inv(self._matrix(size))
 
     def cut(self, images: Images, size: tuple[int, int], fill: int = 0) -> Image:
         """The crop's content at `size` (width, height), with `fill` outside the picture."""
-        image = images[self.view]
-        assert image is not None
-        samples = int(np.clip(np.ceil(self.height / size[1] / _WIDEST_STEP_PX), 1, _MOST_SAMPLES))
-        # The samples of one output pixel are spread evenly around that pixel's own position.
-        first = (1 / samples - 1) / 2
-        origin, right, down = self.to_image(first + np.eye(3, 2, -1) / samples, size)
-        fine = cv2.warpAffine(
-            image,
-            np.column_stack([right - origin, down - origin, origin]),
-            (size[0] * samples, size[1] * samples),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderValue=(fill, fill, fill),
-        )
-        cut = cv2.resize(fine, size, interpolation=cv2.INTER_AREA) if samples > 1 else fine
-        for outline in self.erased:
-            corners = (outline - origin) @ np.linalg.inv([right - origin, down - origin]) / samples
-            cv2.fillConvexPoly(cut, corners.round().astype(np.int32), _GREY)
-        return np.asarray(cut, np.uint8)
+        return self.paint(in_colour(self._own(images), self._matrix(size), size, fill), _GREY)
+
+    def brightness(self, images: Images, side: int) -> Image:
+        """The square crop's content in grey (side, side), with nothing painted over."""
+        return in_grey(self._own(images), self._matrix((side, side)), (side, side))
+
+    def paint(self, cut: Image, colour: tuple[int, int, int]) -> Image:
+        """Fill the erased outlines in a cut of this crop, in place."""
+        if self.erased:
+            matrix = self.from_image((cut.shape[1], cut.shape[0]))
+            for outline in self.erased:
+                corners = outline @ matrix[:2, :2].T + matrix[:2, 2]
+                cv2.fillConvexPoly(cut, corners.round().astype(np.int32), colour)
+        return cut
+
+    def _own(self, images: Images) -> Picture:
+        picture = images[self.view]
+        assert picture is not None
+        return picture
+
+    def _matrix(self, size: tuple[int, int]) -> Floats:
+        """`to_image` as a matrix (3, 3)."""
+        x, y = (self.up * 2 / size[1]).tolist()
+        matrix = np.array([[-y, -x, 0], [x, -y, 0], [0, 0, 1]])
+        matrix[:2, 2] = self.centre - matrix[:2, :2] @ size / 2
+        return matrix
 
 
 def upward(camera: Camera, pixel: Floats) -> Floats:

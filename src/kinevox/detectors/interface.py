@@ -19,8 +19,14 @@ class Detector(Protocol):
     # never changes. A fresh detector that is given this goes on exactly as this one would.
     memory: Any
 
-    def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
-        """The next frame's sightings: of the predicted people, and of newcomers."""
+    def detect(
+        self, images: Images, predictions: Sequence[Prediction], people: int | None = None
+    ) -> Sightings:
+        """The next frame's sightings: of the predicted people, and of newcomers.
+
+        The predictions come the best seen first. If only so many `people` are wanted, it may take
+        less care over the others.
+        """
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
         """The same frame's sightings again, with those people added to the views that missed them.

@@ -1,12 +1,13 @@
 """Tells two crops that landed on one person from two people who overlap."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Mask
 from kinevox.core.skeleton import BODY, FACE, MIRROR, TORSO
 from kinevox.detectors.crop import Crop
 from kinevox.detectors.interface import Pose
@@ -16,6 +17,7 @@ _SAME_JOINT = 0.055
 # Two poses are one person if this share of their confidence lies on joints that coincide. People
 # who overlap share a joint or two; readings of one person differ in a hidden limb or two.
 _SAME_PERSON = 0.5
+_TWINS = np.stack([BODY, MIRROR[BODY]])
 # A body's parts, and how far each reaches beyond its joints as a share of the crop's height.
 _PARTS = (FACE, TORSO, (5, 7), (7, 9), (6, 8), (8, 10), (11, 13), (13, 15), (12, 14), (14, 16))
 _FLESH = 0.04
@@ -24,11 +26,7 @@ _OCTAGON = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * 
 
 def distinct(poses: Sequence[Pose]) -> list[int]:
     """The indices of the poses that do not repeat an earlier one."""
-    kept: list[int] = []
-    for index, pose in enumerate(poses):
-        if not any(_same_person(pose, poses[other]) for other in kept):
-            kept.append(index)
-    return kept
+    return [index for index, first in enumerate(_firsts(poses)) if first == index]
 
 
 def intruders(
@@ -39,13 +37,15 @@ def intruders(
     A person belongs to a known pose, or else to the crop that framed them best.
     """
     read = {index: pose for index, pose in enumerate(poses) if pose}
-    owners, found = list(known), {}
-    for index in sorted(read, key=lambda i: crops[i].drift_to(read[i].next_crop)):
-        if owner := next((other for other in owners if _same_person(read[index], other)), None):
-            found[index] = without(crops[index], [owner])
-        else:
-            owners.append(read[index])
-    return found
+    order = sorted(read, key=lambda i: crops[i].drift_to(read[i].next_crop))
+    views = {pose.view for pose in read.values()}
+    ranked = [pose for pose in known if pose.view in views] + [read[index] for index in order]
+    owners = [ranked[first] for first in _firsts(ranked)[len(ranked) - len(order) :]]
+    return {
+        index: without(crops[index], [owner])
+        for index, owner in zip(order, owners, strict=True)
+        if owner is not read[index]
+    }
 
 
 def without(crop: Crop, people: Sequence[Pose]) -> Crop:
@@ -54,18 +54,34 @@ def without(crop: Crop, people: Sequence[Pose]) -> Crop:
     return replace(crop, erased=tuple(outlines))
 
 
-def _silhouette(pose: Pose) -> tuple[Floats, ...]:
-    around = pose.keypoints[:, None] + _FLESH * pose.next_crop.height * _OCTAGON
-    parts = (around[list(part)].reshape(-1, 2).astype(np.float32) for part in _PARTS)
-    return tuple(np.asarray(cv2.convexHull(part), float).reshape(-1, 2) for part in parts)
+def outline(points: Floats, flesh_px: float) -> Floats:
+    """The convex hull (N, 2) that clears points (M, 2) by a margin."""
+    around = (points[:, None] + flesh_px * _OCTAGON).reshape(-1, 2).astype(np.float32)
+    return np.asarray(cv2.convexHull(around), float).reshape(-1, 2)
 
 
-def _same_person(a: Pose, b: Pose) -> bool:
-    """Left and right do not count, as a network often takes a person's back for their front."""
-    if a.view != b.view:
-        return False
-    reach = _SAME_JOINT * min(a.next_crop.height, b.next_crop.height)
-    twins = np.stack([BODY, MIRROR[BODY]])
-    near = (np.linalg.norm(a.keypoints[BODY] - b.keypoints[twins], axis=-1) < reach).any(0)
-    weights = a.confidence[BODY]
-    return bool(weights @ near > _SAME_PERSON * weights.sum())
+def _silhouette(pose: Pose) -> list[Floats]:
+    return [outline(pose.keypoints[list(part)], _FLESH * pose.next_crop.height) for part in _PARTS]
+
+
+def _firsts(poses: Sequence[Pose]) -> list[int]:
+    """For each pose, the index of the first that shows the same person."""
+    firsts, by_view = np.arange(len(poses)), defaultdict(list)
+    for index, pose in enumerate(poses):
+        by_view[pose.view].append(index)
+    for indices in (own for own in by_view.values() if len(own) > 1):
+        same = np.tril(_same_person([poses[index] for index in indices]), -1)
+        for row in np.flatnonzero(same.any(1)):
+            if (owners := np.flatnonzero(same[row] & (firsts[indices] == indices))).size:
+                firsts[indices[row]] = indices[owners[0]]
+    return firsts.tolist()
+
+
+def _same_person(poses: Sequence[Pose]) -> Mask:
+    """(P, P) in one view. Left and right do not count: networks often take a back for a front."""
+    points = np.array([pose.keypoints for pose in poses]) @ [1, 1j]
+    weights = np.array([pose.confidence[BODY] for pose in poses])[:, None]
+    heights = np.array([pose.next_crop.height for pose in poses])
+    apart = np.abs(points[:, None, None, BODY] - points[:, _TWINS]).min(2)
+    near = apart < _SAME_JOINT * np.minimum.outer(heights, heights)[..., None]
+    return (weights * near).sum(-1) > _SAME_PERSON * weights.sum(-1)

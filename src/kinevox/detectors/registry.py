@@ -15,6 +15,8 @@ DETECTORS = {
     "limb-depth": "kinevox.detectors.limb_depth",
     "backbone": "kinevox.detectors.backbone",
 }
+# The twins that --device cuda takes in their place.
+_ON_GPU = {"backbone": "kinevox.gpu.backbone"}
 
 
 def open_detector(name: str, rig: Rig, weights: Weights | None = None) -> Detector:
@@ -28,4 +30,5 @@ def open_detector(name: str, rig: Rig, weights: Weights | None = None) -> Detect
             f"{weights.folder} holds a {trained} model, which the detector {name} would leave "
             f"unused. Add --detector {trained}."
         )
-    return import_module(DETECTORS[name]).open_detector(rig, weights)
+    modules = DETECTORS | _ON_GPU if weights.device == "cuda" else DETECTORS
+    return import_module(modules[name]).open_detector(rig, weights)

@@ -8,8 +8,8 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
+from kinevox.core.cuda_runtime import open_network
 from kinevox.core.rig import Rig
-from kinevox.core.runtime import Network
 from kinevox.core.skeleton import JOINTS
 from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
@@ -77,7 +77,7 @@ _FEWEST_SURE_JOINTS = 6
 
 
 def open_detector(rig: Rig, weights: Weights) -> Follower:
-    return Follower(RTMPose(rig, *fetch(ASSETS)), rig)
+    return Follower(RTMPose(rig, *fetch(ASSETS), device=weights.device), rig)
 
 
 class RTMPose:
@@ -85,9 +85,11 @@ class RTMPose:
 
     joints = np.ones(JOINTS, bool)
 
-    def __init__(self, rig: Rig, finder: Path, reader: Path) -> None:
-        self._finder = Network(finder, shape=(3, *_TILE[::-1]))
-        self._reader = Network(reader, ["simcc_x", "simcc_y"], (3, *_CROP[::-1]))
+    def __init__(self, rig: Rig, finder: Path, reader: Path, *, device: str = "cpu") -> None:
+        self._finder = open_network(finder, shape=(3, *_TILE[::-1]), device=device)
+        self._reader = open_network(
+            reader, ["simcc_x", "simcc_y"], (3, *_CROP[::-1]), device=device
+        )
         self._cameras = rig.cameras
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:

@@ -6,10 +6,12 @@ Such a video's own clock is only nominal: it runs on evenly where the camera dro
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Image
+from kinevox.core.arrays import Floats
+from kinevox.core.picture import Picture
 from kinevox.formats.clock import resample
 from kinevox.formats.names import last_number
 from kinevox.formats.pictures.source import PictureSource
@@ -22,7 +24,8 @@ _LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
 
 
 class _Logged:
-    def __init__(self, video: PictureSource, times: Floats, fps: float) -> None:
+    def __init__(self, video: PictureSource, table: Path, times: Floats, fps: float) -> None:
+        self.table = table
         self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
         self.fps: float | None = fps
         self._video, self._times = video, times
@@ -35,7 +38,7 @@ class _Logged:
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Image], None, None]:
+    ) -> Generator[tuple[int, Picture], None, None]:
         wanted = defaultdict(list)
         for number, own in self._own_numbers(fps, offset_s).items():
             if number in frames:
@@ -67,4 +70,6 @@ def with_logged_times(video: PictureSource) -> PictureSource:
         if not _SHORTEST_STEP_S < step < _LONGEST_STEP_S:
             raise ValueError("its times are not the seconds of successive frames")
     own = by_camera.get(last_number(video.path.name))
-    return video if own is None else _Logged(video, own - times.min(), round(1 / float(step), 2))
+    if own is None:
+        return video
+    return _Logged(video, table, own - times.min(), round(1 / float(step), 2))

@@ -4,7 +4,8 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from kinevox.core.arrays import Floats, Image
+from kinevox.core.arrays import Floats
+from kinevox.core.picture import Picture
 
 
 class PictureSource(Protocol):
@@ -27,10 +28,10 @@ class PictureSource(Protocol):
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Image], None, None]:
+    ) -> Generator[tuple[int, Picture], None, None]:
         """The pictures that it has among `frames`, in order, each with its number."""
 
 
-def size_of(image: Image) -> tuple[int, int]:
+def size_of(image: Picture) -> tuple[int, int]:
     """Width and height."""
     return image.shape[1], image.shape[0]

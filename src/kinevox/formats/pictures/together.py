@@ -2,20 +2,19 @@
 
 import heapq
 import warnings
-from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import groupby
 
-from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
+from kinevox.core.picture import Picture
+from kinevox.core.threads import ahead
 from kinevox.formats.footage import Footage
 from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource, size_of
 from kinevox.formats.pictures.video import LostIndex
 
-_PICTURES_AHEAD = 2  # for each camera: evens out key frames, at 6 MB a picture in full HD
+_PICTURES_AHEAD = 3  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
 
 
 def open_pictures(
@@ -37,7 +36,7 @@ def open_pictures(
 
 def read_together(
     sources: Sequence[PictureSource | None], frames: range, fps: float, offsets: Sequence[float]
-) -> Generator[tuple[int, tuple[Image | None, ...]], None, None]:
+) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
     """Each frame that any camera has, with a picture or None for each view."""
     with ExitStack() as stack:
         streams = [
@@ -52,20 +51,17 @@ def read_together(
 
 def _read_ahead(
     view: int, source: PictureSource, frames: range, fps: float, offset_s: float
-) -> Generator[tuple[int, int, Image], None, None]:
-    # The thread is handed one picture's work at a time, so it never waits on a reader that left.
-    with closing(source.read(frames, fps, offset_s)) as pictures, ThreadPoolExecutor(1) as thread:
-        checked = _same_size(source, pictures)
-        pending = deque(thread.submit(next, checked, None) for _ in range(_PICTURES_AHEAD))
-        while item := pending.popleft().result():
-            pending.append(thread.submit(next, checked, None))
-            number, image = item
-            yield number, view, image
+) -> Generator[tuple[int, int, Picture], None, None]:
+    with (
+        closing(source.read(frames, fps, offset_s)) as pictures,
+        closing(ahead(_same_size(source, pictures), _PICTURES_AHEAD)) as checked,
+    ):
+        yield from ((number, view, image) for number, image in checked)
 
 
 def _same_size(
-    source: PictureSource, pictures: Iterator[tuple[int, Image]]
-) -> Iterator[tuple[int, Image]]:
+    source: PictureSource, pictures: Iterator[tuple[int, Picture]]
+) -> Iterator[tuple[int, Picture]]:
     for number, image in pictures:
         if size_of(image) != source.size:
             raise KinevoxError(

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Image
+from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
+from kinevox.core.picture import Picture
 from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat
+from kinevox.formats.pictures.decoded import picture_of
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.reading import reading
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
-    from av.video.reformatter import VideoReformatter
 
 SUFFIXES = {
     *(".avi", ".h264", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
@@ -76,22 +77,15 @@ class Video:
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Image], None, None]:
-        from av.video.reformatter import VideoReformatter
-
-        reformatter = VideoReformatter()
+    ) -> Generator[tuple[int, Picture], None, None]:
         start_s = max((frames.start - 1) / fps - offset_s, 0)
         with closing(self._decode_from(start_s, fps)) as timed:
             moments = (((time + offset_s) * fps, picture) for time, picture in timed)
             for number, picture in resample(moments):
                 if number in frames:
-                    yield number, self._image(picture, reformatter)
+                    yield number, picture_of(picture, self.quarter_turns)
                 if number + 1 >= frames.stop:
                     return
-
-    def _image(self, picture: "VideoFrame", reformatter: "VideoReformatter") -> Image:
-        pixels = reformatter.reformat(picture, format="rgb24").to_ndarray()
-        return np.ascontiguousarray(np.rot90(pixels, self.quarter_turns), np.uint8)
 
     def _decode_from(
         self, start_s: float, fps: float
