@@ -14,7 +14,7 @@ from kinevox.voxel.networks import Networks
 from timing.bench import counted, row
 from timing.scenes import crowd, write_take
 
-_CAMERAS, _PEOPLE = (1, 2, 4, 16), (1, 3, 12, 30)
+_CAMERAS, _PEOPLE = (1, 4, 16), (1, 3, 12, 30)
 _CALIBRATED_FRAMES, _BOARD_PHOTOS = 300, 24
 
 

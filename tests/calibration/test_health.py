@@ -105,3 +105,13 @@ def test_a_camera_that_films_another_place_is_mentioned_and_kept(faults):
     }
     [fault] = faults(rig, sample)
     assert (fault.cause, fault.cameras, fault.usable) == ("apart", ("yard",), True)
+
+
+def test_a_large_rig_is_checked_by_few_pairs_and_its_moved_camera_is_still_named(networks):
+    rig = ring(16)
+    sample = by_number(film(rig, PEOPLE, STANDARD_FAULTS)[::10])
+    sound = diagnose(rig, sample, networks.depth, FPS)
+    assert not sound.faults and len(sound.misses) == 16
+    assert max(len(sound.agreement.scores(view)) for view in range(16)) <= 10
+    knocked = with_camera(rig, 5, lambda camera: turned(camera, (3, 0, 0)))
+    assert named(diagnose(knocked, sample, networks.depth, FPS).faults) == [("moved", "cam5")]

@@ -2,13 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
 from kinevox.calibration.figures import SHARED_JOINTS, Figures
 from kinevox.calibration.meetings import WILD_M, Meetings, meet
-from kinevox.calibration.pairing import least, same_frame
+from kinevox.calibration.pairing import least, pairs_among, same_frame
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
 from kinevox.core.rotation import nearest_rotation
@@ -37,29 +36,38 @@ class Agreement:
     """Some cameras' figures, by view, at the same ascending `frames`."""
 
     def __init__(
-        self, figures: Mapping[int, Figures], frames: Ints, like: "Agreement | None" = None
+        self,
+        figures: Mapping[int, Figures],
+        frames: Ints,
+        like: "Agreement | None" = None,
+        *,
+        sparse: bool = False,
     ) -> None:
-        """Pairs of figures that `like` has already compared are not compared again."""
-        self.figures, self.frames = dict(sorted(figures.items())), frames
+        """Pairs of figures that `like` has already compared are not compared again.
+
+        If `sparse`, a camera of a large rig is compared with only a few of the others.
+        """
+        self.figures, self.frames, self._sparse = dict(sorted(figures.items())), frames, sparse
         self.meetings: dict[Pair, Meetings] = {}
         self._scores: dict[Pair, float] = {}
         self._misses: dict[int, Floats] = {}
-        for a, b in combinations(self.figures, 2):
-            if like and like.figures[a] is figures[a] and like.figures[b] is figures[b]:
-                self.meetings[a, b], self._scores[a, b] = like.meetings[a, b], like._scores[a, b]
+        for pair in pairs_among([*self.figures], sparse=sparse):
+            if like and pair in like.meetings and all(like.figures[v] is figures[v] for v in pair):
+                self.meetings[pair], self._scores[pair] = like.meetings[pair], like._scores[pair]
             else:
-                self.meetings[a, b] = meet(figures[a], figures[b])
-                self._scores[a, b] = score(figures[a], figures[b], self.meetings[a, b])
+                first, second = (figures[view] for view in pair)
+                self.meetings[pair] = meet(first, second)
+                self._scores[pair] = score(first, second, self.meetings[pair])
 
     def changed(self, figures: Mapping[int, Figures]) -> "Agreement":
-        return Agreement(self.figures | dict(figures), self.frames, self)
+        return Agreement(self.figures | dict(figures), self.frames, self, sparse=self._sparse)
 
     def without(self, views: Collection[int]) -> "Agreement":
         rest = {view: figures for view, figures in self.figures.items() if view not in views}
-        return Agreement(rest, self.frames, self)
+        return Agreement(rest, self.frames, self, sparse=self._sparse)
 
     def scores(self, view: int) -> dict[int, float]:
-        """Against each other view."""
+        """Against each view that it was compared with."""
         return {sum(pair) - view: value for pair, value in self._scores.items() if view in pair}
 
     def support(self, view: int) -> float:
@@ -89,9 +97,8 @@ class Agreement:
         by_three = least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
         misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
         doubt = np.where(np.isnan(misses), 1, _PAIR_DOUBT)
-        for other, theirs in self.figures.items():
-            if other == view:
-                continue
+        for other in self.scores(view):
+            theirs = self.figures[other]
             # Two rays can meet at a wrong place, so a pair speaks only where no third view can.
             pairs = self._between(view, other)
             pairs = pairs[self._is_life_size(pairs)]

@@ -11,6 +11,7 @@ from kinevox.calibration.blame import PART_FRAMES, culprit, unexplained, usual_m
 from kinevox.calibration.faults import Fault
 from kinevox.calibration.figures import Figures
 from kinevox.calibration.level import find_level
+from kinevox.calibration.pairing import FEW_VIEWS
 from kinevox.calibration.repairs import (
     REACH_S,
     Repair,
@@ -55,6 +56,14 @@ def diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None = None) -
     Without it, a camera that is out of step cannot be told from one that was moved, so only swaps
     and inversions are reported.
     """
+    health = _diagnose(rig, sample, model, fps, sparse=True)
+    # A camera may share its people only with one that it has not been compared with.
+    if len(rig) > FEW_VIEWS and (health.faults or len(health.agreement.figures) < len(rig)):
+        return _diagnose(rig, sample, model, fps, sparse=False)
+    return health
+
+
+def _diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None, *, sparse: bool) -> Health:
     probe = max(round(_PROBE_S * fps), 1) if fps else 0
     numbers, counts = head_counts(sample)
     shared = numbers[(counts > 0).sum(1) > 1].tolist()
@@ -71,7 +80,8 @@ def diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None = None) -
         near = np.searchsorted(frames, numbers - reach) < np.searchsorted(frames, numbers + reach)
         return figures(view, numbers[near].tolist())
 
-    agreement = Agreement({v: figures(v, frames.tolist()) for v in range(len(rig))}, frames)
+    sampled = {view: figures(view, frames.tolist()) for view in range(len(rig))}
+    agreement = Agreement(sampled, frames, sparse=sparse)
     misses = {
         own.camera.name: Miss(miss, float(miss * own.camera.matrix[0, 0] / np.median(own.ranges)))
         for view, own in agreement.figures.items()

@@ -1,5 +1,7 @@
 """What the survey and the solver share in pairing two cameras' sightings."""
 
+from collections.abc import Sequence
+from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
@@ -7,7 +9,19 @@ from numba.extending import register_jitable
 
 from kinevox.core.arrays import Floats, Ints
 
+FEW_VIEWS = 11  # up to this many, every pair costs no more than ten partners each
+
 Values = TypeVar("Values", float, Floats)
+
+
+def pairs_among(views: Sequence[int], *, sparse: bool) -> list[tuple[int, int]]:
+    """All of them, or if `sparse` about ten for each view: neighbours, and ever further ones."""
+    count, pairs = len(views), list(combinations(views, 2))
+    if not sparse or count <= FEW_VIEWS:
+        return pairs
+    steps = np.geomspace(1, count // 2, FEW_VIEWS // 2).round().astype(int).tolist()
+    kept = {(view, views[(at + step) % count]) for at, view in enumerate(views) for step in steps}
+    return [pair for pair in pairs if pair in kept or pair[::-1] in kept]
 
 
 def same_frame(first: Ints, second: Ints) -> tuple[Ints, Ints]:

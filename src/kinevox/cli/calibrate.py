@@ -52,7 +52,7 @@ def calibrate(
     pattern = None if board is None else solving.Board.parse(board)
     if pattern and height is not None:
         raise KinevoxError("The board gives the scale. Leave --height out, or else --board.")
-    output = output or options.free_name(Path(f"{options.short_name(recording)}.toml"))
+    output = output or options.default_output(recording, ".toml")
     _check_name(output, intrinsics)
     opened = open_recording(
         recording,

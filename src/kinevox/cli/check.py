@@ -51,7 +51,7 @@ def check(
         take=take,
     )
     opened = opener()
-    output = output or options.free_name(Path(f"{options.short_name(recording)}-rig.png"))
+    output = output or options.default_output(recording, "-rig.png")
     if output.suffix.lower() not in _PICTURES:
         raise KinevoxError(f"{output} is not a picture's name. End it in .png or .jpg.")
     check_output(output, opened)
