@@ -76,3 +76,15 @@ def test_with_no_screen_it_says_how_to_save_the_scene(command, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     status, said = command("view", "r.npz")
     assert (status, "no screen" in said, "-o NAME.rrd" in said) == (1, True, True)
+
+
+def test_a_scene_written_in_batches_has_every_frame_and_breaks_its_plots(tmp_path, monkeypatch):
+    monkeypatch.setattr(rrd, "_BATCH_FRAMES", 2)
+    people = [away(walk(7), [2, 3, 5]), away(walk(7, (1, 0)), [0, 2, 3])]
+    kinevox.save(result_of(people), path := tmp_path / "a.rrd")
+    bones = logged(path, "/world/people/bones", "LineStrips3D:strips")
+    assert [len(bones[frame]) // len(LINES) for frame in range(7)] == [1, 2, 0, 0, 2, 1, 2]
+    knee = logged(path, "/angles/0/left_knee_flexion", "Scalars:scalars")
+    expected = np.degrees(0.2) * np.array([1, 1, np.nan, np.nan, 1, np.nan, 1])
+    np.testing.assert_allclose([knee[frame][0] for frame in range(7)], expected, atol=0.01)
+    assert list(logged(path, "/world/cameras/0/picture", "EncodedImage:blob")) == [0]

@@ -2,10 +2,14 @@ from dataclasses import replace
 
 import av
 import numpy as np
+import pytest
 from studio import capture, film, ring, walk
 
+from kinevox import Frame
 from kinevox.core.colours import track_colour
+from kinevox.display.backdrop import backdrop
 from kinevox.display.preview import pictures, write_preview
+from kinevox.formats.pictures.decoded import picture_of
 
 
 def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():
@@ -27,3 +31,16 @@ def test_the_video_has_every_frame_even_of_an_empty_room(tmp_path):
     write_preview(capture(rig, frames), frames, tmp_path / "preview.mp4")
     with av.open(str(tmp_path / "preview.mp4")) as video:
         assert [round(30 * frame.time) for frame in video.decode(video=0)] == list(range(7))
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_backdrop_from_decoded_planes_matches_one_from_rgb(turns):
+    y, x = np.mgrid[:120, :200]
+    rgb = np.dstack([x, 2 * y, 220 - x]).astype(np.uint8)
+    planes = picture_of(av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p"), turns)
+    size = planes.shape[1] // 4, planes.shape[0] // 4
+    fast, plain = (
+        backdrop(Frame(0, 0, (picture,)), 0, ring(1).cameras[0], size)
+        for picture in (planes, np.rot90(rgb, turns).copy())
+    )
+    np.testing.assert_allclose(fast.astype(int), plain, atol=5)

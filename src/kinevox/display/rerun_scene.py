@@ -38,6 +38,7 @@ class RerunScene:
 
     def __init__(self, stream: rr.RecordingStream, rig: Rig, fps: float | None) -> None:
         self._stream, self._rig, self._fps = stream, rig, fps
+        self._is_blank = [False] * len(rig)
         stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
         stream.log(
             "world/people/bones", rr.LineStrips3D.from_fields(radii=_BONE_RADIUS_M), static=True
@@ -96,7 +97,13 @@ class RerunScene:
             self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
 
     def send_pictures(self, frame: Frame) -> None:
+        """A view that has nothing to show is sent a blank picture only once."""
         for view, camera in enumerate(self._rig.cameras):
+            was_blank = self._is_blank[view]
+            has_picture = bool(frame.images) and frame.images[view] is not None
+            self._is_blank[view] = not has_picture and frame.sightings is None
+            if was_blank and self._is_blank[view]:
+                continue
             jpeg = encoded(backdrop(frame, view, camera, _size(camera)), ".jpg", _JPEG_QUALITY)
             picture = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
             self.send(f"world/cameras/{view}/picture", np.array([frame.number]), picture)

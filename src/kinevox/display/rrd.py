@@ -13,6 +13,7 @@ from kinevox.core.arrays import Ints
 from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
+from kinevox.core.rig import Rig
 from kinevox.display.drawing import upright
 from kinevox.display.preview import rows_of
 from kinevox.display.rerun_scene import People, RerunScene
@@ -46,10 +47,16 @@ def write_rrd(
         stream.save(temporary)
         stream.send_recording_name(path.stem)
         scene = RerunScene(stream, about.rig, about.fps if has_time else None)
-        scene.lay_out(about.fps, list(map(_plot, tracks_by_presence(result)[:_MOST_PLOTS])))
-        _send_angles(stream, scene, result)
+        plotted = tracks_by_presence(result)[:_MOST_PLOTS]
+        scene.lay_out(about.fps, list(map(_plot, plotted)))
+        for track in plotted:
+            _colour_lines(stream, track)
+        earlier = np.zeros(0, int)
         for batch in _batches(numbers):
-            scene.send_people(_people(result, batch))
+            people = _people(result, batch)
+            scene.send_people(people)
+            _send_angles(scene, about.rig, people, earlier)
+            earlier = people.track[people.frame == batch[-1]]
             stream.flush()
         for batch in _batches(numbers[:: _picture_step(result)]):
             scene.send_overlays(_people(result, batch))
@@ -82,23 +89,20 @@ def _plot(track: int) -> layout.View:
     )
 
 
-def _send_angles(stream: rr.RecordingStream, scene: RerunScene, result: Result) -> None:
-    looked_at = result.processed_frames
-    for track in np.unique(result.track).tolist():
-        own = np.flatnonzero(result.track == track)
-        # NaN breaks a line, so one follows each stretch of frames.
-        places = np.searchsorted(looked_at, result.frame[own])
-        is_last = np.diff(places, append=len(looked_at)) > 1
-        for batch in _batches(np.arange(len(own))):
-            at = places[batch]
-            sent = np.union1d(at, at[is_last[batch]] + 1)
-            poses = upright(result.metadata.rig, result.joints[own[batch]])
-            for name, degrees in joint_angles(poses).items():
-                values = np.full(len(sent), np.nan)
-                values[np.searchsorted(sent, at)] = degrees
-                columns = rr.Scalars.columns(scalars=values)
-                scene.send(f"angles/{track}/{name}", looked_at[sent], columns)
-        for shade, name in enumerate(_PLOTTED):
-            for side in SIDES:
-                line = rr.SeriesLines(colors=[track_colour(shade, pale=side == "left")])
-                stream.log(f"angles/{track}/{side}_{name}", line, static=True)
+def _send_angles(scene: RerunScene, rig: Rig, people: People, earlier: Ints) -> None:
+    """NaN breaks a line where someone is away, also for the tracks of one frame `earlier`."""
+    places = np.searchsorted(people.numbers, people.frame)
+    angles = joint_angles(upright(rig, people.joints))
+    for track in np.union1d(people.track, earlier).tolist():
+        own, values = people.track == track, np.full(len(people.numbers), np.nan)
+        for name, degrees in angles.items():
+            values[places[own]] = degrees[own]
+            columns = rr.Scalars.columns(scalars=values.copy())
+            scene.send(f"angles/{track}/{name}", people.numbers, columns)
+
+
+def _colour_lines(stream: rr.RecordingStream, track: int) -> None:
+    for shade, name in enumerate(_PLOTTED):
+        for side in SIDES:
+            line = rr.SeriesLines(colors=[track_colour(shade, pale=side == "left")])
+            stream.log(f"angles/{track}/{side}_{name}", line, static=True)
