@@ -97,6 +97,8 @@ def run_take(
                 options = take.settings, [take.frames], take.detector, take.weights
                 job = Job(*options, step, say, take.device, work, mark)
                 shown = _run(recording, opener, job, outputs, home)
+                work.close()
+                empty(folder, but=home)  # which makes room for the exports
             seconds = time.perf_counter() - start
             shown = shown or _as_run(recording, opener, home)
             result = _exported(home, [path for path in outputs if path not in own], shown, progress)

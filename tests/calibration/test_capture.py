@@ -10,7 +10,7 @@ from studio import FPS, error_mm, film, ring, walk, write_recording
 
 import kinevox
 from kinevox import Frame, KinevoxError, Rig
-from kinevox.cli.run import run
+from kinevox.api import Opener, Take, run_take
 from kinevox.core.skeleton import root
 
 PERSON = walk(40, start=(0.3, -0.8))
@@ -98,7 +98,7 @@ def test_footage_with_no_calibration_gets_one_that_is_saved_beside_the_result(tm
         (take / camera.name).mkdir()
         cv2.imwrite(take / camera.name / "0.png", np.zeros(camera.size[::-1], np.uint8))
     (tmp_path / "a.toml").write_text("mine")
-    run(take, [tmp_path / "a.npz"])
+    run_take(Take(Opener(take), (tmp_path / "a.npz",)))
     result = kinevox.load(tmp_path / "a.npz")
     again = kinevox.open_recording(take, calibration=tmp_path / "a-2.toml")
     assert (tmp_path / "a.toml").read_text() == "mine"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from kinevox.tracking.smoothing import smooth_points
 
@@ -48,3 +49,14 @@ def test_a_poorly_seen_direction_is_smoothed_harder():
 def test_a_cutoff_beyond_the_frame_rate_changes_little():
     path = np.random.default_rng(0).normal(0, 0.2, (20, 3))
     assert smoothed(np.arange(20) / 2, path) == pytest.approx(path, abs=0.002)
+
+
+def test_the_kernel_solves_the_plain_least_squares_of_small_movements():
+    rng, count, fps = np.random.default_rng(0), 12, 30
+    path, roots = rng.normal(0, 1e-6, (count, 3)), rng.normal(0, 50, (count, 3, 3))
+    information = roots @ roots.transpose(0, 2, 1)
+    acceleration = np.kron(np.diff(np.eye(count), 2, axis=0) * fps**2, np.eye(3))
+    omega, sure = 2 * fps * np.sin(np.pi * 6 / fps), block_diag(*information)
+    matrix = sure + acceleration.T @ acceleration / (0.012 * omega**2) ** 2
+    found = smoothed(np.arange(count) / fps, path, information=information[:, None])
+    assert found.ravel() == pytest.approx(np.linalg.solve(matrix, sure @ path.ravel()), abs=1e-11)

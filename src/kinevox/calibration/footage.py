@@ -9,6 +9,7 @@ from kinevox.calibration.faults import Fault
 from kinevox.calibration.passes import Job
 from kinevox.calibration.replay import Replay
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.atomic import remove_leftovers
 from kinevox.formats.calibrations import NoCalibration
 from kinevox.formats.claims import free_name
 from kinevox.formats.opener import Opener
@@ -51,6 +52,7 @@ def calibrated(recording: Recording, opener: Opener, job: Job, wish: Path | None
         path = wish.with_name(job.work.once("calibration-file", lambda: free_name(wish).name))
         job.work.save()  # or a resumed run would write a second file
         if not path.exists():
+            remove_leftovers(path)
             found.save(path)
         job.say(f"Wrote {path}. Give it as --calibration while the cameras stay put.", False)
     offsets = dict(zip(recording.rig.names, found.offsets, strict=True))

@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import pooch
 
 from kinevox.core.errors import KinevoxError
 from kinevox.detectors.sources import DownloadError, Link, Wheel
+from kinevox.formats.claims import claimed
 
 FOLDER_VARIABLE = "KINEVOX_MODELS"
 
@@ -43,7 +43,7 @@ def fetch(assets: Sequence[Asset]) -> list[Path]:
         _log.info("Downloading %s from %s into %s", source.filename, source.origin, cache)
         try:
             _download(source, [asset for asset in missing if asset.source == source], cache)
-        except (DownloadError, OSError, zipfile.BadZipFile) as error:
+        except (DownloadError, KinevoxError, OSError, zipfile.BadZipFile) as error:
             raise KinevoxError(
                 f"Could not download {source.filename}: {error}\n{_by_hand(missing)}"
             ) from error
@@ -79,18 +79,23 @@ def _supplied(asset: Asset) -> Path | None:
 
 def _download(source: Wheel | Link, assets: Sequence[Asset], cache: Path) -> None:
     """Files are checked in a private folder and then renamed, so no run sees half of one."""
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=cache) as scratch:
-        download = source.download(Path(scratch))
-        for asset in assets:
-            arrived = _extract(download, asset.member) if asset.member else download
-            if not asset.is_at(arrived):
-                raise DownloadError(f"{asset.name} does not have the SHA-256 {asset.sha256}")
-            target = cache / asset.name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            # Another run may have finished first, and Windows cannot replace a file in use.
-            if not asset.is_at(target):
-                arrived.replace(target)
+    with claimed(cache / source.filename, patience_s=-1) as folder:
+        # The run that was waited for may have fetched them, or been killed half-way.
+        assets, scratch = [a for a in assets if not a.is_at(cache / a.name)], folder / "download"
+        shutil.rmtree(scratch, ignore_errors=True)
+        if not assets:
+            return
+        scratch.mkdir()
+        try:
+            download = source.download(scratch)
+            for asset in assets:
+                arrived = _extract(download, asset.member) if asset.member else download
+                if not asset.is_at(arrived):
+                    raise DownloadError(f"{asset.name} does not have the SHA-256 {asset.sha256}")
+                (cache / asset.name).parent.mkdir(parents=True, exist_ok=True)
+                arrived.replace(cache / asset.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _extract(archive: Path, member: str) -> Path:

@@ -31,13 +31,16 @@ def work_folder(output: Path) -> Path:
 
 
 @contextmanager
-def claimed(output: Path, *, wait: bool = True) -> Iterator[Path]:
-    """The output's work folder, for this run alone. It goes afterwards if it is empty."""
+def claimed(output: Path, patience_s: float | None = None) -> Iterator[Path]:
+    """The output's work folder, for this run alone. It goes afterwards if it is empty.
+
+    Another run's claim is waited for: a moment, that long, or for ever if that is negative.
+    """
     folder = work_folder(output)
     lock = FileLock(folder / _LOCK)
     with writing(output):
         try:
-            _acquire(lock, folder, _PATIENCE_S if wait else 0)
+            _acquire(lock, folder, _PATIENCE_S if patience_s is None else patience_s)
         except Timeout:
             raise Busy(
                 f"Another run is writing {output}. Wait for it to end, or give another name."
@@ -54,10 +57,10 @@ def claimed(output: Path, *, wait: bool = True) -> Iterator[Path]:
             folder.rmdir()
 
 
-def empty(folder: Path) -> None:
+def empty(folder: Path, but: Path | None = None) -> None:
     """Remove the work from a folder that this run has claimed."""
     for path in folder.iterdir():
-        if path.name != _LOCK:
+        if path.name != _LOCK and path != but:
             with suppress(OSError):
                 path.unlink()
 

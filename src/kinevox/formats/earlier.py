@@ -55,7 +55,7 @@ def claim_own_name(wish: Path, command: str, finished: str | None, stack: ExitSt
     while True:
         path = next(filter(is_open, names))
         with suppress(Busy), ExitStack() as attempt:
-            attempt.enter_context(claimed(path, wait=is_resumed(path)))
+            attempt.enter_context(claimed(path, None if is_resumed(path) else 0))
             if is_open(path):  # still, now that nobody else can write it
                 stack.push(attempt.pop_all())
                 return path

@@ -13,17 +13,16 @@ from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.assumed import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
-from kinevox.formats.clock import ASSUMED_FPS, checked_offset, common_rate
-from kinevox.formats.contents import Contents, find_contents
+from kinevox.formats.clock import ASSUMED_FPS, common_rate
+from kinevox.formats.contents import find_contents
 from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.lenses import with_lenses
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import open_pictures, read_together
+from kinevox.formats.rigging import fitted_rig, time_offsets
 from kinevox.formats.sightings import is_sightings
-from kinevox.formats.sizes import fit_to_footage
 from kinevox.formats.timeline import all_numbers, retimed
 
 KEYPOINTS = "keypoints"  # in place of a detector's name, for files from another tool
@@ -182,7 +181,7 @@ def open_recording(
     ]
     layout = layout_named(skeleton) if skeleton else None
     views = dict(zip(names, open_views(detected, layout), strict=False))
-    rig, fitted = _fitted_rig(path, contents, names, filmed, views, image_size)
+    rig, fitted = fitted_rig(path, contents, names, filmed, views, image_size)
     filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
     return Recording(
         rig=rig,
@@ -197,38 +196,9 @@ def open_recording(
     )
 
 
-def _fitted_rig(
-    path: Path,
-    contents: Contents,
-    names: Sequence[str],
-    filmed: Mapping[str, PictureSource],
-    views: Mapping[str, KeypointView],
-    image_size: tuple[int, int] | None,
-) -> tuple[Rig, tuple[KeypointView, ...]]:
-    calibration, fitted = contents.calibration, []
-    for name in names:
-        footage = filmed.get(name), views.get(name)
-        entry = (
-            calibration.entries[name] if calibration else assumed_entry(name, *footage, image_size)
-        )
-        fitted.append(fit_to_footage(entry, *footage))
-    stand_in = Rig((), unknown=UNKNOWN_TOGETHER if path.is_dir() else UNKNOWN_ALONE)
-    rig = replace(calibration.rig if calibration else stand_in, cameras=tuple(c for c, _ in fitted))
-    return rig, tuple(view for _, view in fitted if view)
-
-
 def _span(start: int | None, stop: int | None) -> range:
     return range(start or 0, LARGEST_FRAME_NUMBER + 1 if stop is None else stop)
 
 
 def _absent(by_view: Sequence[object]) -> frozenset[int]:
     return frozenset(view for view, data in enumerate(by_view) if data is None)
-
-
-def time_offsets(contents: Contents, given: Mapping[str, float], fps: float) -> dict[str, float]:
-    """Each camera's, in seconds: as `given`, or else as the calibration has them."""
-    entries = contents.calibration.entries if contents.calibration else {}
-    stated = {name: e.offset_s * ((e.assumed_fps or fps) / fps) for name, e in entries.items()}
-    for name, seconds in given.items():
-        stated[contents.resolve(name)] = checked_offset(seconds, name)
-    return {name: stated.get(name, 0.0) for name in contents.names}

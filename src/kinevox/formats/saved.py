@@ -30,7 +30,8 @@ from kinevox.formats.names import footage_name
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import open_pictures
 from kinevox.formats.reading import reading
-from kinevox.formats.recording import KEYPOINTS, Recording, time_offsets
+from kinevox.formats.recording import KEYPOINTS, Recording
+from kinevox.formats.rigging import time_offsets
 from kinevox.formats.sightings import SightingsFile, is_sightings, read_sightings
 from kinevox.formats.sizes import fit_to_footage
 

@@ -11,7 +11,9 @@ import numpy as np
 
 _SEQUENCES: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 # Where the dataclasses of a run are defined.
-_HOMES = re.compile(r"kinevox\.(core|formats|detectors|voxel|tracking|calibration)(\.[a-z]\w*)+")
+_HOMES = re.compile(
+    r"kinevox\.(core|formats|detectors|voxel|tracking|pipeline|calibration)(\.[a-z]\w*)*"
+)
 
 
 def encode(value: Any) -> bytes:
@@ -40,8 +42,9 @@ def _plain(value: Any) -> Any:
         return ["dict", *([_plain(key), _plain(item)] for key, item in value.items())]
     if type(value) in _SEQUENCES.values():
         return [type(value).__name__, *map(_plain, value)]
+    kind = _dataclass(type(value).__module__, type(value).__name__)  # or it could not come back
     own = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-    return ["dataclass", type(value).__module__, type(value).__name__, own]
+    return ["dataclass", kind.__module__, kind.__name__, own]
 
 
 def _built(value: Any) -> Any:
@@ -56,7 +59,7 @@ def _built(value: Any) -> Any:
         case ["dict", *items]:
             return {_built(key): _built(item) for key, item in items}
         case ["dataclass", module, name, own]:
-            return _instance(module, name, own)
+            return _instance(_dataclass(module, name), own)
         case [kind, *items]:
             return _SEQUENCES[kind](map(_built, items))
     return value
@@ -68,11 +71,15 @@ def _numeric(kind: str) -> np.dtype:
     return np.dtype(kind)
 
 
-def _instance(module: str, name: str, own: dict[str, Any]) -> Any:
+def _dataclass(module: str, name: str) -> type:
     kind = getattr(import_module(module), name) if _HOMES.fullmatch(module) else None
     if not (isinstance(kind, type) and is_dataclass(kind) and kind.__module__ == module):
         raise TypeError(f"{module}.{name} is not one of kinevox's dataclasses")
-    instance = object.__new__(kind)
+    return kind
+
+
+def _instance(kind: type, own: dict[str, Any]) -> Any:
+    instance: Any = object.__new__(kind)
     for field in fields(kind):
         object.__setattr__(instance, field.name, _built(own[field.name]))
     return instance

@@ -1,0 +1,217 @@
+"""Checks long recordings at full size, with `kinevox run` as a process of its own.
+
+python benchmarks/endurance.py memory DATA [--frames 1200,12000] [--layouts folders,files]
+python benchmarks/endurance.py video DATA [--minutes 1,10] [--fps 10]
+python benchmarks/endurance.py kills DATA [--count 20] [--frames 600] [--video]
+python benchmarks/endurance.py disk DATA [--on FOLDER]
+
+The takes are Shelf's keypoints and the lab's videos, played forwards and backwards. `--on` names a
+folder on a small disk, which is filled up. Without it, the size of a file is limited instead.
+It needs Linux or macOS, and exits with 1 if a check fails.
+"""
+
+import argparse
+import filecmp
+import json
+import os
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+
+MOST_EXTRA_MB, MOST_TIME_SHARE = 100, 1.1
+OUTPUTS = ("take.sightings", "take.npz", "take.csv")
+
+
+def to_and_fro(items):
+    return [*items, *items[-2:0:-1]]
+
+
+def keypoint_take(data, folder, frames, layout="folders"):
+    """Five cameras, with a file for each frame or for each camera."""
+    folder.mkdir()
+    shutil.copyfile(data / "shelf" / "calibration.json", folder / "calibration.json")
+    for camera in sorted((data / "shelf" / "keypoints").iterdir()):
+        texts = to_and_fro([path.read_text() for path in sorted(camera.iterdir())])
+        numbered = enumerate(islice(cycle(texts), frames))
+        if layout == "folders":
+            (folder / camera.name).mkdir()
+            for number, text in numbered:
+                (folder / camera.name / f"{number:06}.json").write_text(text)
+            continue
+        with (folder / f"{camera.name}.json").open("w") as file:
+            opening = "["
+            for number, text in numbered:
+                for person in json.loads(text)["people"]:
+                    row = {"image_id": number, "keypoints": person["pose_keypoints_2d"]}
+                    file.write(opening + json.dumps(row))
+                    opening = ","
+            file.write("]")
+    return folder
+
+
+def video_take(data, folder, frames, fps):
+    """Four cameras at half their size. One round is encoded, and its packets are repeated."""
+    folder.mkdir()
+    shutil.copyfile(data / "lab" / "Calib.qca.txt", folder / "Calib.qca.txt")
+    for path in sorted((data / "lab" / "videos").iterdir()):
+        with av.open(path) as source, av.open(folder / path.name, "w") as target:
+            stream = target.add_stream("libx264", fps, options={"preset": "ultrafast", "g": "30"})
+            own = source.streams.video[0]
+            stream.width, stream.height = own.width // 2, own.height // 2
+            shots = [shot.reformat(stream.width, stream.height) for shot in source.decode(own)]
+            packets = []
+            for number, shot in enumerate(to_and_fro(shots)):
+                copy = av.VideoFrame.from_ndarray(shot.to_ndarray(), shot.format.name)
+                copy.pts = number
+                packets += stream.encode(copy)
+            packets += stream.encode()
+            for number, encoded in enumerate(islice(cycle(packets), frames)):
+                packet = av.Packet(bytes(encoded))
+                packet.stream, packet.time_base = stream, encoded.time_base
+                packet.pts, packet.dts, packet.is_keyframe = number, number, encoded.is_keyframe
+                target.mux(packet)
+    return folder
+
+
+def start(take, folder, outputs=OUTPUTS, **options):
+    folder.mkdir(exist_ok=True)
+    named = [word for name in outputs for word in ("-o", name)]
+    command = [sys.executable, "-m", "kinevox", "run", str(take), *named]
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(take, folder, outputs=OUTPUTS):
+    """What a whole run says, its peak megabytes, and its seconds of the CPU and of the clock."""
+    began = time.perf_counter()
+    with start(take, folder, outputs) as run:
+        said, (_, status, usage) = run.stderr.read(), os.wait4(run.pid, 0)
+    if status:
+        sys.exit(said)
+    peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return said, peak_mb, usage.ru_utime + usage.ru_stime, time.perf_counter() - began
+
+
+def growth(label, lengths, make, scratch):
+    finish(make(scratch / f"{label}-warm", 10), scratch, ["warm.npz"])  # compiles the kernels
+    peaks, seconds = [], []
+    for frames in lengths:
+        take = make(scratch / f"{label}-{frames}", frames)
+        _, peak_mb, cpu_s, clock_s = finish(take, scratch, [f"{take.name}.npz"])
+        print(f"{label}, {frames:,} frames: {peak_mb:.0f} MB, {cpu_s:.1f} CPU-s, {clock_s:.1f} s")
+        peaks.append(peak_mb)
+        seconds.append(cpu_s)
+    extra_mb, times = peaks[-1] - peaks[0], seconds[-1] / seconds[0]
+    print(f"{label}: {extra_mb:.0f} MB more, and {times:.1f} times the CPU time")
+    return extra_mb <= MOST_EXTRA_MB and times <= MOST_TIME_SHARE * lengths[-1] / lengths[0]
+
+
+def memory(asked, scratch):
+    def check(layout):
+        def make(folder, frames):
+            return keypoint_take(asked.data, folder, frames, layout)
+
+        return growth(layout, asked.frames or [1200, 12_000], make, scratch)
+
+    return not [layout for layout in asked.layouts.split(",") if not check(layout)]
+
+
+def video(asked, scratch):
+    def make(folder, frames):
+        return video_take(asked.data, folder, frames, asked.fps)
+
+    return growth("video", [round(60 * asked.fps * m) for m in asked.minutes], make, scratch)
+
+
+def recovers(take, folder, whole, event):
+    """Whether all that a stopped run left is whole, and the same command then ends as it should."""
+
+    def are_whole(names):
+        return all(filecmp.cmp(folder / name, whole / name, shallow=False) for name in names)
+
+    left = [name for name in OUTPUTS if (folder / name).exists()]
+    sound = are_whole(left)
+    went_on = "resumed" if "Resuming" in finish(take, folder)[0] else "ran again"
+    same = are_whole(OUTPUTS) and {path.name for path in folder.iterdir()} == {*OUTPUTS}
+    verdict = "the same bytes" if sound and same else "DIFFERENT"
+    print(f"{event}: left {len(left)} outputs, {went_on}, {verdict}", flush=True)
+    shutil.rmtree(folder)
+    return sound and same
+
+
+def reference(asked, scratch):
+    """A take, and the seconds in which its uninterrupted outputs came to `whole`."""
+    place, [frames] = (asked.data, scratch / "take"), asked.frames or [600]
+    take = video_take(*place, frames, asked.fps) if asked.video else keypoint_take(*place, frames)
+    finish(take, scratch / "warm")
+    return take, finish(take, scratch / "whole")[-1]
+
+
+def kills(asked, scratch):
+    (take, seconds), chance, passed = reference(asked, scratch), random.Random(0), []
+    while len(passed) < asked.count:
+        moment, folder = chance.uniform(0, seconds), scratch / "killed"
+        with start(take, folder) as run:
+            with suppress(subprocess.TimeoutExpired):
+                run.communicate(timeout=moment)
+            run.kill()
+        if run.returncode == 0:
+            shutil.rmtree(folder)
+            continue
+        passed.append(recovers(take, folder, scratch / "whole", f"Killed at {moment:.1f} s"))
+    return all(passed)
+
+
+def disk(asked, scratch):
+    (take, _), passed = reference(asked, scratch), []
+    needed = (scratch / "whole" / OUTPUTS[0]).stat().st_size
+    with TemporaryDirectory(dir=asked.on or scratch) as place:
+        folder, ballast = Path(place, "full"), Path(place, "ballast")
+        # In the loop, and then in the first output, which is larger than any of the work's files.
+        for room in (int(share * needed) for share in ((1.5, 3.2) if asked.on else (0.5, 0.999))):
+
+            def limit(room=room):
+                resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+            if asked.on:
+                with ballast.open("wb") as file:
+                    file.write(bytes(shutil.disk_usage(place).free - room))
+            with start(take, folder, preexec_fn=None if asked.on else limit) as run:
+                said = run.communicate()[1]
+            ballast.unlink(missing_ok=True)
+            print(said.splitlines()[-1])
+            passed.append(run.returncode == 1 and "Make room" in said and "Traceback" not in said)
+            passed.append(recovers(take, folder, scratch / "whole", f"Full at {room:,} bytes"))
+    return all(passed)
+
+
+def main():
+    checks = {check.__name__: check for check in (memory, video, kills, disk)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--frames", type=lambda text: [*map(int, text.split(","))])
+    parser.add_argument("--minutes", type=lambda t: [*map(float, t.split(","))], default="1,10")
+    parser.add_argument("--layouts", default="folders,files")
+    parser.add_argument("--fps", type=int, default=10)
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--video", action="store_true")
+    parser.add_argument("--on", type=Path)
+    asked = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        passed = checks[asked.check](asked, Path(scratch))
+    sys.exit(0 if passed else "A check failed.")
+
+
+if __name__ == "__main__":
+    main()
