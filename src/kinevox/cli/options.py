@@ -52,18 +52,3 @@ def default_output(recording: Path, ending: str) -> Path:
     from kinevox.formats.claims import free_name
 
     return free_name(Path(short_name(recording) + ending))
-
-
-def free_name(path: Path) -> Path:
-    """A name that nobody asked for must not replace an earlier file."""
-    free, number = path, 1
-    while free.exists():
-        number += 1
-        free = path.with_stem(f"{path.stem}-{number}")
-    return free
-
-
-def short_name(recording: Path) -> str:
-    from kinevox.batch.inputs import short_name
-
-    return short_name(recording)
