@@ -73,11 +73,10 @@ def test_the_others_carry_on_while_a_camera_is_out_and_it_is_said_once(stack, wa
     shaky.show(grey(200))
     setattr(shaky, mishap, False)
     until(frames, lambda arrival: levels(arrival) == [100, 200])
-    out, back = (note for note in said if "cam1" in note)
-    assert (out.split(":")[0], back) == (
-        "Camera cam1 is left out until it is back",
-        "Camera cam1 is back.",
-    )
+    assert [note.split(" at ")[0] for note in said if "cam1" in note] == [
+        "Camera cam1 is out",
+        "Camera cam1 is back",
+    ]
 
 
 def test_time_passes_with_no_camera_and_a_changed_size_is_never_used(stack, watch):

@@ -97,5 +97,5 @@ def test_a_webcam_keeps_the_calibrated_size_if_it_lacks_the_rate(
     monkeypatch.setattr(av, "open", stand_in)
     monkeypatch.setattr(av, "enumerate_input_devices", lambda _: devices)
     monkeypatch.setattr("sys.platform", system)
-    opened = connect(assign(["1"], None, None)["camera"], Mode((640, 480), 30))
+    opened = connect(assign(["1"], None, None)["cam01"], Mode((640, 480), 30))
     assert opened == (device, driver, {"video_size": "640x480"})

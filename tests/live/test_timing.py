@@ -42,6 +42,12 @@ def test_free_running_cameras_lose_no_frames_and_pair_their_nearest(phases):
     assert all(np.ptp(np.add(pictures, phases)) <= 1 for pictures in list(frames.values())[1:])
 
 
+def test_cameras_that_run_at_half_their_stated_rate_are_still_paired():
+    frames = play([camera(range(30), late, fps=15) for late in (0, 0.9)])
+    assert len(frames) >= 29
+    assert all(None not in pictures for pictures in list(frames.values())[2:])
+
+
 def test_a_drifting_clock_costs_one_number_and_no_picture():
     rng = np.random.default_rng(0)
     frames = play([[(t + rng.uniform(0, 0.003), n) for t, n in camera(range(900), fps=29.97)]])

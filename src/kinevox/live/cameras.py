@@ -1,5 +1,6 @@
 """Webcams and network streams, read side by side."""
 
+import math
 import time
 from collections.abc import Callable, Generator, Mapping
 from statistics import multimode
@@ -56,7 +57,7 @@ class Cameras:
             self.close()
             raise
         rates = [feed.fps for feed in self._feeds.values() if feed.fps]
-        self.fps = fps or min(multimode(rates))
+        self.fps = min(fps or math.inf, *multimode(rates))
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
         pairing = Pairing(self.fps)
@@ -64,8 +65,8 @@ class Cameras:
             with self._changed:
                 paired = self._changed.wait_for(lambda: pairing.next(self._reels()), _BLANK_S)
             now = time.monotonic()
-            self._report(now)
             number, shots = paired or (pairing.blank(now - _BLANK_S), [None] * len(self.rig))
+            self._report(now, number / self.fps)
             images = tuple(picture_of(shot.picture) if shot else None for shot in shots)
             arrived = min((shot.arrived for shot in shots if shot), default=now)
             yield Arrival(Frame(number, number / self.fps, images), arrived)
@@ -98,7 +99,7 @@ class Cameras:
             for feed, camera in zip(self._feeds.values(), self.rig.cameras, strict=True)
         ]
 
-    def _report(self, now: float) -> None:
+    def _report(self, now: float, elapsed: float) -> None:
         for (name, feed), camera in zip(self._feeds.items(), self.rig.cameras, strict=True):
             newest, cause = feed.reel.shots[-1], None
             if _size(newest) != camera.size:
@@ -107,10 +108,12 @@ class Cameras:
                 cause = feed.failure or "it has stalled"
             if cause and name not in self._out:
                 self._out.add(name)
-                self._say(f"Camera {name} is left out until it is back: {cause}.", True)
+                self._say(
+                    f"Camera {name} is out at {elapsed:.0f} s: {cause}. The run goes on.", True
+                )
             elif not cause and name in self._out:
                 self._out.remove(name)
-                self._say(f"Camera {name} is back.", False)
+                self._say(f"Camera {name} is back at {elapsed:.0f} s.", False)
 
 
 def _size(shot: Shot[VideoFrame]) -> tuple[int, int]:

@@ -73,7 +73,7 @@ class Feed:
         if not container.streams.video or not container.streams.video[0].codec_context:
             return "it sends no video"
         stream = container.streams.video[0]
-        stamped = not container.format.flags & av.format.Flags.no_timestamps.value
+        stamped = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
         connection = _Connection(stream.codec_context, CameraClock(), stamped)
         if stamped and _RATES[0] <= (stream.guessed_rate or 0) <= _RATES[1]:
             self.fps = float(stream.guessed_rate or 0)

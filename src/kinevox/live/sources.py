@@ -44,7 +44,7 @@ def assign(
                 "Several cameras need a calibration. Give it with --calibration, or record a take "
                 "and make one with `kinevox calibrate`."
             )
-        return {asked[0] or (cameras or ["camera"])[0]: sources[0]}
+        return {asked[0] or (cameras or ["cam01"])[0]: sources[0]}
     every = calibration.rig.names
 
     def resolve(name: str) -> str:

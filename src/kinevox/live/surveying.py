@@ -24,7 +24,7 @@ class Surveyor:
     def __init__(self, rig: Rig, job: Job) -> None:
         self.survey = Survey(rig)
         self._rig, self._job = rig, job
-        self._sample: Sample = {}
+        self._sample: dict[int, Sightings] = {}
         self._time = -math.inf  # of the latest frame in the sample
 
     def settle(self, frames: Iterable[Frame]) -> None:

@@ -4,6 +4,8 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -15,6 +17,8 @@ _PATIENCE_S, _PATIENCE_FRAMES = 0.08, 1.25
 # How far from a frame's moment a picture may lie. Above a half, so that jitter leaves no holes;
 # below one, so that a lost picture is not replaced by its neighbour.
 _REACH_FRAMES = 0.75
+# In dim light a webcam runs slower than it says. Its own frames count, up to this length.
+_SLOWEST_STEP_S = 0.15
 
 
 class CameraClock:
@@ -96,5 +100,7 @@ class Pairing:
         return min(reel.shots[-1].time for reel in [leader, *awaited])
 
     def _nearest(self, reel: Reel[Item], time: float) -> Shot[Item] | None:
-        near = [shot for shot in reel.shots if abs(shot.time - time) * self._fps < _REACH_FRAMES]
+        steps = [after.time - before.time for before, after in pairwise(reel.shots)]
+        step = max(min(median(steps or [0]), _SLOWEST_STEP_S), 1 / self._fps)
+        near = [shot for shot in reel.shots if abs(shot.time - time) < _REACH_FRAMES * step]
         return min(near, key=lambda shot: abs(shot.time - time), default=None)

@@ -126,7 +126,8 @@ class WebSocketServer:
             waiting.put_nowait(message)
 
     async def _serve(self, connection: ServerConnection) -> None:
-        self._clients[connection] = waiting = asyncio.Queue(_WAITING_MESSAGES)
+        waiting: asyncio.Queue[bytes] = asyncio.Queue(_WAITING_MESSAGES)
+        self._clients[connection] = waiting
         writer = asyncio.create_task(self._write(connection, waiting))
         try:
             with suppress(ConnectionClosed):
