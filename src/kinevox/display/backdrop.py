@@ -34,14 +34,15 @@ def plain(size: tuple[int, int]) -> Image:
 
 
 def _shrunk(image: Image, size: tuple[int, ...]) -> Image:
-    # Area averaging is fast only by whole factors, so it takes the last step, a halving.
-    double = cv2.resize(image, (2 * size[0], 2 * size[1]))
-    return np.asarray(cv2.resize(double, size, interpolation=cv2.INTER_AREA), np.uint8)
+    # Area averaging is fast only by whole factors, so it halves, and interpolation does the rest.
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = np.asarray(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(image, size), np.uint8)
 
 
 def _shrunk_planes(planes: Planes, size: tuple[int, int]) -> Image:
     """Only the few pixels that are left are turned and made RGB."""
     stored = size[:: -1 if planes.quarter_turns % 2 else 1]
-    small = [_shrunk(planes.luma, stored), *(cv2.resize(c, stored) for c in planes.chroma)]
+    small = [_shrunk(plane, stored) for plane in (planes.luma, *planes.chroma)]
     turned = [np.ascontiguousarray(np.rot90(plane, planes.quarter_turns)) for plane in small]
     return np.asarray(cv2.transform(cv2.merge(turned), planes.to_rgb), np.uint8)

@@ -19,6 +19,8 @@ from kinevox.formats.atomic import replacing
 _WIDTH, _HEIGHT = 1280, 720
 # Moments far apart in time are each shown this long, or a pair of stills would flash by.
 _LONGEST_STEP_S = 1.0
+# Half the time of the next slower preset, for a file that is half as large again.
+_ENCODER = {"preset": "superfast", "crf": "26"}
 
 
 def every_frame(result: Result) -> Ints:
@@ -44,9 +46,7 @@ def write_preview(
     """Write an H.264 video of the frames that the result was made from."""
     fps = result.metadata.fps
     with replacing(path) as temporary, av.open(str(temporary), "w") as container:
-        stream = container.add_stream(
-            "libx264", Fraction(fps).limit_denominator(1001), {"preset": "veryfast"}
-        )
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODER)
         tick, previous = 0, None
         for done, (frame, picture) in enumerate(pictures(result, frames), 1):
             if previous is None:

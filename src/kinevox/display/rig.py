@@ -30,7 +30,8 @@ class FloorPlan:
     def __init__(self, rig: Rig, result: Result | None, faulty: Collection[str]) -> None:
         """The `faulty` cameras are marked, and count for no cover."""
         self._cameras, self._faulty = rig.upright().cameras, faulty
-        self._places, self._tracks = np.zeros((0, 2)), np.zeros(0, int)
+        self._places: Floats = np.zeros((0, 2))
+        self._tracks = np.zeros(0, int)
         if result:
             self._places = upright(rig, root(result.joints))[:, :2]
             self._tracks = result.track
