@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kinevox.core.sighting import Sightings as Sightings
     from kinevox.core.skeleton import JOINT_NAMES as JOINT_NAMES
     from kinevox.formats.recording import open_recording as open_recording
+    from kinevox.live.session import Live as Live
     from kinevox.outputs import save as save
     from kinevox.pipeline import Pipeline as Pipeline
 
@@ -27,6 +28,7 @@ _HOMES = {
     "Camera": "core.camera",
     "Frame": "core.frame",
     "KinevoxError": "core.errors",
+    "Live": "live.session",
     "Pipeline": "pipeline",
     "Pose": "core.pose",
     "Report": "batch.many",

@@ -180,7 +180,7 @@ def test_oversized_keypoints_are_refused(studio, write):
     studio.calibration("a")
     with pytest.raises(KinevoxError, match="limit of 200 people"):
         open_recording(studio.folder)
-    os.truncate(path, 1_001_000_000)
+    os.truncate(path, 10_001_000_000)
     with pytest.raises(KinevoxError, match=r"limit of \d+ MB"):
         open_recording(studio.folder)
 

@@ -10,6 +10,7 @@ from kinevox.cli.console import console, show_library_messages
 from kinevox.cli.demo import demo
 from kinevox.cli.evaluate import evaluate
 from kinevox.cli.export import export
+from kinevox.cli.live import live
 from kinevox.cli.run import run
 from kinevox.cli.train import train
 from kinevox.cli.view import view
@@ -21,7 +22,7 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, demo, check, calibrate, view, export, train):
+for command in (run, demo, check, calibrate, view, export, live, train):
     app.command()(command)
 app.add_typer(evaluate, name="evaluate")
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,7 +13,6 @@ from kinevox.core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _RELAXED = {"contract", "reassoc", "arcp", "nsz"}
-_OPTIONS: dict[str, Any] = {"cache": True, "fastmath": _RELAXED, "error_model": "numpy"}
 
 
 class _FirstRun(event.Listener):
@@ -34,12 +34,20 @@ event.register("numba:compile", _FirstRun())
 
 def kernel(function: Function) -> Function:
     """Compile once and cache on disk. NaN and infinity keep their meaning, as in NumPy."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function, nogil=False)
 
 
 def long_kernel(function: Function) -> Function:
     """A kernel that lets other threads run. A short one would lose more in taking the GIL back."""
-    return cast(Function, numba.njit(**_OPTIONS, nogil=True)(function))
+    return _compiled(function, nogil=True)
+
+
+def _compiled(function: Function, *, nogil: bool) -> Function:
+    compiler = partial(numba.njit, nogil=nogil, fastmath=_RELAXED, error_model="numpy")
+    try:
+        return cast(Function, compiler(cache=True)(function))
+    except RuntimeError:  # neither the install nor the user's cache can be written
+        return cast(Function, compiler()(function))
 
 
 @kernel

@@ -11,7 +11,6 @@ import onnx
 import torch
 
 from kinevox.formats.atomic import replacing
-from kinevox.networks.loading import load_onnx  # noqa: F401
 
 # A larger network is stored at half its size.
 _FULL_PRECISION_BYTES = 4_000_000

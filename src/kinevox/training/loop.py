@@ -130,6 +130,7 @@ def fit(
     """
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    torch.set_flush_denormal(True)  # a softmax's far tail would slow a CPU by a tenth
     checkpoint = folder / f"{lesson.name}.ckpt"
     saver = ModelCheckpoint(
         folder, lesson.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False

@@ -1,17 +1,19 @@
 """COCO's results, which AlphaPose also writes: a JSON list of one camera's detections."""
 
-from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, islice
 from pathlib import Path
 
+from kinevox.core.arrays import Floats
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.source import (
-    WHOLE_FILE_MB,
-    Detections,
+    MOST_PEOPLE,
     KeypointSource,
     as_people,
     frame_number,
 )
-from kinevox.formats.reading import parse_json, read_head, read_text, reading
+from kinevox.formats.keypoints.whole import Detections, json_items
+from kinevox.formats.reading import read_head, reading
 
 _ALPHAPOSE_FILE = "alphapose-results.json"  # in a folder for each video
 
@@ -21,11 +23,17 @@ def _file(path: Path) -> Path:
 
 
 def _open(path: Path) -> KeypointSource:
-    file, rows = _file(path), defaultdict(list)
+    file = _file(path)
     with reading(file, "a list of COCO keypoint results"):
-        for detection in parse_json(read_text(file, WHOLE_FILE_MB)):
-            rows[frame_number(detection["image_id"])].append(detection["keypoints"])
-        return Detections(file, {number: as_people(people) for number, people in rows.items()})
+        return Detections(file, _parts(file))
+
+
+def _parts(file: Path) -> Iterator[tuple[int, Floats]]:
+    if not read_head(file).lstrip().startswith("["):
+        raise ValueError("it holds no list")
+    detections = json_items(file, "item")
+    for number, run in groupby(detections, lambda each: frame_number(each["image_id"])):
+        yield number, as_people([each["keypoints"] for each in islice(run, MOST_PEOPLE + 1)])
 
 
 def _recognises(path: Path) -> bool:

@@ -10,13 +10,12 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.source import (
-    WHOLE_FILE_MB,
-    Detections,
     KeypointSource,
     as_people,
     frame_number,
     require_few_people,
 )
+from kinevox.formats.keypoints.whole import WHOLE_FILE_MB, Detections
 from kinevox.formats.reading import read_head, read_table, reading
 
 _MARKER = re.compile(r"(?im)^\W{0,20}(scorer|bodyparts)\b")
@@ -43,13 +42,9 @@ def _open(path: Path) -> KeypointSource:
             header["individuals"][columns] if "individuals" in header else [""] * len(parts)
         )
         names, index = _columns(individuals, parts, roles[columns])
-        people = {}
-        for row in rows:
-            number = frame_number(row[first - 1])
-            if number in people:
-                raise ValueError(f"it has two rows for frame {number}")
-            people[number] = as_people(_values(row[columns], len(parts), number)[index])
-        return Detections(path, people, names)
+        numbered = ((frame_number(row[first - 1]), row[columns]) for row in rows)
+        people = ((n, as_people(_values(cells, len(parts), n)[index])) for n, cells in numbered)
+        return Detections(path, people, names, repeats=False)
 
 
 def _header(rows: Iterator[list[str]]) -> dict[str, list[str]]:

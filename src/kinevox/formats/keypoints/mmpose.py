@@ -5,19 +5,19 @@ that names the points, and count from 1.
 """
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.frames import folder_format
 from kinevox.formats.keypoints.source import (
-    WHOLE_FILE_MB,
-    Detections,
     KeypointSource,
     as_people,
     frame_number,
 )
-from kinevox.formats.reading import parse_json, read_head, read_text, reading
+from kinevox.formats.keypoints.whole import Detections, json_items
+from kinevox.formats.reading import read_head, reading
 
 _MARKER = re.compile(r'"(meta_info|instance_info|instances|keypoint_scores)"\s*:')
 
@@ -36,22 +36,22 @@ def _rows(content: Any) -> list[Any]:
 
 def _open(path: Path) -> KeypointSource:
     with reading(path, "a file of MMPose predictions"):
-        frames, names = parse_json(read_text(path, WHOLE_FILE_MB)), []
-        from_demo = isinstance(frames, dict)
+        from_demo, names = read_head(path).lstrip().startswith("{"), []
         if from_demo:
-            by_index = frames.get("meta_info", {}).get("keypoint_id2name", {})
-            frames, names = (
-                frames["instance_info"],
-                [str(by_index[i]) for i in sorted(by_index, key=int)],
-            )
-        if frames and "instances" not in frames[0]:  # of a single image
-            return Detections(path, {0: as_people(_rows(frames))}, names)
-        people = {
-            frame_number(frame["frame_id"]): as_people(_rows(frame["instances"]))
-            for frame in frames
-        }
-        first = 1 if from_demo and 0 not in people else 0
-        return Detections(path, {number - first: each for number, each in people.items()}, names)
+            by_index = next(json_items(path, "meta_info"), {}).get("keypoint_id2name", {})
+            names = [str(by_index[i]) for i in sorted(by_index, key=int)]
+        frames = partial(json_items, path, "instance_info.item" if from_demo else "item")
+        first = next(frames(), None)
+        if first is None and from_demo and next(json_items(path, "instance_info"), None) != []:
+            raise KeyError("instance_info")
+        if first is not None and "instances" not in first:  # of a single image
+            return Detections(path, [(0, as_people(_rows(list(frames()))))], names)
+        start = 1 if from_demo and first and frame_number(first["frame_id"]) else 0
+        parts = (
+            (frame_number(frame["frame_id"]) - start, as_people(_rows(frame["instances"])))
+            for frame in frames()
+        )
+        return Detections(path, parts, names, repeats=False)
 
 
 def _recognises(path: Path) -> bool:

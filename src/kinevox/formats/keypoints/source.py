@@ -1,6 +1,6 @@
 """What a keypoint format gives for one camera."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,8 +9,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 
-WHOLE_FILE_MB = 1000  # an hour of five people at 60 fps takes 400
-_MOST_PEOPLE = 200  # in one picture; detectors stop at 100
+MOST_PEOPLE = 200  # in one picture; detectors stop at 100
 _FURTHEST_PX = 1e6  # beyond any picture: a value that stands for "missing"
 _GREATEST = np.array([np.inf, np.inf, 1])
 
@@ -24,20 +23,6 @@ class KeypointSource(Protocol):
 
     def people(self, number: int) -> Floats | None:
         """(P, K, 3): x, y and confidence. None if the camera has no data for that frame."""
-
-
-class Detections:
-    """A whole file's people. An unlisted frame between two listed ones had nobody in it."""
-
-    def __init__(self, path: Path, people: Mapping[int, Floats], names: Sequence[str] = ()) -> None:
-        self.path, self._people, self.names = path, people, names
-        self.numbers: Sequence[int] = sorted(people)
-
-    def people(self, number: int) -> Floats | None:
-        if number in self._people:
-            return self._people[number]
-        running = self.numbers and self.numbers[0] < number < self.numbers[-1]
-        return as_people([]) if running else None
 
 
 def frame_number(label: float | str) -> int:
@@ -55,8 +40,8 @@ def frame_number(label: float | str) -> int:
 
 def require_few_people(count: int) -> None:
     """Refuses more people than one picture can show."""
-    if count > _MOST_PEOPLE:
-        raise ValueError(f"one frame holds more than the limit of {_MOST_PEOPLE} people")
+    if count > MOST_PEOPLE:
+        raise ValueError(f"one frame holds more than the limit of {MOST_PEOPLE} people")
 
 
 def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
