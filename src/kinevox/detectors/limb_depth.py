@@ -15,10 +15,11 @@ from kinevox.core.weights import LIMB_DEPTH, Model, Weights
 from kinevox.detectors.blazepose import ASSETS, BlazePose
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.downloads import fetch
-from kinevox.detectors.follower import Follower, convincing
+from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import Pose
 from kinevox.detectors.limb_crops import cut_smoothly, framing
 from kinevox.detectors.limb_peaks import read_heatmaps
+from kinevox.detectors.reading import convincing
 
 # A crop with nobody in it has flat heatmaps, whose mean confidence is below this.
 _SOMEBODY = 0.15
@@ -51,7 +52,9 @@ class Lifter:
             cut[..., ::step] / np.float32(255) for cut in cuts for step in (1, -1)
         )
         lifted = []
-        for crop, (heatmaps, _, joints), mirrored in zip(crops, readings, readings, strict=True):
+        for crop, (heatmaps, _, joints), mirrored in zip(
+            crops, readings[::2], readings[1::2], strict=True
+        ):
             heatmaps = (heatmaps + mirrored[0][MIRROR, :, ::-1]) / 2
             joints = (joints + mirrored[2][MIRROR] * [-1, 1, 1]) / 2
             points, confidence = read_heatmaps(heatmaps, joints)
