@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import kinevox
 from kinevox.calibration.capture import capture
 from kinevox.calibration.passes import Job
 from kinevox.core.skeleton import BODY
+from kinevox.detectors.blazepose import BlazePose
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare
 from kinevox.evaluation.takes import make_take
@@ -65,23 +67,34 @@ def test_the_three_people_in_the_dome_are_found_at_both_moments(data):
     assert result.joints[:, 11, 1] == pytest.approx(-0.87, abs=0.15)
 
 
-def test_both_lab_subjects_are_followed_from_video_and_agree_with_openpose(data):
-    result = kinevox.run(data / "lab")
+@pytest.mark.parametrize(("step", "most_crops"), [(1, 5), (2, 7)])
+def test_everyone_in_the_lab_is_followed_with_few_crops_and_agrees_with_openpose(
+    data, monkeypatch, step, most_crops
+):
+    crops, read = [], BlazePose.read
+    monkeypatch.setattr(BlazePose, "read", lambda *args: crops.extend(args[2]) or read(*args))
+    if step == 1:
+        result = kinevox.run(data / "lab")
+        assert len(result.metadata.notes) == 1  # the world, and no fault
+    else:
+        recording = kinevox.open_recording(data / "lab")
+        pipeline = kinevox.Pipeline(recording.rig)
+        moments = [pipeline.observe(frame) for frame in islice(recording.frames(), 0, None, step)]
+        result = pipeline.result(moments, recording.fps / step)
     tracks = [result.joints[result.track == track] for track in np.unique(result.track)]
     subjects = [track for track in tracks if np.abs(track[0, 11, :2]).max() < 2.5]
-    assert [len(track) for track in subjects] == [100, 100]
-    assert len(tracks) <= 3
-    assert len(result.metadata.notes) == 1  # the world, and no fault
+    assert [len(track) for track in tracks] == [100 // step] * 3
+    assert len(crops) < 50 + most_crops * 100 / step  # of ten sightings a frame
     balancing = min(subjects, key=lambda track: track[0, 11, 0])
     errors = []
-    for frame in kinevox.open_recording(data / "lab-openpose").frames():
+    for frame in islice(kinevox.open_recording(data / "lab-openpose").frames(), 0, None, step):
         for view, camera in enumerate(result.metadata.rig.cameras):
             seen = frame.sightings[frame.sightings.view == view]
-            ours = camera.project(balancing[frame.number, BODY].astype(float))
+            ours = camera.project(balancing[frame.number // step, BODY].astype(float))
             distance = np.linalg.norm(seen.keypoints[:, BODY] - ours, axis=-1)
             nearest = distance.mean(1).argmin()
             errors.extend(distance[nearest, seen.confidence[nearest, BODY] > 0])
-    assert np.median(errors) < 25
+    assert np.median(errors) < 20  # 18.4 with every crop read in every frame
 
 
 def test_dancers_seen_by_two_cameras_are_not_turned_left_for_right(data):

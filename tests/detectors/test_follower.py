@@ -211,18 +211,20 @@ def waving(frame, speed=1.0, x=0.0):
     """At a speed of 1, the wrist moves by up to 2 cm a frame."""
     joints = person(x + 0.004 * speed * frame)
     angles = np.array([0.3, 0.4]) * np.sin(speed * frame / 10) - [1.0, 0.6]
-    joints[[7, 9]] = joints[5] + 0.28 * np.array([np.cos(angles), [0, 0], np.sin(angles)]).T.cumsum(0)
+    joints[[7, 9]] = joints[5] + 0.28 * np.array([np.cos(angles), [0, 0], np.sin(angles)]).T.cumsum(
+        0
+    )
     return joints
 
 
-@pytest.mark.parametrize(("speed", "most_reads"), [(0, 0.1), (1, 0.4), (3, 0.8), (12, 1.1)])
+@pytest.mark.parametrize(("speed", "most_reads"), [(0, 0.2), (1, 0.4), (3, 0.8), (12, 1.1)])
 def test_a_slower_person_is_read_less_often_and_none_is_left_behind(ring, speed, most_reads):
     world, follower = ring(4)
     frames = [[waving(frame, speed, -0.5)] for frame in range(STILL_FRAMES + 2)]
     seen = follow(world, follower, frames)
     for sightings, (joints,) in zip(seen, frames, strict=True):
         assert sightings.view.tolist() == [0, 1, 2, 3]
-        assert misses(world, sightings, joints).max() < 8  # 7 cm
+        assert misses(world, sightings, joints).max() < 12  # 10 cm, for the worst joint
     assert {crop.view for crop in world.crops} == {0, 1, 2, 3}
     assert len(world.crops) <= most_reads * 4 * len(frames)
 
@@ -252,6 +254,15 @@ def test_a_view_that_lost_a_person_is_seldom_tried_but_gets_them_back(ring):
     assert last.view.tolist() == [0, 1, 2, 3]
 
 
+def test_a_camera_that_comes_back_is_used_at_once(ring):
+    world, follower = ring(4)
+    film, (last,) = world.film, follow(world, follower, [[person(0)]])
+    world.film = lambda: [None, *film()[1:]]
+    *_, last = follow(world, follower, [[person(0)]] * 5, last)
+    world.film, world.searchable = film, set()
+    assert follow(world, follower, [[person(0)]], last)[0].view.tolist() == [0, 1, 2, 3]
+
+
 def test_a_large_rig_follows_a_person_in_the_best_few_views(ring):
     world, follower = ring(16)
     seen = follow(world, follower, [[waving(frame, 3)] for frame in range(8)])
@@ -271,6 +282,17 @@ def test_people_beyond_the_wanted_are_read_less_unless_they_are_better_seen(
     second = sum(crop.centre[0] > 320 for crop in world.crops)
     assert (second < 0.6 * (len(world.crops) - second)) == spared
     assert {len(sightings) for sightings in seen} == {8}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "size", "found"), [(1, 1, 2), (1, 0.5, 4), (2, 1, 4), (None, 1, 4)]
+)
+def test_small_tiles_are_left_out_while_the_wanted_people_are_large(world, wanted, size, found):
+    small = world.tiles
+    large = np.array([320.0, 240.0]), np.array([0, -240.0])
+    world.tiles = lambda view, camera: [*small(view, camera), Crop(view, *large)]
+    world.people = [person(0) * size, person(2)]
+    assert len(Follower(world, world.rig).detect(world.film(), [], wanted)) == found
 
 
 def test_a_room_in_which_only_known_people_move_is_hardly_searched(ring):

@@ -1,14 +1,19 @@
 """Runs ONNX and TFLite networks on the CPU, through OpenVINO."""
 
+import hashlib
+import io
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.core.compiled import keep, recall
 from kinevox.core.errors import KinevoxError
 from kinevox.core.threads import spread
 
@@ -34,7 +39,7 @@ def _core() -> Any:
 class Network:
     """A network with one input, whose first axis is the batch.
 
-    It is compiled for one sample on one core, once for each thread that needs it at a time. For
+    It is compiled for one sample on one core, with a copy for each thread that needs one. For
     networks this small that is faster than sharing each layer, and needs no dynamic shapes.
     """
 
@@ -48,10 +53,7 @@ class Network:
         """`outputs` names those to compute, `shape` fixes one sample's, `exact` forbids bf16."""
         stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
         outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
-        self._model, self._idle = _read(path, stamp, outputs, shape, exact)
-        self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
-        if exact:
-            self._config["INFERENCE_PRECISION_HINT"] = "f32"
+        self._copies = _copies(path, stamp, outputs, shape, exact)
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -64,11 +66,11 @@ class Network:
     def run(self, sample: np.ndarray) -> list[Floats]:
         """One sample's outputs, computed by the calling thread. Several may call at once."""
         try:
-            copy = self._idle.pop()
+            copy = self._copies.idle.pop()
         except IndexError:
-            copy = _Copy(_core().compile_model(self._model, "CPU", self._config))
+            copy = self._copies.new()
         outputs = copy.run(sample)
-        self._idle.append(copy)
+        self._copies.idle.append(copy)
         return outputs
 
 
@@ -82,15 +84,49 @@ class _Copy:
         return [output[0] for output in self._request.infer().values()]
 
 
+class _Copies:
+    """Of one network. Each is loaded from one compilation, which is six times faster."""
+
+    def __init__(
+        self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None, exact: bool
+    ) -> None:
+        self.idle: list[_Copy] = []
+        self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+        if exact:
+            self._config["INFERENCE_PRECISION_HINT"] = "f32"
+        self._key, self._compiling = _key(path, outputs, shape, self._config), Lock()
+        self._blob = recall(self._key)
+        self._model = None if self._blob else _read(path, outputs, shape)
+
+    def new(self) -> _Copy:
+        with self._compiling:
+            if not self._blob:
+                stream = io.BytesIO()
+                _core().compile_model(self._model, "CPU", self._config).export_model(stream)
+                self._blob, self._model = stream.getvalue(), None
+                keep(self._key, self._blob)
+        return _Copy(_core().import_model(io.BytesIO(self._blob), "CPU", self._config))
+
+
 @lru_cache(maxsize=16)
-def _read(
-    path: Path,
-    stamp: object,
-    outputs: Sequence[str] | None,
-    shape: Sequence[int] | None,
-    exact: bool,
-) -> tuple[Any, list[_Copy]]:
-    """A network and its idle copies, kept from run to run for as long as the file's `stamp` is."""
+def _copies(path: Path, stamp: object, *options: Any) -> _Copies:
+    """They are kept from run to run for as long as the file's `stamp` is."""
+    return _Copies(path, *options)
+
+
+def _key(path: Path, *options: object) -> str:
+    """Stands for all that a compilation depends on."""
+    names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    machine = [openvino().__version__, *(_core().get_property("CPU", name) for name in names)]
+    digest = hashlib.sha256(repr((machine, options)).encode())
+    # PyTorch can put an ONNX file's weights beside it.
+    for part in (path, path.with_name(f"{path.name}.data")):
+        with suppress(OSError):
+            digest.update(part.read_bytes())
+    return digest.hexdigest()
+
+
+def _read(path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None) -> Any:
     try:
         model = _core().read_model(path)
     except RuntimeError as error:
@@ -106,4 +142,4 @@ def _read(
             f"{path} is another network than the one expected: its input or its outputs "
             "differ. Replace the file."
         ) from error
-    return model, []
+    return model

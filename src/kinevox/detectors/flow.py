@@ -26,7 +26,7 @@ _AROUND = np.array([(0, 0), (0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)], np.float3
 _BLURS = (1.6, 0.6)
 # Where carried joints become about as wrong as those that a network reads: the mismatch of the
 # worst part and of the average one, and the furthest that a joint has gone.
-_WORST_MISMATCH, _MEAN_MISMATCH, _FURTHEST = 1.3, 0.45, 7.0
+_WORST_MISMATCH, _MEAN_MISMATCH, _FURTHEST = 1.4, 0.45, 7.0
 # A joint at those limits loses a third of its confidence, so that fresher views outweigh it.
 _FADE = 0.5
 _SURE = 0.6  # the confidence of a joint in plain sight

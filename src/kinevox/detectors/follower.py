@@ -1,6 +1,6 @@
 """Find once, follow everywhere: a `Detector` made from any top-down pair of networks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,6 @@ from kinevox.detectors.flow import look_at
 from kinevox.detectors.interface import Pose, TopDownModel
 from kinevox.detectors.memory import Memory, Row
 from kinevox.detectors.overlap import distinct
-from kinevox.detectors.reading import convincing as convincing
 from kinevox.detectors.reading import evidence, newcomers, read_apart
 from kinevox.detectors.schedule import due
 from kinevox.detectors.search import SWEEP_FRAMES, Body, Search
@@ -25,6 +24,7 @@ from kinevox.detectors.spots import Spot, followed, missed_by_view, projected
 # A sighting that no track claims is followed for this many frames, which gives a second camera
 # half a sweep to find the same person, and does not spend a crop on a coat stand for ever.
 UNCLAIMED_FRAMES = SWEEP_FRAMES // 2
+_NEARLY_EVERY = 0.75  # as a share of the views
 
 
 class Follower:
@@ -43,11 +43,12 @@ class Follower:
         self, images: Images, predictions: Sequence[Prediction], people: int | None = None
     ) -> Sightings:
         before, model = self.memory, self._model
-        missed = missed_by_view(before, predictions)
-        expected = zip(
-            predictions, projected(model, self._rig, images, predictions), missed, strict=True
-        )
-        by_person = [followed(self._rig, images, before, *own) for own in expected]
+        expected = projected(model, self._rig, images, predictions)
+        missed = missed_by_view(before, predictions, expected)
+        by_person = [
+            followed(self._rig, images, before, *own)
+            for own in zip(predictions, expected, missed, strict=True)
+        ]
         spots = [spot for own in by_person for spot in own]
         reads, strays = due(by_person, len(self._rig), people), self._unclaimed(predictions, images)
         chosen = set(reads)
@@ -56,6 +57,8 @@ class Follower:
         turns = self._search.turns(images, before.frames, before.glances, bodies + _bodies(strays))
 
         crops = [spot.crop for spot in reads] + [pose.next_crop for pose in _poses(strays)]
+        small = [turn for turn in turns if people and self._search.is_small(turn.tile)]
+        turns = [turn for turn in turns if turn not in small]
         tiles = [turn.tile for turn in turns if turn.is_due]
         poses, found = self._read_and_find(images, crops, _poses(rows), tiles)
         pasts = [(spot.look, 0) for spot in reads]
@@ -71,6 +74,12 @@ class Follower:
         taken = [spot.crop for spot in spots if not spot.look and spot not in chosen]
         rough = _others(found, taken + [pose.next_crop for pose in known])
         new = _first_seen(images, newcomers(model, images, rough, known))
+        known += _poses(new)
+        if people and small and not self._are_enough(known, images, people):
+            turns, tiles = turns + small, [turn.tile for turn in small if turn.is_due]
+            found = model.find(images, tiles) if tiles else []
+            rough = _others(found, taken + [pose.next_crop for pose in known])
+            new += _first_seen(images, newcomers(model, images, rough, known))
         failed = {spot for spot, pose in zip(reads, poses, strict=False) if not pose}
         lost = list(_lost(by_person, failed))
         glances = self._search.after(before.glances, turns, bodies + _bodies(fresh + new), lost)
@@ -99,6 +108,13 @@ class Follower:
             and row.unclaimed_frames < UNCLAIMED_FRAMES
             and images[row.look.pose.view] is not None
         ]
+
+    def _are_enough(self, poses: Sequence[Pose], images: Images, people: int) -> bool:
+        """Whether nearly every view shows that many large people, whom no small one can rival."""
+        crops = (poses[index].next_crop for index in distinct(poses))
+        large = Counter(crop.view for crop in crops if not self._search.is_small(crop))
+        full = [large[view] >= people for view, image in enumerate(images) if image is not None]
+        return sum(full) >= _NEARLY_EVERY * len(full)
 
     def _read_and_find(
         self, images: Images, crops: Sequence[Crop], carried: Sequence[Pose], tiles: Sequence[Crop]

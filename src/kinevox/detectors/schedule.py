@@ -18,7 +18,7 @@ _FEW_VIEWS = 2
 # People beyond `--people`, and views beyond enough, wait this many times as long.
 _SPARE_PATIENCE = 3
 # A reading may be brought forward from this urgency on.
-_EARLY = 0.6
+_EARLY = 0.65
 
 
 def due(people: Sequence[Sequence[Spot]], cameras: int, wanted: int | None) -> list[Spot]:
@@ -33,9 +33,8 @@ def due(people: Sequence[Sequence[Spot]], cameras: int, wanted: int | None) -> l
         urgency = {spot: _urgency(spot.look, views) / patience for spot in spots if spot.look}
         stale = [spot for spot in urgency if urgency[spot] >= 1]
         # If half of the views could not be carried for one frame, the rest may have failed unseen.
-        if 2 * sum(spot.look is not None and spot.look.frames == 1 for spot in stale) >= len(
-            urgency
-        ):
+        sudden = sum(spot.look is not None and spot.look.frames == 1 for spot in stale)
+        if sudden >= max(len(urgency) / 2, 2):
             stale = list(urgency)
         # The views take turns, or they would all be stale at once.
         elif not stale and sum(urgency.values()) > _EARLY * len(urgency):

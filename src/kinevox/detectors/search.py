@@ -16,7 +16,7 @@ from kinevox.detectors.overlap import outline
 SWEEP_FRAMES = 30
 # One tile in this many frames is searched though nothing has changed, for someone who was missed
 # and keeps still. More cameras make the round longer, but each of them is another chance.
-IDLE_FRAMES = 4
+IDLE_FRAMES = 6
 # A glance at a tile is its grey in this many cells a side, each the mean of 4 by 4 samples.
 _CELLS, _SAMPLES = 32, 4
 # A tile has changed if a share of its cells, half of what the smallest person whom it can find
@@ -53,6 +53,12 @@ class Search:
     def __init__(self, tiles_by_view: Sequence[Sequence[Crop]]) -> None:
         # The views take turns, because the first one to see a newcomer is enough.
         self._tiles = [tile for turn in zip_longest(*tiles_by_view) for tile in turn if tile]
+        self._sides = [{round(tile.height) for tile in own} for own in tiles_by_view]
+
+    def is_small(self, crop: Crop) -> bool:
+        """Whether a tile or a person is no larger than the least of a view's sizes of tile."""
+        sides = self._sides[crop.view]
+        return round(crop.height) <= min(sides) < max(sides)
 
     def start(self) -> Glances:
         return [None] * len(self._tiles)

@@ -53,13 +53,18 @@ def projected(
     return spots
 
 
-def missed_by_view(memory: Memory, people: Sequence[Prediction]) -> list[Missed]:
+def missed_by_view(
+    memory: Memory, people: Sequence[Prediction], spots: Sequence[Sequence[Spot]]
+) -> list[Missed]:
     """For each person, with this frame counted."""
     so_far, missed = {each.track: each.frames for each in memory.missed}, []
-    for person in people:
+    for person, own in zip(people, spots, strict=True):
         sighted = (person.sightings >= 0) & (person.sightings < len(memory.rows))
-        frames = np.where(sighted, 0, so_far.get(person.track, _LONG_MISSED) + 1)
-        views = np.flatnonzero(sighted)
+        could = np.zeros_like(sighted)
+        could[[spot.crop.view for spot in own]] = True
+        # A view that they are outside of, or that has no picture, starts afresh when that ends.
+        frames = np.where(could & ~sighted, so_far.get(person.track, _LONG_MISSED) + 1, 0)
+        views = np.flatnonzero(could & sighted)
         seen = np.array([evidence(memory.rows[row].look.pose) for row in person.sightings[views]])
         frames[views[np.argsort(-seen, kind="stable")[kept_views(len(frames)) :]]] = _LONG_MISSED
         missed.append(Missed(person.track, frames))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _PLANAR = {f"yuv{kind}{chroma}p" for kind in ("", "j") for chroma in (420, 422, 444)}
 # Luma, blue and red of colours that RGB can show without clipping.
 _LEVELS = np.array(list(product((90, 128, 166), (98, 128, 158), (98, 128, 158))))
+_SWATCH_PX = 16
 
 
 def picture_of(frame: "VideoFrame", quarter_turns: int = 0) -> Picture:
@@ -43,11 +44,9 @@ def _colours(pixel_format: str, colorspace: int, color_range: int) -> Floats:
     """FFmpeg's own conversion (3, 4), measured, so that a crop matches the whole picture."""
     from av import VideoFrame
 
-    colours = []
-    for levels in _LEVELS:
-        swatch = VideoFrame(16, 16, pixel_format)
-        swatch.colorspace, swatch.color_range = colorspace, color_range
-        for plane, level in zip(_planes(swatch), levels, strict=True):
-            plane[:] = level
-        colours.append(_rgb(swatch).mean((0, 1)))
-    return np.linalg.lstsq(np.insert(_LEVELS, 3, 1, axis=1), np.array(colours), rcond=None)[0].T
+    swatches = VideoFrame(_SWATCH_PX, _SWATCH_PX * len(_LEVELS), pixel_format)
+    swatches.colorspace, swatches.color_range = colorspace, color_range
+    for plane, levels in zip(_planes(swatches), _LEVELS.T, strict=True):
+        plane[:] = levels.repeat(len(plane) // len(levels))[:, None]
+    colours = _rgb(swatches)[_SWATCH_PX // 2 :: _SWATCH_PX].mean(1)
+    return np.linalg.lstsq(np.insert(_LEVELS, 3, 1, axis=1), colours, rcond=None)[0].T

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.picture import Picture
-from kinevox.core.threads import ahead
+from kinevox.core.threads import ahead, spread
 from kinevox.formats.footage import Footage
 from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource, size_of
@@ -21,17 +21,25 @@ def open_pictures(
     footage: Mapping[str, Footage[PictureSource]], needed: bool
 ) -> dict[str, PictureSource]:
     """Each camera's pictures. A video is used up to a break, even if that leaves nothing of it."""
-    filmed, lost = {}, []
-    for name, item in footage.items():
-        try:
-            filmed[name] = with_logged_times(item.open())
-        except LostIndex as error:
-            lost.append(error)
+    opened = dict(zip(footage, spread(_open, footage.values()), strict=True))
+    for error in opened.values():
+        if isinstance(error, KinevoxError) and not isinstance(error, LostIndex):
+            raise error
+    filmed = {name: own for name, own in opened.items() if not isinstance(own, KinevoxError)}
+    lost = [error for error in opened.values() if isinstance(error, LostIndex)]
     for cause in lost:
         if needed and not filmed:
             raise cause
         warnings.warn(f"{cause} It is left out.", stacklevel=2)
     return filmed
+
+
+def _open(footage: Footage[PictureSource]) -> PictureSource | KinevoxError:
+    """The error is returned, so that which one is reported does not depend on the threads."""
+    try:
+        return with_logged_times(footage.open())
+    except KinevoxError as error:
+        return error
 
 
 def read_together(

@@ -1,0 +1,42 @@
+"""Networks as compiled for this machine, kept in the user's cache where that can be written.
+
+OpenVINO has such a cache, but writes its files in place, where two runs at once can spoil them.
+"""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+_MOST_FILES = 32  # of all detectors and several sets of weights; older ones are removed
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def recall(key: str) -> bytes | None:
+    """What was kept under a key, if it is still whole."""
+    with suppress(OSError):
+        content = (_folder() / key).read_bytes()
+        digest, blob = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+        if hashlib.sha256(blob).digest() == digest:
+            return blob
+    return None
+
+
+def keep(key: str, blob: bytes) -> None:
+    folder = _folder()
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        temporary = folder / secrets.token_hex(8)
+        try:
+            temporary.write_bytes(hashlib.sha256(blob).digest() + blob)
+            temporary.replace(folder / key)
+        finally:
+            temporary.unlink(missing_ok=True)
+        for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MOST_FILES:]:
+            old.unlink()
+
+
+def _folder() -> Path:
+    import platformdirs  # only a machine that runs OpenVINO needs it
+
+    return platformdirs.user_cache_path("kinevox") / "compiled"

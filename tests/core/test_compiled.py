@@ -1,0 +1,69 @@
+import numpy as np
+import onnx
+import platformdirs
+import pytest
+
+from kinevox.core import compiled, runtime
+from kinevox.core.errors import KinevoxError
+from kinevox.core.runtime import Network
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
+    return tmp_path / "cache" / "compiled"
+
+
+@pytest.fixture
+def network(tmp_path):
+    """Writes a network that adds a number, always under the same name."""
+
+    def write(number):
+        make = onnx.helper
+        x, y = (make.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 2]) for n in "xy")
+        term = onnx.numpy_helper.from_array(np.float32([number]), "term")
+        graph = make.make_graph([make.make_node("Add", ["x", "term"], ["y"])], "", [x], [y], [term])
+        onnx.save(
+            make.make_model(graph, opset_imports=[make.make_opsetid("", 17)]), tmp_path / "a.onnx"
+        )
+        return tmp_path / "a.onnx"
+
+    return write
+
+
+def in_a_new_run(path):
+    runtime._copies.cache_clear()
+    return Network(path).run(np.array([1, 2]))[0].tolist()
+
+
+def test_a_network_is_compiled_once_until_its_file_changes(cache, network):
+    path = network(1)
+    assert in_a_new_run(path) == [2, 3]
+    (kept,) = cache.iterdir()
+    written = kept.stat().st_ino
+    assert in_a_new_run(path) == [2, 3]
+    assert kept.stat().st_ino == written
+    assert in_a_new_run(network(5)) == [6, 7]
+    path.unlink()
+    with pytest.raises(KinevoxError, match="not a readable network"):
+        in_a_new_run(path)
+
+
+@pytest.mark.parametrize("spoil", [lambda b: b"", lambda b: b[:-9], lambda b: b[:50] + b[:49:-1]])
+def test_a_spoilt_compilation_is_made_again(cache, network, spoil):
+    in_a_new_run(path := network(1))
+    (kept,) = cache.iterdir()
+    kept.write_bytes(spoil(kept.read_bytes()))
+    assert in_a_new_run(path) == [2, 3]
+    assert compiled.recall(kept.name)
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(cache, network):
+    cache.parent.write_text("a file in the way")
+    assert in_a_new_run(network(1)) == [2, 3]
+
+
+def test_the_cache_does_not_grow_for_ever(cache):
+    for number in range(50):
+        compiled.keep(str(number), b"blob")
+    assert len(list(cache.iterdir())) == 32
