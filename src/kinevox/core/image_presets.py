@@ -98,7 +98,7 @@ BACKBONE_PRESETS = {
         picture=(960, 512),
         window=(160, 192),
         heatmap_sigma=1.1,
-        peak_weight=1.0,
+        peak_weight=2.0,
         logistic=True,
     ),
     "paper": BackbonePreset(

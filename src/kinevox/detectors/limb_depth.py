@@ -1,7 +1,7 @@
 """The limb depth model (Wu and Xiao 2020), on crops from BlazePose's search and from the tracks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from kinevox.detectors.reading import convincing
 
 # A crop with nobody in it has flat heatmaps, whose mean confidence is below this.
 _SOMEBODY = 0.15
+# The crops that are tried on a newcomer: the logarithm of their growth, and their turn in radians.
+_TRIES = (0, 0.1, -0.1, 0.2j, -0.2j)
 
 
 def open_detector(rig: Rig, weights: Weights) -> Follower:
@@ -76,7 +78,7 @@ class LimbDepth:
     def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
         """BlazePose vouches for each find and frames it, as this model sees people in clutter."""
         poses = convincing(self._search, images, self._search.find(images, tiles))
-        return [self.frame(pose.view, pose.keypoints) for pose in poses]
+        return [self._clearest(images, self.frame(pose.view, pose.keypoints)) for pose in poses]
 
     def frame(self, view: int, keypoints: Floats) -> Crop:
         return framing(view, np.where(self.joints[:, None], keypoints, np.nan), self._lifter.size)
@@ -86,6 +88,13 @@ class LimbDepth:
             self._pose(crop, lifted) if lifted.confidence[BODY].mean() > _SOMEBODY else None
             for crop, lifted in zip(crops, self._lifter.lift(images, crops), strict=True)
         ]
+
+    def _clearest(self, images: Images, crop: Crop) -> Crop:
+        """A newcomer has no track to vouch for them, so they get more than one try."""
+        ups = (complex(*crop.up) * np.exp(change) for change in _TRIES)
+        crops = [replace(crop, up=np.array([up.real, up.imag])) for up in ups]
+        sureness = [lifted.confidence[BODY].mean() for lifted in self._lifter.lift(images, crops)]
+        return crops[np.argmax(sureness)]
 
     def _pose(self, crop: Crop, lifted: Lifted) -> Pose:
         depth = lifted.joints[:, 2] / body_size(lifted.joints)

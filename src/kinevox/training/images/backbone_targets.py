@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy, mse_loss
 
 from kinevox.core.image_presets import BackbonePreset, to_cells
-from kinevox.core.skeleton import HIPS
+from kinevox.core.skeleton import HIPS, JOINTS, MIRROR
 
 _BOX_WEIGHT = 0.02  # lambda in eq. 3, for boxes in cells and heatmaps' errors summed over a map
 # A root is found to within about a cell, so boxes and depths are learned that far around it.
@@ -51,7 +51,8 @@ def backbone_loss(
         heatmap_targets(cells, heatmaps.shape[2:], preset.heatmap_sigma),
         to_cells(boxes),
     )
-    weights = 1 + preset.peak_weight * targets
+    # A joint's twin on the other side counts as much as its own peak, as it is the likeliest error.
+    weights = 1 + preset.peak_weight * targets.maximum(targets[:, [*MIRROR.tolist(), JOINTS]])
     unlabelled = cells[..., 0].isnan() & boxes[..., :1].isfinite()
     if unlabelled.any():
         y, x = (torch.arange(side, device=cells.device) for side in heatmaps.shape[2:])
