@@ -18,6 +18,7 @@ _CAMERAS = (4, 128)
 _READ_FRAMES = 5000  # the last of a file, which would show a cost that grows with its length
 _SMALL_PICTURE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
 _KEY_FRAMES_EVERY = 100
+_MOST_LINKS = 1000  # to one file, on NTFS. Links are far quicker to make and delete than files.
 _EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json", "-angles.csv", "-angles.png")
 _CROWD, _CROWD_FRAMES = 30, 100
 
@@ -111,8 +112,11 @@ def _frame_ms(bench, recording, count):
 def _repeat(file, frames):
     data = file.read_bytes()
     file.unlink()
-    for number in range(frames):
-        file.with_stem(f"{number:06}").write_bytes(data)
+    for start in range(0, frames, _MOST_LINKS):
+        first = file.with_stem(f"{start:06}")
+        first.write_bytes(data)
+        for number in range(start + 1, min(start + _MOST_LINKS, frames)):
+            file.with_stem(f"{number:06}").hardlink_to(first)
 
 
 def _pictures(count):

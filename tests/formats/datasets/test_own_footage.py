@@ -32,7 +32,7 @@ def write(tmp_path, marks):
         sources = {}
         for index, camera in enumerate(cameras):
             dots = camera.project(PERSON[late_frames if index else 0 :, marks.joint])
-            sources[camera.name] = f"take/videos/{camera.name}{'' if index == 2 else '.mp4'}"
+            sources[camera.name] = f"{tmp_path}/take/videos/{camera.name}{'.mp4' * (index != 2)}"
             if index != 2:
                 marks.video(tmp_path / sources[camera.name], camera.size, dots, fps=30)
             for frame, dot in enumerate(dots if index == 2 else []):
@@ -74,7 +74,7 @@ def test_a_moved_recording_is_named_and_only_chosen_cameras_are_needed(write, ma
     result = write()
     moved = (tmp_path / "take").rename(tmp_path / "moved")
     (moved / "videos/cam02.mp4").unlink()
-    with pytest.raises(KinevoxError, match=r"names take/videos/cam01\.mp4.* Name the recording"):
+    with pytest.raises(KinevoxError, match=r"names .*take/videos/cam01\.mp4.* Name the recording"):
         open_dataset(result, "train")
     with pytest.raises(KinevoxError, match="no video or images of camera cam02"):
         open_dataset(result, "train", recording=moved)

@@ -87,11 +87,9 @@ def _source(
 
 
 def _as_named(path: Path, named: str | None, camera: str) -> PictureSource:
-    """A relative name is tried from here, and from the result's folder."""
-    for place in (Path(named), path.parent / named) if named else ():
-        for known in (*FORMATS, *LONE_FORMATS):
-            if place.exists() and known.recognises(place):
-                return known.open(place)
+    for known in (*FORMATS, *LONE_FORMATS):
+        if named and Path(named).exists() and known.recognises(Path(named)):
+            return known.open(Path(named))
     cause = f"{named}, where there is no video or image" if named else "no footage"
     raise KinevoxError(
         f"For camera {camera}, {path} names {cause}. Name the recording that holds its "
