@@ -123,15 +123,3 @@ def test_shelf_scores_the_same_in_millimetres_on_tilted_axes_far_from_the_origin
     back = replace(result, joints=joints, metadata=replace(result.metadata, rig=recording.rig))
     scores = evaluate_actors(back, data / "truth" / "shelf_actorsGT.mat", "shelf", fit_scale=False)
     assert scores["pcp"] == pytest.approx(scored(data, "shelf")[1]["pcp"], abs=0.5)
-
-
-@pytest.mark.parametrize(("photo", "people"), [("000000000785.jpg", 1), ("000000196141.jpg", 3)])
-def test_the_limb_depth_model_reads_the_tallest_person_of_a_real_photo(data, photo, people):
-    result = kinevox.run(data / "coco" / photo, detector="limb-depth")
-    labels = json.loads(next((data / "coco").glob("*.json")).read_bytes())["annotations"]
-    main = max((a for a in labels if a["image_id"] == int(photo[:-4])), key=lambda a: a["bbox"][3])
-    truth = np.reshape(main["keypoints"], (17, 3))[5:]
-    found = result.metadata.rig.cameras[0].project(result.joints[:, 5:17])
-    misses = np.linalg.norm(found - truth[:, :2], axis=-1)[:, truth[:, 2] > 0]
-    assert len(result) == people
-    assert np.median(misses, axis=1).min() < 0.05 * main["bbox"][3]

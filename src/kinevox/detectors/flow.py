@@ -26,7 +26,7 @@ _AROUND = np.array([(0, 0), (0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)], np.float3
 _BLURS = (1.6, 0.6)
 # Where carried joints become about as wrong as those that a network reads: the mismatch of the
 # worst part and of the average one, and the furthest that a joint has gone.
-_WORST_MISMATCH, _MEAN_MISMATCH, _FURTHEST = 1.4, 0.45, 7.0
+_WORST_MISMATCH, _MEAN_MISMATCH, _FURTHEST = 1.3, 0.42, 6.5
 # A joint at those limits loses a third of its confidence, so that fresher views outweigh it.
 _FADE = 0.5
 _SURE = 0.6  # the confidence of a joint in plain sight
@@ -52,10 +52,10 @@ def look_at(images: Images, pose: Pose, before: Look | None = None) -> Look:
     crop = pose.next_crop
     from_picture = np.linalg.inv(_axes(crop))
     points = sample_points((pose.keypoints - crop.centre) @ from_picture + SIDE / 2)
-    around = points.reshape(-1, 1, 2) + _AROUND
+    x, y = (points.reshape(-1, 1, 2) + _AROUND).T
     greys = np.array(
         [
-            cv2.remap(grey, *around.T, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).T
+            cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).T
             for grey in _stages(images, crop)
         ]
     ).reshape(len(_BLURS), *points.shape[:2], -1)
@@ -67,6 +67,8 @@ def look_at(images: Images, pose: Pose, before: Look | None = None) -> Look:
         nearest = (apart**2).sum(-1).argmin(1)
         step = before.step[nearest] @ _axes(before.read.next_crop) @ from_picture
     readings = before.readings + 1 if before else 1
+    # As a resumed run will have them, so that the same kernel does the same sums.
+    points, levels = np.ascontiguousarray(points), np.ascontiguousarray(levels)
     return Look(pose, pose, points, levels, np.zeros_like(step), step, readings)
 
 
@@ -74,7 +76,8 @@ def carry(images: Images, look: Look) -> Look:
     """The look in the next frame. It is always held against the reading, so it cannot creep."""
     read, crop = look.read, look.read.next_crop
     sure = read.confidence[ENDS].min(1)
-    shift = guess = look.shift + look.step
+    guess: Floats = look.shift + look.step
+    shift = guess
     for grey, levels in zip(_stages(images, crop), look.levels, strict=True):
         shift, mismatch = align(grey, look.points, levels, sure > 0, shift, guess)
     moved = (shift @ _axes(crop))[KNOT_OF]
@@ -107,6 +110,6 @@ def _axes(crop: Crop) -> Floats:
     return np.array([[-y, x], [-x, -y]])
 
 
-def _stages(images: Images, crop: Crop) -> list[Floats]:
+def _stages(images: Images, crop: Crop) -> list[np.ndarray]:
     grey = crop.brightness(images, SIDE).astype(np.float32)
     return [cv2.GaussianBlur(grey, (2 * round(2 * blur) + 1,) * 2, blur) for blur in _BLURS]

@@ -61,7 +61,9 @@ def outline(points: Floats, flesh_px: float) -> Floats:
 
 
 def _silhouette(pose: Pose) -> list[Floats]:
-    return [outline(pose.keypoints[list(part)], _FLESH * pose.next_crop.height) for part in _PARTS]
+    return [
+        outline(pose.keypoints[np.array(part)], _FLESH * pose.next_crop.height) for part in _PARTS
+    ]
 
 
 def _firsts(poses: Sequence[Pose]) -> list[int]:

@@ -26,7 +26,8 @@ def due(people: Sequence[Sequence[Spot]], cameras: int, wanted: int | None) -> l
     seen = [sum(evidence(spot.look.pose) for spot in spots if spot.look) for spots in people]
     # Someone who is seen better now than one of the wanted may be wanted in the end.
     bar = min(seen[:wanted], default=0)
-    now, soon = [], {}
+    now: list[Spot] = []
+    soon: dict[Spot, float] = {}
     for spots, how_well in zip(people, seen, strict=True):
         patience = 1 if how_well >= bar else _SPARE_PATIENCE
         views = sum(not spot.missed for spot in spots)

@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -34,8 +34,8 @@ def _rgb(frame: "VideoFrame") -> Image:
 
 def _planes(frame: "VideoFrame") -> list[Image]:
     return [
-        np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
-        for plane in frame.planes
+        np.ndarray((p.height, p.width), np.uint8, memoryview(cast(Any, p)), 0, (p.line_size, 1))
+        for p in frame.planes
     ]
 
 
