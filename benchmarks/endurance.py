@@ -83,16 +83,19 @@ def video_take(data, folder, frames, fps):
 
 
 def start(take, folder, outputs=OUTPUTS, **options):
+    """A run that has said its first line. Until then there is no work that a kill could spoil."""
     folder.mkdir(exist_ok=True)
     named = [word for name in outputs for word in ("-o", name)]
     command = [sys.executable, "-m", "kinevox", "run", str(take), *named]
-    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **options)
+    run = subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **options)
+    run.stderr.buffer.peek(1)
+    return run
 
 
 def finish(take, folder, outputs=OUTPUTS):
     """What a whole run says, its peak megabytes, and its seconds of the CPU and of the clock."""
-    began = time.perf_counter()
     with start(take, folder, outputs) as run:
+        began = time.perf_counter()
         said, (_, status, usage) = run.stderr.read(), os.wait4(run.pid, 0)
     if status:
         sys.exit(said)
@@ -139,7 +142,7 @@ def recovers(take, folder, whole, event):
 
     left = [name for name in OUTPUTS if (folder / name).exists()]
     sound = are_whole(left)
-    went_on = "resumed" if "Resuming" in finish(take, folder)[0] else "ran again"
+    went_on = "resumed" if "Resuming" in finish(take, folder)[0] else "had nothing to resume"
     same = are_whole(OUTPUTS) and {path.name for path in folder.iterdir()} == {*OUTPUTS}
     verdict = "the same bytes" if sound and same else "DIFFERENT"
     print(f"{event}: left {len(left)} outputs, {went_on}, {verdict}", flush=True)
@@ -161,7 +164,7 @@ def kills(asked, scratch):
         moment, folder = chance.uniform(0, seconds), scratch / "killed"
         with start(take, folder) as run:
             with suppress(subprocess.TimeoutExpired):
-                run.communicate(timeout=moment)
+                run.wait(moment)
             run.kill()
         if run.returncode == 0:
             shutil.rmtree(folder)
@@ -185,7 +188,7 @@ def disk(asked, scratch):
                 with ballast.open("wb") as file:
                     file.write(bytes(shutil.disk_usage(place).free - room))
             with start(take, folder, preexec_fn=None if asked.on else limit) as run:
-                said = run.communicate()[1]
+                said = run.stderr.read()
             ballast.unlink(missing_ok=True)
             print(said.splitlines()[-1])
             passed.append(run.returncode == 1 and "Make room" in said and "Traceback" not in said)
