@@ -43,9 +43,8 @@ def run(
     opener = Opener(path, prefer_images=detector is not None)
     if output is None:
         job = Job(settings, [frames], detector, folder, progress, say, device)
-        return (
-            capture_any(*((opened, None) if opened else open_footage(opener)), job).checked().load()
-        )
+        opened, reopen = (opened, None) if opened else open_footage(opener)
+        return capture_any(opened, reopen, job).checked().load()
     if Path(output).suffix.lower() != ".npz":
         raise KinevoxError(f"{output} is not a result's name. End it in .npz, and export that.")
     take = Take(opener, (Path(output),), settings, frames, detector, folder, device)
