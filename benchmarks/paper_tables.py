@@ -29,14 +29,15 @@ STEPS = {"depth": 3000, "detection": 500, "localisation": 1000}
 TAKES, EVERY_NTH_FRAME = 20, 15
 OWN_RIG, OTHER_RIG = (ring_rig(np.random.default_rng(seed), 5, r) for seed, r in ((0, 2), (1, 6)))
 
-# The paper's method at the default preset's sizes.
-PAPER = replace(PRESETS["default"], decay=PRESETS["paper"].decay, settle=False)
+# The default preset with a finer cube, as the tables score the networks without refinement.
+SETTLED = replace(PRESETS["default"], cube_voxels=32)
+PAPER = replace(SETTLED, decay=PRESETS["paper"].decay, settle=False)
 MODELS = {
     "root": PAPER,
     "none-a": with_edn(with_decay(PAPER, "none"), "a"),
     "none": with_decay(PAPER, "none"),
     "joint": replace(PAPER, decay=PRESETS["default"].decay),
-    "settled": PRESETS["default"],
+    "settled": SETTLED,
     "own-rig": PAPER,
     **{f"root-{mm}": with_decay(PAPER, "root", mm / 1000) for mm in (100, 300)},
     **{f"root-{row}": with_edn(PAPER, row) for row in EDN_ROWS if row != "e"},

@@ -28,9 +28,9 @@ def test_the_centre_of_mass_finds_a_joint_between_voxels_on_the_right_axes():
     network = LocalisationNetwork(PRESETS["default"]).eval()
     nn.init.zeros_(network.head.weight)
     joint = torch.tensor([0.21, -0.1, 0.333])
-    x, y, z = (-((network.positions - joint[:, None]) * 32).square() / 4).exp()
+    x, y, z = (-((network.positions - joint[:, None]) * 24).square() / 4).exp()
     planes = torch.stack([x.outer(y), x.outer(z), y.outer(z)])[None, :, None].expand(
-        1, 3, 23, 32, 32
+        1, 3, 23, 24, 24
     )
     assert (network(planes)[0] - joint).abs().max() < 0.006
 

@@ -63,7 +63,7 @@ _DEFAULT = Preset(
     tile_shape=(32, 32, 16),
     tile_voxel_m=0.125,
     detection=Edn(widths=(16, 24, 32, 32), blocks=(1, 1, 1, 1)),
-    cube_voxels=32,
+    cube_voxels=24,
     cube_m=2.3,
     localisation=Edn(widths=(24, 48, 80, 80), blocks=(1, 1, 1, 1)),
     settle=True,

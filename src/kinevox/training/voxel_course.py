@@ -16,6 +16,7 @@ from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.localisation import LocalisationNetwork
 from kinevox.training import losses
 from kinevox.training.course import Lesson, Recipe
+from kinevox.training.images.muon import Muon
 from kinevox.training.samples import Samples
 from kinevox.training.scenes import Scenes
 
@@ -23,7 +24,7 @@ _DEPTH = Recipe(384, 1.2e-3, 30_000)
 # Ten epochs of 10,000 generated scenes, in batches of 8 (section 4.1), at Faster VoxelPose's rate.
 _AS_PUBLISHED = Recipe(8, 1e-4, 12_500, drops=())
 _DETECTION_AND_LOCALISATION = {
-    "default": (Recipe(16, 8e-3, 5_000), Recipe(8, 6e-3, 20_000)),
+    "default": (Recipe(16, 8e-3, 5_000), Recipe(8, 6e-3, 20_000, optimizer=Muon)),
     "paper": (_AS_PUBLISHED, _AS_PUBLISHED),
 }
 
