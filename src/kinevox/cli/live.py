@@ -52,10 +52,8 @@ def live(
     weights: options.Weights = None,
     device: options.Device = "cpu",
     height: options.Height = None,
-    people: Annotated[int | None, Option(help="Follow only so many people, the best seen.")] = None,
-    smooth: Annotated[
-        float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")
-    ] = DEFAULT_SMOOTH_HZ,
+    people: options.People = None,
+    smooth: options.Smooth = DEFAULT_SMOOTH_HZ,
 ) -> None:
     """Stream every person's 3D skeleton from webcams or network cameras."""
     from kinevox.live.osc import OscSender

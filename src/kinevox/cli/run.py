@@ -45,10 +45,8 @@ def run(
     device: options.Device = "cpu",
     fps: options.Fps = None,
     height: options.Height = None,
-    people: Annotated[int | None, Option(help="Keep only this many people, the best seen.")] = None,
-    smooth: Annotated[
-        float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")
-    ] = DEFAULT_SMOOTH_HZ,
+    people: options.People = None,
+    smooth: options.Smooth = DEFAULT_SMOOTH_HZ,
     raw: Annotated[
         bool,
         Option("--raw", help="The networks' own output: no refinement, no help from other frames."),
