@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from kinevox.core.preset import EDN_ROWS, PRESETS, with_edn
+from kinevox.core.runtime import Network
 from kinevox.core.weights import VOXEL, Weights
 from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.edn import EncoderDecoder
@@ -40,9 +41,10 @@ def test_the_centre_of_mass_finds_a_joint_between_voxels_on_the_right_axes():
 )
 def test_the_shipped_export_gives_what_its_pytorch_definition_gives(networks, name, kind):
     network = kind(networks.preset).eval()
-    load_onnx(network, Weights.open().model(VOXEL).path(name))
+    path = Weights.open().model(VOXEL).path(name)
+    load_onnx(network, path)
     inputs = torch.rand(3, *network.input_shape, generator=torch.Generator().manual_seed(0)) ** 20
     for exported, defined in zip(
-        getattr(networks, name)(inputs.numpy()), network(inputs), strict=True
+        Network(path, exact=True)(inputs.numpy()), network(inputs), strict=True
     ):
         np.testing.assert_allclose(exported, defined.detach(), atol=1e-3)

@@ -147,8 +147,11 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
     usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
     cost -= np.log(usual)
     cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
-    best = cost.argmin(1)
-    return _ROLLS[best], _surprise(lean[np.arange(len(best)), best] / sigma) @ weight
+    # A level camera and a tilted one can fit equally well, and the best would jump between them.
+    aside = (_ROLLS - _ROLLS[cost.argmin(1), None] + np.pi) % (2 * np.pi) - np.pi
+    chance = np.exp(cost.min(1, keepdims=True) - cost) * (np.abs(aside) < np.pi / 4)
+    mean = np.abs(aside - np.average(aside, 1, chance, keepdims=True)).argmin(1)
+    return _ROLLS[mean], _surprise(lean[np.arange(len(mean)), mean] / sigma) @ weight
 
 
 def _unevenness(directions: Floats, confidence: Floats) -> Floats:
