@@ -91,7 +91,7 @@ class Backbone:
         return Sightings.join([self._latest, *clear])
 
     def reset(self) -> None:
-        self._readings: list[Reading] = []
+        self._readings = []
         self._latest = Sightings.join([])
 
     def _around_roots(self, reading: Reading) -> Sightings:

@@ -36,7 +36,7 @@ class Peaks:
     places: Floats  # (23, N, 2)
     heights: Floats  # (23, N)
 
-    def share_out(self, roots: Floats, boxes: Floats, cell_m: Floats) -> tuple[Floats, Floats]:
+    def share_out(self, roots: Ints, boxes: Floats, cell_m: Floats) -> tuple[Floats, Floats]:
         """The joints (P, 23, 2) and confidences of at most N people. A peak serves one of them.
 
         `cell_m` (P,) are the metres that a cell spans at each of the `roots` (P, 2).
@@ -46,7 +46,7 @@ class Peaks:
         # An unseen joint stays at its parent, and its children may then lie that much further.
         confidence, missing_m = np.zeros((2, count, JOINTS + 1))
         low, high = boxes[:, None, :2], boxes[:, None, 2:]
-        inside = ((self.places[:, None] > low) & (self.places[:, None] < high)).all(-1)
+        inside = np.all((self.places[:, None] > low) & (self.places[:, None] < high), -1)
         for joints, parents, length_m in _LINKS:
             reach_m = length_m + missing_m[:, parents].T[..., None]
             merits = self.heights[joints, None] * np.where(inside[joints, :], 1, _OUTSIDE)
@@ -82,7 +82,7 @@ class Peaks:
         return [linear_sum_assignment(merit, maximize=True)[1] for merit in merits]
 
 
-def distinct_roots(roots: Floats, cell_m: Floats) -> list[int]:
+def distinct_roots(roots: Ints, cell_m: Floats) -> list[int]:
     """Those of the roots (P, 2) that do not repeat an earlier one."""
     kept: list[int] = []
     for index, place in enumerate(roots):
@@ -91,7 +91,7 @@ def distinct_roots(roots: Floats, cell_m: Floats) -> list[int]:
     return kept
 
 
-def _apart(places: Floats, point: Floats) -> Floats:
+def _apart(places: Floats | Ints, point: Floats | Ints) -> Floats:
     """From places (..., N, 2) to a point (..., 2)."""
     return np.linalg.norm(places - point[..., None, :], axis=-1)
 

@@ -67,10 +67,14 @@ def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
     count = len(body)
     reach = rng.uniform(0, 0.6, count) + rng.random(count) * lean.clip(0)
     for moved, about, turn in [
-        (FACE, SHOULDERS, _turns("XZ", -rng.random(count) * lean, rng.normal(0, 0.4, count))),
+        (
+            list(FACE),
+            list(SHOULDERS),
+            _turns("XZ", -rng.random(count) * lean, rng.normal(0, 0.4, count)),
+        ),
         ([7, 9], [5], _turns("X", -reach)),
         ([8, 10], [6], _turns("X", -reach)),
-        (range(11), [11, 12], _turns("X", lean)),
+        (list(range(11)), [11, 12], _turns("X", lean)),
     ]:
         pivot = body[:, about].mean(1, keepdims=True)
         body[:, moved] = (body[:, moved] - pivot) @ turn.mT + pivot
