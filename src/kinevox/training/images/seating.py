@@ -1,5 +1,7 @@
 """Sitting, squatting, kneeling and lying: common in pictures, and rare in a motion bank."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -66,7 +68,7 @@ def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
     """The head stays nearer to level than the trunk, and the arms swing towards the knees."""
     count = len(body)
     reach = rng.uniform(0, 0.6, count) + rng.random(count) * lean.clip(0)
-    for moved, about, turn in [
+    hinges: list[tuple[Any, Any, Floats]] = [
         (
             list(FACE),
             list(SHOULDERS),
@@ -74,8 +76,9 @@ def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
         ),
         ([7, 9], [5], _turns("X", -reach)),
         ([8, 10], [6], _turns("X", -reach)),
-        (list(range(11)), [11, 12], _turns("X", lean)),
-    ]:
+        (range(11), [11, 12], _turns("X", lean)),
+    ]
+    for moved, about, turn in hinges:
         pivot = body[:, about].mean(1, keepdims=True)
         body[:, moved] = (body[:, moved] - pivot) @ turn.mT + pivot
 
