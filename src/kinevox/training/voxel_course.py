@@ -16,7 +16,7 @@ from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.localisation import LocalisationNetwork
 from kinevox.training import losses
 from kinevox.training.course import Lesson, Recipe
-from kinevox.training.images.muon import Muon
+from kinevox.training.muon import Muon
 from kinevox.training.samples import Samples
 from kinevox.training.scenes import Scenes
 

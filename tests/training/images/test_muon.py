@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from kinevox.training.images.muon import Muon, orthogonal
+from kinevox.training.muon import Muon, orthogonal
 
 
 @pytest.mark.parametrize("shape", [(40, 90), (90, 40)])

@@ -16,8 +16,8 @@ from kinevox.networks.loading import load_onnx
 from kinevox.training.course import Lesson, Recipe
 from kinevox.training.images.backbone_targets import backbone_loss, depth_errors, estimator_loss
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, people, prepare
-from kinevox.training.images.muon import Muon
 from kinevox.training.images.source import Source
+from kinevox.training.muon import Muon
 
 _COMPACT = Recipe(16, 3e-3, 3_000, optimizer=Muon), Recipe(16, 3e-3, 200, optimizer=Muon)
 # Section 4.1. It gives the Depth Estimator only its epochs.

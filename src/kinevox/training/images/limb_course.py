@@ -16,8 +16,8 @@ from kinevox.networks.limb_depth import LimbDepthNetwork
 from kinevox.training.course import Lesson, Recipe
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, prepare
 from kinevox.training.images.limb_targets import limb_loss
-from kinevox.training.images.muon import Muon
 from kinevox.training.images.source import Source
+from kinevox.training.muon import Muon
 
 _COMPACT = Recipe(32, 1.5e-3, 15_000, optimizer=Muon)
 # The paper gives no batch size.
