@@ -17,6 +17,9 @@ from kinevox.core.compiled import keep, recall
 from kinevox.core.errors import KinevoxError
 from kinevox.core.threads import spread
 
+# Two threads that both make OpenVINO's first arrays can wait for each other for ever.
+_FIRST_USE = Lock()
+
 
 @cache
 def openvino() -> Any:
@@ -76,8 +79,10 @@ class Network:
 
 class _Copy:
     def __init__(self, compiled: Any) -> None:
-        self._request = compiled.create_infer_request()
-        self._input = self._request.get_input_tensor().data
+        with _FIRST_USE:
+            self._request = compiled.create_infer_request()
+            self._input = self._request.get_input_tensor().data
+            self.run(np.zeros(()))
 
     def run(self, sample: np.ndarray) -> list[Floats]:
         self._input[0] = sample

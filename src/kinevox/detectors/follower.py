@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from kinevox.core.prediction import Prediction
@@ -31,6 +32,7 @@ class Follower:
     """Reads or carries known people where they are expected, and searches for others."""
 
     def __init__(self, model: TopDownModel, rig: Rig) -> None:
+        cv2.setNumThreads(0)  # each core has crops of its own, and OpenCV's threads only spin
         self.joints = model.joints
         self._model, self._rig = model, rig
         self._search = Search([model.tiles(*pair) for pair in enumerate(rig.cameras)])

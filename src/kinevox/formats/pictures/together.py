@@ -1,20 +1,24 @@
 """Reads all the cameras' pictures side by side, a little ahead of whoever uses them."""
 
 import heapq
+import math
 import warnings
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from itertools import groupby
+from threading import Semaphore
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.picture import Picture
-from kinevox.core.threads import ahead, spread
+from kinevox.core.threads import CORES, ahead, spread
 from kinevox.formats.footage import Footage
 from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource, size_of
 from kinevox.formats.pictures.video import LostIndex
 
-_PICTURES_AHEAD = 3  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
+_PICTURES_AHEAD = 4  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
+# Decoders take turns. All at once, they would hold up the networks and then leave a core idle.
+_CAMERAS_PER_DECODER = 4
 
 
 def open_pictures(
@@ -46,25 +50,28 @@ def read_together(
     sources: Sequence[PictureSource | None], frames: range, fps: float, offsets: Sequence[float]
 ) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
     """Each frame that any camera has, with a picture or None for each view."""
+    turns = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
     with ExitStack() as stack:
-        streams = [
-            stack.enter_context(closing(_read_ahead(view, source, frames, fps, offsets[view])))
-            for view, source in enumerate(sources)
-            if source
-        ]
+        streams = []
+        for view, source in enumerate(sources):
+            if source:
+                pictures = stack.enter_context(closing(source.read(frames, fps, offsets[view])))
+                checked = _in_turn(view, _same_size(source, pictures), turns)
+                streams.append(stack.enter_context(closing(ahead(checked, _PICTURES_AHEAD))))
         for number, group in groupby(heapq.merge(*streams), key=lambda item: item[0]):
             images = {view: image for _, view, image in group}
             yield number, tuple(map(images.get, range(len(sources))))
 
 
-def _read_ahead(
-    view: int, source: PictureSource, frames: range, fps: float, offset_s: float
-) -> Generator[tuple[int, int, Picture], None, None]:
-    with (
-        closing(source.read(frames, fps, offset_s)) as pictures,
-        closing(ahead(_same_size(source, pictures), _PICTURES_AHEAD)) as checked,
-    ):
-        yield from ((number, view, image) for number, image in checked)
+def _in_turn(
+    view: int, pictures: Iterator[tuple[int, Picture]], turns: Semaphore
+) -> Iterator[tuple[int, int, Picture]]:
+    while True:
+        with turns:
+            item = next(pictures, None)
+        if item is None:
+            return
+        yield item[0], view, item[1]
 
 
 def _same_size(
