@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -103,10 +104,10 @@ def run_take(
             shown = shown or _as_run(recording, opener, home)
             result = _exported(home, [path for path in outputs if path not in own], shown, progress)
             frames, about = len(result.processed_frames), result.metadata
-            counts = frames, int(result.track.max(initial=-1)) + 1, len(result)
+            people, rows = int(result.track.max(initial=-1)) + 1, len(result)
             del result  # Windows cannot remove a file that is mapped
     rest = about.camera_error_px, about.notes, seconds, min(steps, frames)
-    return Outcome(state, tuple(outputs), *counts, *rest)
+    return Outcome(state, tuple(outputs), frames, people, rows, *rest)
 
 
 def _run(
@@ -133,10 +134,13 @@ def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recordin
 
 def _exported(home: Path, paths: list[Path], recording: Recording, progress: Progress) -> Result:
     result = read_npz(home, mapped=True)
-    total = len(result.processed_frames)
+
+    def told(name: str, done: int) -> None:
+        progress(done, name, len(result.processed_frames))
+
     for path in paths:
         if not is_export(path, home):
-            save(result, path, recording, lambda done, name=path.name: progress(done, name, total))
+            save(result, path, recording, partial(told, path.name))
             mark_export(path, home)
     return result
 

@@ -28,7 +28,8 @@ def run_on_cluster(
         if not ray.cluster_resources().get(kind := "GPU" if gpus else "CPU"):
             logging.getLogger("kinevox").info("Waiting for a node with a %s to join.", kind)
         task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=TRIES - 1, max_calls=0)(_on_node)
-        waiting, running = deque(takes), {}
+        waiting = deque(takes)
+        running: dict[Any, Planned] = {}
         try:
             while waiting or running:
                 while waiting and len(running) < (jobs or len(takes)):

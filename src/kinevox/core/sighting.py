@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,9 @@ class Sightings:
     def with_mirrors(self) -> "Sightings":
         """Twice the rows: each sighting, and then the same with left and right exchanged."""
         arrays = self.keypoints, self.confidence, self.depth, self.depth_sigma
-        twice = [array.take(_BOTH_WAYS, 1).reshape(-1, *array.shape[1:]) for array in arrays]
+        twice: list[Any] = [
+            array.take(_BOTH_WAYS, 1).reshape(-1, *array.shape[1:]) for array in arrays
+        ]
         both = Sightings(self.view.repeat(2), *twice)
         both.depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
         if self.heatmaps is None:

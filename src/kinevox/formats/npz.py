@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -86,8 +86,8 @@ def read_npz(path: Path, *, mapped: bool = False) -> Result:
     remedy = "Give a .npz file that `kinevox run` wrote."
     with reading(path, "a kinevox result", remedy), unpacking(path, _LIMIT_GB) as arrays:
         in_place = members(path) if mapped else {}
-        maps: Any = {key: in_place[key].mapped(path) for key in _ROWS if key in in_place}
-        return _result(path, ChainMap(maps, arrays))
+        maps = {key: in_place[key].mapped(path) for key in _ROWS if key in in_place}
+        return _result(path, ChainMap(maps, cast(Any, arrays)))
 
 
 def require_version(path: Path, arrays: Mapping[str, Any], newest: int) -> None:

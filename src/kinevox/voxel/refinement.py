@@ -36,7 +36,7 @@ _LIMBS = np.array([np.isin(np.arange(JOINTS), limb) for limb in (ARMS[2:], LEGS[
 _NO_BONES = np.full(len(BONES), np.nan)
 # (23, 3): the bones at each joint, and then -1.
 _BONES_AT = np.array(
-    [[*np.flatnonzero((joint == BONES).any(1)), -1, -1][:3] for joint in range(JOINTS)]
+    [[*np.flatnonzero(np.isin(BONES, joint).any(1)), -1, -1][:3] for joint in range(JOINTS)]
 )
 
 

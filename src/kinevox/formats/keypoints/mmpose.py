@@ -38,7 +38,8 @@ def _open(path: Path) -> KeypointSource:
     with reading(path, "a file of MMPose predictions"):
         from_demo, names = read_head(path).lstrip().startswith("{"), []
         if from_demo:
-            by_index = next(json_items(path, "meta_info"), {}).get("keypoint_id2name", {})
+            about: dict[str, Any] = next(json_items(path, "meta_info"), {})
+            by_index = about.get("keypoint_id2name", {})
             names = [str(by_index[i]) for i in sorted(by_index, key=int)]
         frames = partial(json_items, path, "instance_info.item" if from_demo else "item")
         first = next(frames(), None)
