@@ -5,12 +5,12 @@ from pathlib import Path
 
 from kinevox.calibration.capture import capture_any
 from kinevox.calibration.footage import open_footage
-from kinevox.calibration.notes import say as say
+from kinevox.calibration.notes import say
 from kinevox.calibration.passes import Job
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
-from kinevox.formats.npz import read_npz
+from kinevox.formats.npz import is_result, read_npz
 from kinevox.formats.opener import Opener as Opener
 from kinevox.formats.recording import Recording
 from kinevox.takes import Outcome as Outcome
@@ -45,7 +45,7 @@ def run(
         job = Job(settings, [frames], detector, folder, progress, say, device)
         opened, reopen = (opened, None) if opened else open_footage(opener)
         return capture_any(opened, reopen, job).checked().load()
-    if Path(output).suffix.lower() != ".npz":
+    if not is_result(Path(output)):
         raise KinevoxError(f"{output} is not a result's name. End it in .npz, and export that.")
     take = Take(opener, (Path(output),), settings, frames, detector, folder, device)
     run_take(take, progress=lambda done, *_: progress(done), recording=opened)

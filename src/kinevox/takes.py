@@ -21,7 +21,7 @@ from kinevox.detectors.downloads import supplied_models
 from kinevox.formats.claims import claimed, empty, variants, work_folder
 from kinevox.formats.earlier import claim_own_name, has_fingerprint, is_export, mark_export
 from kinevox.formats.fingerprint import digest, fingerprint
-from kinevox.formats.npz import read_npz
+from kinevox.formats.npz import is_result, read_npz
 from kinevox.formats.opener import Opener
 from kinevox.formats.recording import Recording
 from kinevox.formats.sightings import is_sightings
@@ -80,7 +80,7 @@ def run_take(
     with _claimed_outputs(take, recording, command, mark) as outputs:
         opened(recording)
         folder, start = work_folder(outputs[0]), time.perf_counter()
-        home = outputs[0] if _is_result(outputs[0]) else folder / "result.npz"
+        home = outputs[0] if is_result(outputs[0]) else folder / "result.npz"
         own = [home, *filter(is_sightings, outputs)]
         state: Literal["done", "resumed", "skipped"] = "skipped" if home in outputs else "resumed"
         steps, total = 0, recording.count(*take.frames)
@@ -153,7 +153,7 @@ def _claimed_outputs(
     different = {os.path.normcase(p.parent.resolve() / p.name): p for p in take.outputs}
     first, *others = sorted(
         different.values(),
-        key=lambda path: (path.suffix.lower() in _PREVIEWS, not _is_result(path)),
+        key=lambda path: (path.suffix.lower() in _PREVIEWS, not is_result(path)),
     )
     with ExitStack() as stack:
         if not take.named:
@@ -213,7 +213,3 @@ def _choices(take: Take) -> object:
 def _own_models(take: Take) -> list[Path]:
     trained = [p for kind in ("*.onnx", "*.json") if take.weights for p in take.weights.glob(kind)]
     return [*trained, *supplied_models()]
-
-
-def _is_result(path: Path) -> bool:
-    return path.suffix.lower() == ".npz"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.npz import is_result
 
 NAME = "{name}"
 RESULT = ".npz"
@@ -59,10 +60,6 @@ class Naming:
     def derived(self, name: str) -> tuple[Path, ...]:
         """The files whose names nobody typed in full."""
         return tuple(path for path in self.files(name) if path not in self.patterns)
-
-
-def is_result(path: Path) -> bool:
-    return path.suffix.lower() == RESULT
 
 
 def _is_folder(output: Path | str) -> bool:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from kinevox.api import Take
 from kinevox.batch.inputs import folded, names_for, takes_among
-from kinevox.batch.naming import RESULT, Naming, is_result
+from kinevox.batch.naming import RESULT, Naming
 from kinevox.core.errors import KinevoxError
 from kinevox.core.weights import Weights
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.names import words
-from kinevox.formats.npz import read_npz
+from kinevox.formats.npz import is_result, read_npz
 from kinevox.outputs import check_output
 
 

@@ -12,11 +12,10 @@ from typing import Literal
 from kinevox.api import Outcome, run_take
 from kinevox.batch.plan import Planned
 from kinevox.core.errors import KinevoxError
+from kinevox.takes import Progress
 
 # A process may die through no fault of its take, and the next one resumes where it stopped.
 TRIES = 3
-
-Progress = Callable[[int, str, int | None], None]
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,11 @@ class StoredResult:
         return _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
 
 
+def is_result(path: Path) -> bool:
+    """By its name."""
+    return path.suffix.lower() == ".npz"
+
+
 def write_npz(result: Result, path: Path) -> None:
     """Writes a result. An earlier file at `path` is replaced only once the new one is whole."""
 

@@ -9,7 +9,7 @@ from secrets import token_hex
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.claims import claimed
 from kinevox.formats.exports.guard import require_no_input
-from kinevox.formats.npz import read_npz
+from kinevox.formats.npz import is_result, read_npz
 from kinevox.formats.sightings import is_sightings
 from kinevox.live.session import Live
 from kinevox.outputs import check_output, save
@@ -38,7 +38,7 @@ def recorded(session: Live, outputs: Sequence[Path]) -> Iterator[None]:
 
 def _write(session: Live, outputs: Sequence[Path]) -> None:
     """A live take cannot be run again, so a result goes to disk before any export can fail."""
-    asked = [path for path in outputs if path.suffix.lower() == ".npz"]
+    asked = [path for path in outputs if is_result(path)]
     first = asked[0] if asked else outputs[0].with_name(f"{outputs[0].stem}-{token_hex(3)}.npz")
     session.stored().write(first)
     result = read_npz(first, mapped=True)

@@ -19,14 +19,13 @@ from kinevox.voxel.candidate import Candidate
 from kinevox.voxel.claims import Claims
 from kinevox.voxel.depth import estimate_rays, usable
 from kinevox.voxel.detection import search
-from kinevox.voxel.features import FeatureVolume, box_around, cube_at, cube_features
+from kinevox.voxel.features import box_around, cube_at, cube_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.placement import Placement, place
 from kinevox.voxel.rays import Rays
 from kinevox.voxel.veto import is_double, vetoed
-from kinevox.voxel.volume import Volume
 
-# Every sighting is compared with every other. Thirty people in sixteen views make 480.
+# A search compares every sighting with every other. Thirty people in sixteen views make 480.
 _MOST_SIGHTINGS = 2000
 
 
@@ -134,13 +133,10 @@ class VoxelStage:
         """Run the Joint Localization Network on each person's cube."""
         preset = self._networks.preset
         everyone = None if preset.settle else rays[np.arange(0, len(rays), 2)]
-        cubes: list[Volume] = []
-
-        def features() -> Iterator[FeatureVolume]:
-            for c in candidates:
-                cubes.append(cube_at(c.placement, c.box, preset))
-                inside = everyone or c.rays
-                yield cube_features(inside, c.placement.size, cubes[-1], self._rig, views, preset)
-
-        for pose, cube in zip(self._networks.localise(features()), cubes, strict=True):
+        cubes = [cube_at(c.placement, c.box, preset) for c in candidates]
+        features = (
+            cube_features(everyone or c.rays, c.placement.size, cube, self._rig, views, preset)
+            for c, cube in zip(candidates, cubes, strict=True)
+        )
+        for cube, pose in zip(cubes, self._networks.localise(features), strict=True):
             yield cube.centre + pose * cube.voxel_m * cube.shape[0]
