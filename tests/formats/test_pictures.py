@@ -157,3 +157,11 @@ def test_unreadable_pictures_are_named(studio, name, content):
     studio.path(name).write_bytes(content)
     with pytest.raises(KinevoxError, match=r"\.(mp4|jpg) is not a readable"):
         open_recording(studio.folder)
+
+
+def test_tags_that_are_not_utf8_do_not_stop_a_video(studio):
+    path = studio.video("a.mp4", 2)
+    data = path.read_bytes()
+    assert b"VideoHandler" in data and b"Lavf" in data  # a tag of the stream, and one of the file
+    path.write_bytes(data.replace(b"VideoHandler", b"Vid\xe9oHandler").replace(b"Lavf", b"L\xe4vf"))
+    assert seen(studio, open_recording(path).frames()) == {0: [0], 1: [1]}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.formats.pictures.container import open_container
 
 RATE_HZ = 8000  # holds speech, steps and claps
 
@@ -23,7 +24,7 @@ def read_sound(path: Path, most_s: float) -> Sound | None:
 
     parts, count, start_s = [], 0, 0.0
     # Sound is a help and no need, and reading the pictures reports a broken file.
-    with suppress(av.FFmpegError), av.open(str(path.absolute()), metadata_errors="ignore") as file:
+    with suppress(av.FFmpegError), open_container(str(path.absolute())) as file:
         if not file.streams.audio or not file.streams.video:
             return None
         pictures = file.streams.video[0]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import av
 from av.container import InputContainer
 
+from kinevox.formats.pictures.container import open_container
 from kinevox.live.address import LOOPBACK
 from kinevox.live.sources import Source
 
@@ -49,9 +50,7 @@ def connect(source: Source, mode: Mode) -> InputContainer:
 
 def _open(address: str, driver: str | None, options: dict[str, str]) -> InputContainer:
     timeout = (_CONNECT_S, _SILENCE_S)
-    return av.open(
-        address, "r", driver, container_options=options, timeout=timeout, metadata_errors="ignore"
-    )
+    return open_container(address, driver, container_options=options, timeout=timeout)
 
 
 def _webcam(address: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats.clock import shifted
 from kinevox.formats.footage import FootageFormat, files_in
 from kinevox.formats.names import numbered
+from kinevox.formats.pictures.container import open_container
 from kinevox.formats.pictures.source import PictureSource, size_of
 from kinevox.formats.reading import read_bytes, reading
 
@@ -74,7 +75,7 @@ def equivalent_focal_mm(path: Path) -> float | None:
     with (
         suppress(av.FFmpegError, ValueError),
         path.open("rb") as file,
-        av.open(file, "r", "mjpeg") as photo,
+        open_container(file, "mjpeg") as photo,
     ):
         for picture in photo.decode(video=0):
             return float(picture.metadata.get("ExifIFD/FocalLengthIn35mmFilm", 0)) or None

@@ -13,6 +13,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.picture import Picture
 from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat
+from kinevox.formats.pictures.container import open_container
 from kinevox.formats.pictures.decoded import picture_of
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.reading import reading
@@ -137,7 +138,7 @@ class Video:
         container = None
         try:
             # FFmpeg would take a relative name with a colon, such as a time of day, for a URL.
-            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+            with open_container(str(self.path.absolute())) as container:
                 if not container.streams.video:
                     raise self._unreadable("it holds no pictures")
                 yield container, container.streams.video[0]
