@@ -67,3 +67,33 @@ def test_the_cache_does_not_grow_for_ever(cache):
     for number in range(50):
         compiled.keep(str(number), b"blob")
     assert len(list(cache.iterdir())) == 32
+
+
+def test_a_compilation_in_another_precision_is_not_reused(cache, network, monkeypatch):
+    path = network(1)
+    with monkeypatch.context() as patch:
+        patch.setitem(runtime._CONFIG, "INFERENCE_PRECISION_HINT", "f16")
+        in_a_new_run(path)
+    in_a_new_run(path)
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_networks_compute_in_float32_whatever_the_cpu_prefers(cache, tmp_path, monkeypatch):
+    core = runtime.openvino().Core()
+    core.set_property("CPU", {"INFERENCE_PRECISION_HINT": "bf16"})  # some CPUs' default
+    monkeypatch.setattr(runtime, "_core", lambda: core)
+    random, make = np.random.default_rng(0), onnx.helper
+    sample, matrix = random.random(64, np.float32), random.random((64, 64), np.float32)
+    x, y = (make.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 64]) for n in "xy")
+    node, term = (
+        make.make_node("MatMul", ["x", "m"], ["y"]),
+        onnx.numpy_helper.from_array(matrix, "m"),
+    )
+    graph = make.make_graph([node], "", [x], [y], [term])
+    onnx.save(
+        make.make_model(graph, opset_imports=[make.make_opsetid("", 17)]), tmp_path / "a.onnx"
+    )
+    network = Network(tmp_path / "a.onnx")
+    np.testing.assert_allclose(network.run(sample)[0], sample @ matrix, rtol=1e-5)
+    compiled_model = network._copies.idle[0]._request.get_compiled_model()
+    assert compiled_model.get_property("INFERENCE_PRECISION_HINT") == runtime.openvino().Type.f32

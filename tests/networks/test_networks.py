@@ -44,7 +44,5 @@ def test_the_shipped_export_gives_what_its_pytorch_definition_gives(networks, na
     path = Weights.open().model(VOXEL).path(name)
     load_onnx(network, path)
     inputs = torch.rand(3, *network.input_shape, generator=torch.Generator().manual_seed(0)) ** 20
-    for exported, defined in zip(
-        Network(path, exact=True)(inputs.numpy()), network(inputs), strict=True
-    ):
+    for exported, defined in zip(Network(path)(inputs.numpy()), network(inputs), strict=True):
         np.testing.assert_allclose(exported, defined.detach(), atol=1e-3)

@@ -41,12 +41,11 @@ def open_network(
     path: Path,
     outputs: Sequence[str] | None = None,
     shape: Sequence[int] | None = None,
-    exact: bool = False,
     *,
     device: str,
 ) -> Network:
     """An ONNX file, ready to run on a device. The other arguments are those of `Network`."""
-    return (CudaNetwork if device == "cuda" else Network)(path, outputs, shape, exact)
+    return (CudaNetwork if device == "cuda" else Network)(path, outputs, shape)
 
 
 class CudaNetwork(Network):
@@ -57,9 +56,8 @@ class CudaNetwork(Network):
         path: Path,
         outputs: Sequence[str] | None = None,
         shape: Sequence[int] | None = None,
-        exact: bool = False,
     ) -> None:
-        self._session, self._outputs = _session(path, exact), outputs and list(outputs)
+        self._session, self._outputs = _session(path), outputs and list(outputs)
         given = self._session.get_inputs()[0]
         self._input, (batch, *sides) = given.name, given.shape
         self._batch = 1 if isinstance(batch, int) else _MOST_SAMPLES
@@ -81,13 +79,14 @@ class CudaNetwork(Network):
         return self.each([sample])[0]
 
 
-def _session(path: Path, exact: bool) -> Any:
+def _session(path: Path) -> Any:
     """Left to itself, ONNX Runtime only prints a warning and goes on with the CPU."""
     runtime = onnxruntime()
     if PROVIDER not in runtime.get_available_providers():
         raise KinevoxError(_NO_CUDA.format(", as this build has no CUDA"))
     # Algorithms that are chosen by timing them would make two runs differ.
-    options = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": str(int(not exact))}
+    # TF32 has only the mantissa of float16, and would make them differ from the CPU's.
+    options = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
     faults = runtime.capi.onnxruntime_pybind11_state
     try:
         session = runtime.InferenceSession(

@@ -1,4 +1,4 @@
-"""Runs ONNX and TFLite networks on the CPU, through OpenVINO."""
+"""Runs ONNX and TFLite networks on the CPU, through OpenVINO, always in float32."""
 
 import hashlib
 import io
@@ -19,6 +19,14 @@ from kinevox.core.threads import spread
 
 # Two threads that both make OpenVINO's first arrays can wait for each other for ever.
 _FIRST_USE = Lock()
+_CONFIG = {
+    # Left to itself, OpenVINO computes in bfloat16 on x86 CPUs that have it and in float16 on ARM.
+    # bfloat16 moves BlazePose's depths by centimetres, and changes who is found.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "EXECUTION_MODE_HINT": "ACCURACY",
+    "INFERENCE_NUM_THREADS": 1,
+    "ENABLE_CPU_PINNING": False,
+}
 
 
 @cache
@@ -51,12 +59,11 @@ class Network:
         path: Path,
         outputs: Sequence[str] | None = None,
         shape: Sequence[int] | None = None,
-        exact: bool = False,
     ) -> None:
-        """`outputs` names those to compute, `shape` fixes one sample's, `exact` forbids bf16."""
+        """`outputs` names those to compute, and `shape` fixes one sample's."""
         stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
         outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
-        self._copies = _copies(path, stamp, outputs, shape, exact)
+        self._copies = _copies(path, stamp, outputs, shape)
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -93,13 +100,10 @@ class _Copies:
     """Of one network. Each is loaded from one compilation, which is six times faster."""
 
     def __init__(
-        self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None, exact: bool
+        self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None
     ) -> None:
         self.idle: list[_Copy] = []
-        self._config: dict[str, Any] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
-        if exact:
-            self._config["INFERENCE_PRECISION_HINT"] = "f32"
-        self._key, self._compiling = _key(path, outputs, shape, self._config), Lock()
+        self._key, self._compiling = _key(path, outputs, shape, _CONFIG), Lock()
         self._blob = recall(self._key)
         self._model = None if self._blob else _read(path, outputs, shape)
 
@@ -107,10 +111,10 @@ class _Copies:
         with self._compiling:
             if not self._blob:
                 stream = io.BytesIO()
-                _core().compile_model(self._model, "CPU", self._config).export_model(stream)
+                _core().compile_model(self._model, "CPU", _CONFIG).export_model(stream)
                 self._blob, self._model = stream.getvalue(), None
                 keep(self._key, self._blob)
-        return _Copy(_core().import_model(io.BytesIO(self._blob), "CPU", self._config))
+        return _Copy(_core().import_model(io.BytesIO(self._blob), "CPU", _CONFIG))
 
 
 @lru_cache(maxsize=16)

@@ -13,14 +13,14 @@ from kinevox.voxel.features import FeatureVolume
 
 
 class Networks:
-    """They run in full precision: bf16 would round a position in a 2 m cube by 4 mm."""
+    """The three networks of the voxel stage, on the CPU."""
 
     def __init__(self, weights: Weights) -> None:
         model = weights.model(VOXEL)
         self.weights, self.preset = weights, model.preset
-        self._depth = Network(model.path("depth"), exact=True)
-        self._detection = Network(model.path("detection"), exact=True)
-        self._localisation = Network(model.path("localisation"), exact=True)
+        self._depth = Network(model.path("depth"))
+        self._detection = Network(model.path("detection"))
+        self._localisation = Network(model.path("localisation"))
 
     def depth(self, features: Floats) -> Sequence[Floats]:
         blocks = np.zeros((-(-len(features) // BLOCK), BLOCK, FEATURES), np.float32)

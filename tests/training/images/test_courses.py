@@ -68,7 +68,7 @@ def test_the_shipped_limb_export_gives_what_its_pytorch_definition_gives():
     network = LimbDepthNetwork(model.preset).eval()
     load_onnx(network, model.path("limb-depth"))
     crops = torch.rand(2, *network.input_shape, generator=torch.Generator().manual_seed(0))
-    exported = Network(model.path("limb-depth"), exact=True)(crops.numpy())
+    exported = Network(model.path("limb-depth"))(crops.numpy())
     for given, defined in zip(exported, network(crops), strict=True):
         np.testing.assert_allclose(given, defined.detach(), atol=5e-3)
 
