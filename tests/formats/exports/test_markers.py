@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import c3d
-import ezc3d
 import numpy as np
 import pytest
 from results import away, result_of, without
@@ -18,12 +17,15 @@ FIRST, SECOND = away(walk(20), slice(8, 12)), away(walk(20, (2, 0), 1.0), slice(
 
 
 def read_c3d(path):
-    with path.open("rb") as file:
-        reader = c3d.Reader(file)
-        numbers, points, _ = zip(*reader.read_frames(), strict=True)
-    points = np.array(points)
-    positions = np.where(points[..., 3:4] < 0, np.nan, points[..., :3]).swapaxes(0, 1)
-    return reader, numbers, dict(zip(map(str.strip, reader.point_labels), positions, strict=True))
+    """Its POINT parameters, its frame numbers and its markers."""
+    content = pytest.importorskip("ezc3d", reason="it has no wheel here").c3d(str(path))
+    point, first = content["parameters"]["POINT"], content["header"]["points"]["first_frame"]
+    labels = [
+        label for name in point if name.startswith("LABELS") for label in point[name]["value"]
+    ]
+    positions = content["data"]["points"][:3].transpose(1, 2, 0)
+    numbers = range(first + 1, first + 1 + positions.shape[1])
+    return point, numbers, dict(zip(labels, positions, strict=True))
 
 
 def read_trc(path):
@@ -31,14 +33,14 @@ def read_trc(path):
     table = np.array(lines[6:], float)
     positions = table[:, 2:].reshape(len(table), -1, 3).swapaxes(0, 1)
     about = dict(zip(lines[1], lines[2], strict=True))
-    return about, table[:, :2], dict(zip(lines[3][2::3], positions, strict=True))
+    return about, table[:, :2], dict(zip(lines[3][2:-1:3], positions, strict=True))
 
 
 def test_c3d_has_everyone_on_one_clock_in_millimetres_with_z_up_and_gaps(tmp_path):
-    save(result_of([FIRST, SECOND], range(100, 120)), tmp_path / "é.C3D")
-    reader, numbers, markers = read_c3d(tmp_path / "é.C3D")
-    assert (reader.point_rate, numbers) == (30, tuple(range(101, 121)))
-    assert reader.get("POINT:UNITS").string_value.strip() == "mm"
+    save(result_of([FIRST, SECOND], range(100, 120)), tmp_path / "é歩.C3D")
+    point, numbers, markers = read_c3d((tmp_path / "é歩.C3D").replace(tmp_path / "a.c3d"))
+    assert (point["RATE"]["value"][0], numbers) == (30, range(101, 121))
+    assert point["UNITS"]["value"] == ["mm"]
     np.testing.assert_allclose(markers["Track0:RWrist"], 1000 * FIRST[:, 10], atol=0.01)
     np.testing.assert_allclose(markers["Track1:LSmallToe"], 1000 * SECOND[:, 18], atol=0.01)
     np.testing.assert_allclose(markers["Track1:Hip"], 1000 * SECOND[:, 11:13].mean(1), atol=0.01)
@@ -50,23 +52,29 @@ def test_c3d_holds_more_frames_than_its_header_can_count(tmp_path):
     save(result_of([person]), tmp_path / "long.c3d")
     with (tmp_path / "long.c3d").open("rb") as file:
         assert c3d.Reader(file).frame_count == 70_000
-    points = ezc3d.c3d(str(tmp_path / "long.c3d"))["data"]["points"]
-    np.testing.assert_allclose(points[:3, 0, 69_999], 1000, atol=0.01)
+    np.testing.assert_allclose(read_c3d(tmp_path / "long.c3d")[2]["Nose"][69_999], 1000, atol=0.01)
 
 
-def test_a_c3d_that_was_cut_short_replaces_nothing(tmp_path, monkeypatch):
-    write = ezc3d.c3d.write
+@pytest.mark.parametrize("people", [11, 200])
+def test_c3d_holds_more_labels_than_one_parameter_can(tmp_path, people):
+    result = result_of([walk(2, (number / 10, 0)) for number in range(people)])
+    result.track[:] += 100_000
+    save(result, tmp_path / "crowd.c3d")
+    markers = read_c3d(tmp_path / "crowd.c3d")[2]
+    assert len(markers) == 25 * people
+    last = 1000 * walk(2, ((people - 1) / 10, 0))[:, 22]
+    np.testing.assert_allclose(markers[f"Track{99_999 + people}:RHeel"], last, atol=0.01)
 
-    def run_out_of_room(self, path):
-        write(self, path)
-        with open(path, "r+b") as file:  # noqa: PTH123
-            file.truncate(1000)
 
-    monkeypatch.setattr(ezc3d.c3d, "write", run_out_of_room)
-    (tmp_path / "a.c3d").write_text("earlier")
-    with pytest.raises(KinevoxError, match="no room"):
-        save(result_of([FIRST]), tmp_path / "a.c3d")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+def test_c3d_refuses_more_people_than_it_can_label(tmp_path):
+    with pytest.raises(KinevoxError, match=r"201 people.*--track"):
+        save(result_of([walk(1)] * 201), tmp_path / "crowd.c3d")
+    assert not list(tmp_path.iterdir())
+
+
+def test_trc_ends_its_row_of_names_as_pose2sim_needs_to_add_markers(tmp_path):
+    save(result_of([walk(2)]), tmp_path / "a.trc")
+    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tRHeel\t\t\t")
 
 
 def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
@@ -98,8 +106,8 @@ def test_every_fifth_frame_makes_a_slower_clock_without_gaps(tmp_path):
     result = result_of([walk(4)], [10, 15, 20, 25])
     save(result, tmp_path / "a.c3d")
     save(result, tmp_path / "a.trc")
-    reader, _, markers = read_c3d(tmp_path / "a.c3d")
-    assert (reader.point_rate, np.isfinite(markers["Nose"]).sum()) == (6, 12)
+    point, _, markers = read_c3d(tmp_path / "a.c3d")
+    assert (point["RATE"]["value"][0], np.isfinite(markers["Nose"]).sum()) == (6, 12)
     assert read_trc(tmp_path / "a.trc")[1][-1] == pytest.approx([25, 25 / 30], abs=1e-6)
 
 

@@ -1,29 +1,33 @@
 """C3D: everyone's markers, in millimetres with Z up.
 
-ezc3d writes the header and the parameters. The points follow in pieces, as it would hold each one
-as an object, at 4 kB for a pose.
+The `c3d` library encodes the header and the parameters. The points are a plain array of floats,
+which follows in pieces, as the library's own writer would hold them all in memory.
 """
 
-import errno
-import re
-import struct
+import io
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-import ezc3d
 import numpy as np
+from c3d import PROCESSOR_INTEL, DataTypes, Group
+from c3d.c3d import Header
 
+from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import Clock, clock_of, upright_joints
 from kinevox.formats.exports.table import pieces
 
+# Values by group and name: a text, a list of texts, or numbers in the type they are stored in.
+Parameters = dict[str, dict[str, Any]]
+
 _LAST_FRAME = 2**16 - 1  # that the header can name
 _BLOCK_BYTES = 512
-_LAST_FRAME_AT, _DATA_BLOCK_AT = 8, 16  # in the header; blocks count from 1
-# POINT:FRAMES up to its value: the name, the way to the next record, and "one 16-bit integer".
-_FRAMES_RECORD = re.compile(rb"FRAMES..\x02\x00", re.DOTALL)
+_MOST_ENTRIES = 255  # in a list, whose length is one byte
+_MOST_PEOPLE = 200  # their labels nearly fill the 255 blocks that parameters may take
+_FLOAT_SCALE = -1.0  # a negative scale says that the points are floats
 _GAP = (0, 0, 0, -1)  # x, y, z and the residual
 
 
@@ -31,6 +35,11 @@ def write_c3d(result: Result, path: Path) -> None:
     """Several people are subjects, whose labels have a prefix: `Track0:Nose`."""
     markers, clock = Markers(result), clock_of(result)
     tracks, subject = np.unique(result.track, return_inverse=True)
+    if len(tracks) > _MOST_PEOPLE:
+        raise KinevoxError(
+            f"{path} would hold {len(tracks)} people, and C3D has room for the labels of "
+            f"{_MOST_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
+        )
     clock.warn_of_cuts()
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(_preamble([f"Track{track}" for track in tracks], markers.names, clock))
@@ -42,53 +51,97 @@ def write_c3d(result: Result, path: Path) -> None:
             points[clock.ticks[rows] - ticks.start, subject[rows]] = np.insert(millimetres, 3, 0, 2)
             points[np.isnan(points).any(-1)] = _GAP
             file.write(points.tobytes())
+        file.write(bytes(-file.tell() % _BLOCK_BYTES))
 
 
 def _preamble(subjects: list[str], markers: list[str], clock: Clock) -> bytes:
-    """All that comes before the points, from a file of one frame."""
+    """All that comes before the points."""
     first = clock.first_frame // clock.step
     if first + clock.count > _LAST_FRAME:
         first = 0
-    with TemporaryDirectory() as folder:
-        written = Path(folder, "frame.c3d")
-        _one_frame(subjects, markers, clock, first).write(str(written))
-        data = bytearray(written.read_bytes())
-    size = _BLOCK_BYTES * (int.from_bytes(data[_DATA_BLOCK_AT:][:2], "little") - 1)
-    frames = _FRAMES_RECORD.search(data)
-    if not frames or not 0 < size < len(data):  # ezc3d says nothing when a write fails
-        raise OSError(errno.ENOSPC, f"there is no room in {Path(folder).parent}")
-    struct.pack_into("<H", data, _LAST_FRAME_AT, min(first + clock.count, _LAST_FRAME))
-    struct.pack_into("<H", data, frames.end(), min(clock.count, _LAST_FRAME))
-    return bytes(data[:size])
+    parameters = _parameters(subjects, markers, clock, first)
+    header = Header()
+    header.point_count = len(subjects) * len(markers)
+    header.first_frame, header.last_frame = first + 1, min(first + clock.count, _LAST_FRAME)
+    header.frame_rate, header.scale_factor = clock.rate, _FLOAT_SCALE
+    header.data_block = header.parameter_block + len(_section(parameters)) // _BLOCK_BYTES
+    parameters["POINT"]["DATA_START"] = np.uint16(header.data_block)
+    stream = io.BytesIO()
+    header.write(stream)
+    return stream.getvalue() + _section(parameters)
 
 
-def _one_frame(subjects: list[str], markers: list[str], clock: Clock, first: int) -> ezc3d.c3d:
+def _parameters(subjects: list[str], markers: list[str], clock: Clock, first: int) -> Parameters:
     prefixes = [f"{subject}:" for subject in subjects] if len(subjects) > 1 else [""]
     labels = [prefix + marker for prefix in prefixes for marker in markers]
-    c3d = ezc3d.c3d()
-    c3d["header"]["points"]["first_frame"] = first
-    c3d["data"]["points"] = np.zeros((3, len(labels), 1))
-    del c3d["data"]["rotations"]  # with even an empty set, ezc3d reads only 65,535 frames back
-    point = c3d["parameters"]["POINT"]
-    point["RATE"]["value"], point["UNITS"]["value"] = [clock.rate], ["mm"]
-    point["LABELS"]["value"] = labels
-    parameters: list[tuple[str, str, str | list[str] | list[int]]] = [
-        ("POINT", "X_SCREEN", "+X"),
-        ("POINT", "Y_SCREEN", "+Z"),
-        ("SUBJECTS", "USED", [len(subjects)]),
-        ("SUBJECTS", "NAMES", subjects),
-        ("SUBJECTS", "USES_PREFIXES", [int(len(subjects) > 1)]),
-        ("SUBJECTS", "LABEL_PREFIXES", prefixes),
-        # Vicon's way to state more frames than the header can: two 16-bit words each.
-        ("TRIAL", "ACTUAL_START_FIELD", _words(first + 1)),
-        ("TRIAL", "ACTUAL_END_FIELD", _words(first + clock.count)),
-    ]
-    for group, name, value in parameters:
-        c3d.add_parameter(group, name, value)
-        if isinstance(value[0], int):  # ezc3d would store them as floats
-            c3d["parameters"][group][name]["type"] = ezc3d.ezc3d.INT
-    return c3d
+    return {
+        "POINT": {
+            "USED": np.uint16(len(labels)),
+            "FRAMES": np.uint16(min(clock.count, _LAST_FRAME)),
+            "DATA_START": np.uint16(0),  # known once these have been laid out
+            "SCALE": np.float32(_FLOAT_SCALE),
+            "RATE": np.float32(clock.rate),
+            "UNITS": "mm",
+            "X_SCREEN": "+X",
+            "Y_SCREEN": "+Z",
+            **_continued("LABELS", labels),
+            **_continued("DESCRIPTIONS", [""] * len(labels)),
+            # C-Motion's way to state more frames than the header can.
+            **({"LONG_FRAMES": np.float32(clock.count)} if clock.count >= _LAST_FRAME else {}),
+        },
+        "ANALOG": {
+            "USED": np.uint16(0),
+            "RATE": np.float32(0),
+            "GEN_SCALE": np.float32(1),
+            "SCALE": np.zeros(0, np.float32),
+            "OFFSET": np.zeros(0, np.int16),
+            "LABELS": [],
+            "DESCRIPTIONS": [],
+            "UNITS": [],
+        },
+        "FORCE_PLATFORM": {"USED": np.uint16(0)},
+        "SUBJECTS": {
+            "USED": np.uint16(len(subjects)),
+            "NAMES": subjects,
+            "USES_PREFIXES": np.uint16(len(subjects) > 1),
+            "LABEL_PREFIXES": prefixes,
+        },
+        # Vicon's way: two 16-bit words each.
+        "TRIAL": {
+            "ACTUAL_START_FIELD": np.array([first + 1], "<u4").view("<u2"),
+            "ACTUAL_END_FIELD": np.array([first + clock.count], "<u4").view("<u2"),
+        },
+    }
 
 
-def _words(number: int) -> list[int]:
-    return np.array([number], "<u4").view("<i2").tolist()
+def _continued(name: str, texts: Sequence[str]) -> dict[str, Sequence[str]]:
+    """A long list goes on in NAME2, NAME3 and so on."""
+    return {
+        f"{name}{number + 1 if number else ''}": texts[start : start + _MOST_ENTRIES]
+        for number, start in enumerate(range(0, len(texts), _MOST_ENTRIES))
+    }
+
+
+def _section(parameters: Parameters) -> bytes:
+    """The parameter section, in whole blocks."""
+    records = io.BytesIO()
+    for number, (group_name, values) in enumerate(parameters.items(), 1):
+        group = Group(DataTypes(PROCESSOR_INTEL), group_name, "")
+        for name, value in values.items():
+            size, dimensions, content = _encoded(value)
+            group.add_param(name, bytes_per_element=size, dimensions=dimensions, bytes=content)
+        group.write(number, records)
+    # Four bytes lead the records, and at least one zero ends them.
+    blocks = (4 + records.tell()) // _BLOCK_BYTES + 1
+    section = bytes([1, 0x50, blocks, PROCESSOR_INTEL]) + records.getvalue()
+    return section.ljust(blocks * _BLOCK_BYTES, b"\0")
+
+
+def _encoded(value: Any) -> tuple[int, list[int], bytes]:
+    """The bytes in an element (-1 for text), the dimensions from the fastest, and the content."""
+    if isinstance(value, str):
+        return -1, [len(value)], value.encode("ascii")
+    if isinstance(value, list):
+        width = max([1, *map(len, value)])
+        return -1, [width, len(value)], "".join(t.ljust(width) for t in value).encode("ascii")
+    return value.itemsize, list(value.shape[::-1]), value.tobytes()

@@ -41,7 +41,8 @@ def write_trc(result: Result, path: Path) -> None:
         ["PathFileType", 4, "(X/Y/Z)", re.sub(r"^\W|[^\w.-]", "_", path.name, flags=re.ASCII)],
         about,
         about.values(),
-        ["Frame#", "Time", *(cell for marker in markers.names for cell in (marker, "", ""))],
+        # Pose2Sim adds its own markers' names where it finds three tabs at the end of this row.
+        ["Frame#", "Time", *(cell for marker in markers.names for cell in (marker, "", "")), ""],
         ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],
         [],
     ]
