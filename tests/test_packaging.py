@@ -1,6 +1,7 @@
 import ast
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -99,6 +100,31 @@ def test_every_library_that_is_imported_is_declared():
         for name in libraries
         if not declared & {*map(canonicalize_name, homes.get(name, [name]))}
     }
+
+
+def test_no_library_is_capped_as_that_shuts_out_new_pythons():
+    bounds = [bound for each in PROJECT["dependencies"] for bound in Requirement(each).specifier]
+    assert {bound.operator for bound in bounds} <= {">=", "!="}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in Pythons are shell scripts")
+def test_the_fresh_install_takes_the_newest_python_that_runs(tmp_path, monkeypatch):
+    def add(name, script):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+        return tmp_path / name
+
+    newest = runpy.run_path(str(ROOT / "tasks.py"))["newest_python"]
+    monkeypatch.setenv("PATH", str(tmp_path / "path"))
+    monkeypatch.setattr(sys, "base_prefix", str(tmp_path / "versions" / "3.11.0"))
+    add("path/python3.9", "echo 3 9")
+    add("path/python3.200", "exit 127")
+    assert newest() == (sys.version_info[:2], sys.executable)
+    on_path = add("path/python3.99", "echo 3 99")
+    assert newest() == ((3, 99), on_path)
+    beside = add("versions/3.100.0/bin/python3", "echo 3 100")
+    assert newest() == ((3, 100), beside)
 
 
 def test_a_missing_extra_is_installed_by_name_with_the_python_that_has_kinevox(installed, tmp_path):
