@@ -126,7 +126,7 @@ def test_joints_that_the_skeleton_lacks_are_nan():
 
 
 def test_results_are_on_the_calibrations_axes_with_a_transform_to_the_floor():
-    rig, person, to_file = ring(3), walk(20, ground=-0.2), np.eye(4)
+    rig, person, to_file = ring(3), walk(20, ground=-0.4), np.eye(4)
     to_file[:3, :3] = Rotation.from_euler("x", 90, degrees=True).as_matrix()
     tilted = Rig(tuple(camera.moved(to_file) for camera in rig.cameras), to_file.T)
     result = capture(tilted, film(rig, [person]))

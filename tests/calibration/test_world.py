@@ -33,7 +33,7 @@ def test_a_true_calibration_is_left_exactly_as_it_is(networks):
     world = settled(networks, RIG)
     assert world.as_claimed
     assert (world.rig.centres == RIG.centres).all()
-    assert (world.rig.to_upright[:3, :3] == np.eye(3)).all()
+    assert (world.rig.to_upright == np.eye(4)).all()
 
 
 @given(
@@ -137,6 +137,28 @@ def test_the_result_has_the_floor_that_was_stated_though_someone_stands_below_it
     assert -result.metadata.rig.to_upright[2, 3] == pytest.approx(
         stated_floors(result)[0], abs=0.005
     )
+
+
+@pytest.mark.parametrize("ground", [-0.2, 0.05, 0.2])
+def test_every_trial_keeps_a_laboratorys_origin_exactly(tmp_path, ground):
+    person = walk(12, ground=ground)
+    result = run_in(tmp_path, RIG, [person], RIG)
+    assert (result.metadata.rig.to_upright == np.eye(4)).all()
+    [feet] = re.findall(r"as calibrated \(the feet suggest (\S+) m", result.metadata.notes[0])
+    assert float(feet) == pytest.approx(ground, abs=0.03)
+
+
+def test_a_pipeline_without_a_survey_keeps_the_origin_too():
+    pipeline = kinevox.Pipeline(RIG)
+    moments = [pipeline.observe(frame) for frame in film(RIG, [walk(8, ground=0.1)])]
+    assert (pipeline.result(moments, 30).metadata.rig.to_upright == np.eye(4)).all()
+
+
+@pytest.mark.parametrize(("degrees", "zero"), [((-90, 0, 0), 0), ((25, 0, 0), 0.2)])
+def test_the_origin_is_kept_if_any_axis_is_up_but_not_on_tilted_axes(networks, degrees, zero):
+    sample = by_number(film(RIG, [walk(8, ground=0.2)]))
+    world = settled(networks, resaved(RIG, transform(degrees), 1000, UNSTATED), sample)
+    assert -world.rig.to_upright[2, 3] == pytest.approx(zero, rel=0.25, abs=1e-12)
 
 
 def test_the_whole_take_corrects_a_floor_that_a_sample_put_on_a_box(networks):

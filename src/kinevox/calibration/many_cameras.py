@@ -25,6 +25,7 @@ from kinevox.calibration.world import (
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import ADULT_CHAIN_M, HIPS, SHOULDERS, TORSO, body_size
+from kinevox.tracking.floor import AT_ZERO_M
 
 # Figures count if they meet this closely. In a rough calibration, the closer half of them do.
 _CLOSE_M, _ROUGH_M = 0.05, 0.12
@@ -42,8 +43,8 @@ _LEG_M = 0.9  # from the hip, if no ankle shows
 # In sigmas of a body's lean: how near an axis must be to be taken for up, how far off a stated up
 # may be, and from where on the people alone outweigh it.
 _AXIS_SIGMAS, _CLAIM_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
-# Signs of a world that was set up with care: the floor this near zero, the cameras this level.
-_AT_ZERO_M, _LEVEL = 0.3, np.sin(np.radians(6))
+# Signs of a world that was set up with care: the floor near zero, the cameras this level.
+_LEVEL = np.sin(np.radians(6))
 _SAME_FLOOR_M = 0.05  # two samples of one take differ by less
 
 
@@ -67,9 +68,10 @@ def shared_world(
     sides = np.array([camera.rotation[:2] for camera in cameras])
     up = earlier.rig.to_upright[2, :3] if earlier else _up(rig, joints, centres, sides)
     middle, floor = scale * np.median(people.middles, axis=0), _floor(joints, up)
-    if earlier and abs(floor + earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
+    world = settled_world(rig, scale, up, middle + up * (floor - middle @ up), height)
+    if earlier and abs(world.rig.to_upright[2, 3] - earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
         return earlier
-    return settled_world(rig, scale, up, middle + up * (floor - middle @ up), height)
+    return world
 
 
 def _size(people: Meetings, height: float | None) -> float:
@@ -115,7 +117,7 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
     def tidiness(up: Floats, rival: Floats) -> int:
         floor, roll = _floor(joints, up), np.median(rolls(sides, up))
         level = roll < min(_LEVEL, np.median(rolls(sides, rival)))
-        return sum(map(bool, (abs(floor) < _AT_ZERO_M, (centres @ up > floor).all(), level)))
+        return sum(map(bool, (abs(floor) < AT_ZERO_M, (centres @ up > floor).all(), level)))
 
     lead = tidiness(claimed, seen) - tidiness(seen, claimed)
     if lead > ("up" in rig.unknown) or (

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.anatomy import angle_between
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
+from kinevox.tracking.floor import upright_zero
 
 # The stature of someone of size 1.
 ADULT_HEIGHT_M = 1.72
@@ -45,11 +46,14 @@ def settled_world(
         rig.to_upright[:3, :3] if same_up else Rotation.align_vectors([0, 0, 1], up)[0].as_matrix()
     )
     *across, floor = turn @ foot
-    to_upright[:3, :3], to_upright[2, 3] = turn, -floor
+    # On tilted axes the zero is no floor. A lone camera takes its scale from the floor's height.
+    level = same_up or np.allclose(up, _AXES[_nearest_axis(up)])
+    zero = upright_zero(floor) if level and len(rig) > 1 else floor
+    to_upright[:3, :3], to_upright[2, 3] = turn, 0 - zero
     words = [
         _unit_words(rig, scale, height),
         _up_words(up) + ("" if same_up or "up" in rig.unknown else " (not as its format has it)"),
-        f"the floor at {round(floor, 2) + 0:.2f} m",
+        _floor_words(zero, floor),
     ]
     if np.hypot(*across) > _FAR_M:
         to_upright[:2, 3] = -np.round(across)
@@ -93,6 +97,12 @@ def _up_words(up: Floats) -> str:
     name = _nearest_axis(up)
     tilt = round(degrees_between(_AXES[name], up))
     return f"up {tilt} degrees from {name}" if tilt else f"{name} up"
+
+
+def _floor_words(zero: float, floor: float) -> str:
+    used, estimated = (f"{metres:z.2f} m" for metres in (zero, floor))
+    kept = "" if used == estimated else f" as calibrated (the feet suggest {estimated})"
+    return f"the floor at {used}{kept}"
 
 
 def _unit_words(rig: Rig, scale: float, height: float | None) -> str:

@@ -11,6 +11,7 @@ from kinevox.core.result import Metadata, narrowed
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.formats.npz import ROW, StoredResult
+from kinevox.tracking.floor import upright_zero
 from kinevox.tracking.history import Window, kept_tracks, windows
 from kinevox.tracking.journal import Journal
 from kinevox.tracking.reprojection import BINS, median_px, reprojection_errors
@@ -49,7 +50,7 @@ def as_result(
         if work.is_due:
             work.save()
     to_floor = rig.to_upright.copy()
-    to_floor[2, 3] -= floor
+    to_floor[2, 3] -= upright_zero(floor)
     errors = dict(zip(rig.names, map(median_px, done.errors), strict=True))
     about = replace(about, rig=replace(rig, to_upright=to_floor), camera_error_px=errors)
     return StoredResult(table, journal.frames, has, about)

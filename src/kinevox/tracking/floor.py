@@ -17,6 +17,18 @@ _LEVEL_M = 0.15
 BELIEVABLE_SIZES = (0.45, 1.35)
 # Once it has this many people, the height is worked out again only when a tenth of them are new.
 _SETTLED = 20
+# A floor this near a calibration's zero shows that the zero was set with care. A laboratory's may
+# be on a treadmill or a force plate, with other people on the ground beside it, or the reverse.
+AT_ZERO_M = 0.3
+
+
+def upright_zero(floor: float) -> float:
+    """The height that becomes zero in the upright world, given the estimated floor's.
+
+    The estimate differs from trial to trial. The calibration's own zero does not, and is the one
+    that a laboratory's other instruments share.
+    """
+    return 0.0 if abs(floor) < AT_ZERO_M else floor
 
 
 @dataclass(eq=False)
