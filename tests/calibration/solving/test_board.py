@@ -12,6 +12,7 @@ from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.core.errors import KinevoxError
 from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
 from kinevox.evaluation.rigs import score_rig
+from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.calibrations.pose2sim import write_calibration
 
 CHESSBOARD = Board.parse("chessboard 6x5 150mm")
@@ -81,6 +82,62 @@ def test_corners_keep_their_order_however_the_board_is_held_or_counted(real, typ
         true = true[:, ::-1] * [1, -1]
     assert finder.board == board
     assert np.abs(corners - true - (np.array(image.shape[1::-1]) - 1) / 2).max() < 0.8
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize("inverted", [False, True])
+@pytest.mark.parametrize("sides", [(1, -1), (-1, 1)], ids=["front first", "back first"])
+def test_either_side_of_any_print_of_a_charuco_board_gives_the_same_corners(
+    sides, inverted, legacy
+):
+    board = Board.parse("charuco 5x4 1in")
+    markers = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
+    pattern = cv2.aruco.CharucoBoard((5, 4), 1, 0.75, markers)
+    pattern.setLegacyPattern(legacy)
+    face = np.pad(pattern.generateImage((240, 192)), 48, constant_values=255)
+    face = cv2.GaussianBlur(~face if inverted else face, (0, 0), 0.9)
+    finder = CornerFinder(board)
+    for side in sides:
+        true = board.corners[:, :2] / board.square_m * 48 * [side, 1] + [167.5, 143.5]
+        assert np.abs(finder.find(np.dstack([face[:, ::side]] * 3)) - true).max() < 0.8
+
+
+def test_an_inverted_board_that_lies_back_up_gives_places_and_the_floor(tmp_path):
+    board = Board.parse("charuco 5x4 300mm")
+    back, path = 255 - printed(board)[:, ::-1], board_path(np.ones(1), len(RIG))
+    for camera in RIG.cameras:
+        (tmp_path / camera.name).mkdir()
+        [image] = film_board(np.random.default_rng(0), camera, board, back, path)
+        cv2.imwrite(tmp_path / camera.name / "0.png", image)
+    write_calibration(tmp_path / "lenses.toml", RIG)
+    recording = kinevox.open_recording(tmp_path, lenses=tmp_path / "lenses.toml")
+    found = solving.calibrate_from_board(recording, board)
+    assert np.abs(found.rig.centres * [-1, -1, 1] - RIG.centres).max() < 0.02
+    assert not found.rig.unknown
+
+
+def test_real_webcams_and_an_inverted_board_give_caliscopes_places(data):
+    theirs = data / "board" / "camera_array.toml"
+    recording = kinevox.open_recording(data / "board", lenses=theirs)
+    rig = solving.calibrate_from_board(recording, Board.parse("charuco 4x5 54mm")).rig
+    truth = read_calibration(theirs).rig
+    aligned = score_rig(rig, truth, rigid=True).alignment(rig.centres)
+    assert np.linalg.norm(aligned - truth.centres, axis=1).max() < 0.02
+
+
+def test_jitter_in_the_frames_times_is_no_fault_but_a_knock_is(tmp_path):
+    ticks = np.arange(20, 60)
+    jitter = np.resize([0, 0, 0.35], len(ticks))
+    photos(tmp_path / "take", [ticks / 100, (ticks + jitter) / 100])
+    write_calibration(lenses := tmp_path / "lenses.toml", RIG)
+    recording = kinevox.open_recording(tmp_path / "take", lenses=lenses, fps=10)
+    found = solving.calibrate_from_board(recording, CHESSBOARD)
+    assert score_rig(found.rig, RIG, rigid=True).centre_mm < 10
+    for number in range(22, 40):
+        path = tmp_path / "take" / "cam1" / f"{number}.png"
+        cv2.imwrite(path, np.roll(cv2.imread(path), 8, axis=0))
+    with pytest.raises(solving.NotCalibrated, match="something moved"):
+        solving.calibrate_from_board(recording, CHESSBOARD)
 
 
 def test_videos_of_a_board_give_lenses_places_offsets_and_the_floor(tmp_path):

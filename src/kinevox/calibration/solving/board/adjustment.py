@@ -21,6 +21,8 @@ _SHIFT, _LENS = slice(3, 6), slice(7, 16)
 _LENS_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
 _NUDGE, _FIXED = 1e-6, 1e14
 _BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
+# A webcam's or a phone's frame is stored at the nearest tick to when it was exposed.
+_JITTER_TICKS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class BoardSolution:
     state: BoardState
     rows: Ints  # (N, V) of each view's pictures, or -1
     error_px: Floats  # (N, V) the median over a picture's corners; NaN where there is none
+    unexplained_px: Floats  # (N, V) the same, less what jitter in the image's time explains
     sigma_px: Floats  # (N, V) what was to be expected
     covariance: Floats  # (V, STEP, V, STEP)
 
@@ -57,15 +60,22 @@ def adjust_boards(
     problem = _Problem(pictures, points, len(rows), free_lenses)
     start = BoardState(tuple(cameras), lag, *first_poses(views, cameras, rows))
     state, equations = minimise(start, problem.cost, problem.linearise, problem.stepped, 15, 1e-3)
-    error_px, sigma_px = np.full((2, *rows.shape), np.nan)
+    medians = np.full((3, *rows.shape), np.nan)
     for view, own in enumerate(pictures):
         sigma = np.where(own.seen, own.sigma_px, np.nan)
-        errors = np.linalg.norm(problem.misses(state, view), axis=-1) * sigma
-        error_px[own.boards, view], sigma_px[own.boards, view] = np.nanmedian(
-            [errors, sigma], axis=2
-        )
+        residuals = problem.misses(state, view) * sigma[..., None]
+        errors = np.linalg.norm([residuals, _without_jitter(residuals, own.velocity)], axis=-1)
+        medians[:, own.boards, view] = np.nanmedian([*errors, sigma], axis=2)
+    error_px, unexplained_px, sigma_px = medians
     covariance = equations.covariance().reshape(len(views), STEP, len(views), STEP)
-    return BoardSolution(state, rows, error_px, sigma_px, covariance)
+    return BoardSolution(state, rows, error_px, unexplained_px, sigma_px, covariance)
+
+
+def _without_jitter(residuals: Floats, velocity: Floats) -> Floats:
+    """Residuals (S, K, 2), after the least-squares shift of each image in time."""
+    along, squared = np.nansum([residuals * velocity, velocity**2], axis=(2, 3))
+    ticks = np.clip(along / np.maximum(squared, 1e-12), -_JITTER_TICKS, _JITTER_TICKS)
+    return residuals - ticks[:, None, None] * velocity
 
 
 class _Problem:

@@ -79,7 +79,7 @@ def _checked(
     present = solution.rows >= 0
     counted = present & (present.sum(1, keepdims=True) > min(len(names) - 1, 1))
     reach_px = _AGREEING * np.array([camera.matrix[0, 0] for camera in cameras])
-    close = solution.error_px < reach_px + 2 * solution.sigma_px
+    close = solution.unexplained_px < reach_px + 2 * solution.sigma_px
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
         raise refusals.moved(list(compress(names, apart)))
@@ -96,11 +96,13 @@ def _upright(state: BoardState, points: Floats) -> tuple[Floats, bool]:
         np.linalg.solve(right.T @ right + _UPRIGHT_WEIGHT * len(right) * np.eye(3), -down.sum(0))
     )
     heights = (points @ state.rotation.transpose(0, 2, 1) + state.translation[:, None]) @ up
-    lying = (-state.rotation[:, :, 2] @ up > _LEVEL) & (heights.min(1) < heights.min() + _LOWEST_M)
+    facing = -state.rotation[:, :, 2] @ up  # negative if a two-sided board has its back up
+    lying = (np.abs(facing) > _LEVEL) & (heights.min(1) < heights.min() + _LOWEST_M)
     if lying.any():
         # The middle one by height, as the board is also level while it is laid down or picked up.
         board = np.flatnonzero(lying)[np.argsort(heights[lying].mean(1))[lying.sum() // 2]]
-        axes, origin = (state.rotation[board] * [1, -1, -1]).T, state.translation[board]
+        side = -np.sign(facing[board])
+        axes, origin = (state.rotation[board] * [1, side, side]).T, state.translation[board]
     else:
         middle, x = state.translation.mean(0), unit(right[0] - up * (right[0] @ up))
         axes, origin = (
