@@ -97,6 +97,17 @@ def test_joints_that_the_input_lacks_have_no_marker(tmp_path):
         assert np.isfinite(list(markers.values())).all()
 
 
+@pytest.mark.parametrize("heading", [0, 2])
+def test_trc_has_small_toes_for_pose2sim_though_the_detector_has_none(tmp_path, heading):
+    person = walk(20, heading=heading)
+    for name in ("a.trc", "a.c3d"):
+        save(result_of([without(person, [18, 21])]), tmp_path / name)
+    markers = read_trc(tmp_path / "a.trc")[2]
+    for name, joint in [("LSmallToe", 18), ("RSmallToe", 21)]:
+        assert np.linalg.norm(markers[name] - person[:, joint, [1, 2, 0]], axis=1).max() < 0.025
+    assert "LSmallToe" not in read_c3d(tmp_path / "a.c3d")[2]
+
+
 def test_a_trc_files_own_name_is_no_formula(tmp_path):
     save(result_of([walk(2)]), tmp_path / "=1+1.trc")
     assert (tmp_path / "=1+1.trc").read_text().splitlines()[0].split("\t")[3] == "_1_1.trc"

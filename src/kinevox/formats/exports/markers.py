@@ -1,8 +1,10 @@
 """Joints as the markers of Pose2Sim's OpenSim models."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, unit
 from kinevox.core.result import Result
 from kinevox.core.skeleton import HIPS, JOINT_NAMES, SHOULDERS
 
@@ -18,6 +20,26 @@ _PAIRS = {
     "Neck": SHOULDERS,
     **{_marker_name(name): np.array([index, index]) for index, name in enumerate(JOINT_NAMES)},
 }
+
+# From the big toe to the small one, in lengths from the heel to the big toe, as on those models.
+_SMALL_TOE_BACK, _SMALL_TOE_OUT = 0.17, 0.18
+
+
+def with_small_toes(result: Result) -> Result:
+    """Small toes that the input lacks are placed beside the big ones, square to the shank."""
+    joints = result.joints.copy()
+    for side, outward in (("left", 1), ("right", -1)):
+        small, big, heel, ankle, knee = (
+            joints[:, JOINT_NAMES.index(f"{side}_{name}")]
+            for name in ("small_toe", "big_toe", "heel", "ankle", "knee")
+        )
+        if np.isnan(small).all():
+            foot = big - heel
+            with np.errstate(invalid="ignore"):  # a foot of no length has no side, and is a gap
+                out = outward * np.cross(unit(knee - ankle), foot)
+                out = unit(out) * np.linalg.norm(foot, axis=1, keepdims=True)
+            small[:] = big - _SMALL_TOE_BACK * foot + _SMALL_TOE_OUT * out
+    return replace(result, joints=joints)
 
 
 class Markers:

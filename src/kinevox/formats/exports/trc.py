@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.result import Result
-from kinevox.formats.exports.markers import Markers
+from kinevox.formats.exports.markers import Markers, with_small_toes
 from kinevox.formats.exports.people import clock_of, motions, require_modest
 from kinevox.formats.exports.table import rows_as_text, write_table
 
@@ -16,6 +16,8 @@ _AXES = [1, 2, 0]
 
 def write_trc(result: Result, path: Path) -> None:
     """From the person's first frame to their last, with the source's frame numbers and times."""
+    # Without small toes, Pose2Sim augments only the arms, and then fits its model to those alone.
+    result = with_small_toes(result)
     [person], markers, clock = motions(result), Markers(result), clock_of(result)
     # A track lies between two cuts, so closing those changes nothing here.
     places = (result.frame - result.frame[0]) // clock.step
