@@ -61,7 +61,7 @@ def test_c3d_holds_more_labels_than_one_parameter_can(tmp_path, people):
     result.track[:] += 100_000
     save(result, tmp_path / "crowd.c3d")
     markers = read_c3d(tmp_path / "crowd.c3d")[2]
-    assert len(markers) == 25 * people
+    assert len(markers) == 26 * people
     last = 1000 * walk(2, ((people - 1) / 10, 0))[:, 22]
     np.testing.assert_allclose(markers[f"Track{99_999 + people}:RHeel"], last, atol=0.01)
 
@@ -74,7 +74,7 @@ def test_c3d_refuses_more_people_than_it_can_label(tmp_path):
 
 def test_trc_ends_its_row_of_names_as_pose2sim_needs_to_add_markers(tmp_path):
     save(result_of([walk(2)]), tmp_path / "a.trc")
-    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tRHeel\t\t\t")
+    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tCHip\t\t\t")
 
 
 def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
@@ -82,10 +82,11 @@ def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
     for name, person, start in [("a.trc", FIRST, 0), ("a_track0.trc", SECOND, 6)]:
         about, clock, markers = read_trc(tmp_path / name)
         frames, person = np.arange(100 + start, 120), person[start:, :, [1, 2, 0]]
-        assert (about["Units"], about["DataRate"], about["NumMarkers"]) == ("m", "30", "25")
+        assert (about["Units"], about["DataRate"], about["NumMarkers"]) == ("m", "30", "26")
         assert int(about["NumFrames"]) == len(frames)
         np.testing.assert_allclose(clock, np.column_stack([frames, frames / 30]), atol=1e-6)
         np.testing.assert_allclose(markers["RHeel"], person[:, 22], atol=2e-6)
+        np.testing.assert_allclose(markers["CHip"], person[:, 11:13].mean(1), atol=2e-6)
         np.testing.assert_allclose(markers["Neck"], person[:, 5:7].mean(1), atol=2e-6)
 
 
@@ -93,7 +94,7 @@ def test_joints_that_the_input_lacks_have_no_marker(tmp_path):
     for name, read in [("a.trc", read_trc), ("a.c3d", read_c3d)]:
         save(result_of([without(walk(3), FEET)]), tmp_path / name)
         markers = read(tmp_path / name)[2]
-        assert (len(markers), list(markers)[-1]) == (19, "RAnkle")
+        assert (len(markers), list(markers)[-2]) == (20, "RAnkle")
         assert np.isfinite(list(markers.values())).all()
 
 

@@ -19,6 +19,7 @@ _PAIRS = {
     "Hip": HIPS,
     "Neck": SHOULDERS,
     **{_marker_name(name): np.array([index, index]) for index, name in enumerate(JOINT_NAMES)},
+    "CHip": HIPS,  # as the Body25 set has it. Halpe26 and the marker augmentation need `Hip`.
 }
 
 # From the big toe to the small one, in lengths from the heel to the big toe, as on those models.
