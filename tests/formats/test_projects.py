@@ -1,5 +1,6 @@
 """Other tools' project folders, as those tools lay them out."""
 
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,9 @@ import tool_files as tools
 
 from kinevox.core.camera import aimed_camera
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations import NoCalibration
+from kinevox.core.rig import Rig
+from kinevox.formats.calibrations import NoCalibration, read_calibration
+from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.formats.recording import open_recording
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -55,6 +58,34 @@ def test_pose2sim_pairs_in_order_where_names_differ(studio, names):
         assert sources(studio) == expected
 
 
+def test_pose2sim_pairs_the_files_order_with_the_footages_last_numbers(studio):
+    studio.path("Config.toml").touch()
+    tools.pose2sim(studio.folder / "calibration", cameras("side", "front", "rear"))
+    side, front, rear = videos(studio, "videos/z_1.mp4", "videos/b9_2.mp4", "videos/a_10.mp4")
+    with pytest.warns(UserWarning, match="paired in order"):
+        assert sources(studio) == [front, rear, side]
+        assert [p.path.name for p in open_recording(studio.folder).pictures][2] == "z_1.mp4"
+
+
+def test_a_written_calibration_is_in_the_order_of_pose2sims_footage(tmp_path):
+    rig = Rig(tuple(cameras("a_10", "b9_2", "front", "Rear", "z_1")))
+    write_calibration(tmp_path / "a.toml", rig, [0.1, 0.2, 0.3, 0.4, 0.5])
+    *tables, _ = tomllib.loads((tmp_path / "a.toml").read_text()).values()
+    assert [table["name"] for table in tables] == ["z_1", "b9_2", "a_10", "Rear", "front"]
+    assert [table["time_offset"] for table in tables] == [0.5, 0.2, 0.1, 0.4, 0.3]
+    assert read_calibration(tmp_path / "a.toml").rig.centres == pytest.approx(rig.centres)
+
+
+def test_qualisys_marker_cameras_are_not_video_cameras(studio):
+    models = ["Arqus A5", "Miqus Video", "Oqus 300+", "Miqus Hybrid", "Miqus M3", "Oqus 210c"]
+    path = tools.qualisys(studio.folder, cameras(*"012345"))
+    text = path.read_text()
+    for serial, model in enumerate(models):
+        text = text.replace(f'serial="{serial}"', f'serial="{serial}" model="{model}"')
+    path.write_text(text)
+    assert read_calibration(path).rig.names == ("1", "3", "5")
+
+
 def test_an_anipose_session_with_two_takes(studio):
     studio.path("config.toml").touch()
     tools.pose2sim(studio.folder / "day1/calibration", cameras("A", "B"), unit=1000)
@@ -75,6 +106,15 @@ def test_a_freemocap_recording(studio):
     assert sources(studio) == expected
 
 
+@pytest.mark.parametrize("ids", [("0", "1"), ("4f2a", "d441")])
+def test_a_freemocap_2_recording(studio, ids):
+    tools.pose2sim(studio.folder, cameras(*ids), unit=1000)
+    names = [f"2026-08-11_1.id-{camera}.idx-{1 - at}.mp4" for at, camera in enumerate(ids)]
+    videos(studio, *(f"videos/annotated/{name}" for name in names))
+    expected = videos(studio, *(f"videos/synchronized/{name}" for name in names))
+    assert sources(studio) == expected
+
+
 @pytest.mark.parametrize("take_folder", ["", "recordings/walk"])
 def test_a_caliscope_workspace_keeps_the_times_that_it_logged(studio, take_folder):
     tools.caliscope(studio.folder, cameras("", ""))
@@ -92,8 +132,11 @@ def test_a_caliscope_workspace_keeps_the_times_that_it_logged(studio, take_folde
     assert [studio.number_in(image) for image in next(recording.frames(6)).images] == [6, 4]
 
 
-def test_an_easymocap_sequence(studio):
+@pytest.mark.parametrize("comment", ["", "# Monday's rig\n\n"])
+def test_an_easymocap_sequence(studio, comment):
     tools.easymocap(studio.folder, cameras("1", "2"))
+    for path in studio.folder.glob("*.yml"):
+        path.write_text(comment + path.read_text())
     expected = videos(studio, "videos/1.mp4", "videos/2.mp4")
     studio.images("images/1", [0])
     assert sources(studio) == expected
@@ -129,12 +172,39 @@ def test_a_vicon_session_has_a_calibration_for_each_trial(studio):
     ] == pytest.approx(8)
 
 
-def test_an_opencap_session_uses_the_videos_that_are_in_step(studio):
+@pytest.mark.parametrize("original", ["jump", "5d1c02e7-8b3f-4a9e-b1c0-77e4f0a2c9d3"])
+def test_an_opencap_session_uses_the_videos_that_are_in_step(studio, original):
     name = "Videos/{}/cameraIntrinsicsExtrinsics.pickle"
     tools.opencap(studio.folder, cameras("Cam0", "Cam1"), name=name)
-    for file in ("neutral/neutral.mov", "jump/jump.mov", "jump/jump_sync.mp4"):
+    for file in ("neutral/neutral.mov", f"jump/{original}.mov", "jump/jump_sync.mp4"):
         expected = videos(studio, *(f"Videos/Cam{n}/InputMedia/{file}" for n in (0, 1)))
     assert sources(studio, take="jump") == expected
+
+
+@pytest.mark.parametrize("name", ["cameraIntrinsicsExtrinsics", "calib", "phone_{0}"])
+def test_opencaps_pickles_in_a_calibration_folder_for_each_camera(studio, name):
+    tools.opencap(studio.folder, cameras("Cam0", "Cam1"), name=f"calibration/{{0}}/{name}.pickle")
+    assert videos(studio, "Cam0.mp4", "Cam1.mp4") == sources(studio)
+    assert open_recording(studio.folder).rig.cameras[1].translation == pytest.approx([1, 1, 4])
+
+
+@pytest.mark.parametrize(
+    "tool",
+    ["qualisys", "vicon", "opencap", "easymocap", "colmap", "caliscope", "pose2sim", "panoptic"],
+)
+def test_a_calibration_in_a_subfolder_is_named_with_the_remedy(studio, tool):
+    getattr(tools, tool)(studio.folder / "setup/monday", cameras("cam_0", "cam_1"))
+    videos(studio, "cam_0.mp4", "cam_1.mp4")
+    with pytest.raises(KinevoxError, match=r"monday.* is a calibration.*--calibration") as refusal:
+        open_recording(studio.folder)
+    assert not isinstance(refusal.value, NoCalibration)
+
+
+def test_an_earlier_runs_calibration_does_not_stop_the_next(studio):
+    write_calibration(studio.path("out/walk.toml"), Rig(tuple(cameras("left", "right"))))
+    videos(studio, "left.mp4", "right.mp4")
+    with pytest.warns(UserWarning, match=r"walk\.toml is a calib"), pytest.raises(NoCalibration):
+        open_recording(studio.folder)
 
 
 def test_a_colmap_project_of_photos_is_one_frame(studio):

@@ -68,8 +68,10 @@ def find_contents(
     )
     owner = calibration.path if calibration else path
     resolve = partial(resolve_camera, names=names, owner=owner)
-    pairing = pair_in_order if projects.is_pose2sim_project(path) else pair
-    detected, filmed = pairing(names, keypoint_files), pairing(names, picture_files)
+    # Cameras that are named after their footage need no order.
+    pairing = pair_in_order if calibration and projects.is_pose2sim_project(path) else pair
+    order = (calibration and calibration.order) or names
+    detected, filmed = pairing(order, keypoint_files), pairing(order, picture_files)
     if not detected and not filmed:
         filmed = pair(names, recognise_in(picture_places, [pictures.PHOTO]))
 
@@ -97,11 +99,11 @@ def _in_use(folder: Path, every: Contents, used: set[str], prefer_images: bool) 
             f"{folder} has footage of {len(used)} cameras, and the limit is {_MOST_CAMERAS}. "
             "Choose some with --cameras."
         )
-    detected = {name: item for name, item in every.keypoints.items() if name in used}
-    filmed = {name: item for name, item in every.pictures.items() if name in used}
+    names = tuple(name for name in every.names if name in used)
+    detected = {name: every.keypoints[name] for name in names if name in every.keypoints}
+    filmed = {name: every.pictures[name] for name in names if name in every.pictures}
     if not _use_keypoints(folder, {*detected}, {*filmed}, prefer_images):
         detected = {}
-    names = tuple(name for name in every.names if name in used)
     return replace(every, names=names, keypoints=detected, pictures=filmed)
 
 

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.names import MATCHES, footage_name, natural_order, pattern, words
+from kinevox.formats.names import (
+    MATCHES,
+    footage_name,
+    in_opencap_trial,
+    pattern,
+    pose2sim_order,
+    words,
+)
 from kinevox.formats.reading import visible_entries
 
 Source = TypeVar("Source", covariant=True)
@@ -70,6 +77,12 @@ def recognise_in(
         for better, worse in _TWINS
         if stem.endswith(better)
     }
+    # In OpenCap's downloads, the original is named after the trial's ID, and so is no twin.
+    synced = {
+        item for item in found if in_opencap_trial(item.path) and stems[item].endswith("_sync")
+    }
+    trials = {item.path.parent for item in synced}
+    found = [item for item in found if item in synced or item.path.parent not in trials]
     return [item for item in found if stems[item] not in beaten]
 
 
@@ -96,12 +109,12 @@ def pair(cameras: Sequence[str], footage: Sequence[Footage[Source]]) -> dict[str
 def pair_in_order(
     cameras: Sequence[str], footage: Sequence[Footage[Source]]
 ) -> dict[str, Footage[Source]]:
-    """As Pose2Sim pairs: by name where that serves every camera, and otherwise in natural order."""
+    """For a Pose2Sim project: by name where that serves every camera, and otherwise in order."""
     paired = pair(cameras, footage)
     best = [item for item in footage if item.rank == footage[0].rank]
     if len(paired) == len(cameras) or len(best) != len(cameras):
         return paired
-    best.sort(key=lambda item: natural_order(item.name))
+    best.sort(key=lambda item: pose2sim_order(item.name))
     warnings.warn(
         f"The names in {best[0].path.parent} are not the cameras', so they are paired in order, as "
         f"Pose2Sim does: {listed([item.name for item in best])} with {listed(cameras)}.",

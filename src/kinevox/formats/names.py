@@ -25,6 +25,7 @@ _CAMERA_WORDS = {"c", "cam", "camera", "port", "view"}
 _CONTENT_WORDS = {"json", "keypoints", "img", "images", "frames", "results", "alphapose"}
 _CONTENT_ENDING = re.compile(rf"([\W_]+({'|'.join(sorted(_CONTENT_WORDS))}))+$", re.IGNORECASE)
 _SCORER = re.compile(r"(DLC|DeepCut)_.*")  # what DeepLabCut adds to a video's name
+_FREEMOCAP = re.compile(r".+\.id-([^.]+)\.idx-\d+")  # take.id-CAMERA.idx-0
 # A number this large is a camera's serial. A smaller one might as well count takes or subjects.
 _SMALLEST_SERIAL = 1000
 
@@ -42,15 +43,29 @@ def natural_order(name: str) -> list[tuple[bool, str | int]]:
     return [(isinstance(word, str), word) for word in words(name)]
 
 
+def pose2sim_order(name: str) -> tuple[bool, int, list[tuple[bool, str | int]] | str]:
+    """The sort key of Pose2Sim's footage: its last number, or else its folder's name as it is."""
+    if numbers := _NUMBER.findall(name):
+        return False, int(numbers[-1]), natural_order(name)
+    return True, 0, f"{camera_name(name)}_json"
+
+
 def camera_name(footage: str) -> str:
     """What to call the camera of some footage: `cam01_json` is that of `cam01`."""
     return _CONTENT_ENDING.sub("", footage) or footage
 
 
+def in_opencap_trial(path: Path) -> bool:
+    """Whether it is like `Cam0/InputMedia/walk/id.mov`. Such a folder holds one camera's take."""
+    return path.parent.parent.name.lower() == "inputmedia"
+
+
 def footage_name(path: Path) -> str:
     """The part of a file's or folder's path that names its camera."""
-    if path.parent.parent.name.lower() == "inputmedia":  # OpenCap's Cam0/InputMedia/take/id.mov
+    if in_opencap_trial(path):
         return path.parents[2].name
+    if named := _FREEMOCAP.fullmatch(path.stem):
+        return named[1]
     return path.name if path.is_dir() else _SCORER.sub("", path.stem)
 
 

@@ -22,6 +22,15 @@ from kinevox.formats.footage import Footage, pair
 from kinevox.formats.reading import read_head
 
 _MEANT = re.compile(r"^calib|^camera_array|\.qca\.|\.xcp$", re.IGNORECASE)
+# The known formats', and those that people save matrices in.
+_SUFFIXES = {
+    *(s for known in FORMATS for s in known.suffixes),
+    ".npy",
+    ".npz",
+    ".mat",
+    ".h5",
+    ".csv",
+}
 
 
 def own_calibration(
@@ -33,12 +42,20 @@ def own_calibration(
         return find_calibration(folder, own)
     except NoCalibration:
         _check_unread(own)
-        for parent in projects.project_folders(folder):
-            with suppress(NoCalibration):
-                return read_calibration(parent)
-        parent = Path(os.path.normpath(folder.absolute())).parent
-        if not (files := _shared_files(parent, footage)):
+        borrowed = _borrowed(folder, footage)
+        _check_misplaced(folder, footage, borrowed)
+        if borrowed is None:
             raise
+    return borrowed
+
+
+def _borrowed(folder: Path, footage: Sequence[Footage[object]]) -> Calibration | None:
+    for parent in projects.project_folders(folder):
+        with suppress(NoCalibration):
+            return read_calibration(parent)
+    parent = Path(os.path.normpath(folder.absolute())).parent
+    if not (files := _shared_files(parent, footage)):
+        return None
     shared = find_calibration(parent, files)
     _announce(shared.path)
     return shared
@@ -46,12 +63,42 @@ def own_calibration(
 
 def _check_unread(paths: Sequence[Path]) -> None:
     """What was meant as the calibration must not give way to another without a word."""
-    suffixes = {suffix for known in FORMATS for suffix in known.suffixes}
     for path in paths:
-        if _MEANT.search(path.name) and path.suffix.lower() in suffixes and path.is_file():
+        if _MEANT.search(path.name) and path.suffix.lower() in _SUFFIXES and path.is_file():
             if not read_head(path).strip():
                 raise KinevoxError(f"{path} is empty. Export it again, or delete it.")
-            warnings.warn(f"{path} is not a known calibration, and is not used.", stacklevel=2)
+            warnings.warn(
+                f"{path} is not a known calibration, and is not used. Convert it to Pose2Sim's "
+                "TOML or another known format.",
+                stacklevel=2,
+            )
+
+
+def _check_misplaced(
+    folder: Path, footage: Sequence[Footage[object]], borrowed: Calibration | None
+) -> None:
+    """Nor must one in a subfolder, though it may be another session's and so is not just used."""
+    for path in projects.files_below(folder):
+        if not any(path.suffix.lower() in k.suffixes and k.recognises(path) for k in FORMATS):
+            continue
+        problem = (
+            f"{path} is a calibration, but not in a place where kinevox takes it for the take's"
+        )
+        try:
+            found = read_calibration(path)
+        except KinevoxError as error:
+            warnings.warn(f"A calibration is not used: {error}", stacklevel=2)
+            return
+        remedy = f"Give it as --calibration, or move it into {folder}."
+        # An earlier run leaves its own beside its result, and must be able to run again.
+        if borrowed or not footage or _is_from_a_run(found):
+            warnings.warn(f"{problem}, and is not used. {remedy}", stacklevel=2)
+            return
+        raise KinevoxError(f"{problem}. {remedy} For a new one, use `kinevox calibrate`.")
+
+
+def _is_from_a_run(calibration: Calibration) -> bool:
+    return calibration.path.suffix == ".toml" and not calibration.rig.unknown
 
 
 def _shared_files(parent: Path, footage: Sequence[Footage[object]]) -> list[Path]:

@@ -1,10 +1,12 @@
 """Where a recording keeps its files, in kinevox's own layout and in other tools' projects."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from kinevox.core.errors import KinevoxError
 from kinevox.formats.names import contains, words
 from kinevox.formats.reading import visible_entries
 
@@ -17,7 +19,7 @@ _KEYPOINTS = (
 )
 # Not `pose`: the videos and images there have a detector's skeletons drawn on them.
 _PICTURES = (
-    ("synchronized_videos",),
+    ("synchronized_videos", "videos/synchronized"),
     ("", "videos", "videos-raw", "hdvideos", "recordings/*", "videos/cam*/inputmedia/*"),
     ("images", "hdimgs"),
 )
@@ -25,12 +27,29 @@ _NAMED = "calib*"  # as a calibration, and so never footage
 # These mark a project whose takes share a calibration: Pose2Sim's, Anipose's and Caliscope's.
 _PROJECT_FILES = {"config.toml", "camera_array.toml"}
 _PROJECT_DEPTH = 3
+_PICKLES = (".pickle", ".pkl")
+# A misplaced calibration is looked for this many folders down. A folder with more entries than
+# this holds frames.
+_SEARCH_DEPTH, _MOST_ENTRIES = 3, 100
 
 
 def calibration_files(folder: Path, take: str | None = None) -> list[Path]:
     """Whatever in a folder may be its calibration."""
     paths = _entries(folder, _CALIBRATIONS)
+    # Pickles alone, as other tools keep each camera's lens there, which is not the rig.
+    paths += [
+        path for path in _entries(folder, ["*calib*/cam*"]) if path.suffix.lower() in _PICKLES
+    ]
     return (take and _of_take(folder, paths, take)) or paths
+
+
+def files_below(folder: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
+    """The files in a recording's subfolders, apart from frames."""
+    for each in sorted(visible_entries(folder)) if depth else ():
+        with suppress(KinevoxError):  # such as a drive's own folder, which nobody may read
+            if each.is_dir() and len(inside := visible_entries(each)) <= _MOST_ENTRIES:
+                yield from sorted(filter(Path.is_file, inside))
+                yield from files_below(each, depth - 1)
 
 
 def shared_calibration_files(folder: Path) -> list[Path]:

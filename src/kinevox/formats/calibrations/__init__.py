@@ -57,6 +57,7 @@ class Calibration:
     path: Path
     rig: Rig
     entries: dict[str, Entry]  # by name
+    order: tuple[str, ...] = ()  # as in `Listing`
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -128,7 +129,8 @@ def _placed(path: Path, listing: Listing) -> Calibration:
             "Give a full calibration, or pass this file to `kinevox calibrate --intrinsics`."
         )
     cameras = tuple(entry.camera for entry in entries.values())
-    return Calibration(path, Rig(cameras, listing.to_upright, listing.unknown), entries)
+    order = tuple(name for name in listing.order if name in entries)
+    return Calibration(path, Rig(cameras, listing.to_upright, listing.unknown), entries, order)
 
 
 def _same_cameras(first: Calibration, second: Calibration) -> bool:

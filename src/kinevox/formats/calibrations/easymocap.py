@@ -12,7 +12,7 @@ from kinevox.formats.reading import read_text, visible_entries
 
 _LIMIT_MB = 1  # a camera takes 0.0005, and YAML is slow to parse
 # YAML's own directive has a space where OpenCV writes a colon.
-_DIRECTIVE = re.compile(r"\A\s*%YAML.*")
+_DIRECTIVE = re.compile(r"^[ \t]*%YAML.*", re.MULTILINE)
 
 
 class _Loader(yaml.BaseLoader):

@@ -41,6 +41,7 @@ class Listing:
     entries: Sequence[Entry]
     unknown: frozenset[Unknown] = frozenset()
     to_upright: Floats = field(default_factory=lambda: np.eye(4))
+    order: tuple[str, ...] = ()  # of the cameras' names, if the format gives it a meaning
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """OpenCap's pickles, one for each camera: RX + t in millimetres, on the axes of its board."""
 
+import re
 from pathlib import Path
 
 from kinevox.formats.calibrations.checks import checked_camera, numbers
@@ -11,6 +12,7 @@ from kinevox.formats.reading import read_head, visible_entries
 _SUFFIXES = (".pickle", ".pkl")
 # OpenCap's own names. Such a file is told from the other cameras' by its folder.
 _OWN_NAMES = {"cameraintrinsics", "cameraintrinsicsextrinsics"}
+_CAMERA_FOLDER = re.compile(r"cam(?!eras$|s$).*", re.IGNORECASE)
 
 
 def _recognises(path: Path) -> bool:
@@ -18,15 +20,26 @@ def _recognises(path: Path) -> bool:
 
 
 def _read(path: Path) -> Listing:
-    if path.stem.lower() in _OWN_NAMES:
-        folder = path.absolute().parent
-        folders = (
-            visible_entries(folder.parent) if folder.name.lower().startswith("cam") else [folder]
-        )
-        files = {each.name: each / path.name for each in folders if (each / path.name).is_file()}
-    else:
-        files = {file.stem: file for file in files_in(path.parent, _SUFFIXES) if _recognises(file)}
-    return Listing([_entry(name, file) for name, file in few(files.items())], frozenset({"up"}))
+    return Listing([_entry(*each) for each in few(_files(path).items())], frozenset({"up"}))
+
+
+def _files(path: Path) -> dict[str, Path]:
+    """Each camera's pickle. Either each has a `Cam` folder, or they are named after the cameras."""
+    folder, beside = path.absolute().parent, _pickles(path.parent)
+    own_name = path.stem.lower() in _OWN_NAMES
+    if _CAMERA_FOLDER.fullmatch(folder.name) and (own_name or len(beside) == 1):
+        files = {}
+        for each in visible_entries(folder.parent):
+            found = _pickles(each) if _CAMERA_FOLDER.fullmatch(each.name) else []
+            found = [file for file in found if file.name == path.name] or found * (not own_name)
+            if len(found) == 1:
+                files[each.name] = found[0]
+        return files
+    return {folder.name: path} if own_name else {file.stem: file for file in beside}
+
+
+def _pickles(folder: Path) -> list[Path]:
+    return [file for file in files_in(folder, _SUFFIXES) if _recognises(file)]
 
 
 def _entry(name: str, path: Path) -> Entry:

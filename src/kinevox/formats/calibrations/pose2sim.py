@@ -25,6 +25,7 @@ from kinevox.formats.calibrations.listing import (
     text_of,
 )
 from kinevox.formats.clock import LARGEST_OFFSET_S
+from kinevox.formats.names import pose2sim_order
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 _METADATA = "metadata"
@@ -45,12 +46,14 @@ def write_calibration(
     import tomli_w  # here, as machines that only train read calibrations and lack it
 
     tables: dict[str, Any] = {}
-    for view, camera in enumerate(rig.upright().cameras):
+    # Pose2Sim ignores the names, and gives the first table to the first of its sorted footage.
+    views = sorted(enumerate(rig.upright().cameras), key=lambda each: pose2sim_order(each[1].name))
+    for number, (view, camera) in enumerate(views, 1):
         timing = (
             {"time_offset": float(offsets[view])} if offsets is not None and offsets[view] else {}
         )
         # Anipose sorts the tables by key and skips "metadata", which may be a camera's name too.
-        tables[f"cam_{view + 1:02}"] = _table(camera) | timing
+        tables[f"cam_{number:02}"] = _table(camera) | timing
     world = {key: _WORLD[key] for key in _WORLD_KEYS if key not in rig.unknown}
     tables[_METADATA] = {**(notes or {}), **world}
     with replacing(Path(path)) as temporary:
@@ -83,7 +86,8 @@ def _read(path: Path) -> Listing:
         if fps <= 0:
             raise ValueError(f"{ASSUMED_FPS_NOTE} is not above zero")
         entries = [replace(entry, assumed_fps=fps) for entry in entries]
-    return Listing(entries, frozenset(key for key in _WORLD_KEYS if stated.get(key) != _WORLD[key]))
+    unknown = frozenset(key for key in _WORLD_KEYS if stated.get(key) != _WORLD[key])
+    return Listing(entries, unknown, order=tuple(name for name, _ in tables))
 
 
 def table_entry(name: str, table: dict[str, Any]) -> Entry:

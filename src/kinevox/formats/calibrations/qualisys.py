@@ -1,5 +1,6 @@
 """Qualisys's `.qca.txt`: XML with positions in millimetres, Z up, and lengths in 1/64 pixel."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -31,6 +32,11 @@ _DISTORTION = [
     "tangentalDistortion2",
     "radialDistortion3",
 ]
+# Every camera has a <fov_video>, so only its model tells. These families see markers, except for
+# their video, hybrid and colour models, and Oqus's high-speed ones, whose number ends in 10.
+_MARKER_MODEL = re.compile(
+    r"\s*(arqus|miqus|oqus|proreflex)(?!.*(video|hybrid|colou?r|\d10))", re.IGNORECASE
+)
 
 
 def _read(path: Path) -> Listing:
@@ -50,7 +56,8 @@ def _entry(element: ElementTree.Element) -> Entry:
 
 def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
     calibrated = camera.get("active") != "0" and camera.get("calibrated") != "false"
-    return calibrated and camera.find("fov_video") is not None
+    films = not _MARKER_MODEL.match(camera.get("model", ""))
+    return calibrated and films and camera.find("fov_video") is not None
 
 
 def _camera(camera: ElementTree.Element) -> Camera:
