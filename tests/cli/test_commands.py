@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -117,7 +118,8 @@ def test_train_stops_on_time_and_says_how_to_go_on(motions, tmp_path, command):
 
 
 def test_the_main_job_runs_where_pytorch_cannot_be_imported(take):
-    code = "import sys; sys.modules['torch'] = None; from kinevox.cli.app import main; main()"
+    Path("torch.py").write_text("raise ImportError")  # found first, in the working folder
+    code = "from kinevox.cli.app import main; main()"
     subprocess.run([sys.executable, "-c", code, "run", take, "-o", "a.npz"], check=True)
     assert len(kinevox.load("a.npz")) == 12
 

@@ -50,7 +50,7 @@ def write_preview(
         tick, previous = 0, None
         for done, (frame, picture) in enumerate(pictures(result, frames), 1):
             if previous is None:
-                stream.height, stream.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             else:
                 tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
             encoded = av.VideoFrame.from_numpy_buffer(picture, format="rgb24")
