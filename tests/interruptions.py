@@ -1,14 +1,18 @@
 """Runs that are cut short, and what they leave."""
 
+import json
+
 import numpy as np
 
-from kinevox.api import run_take
+from kinevox.api import load, run_take
 from kinevox.formats import work
 
 
 def arrays(path):
+    """With the sources as they are found, since results in two folders store them differently."""
     with np.load(path) as file:
-        return {key: file[key].tobytes() for key in file}
+        about = json.loads(file["metadata"].item()) | {"sources": load(path).metadata.sources}
+        return {key: file[key].tobytes() for key in file} | {"metadata": about}
 
 
 def names_in(folder):

@@ -30,6 +30,7 @@ def run(
     smooth: float = DEFAULT_SMOOTH_HZ,
     raw: bool = False,
     height: float | None = None,
+    overwrite: bool = False,
     progress: Callable[[int], None] = lambda _: None,
 ) -> Result:
     """Every person's skeleton over a recording, or over its `frames` from one up to another.
@@ -47,7 +48,9 @@ def run(
         return capture_any(opened, reopen, job).checked().load()
     if not is_result(Path(output)):
         raise KinevoxError(f"{output} is not a result's name. End it in .npz, and export that.")
-    take = Take(opener, (Path(output),), settings, frames, detector, folder, device)
+    take = Take(
+        opener, (Path(output),), settings, frames, detector, folder, device, overwrite=overwrite
+    )
     run_take(take, progress=lambda done, *_: progress(done), recording=opened)
     return load(output, mapped=True)
 

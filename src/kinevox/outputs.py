@@ -1,7 +1,9 @@
 """Writes a result in the format that a file's name asks for."""
 
 import logging
-from collections.abc import Callable
+import re
+import warnings
+from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,14 +12,15 @@ from pathlib import Path
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.result import Result
-from kinevox.formats.atomic import check_writable
-from kinevox.formats.exports.guard import require_no_input
+from kinevox.formats.atomic import writing
 from kinevox.formats.exports.origin import find_recording, footage
 from kinevox.formats.exports.people import clock_of, require_modest
-from kinevox.formats.exports.selection import only_track, tracks_by_presence
+from kinevox.formats.exports.selection import only_tracks, tracks_by_presence
 from kinevox.formats.names import words
+from kinevox.formats.overwriting import is_own_companion, require_no_input, require_replaceable
 from kinevox.formats.recording import Recording
 from kinevox.formats.sightings import SUFFIX, is_sightings
+from kinevox.formats.signature import mark_companion
 
 Progress = Callable[[int], None]
 
@@ -62,10 +65,13 @@ def save(
     path: Path | str,
     recording: Recording | None = None,
     progress: Progress = lambda _: None,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write the format that the name asks for. Nothing is half replaced.
 
-    Previews show the `recording`, which is otherwise looked for where the run read it.
+    Previews show the `recording`, which is otherwise looked for where the run read it. A file
+    that is read-only, or that kinevox did not write, is replaced only with `overwrite`.
     """
     path, about = Path(path), result.metadata
     if is_sightings(path):
@@ -79,27 +85,34 @@ def save(
     if kind.padded:
         require_modest(path, clock_of(result).count, len(tracks_by_presence(result)))
     files = _file_for_each_person(result, path) if kind.solo else {path: result}
+    if kind.frames:
+        recording = recording or _found_recording(result)
     for file in files:
-        require_no_input(file, about.sources)
-        _check_place(file, recording)
+        require_no_input(file, [*about.sources.values(), *_inputs(recording)])
+        require_replaceable(file, overwrite)
     write = _imported(kind.writer)
     if kind.frames:
-        recording = recording or _found_recording(result, path)
         with closing(footage(result, recording, _imported(kind.frames)(result))) as frames:
             write(result, frames, path, progress)
         return
     for file, part in files.items():
         write(part, file)
+        if file != path:
+            with writing(file):
+                mark_companion(file)
         if len(files) > 1:
             _log.info("Track %d is in %s, which holds one person.", part.track[0], file)
+    if kind.solo:
+        _remove_stale_tracks(path, files)
 
 
-def check_output(path: Path, recording: Recording | None) -> None:
-    """Refuse, before any work, an output that could not be written or would replace an input."""
+def check_output(path: Path, recording: Recording | None, overwrite: bool = False) -> None:
+    """Refuse, before any work, an output that could not be written or would cost a file."""
     kind = _format_of(path)
     if recording:
         _require_rate(path, kind, recording.fps_assumed, recording.count())
-    _check_place(path, recording)
+    require_no_input(path, _inputs(recording))
+    require_replaceable(path, overwrite)
 
 
 def _format_of(path: Path) -> _Format:
@@ -120,26 +133,36 @@ def _require_rate(path: Path, kind: _Format, assumed: bool, frames: int | None) 
         )
 
 
-def _check_place(path: Path, recording: Recording | None) -> None:
-    if recording:
-        require_no_input(path, recording.sources, recording.videos)
-    check_writable(path)
+def _inputs(recording: Recording | None) -> list[Path]:
+    return [*recording.files, *recording.videos] if recording else []
 
 
 def _file_for_each_person(result: Result, path: Path) -> dict[Path, Result]:
     """The file that was asked for holds whoever is there longest, and the others lie beside it."""
     tracks = tracks_by_presence(result)
     return {
-        path.with_stem(f"{path.stem}_track{track}") if rank else path: only_track(result, track)
+        path.with_stem(f"{path.stem}_track{track}") if rank else path: only_tracks(result, [track])
         for rank, track in enumerate(tracks)
     }
 
 
-def _found_recording(result: Result, path: Path) -> Recording | None:
+def _remove_stale_tracks(path: Path, written: Collection[Path]) -> None:
+    """Those that an earlier export put beside `path` would pass for people of this result."""
+    name = re.compile(rf"{re.escape(path.stem)}_track\d+{re.escape(path.suffix)}")
+    for file in sorted(path.parent.iterdir()):
+        if file in written or not name.fullmatch(file.name):
+            continue
+        if is_own_companion(file):
+            with writing(file):
+                file.unlink()
+            _log.info("Removed %s, which an earlier export had left.", file)
+        else:
+            warnings.warn(f"{file} is not part of this export, and is kept.", stacklevel=3)
+
+
+def _found_recording(result: Result) -> Recording | None:
     recording = find_recording(result)
-    if recording:
-        _check_place(path, recording)
-    else:
+    if not recording:
         _log.info("The footage is not where the run read it. To see it, name it with --recording.")
     return recording
 

@@ -23,6 +23,7 @@ from kinevox.formats.earlier import claim_own_name, has_fingerprint, is_export, 
 from kinevox.formats.fingerprint import digest, fingerprint
 from kinevox.formats.npz import is_result, read_npz
 from kinevox.formats.opener import Opener
+from kinevox.formats.overwriting import require_replaceable
 from kinevox.formats.recording import Recording
 from kinevox.formats.sightings import is_sightings
 from kinevox.formats.work import Work, unfinished
@@ -46,6 +47,7 @@ class Take:
     device: str = "cpu"
     named: bool = True  # if not, the outputs are only wishes, and no other file is replaced
     redo: bool = False  # run it even if it is finished
+    overwrite: bool = False  # also replace files that are read-only, or not kinevox's own
 
 
 @dataclass(frozen=True)
@@ -78,10 +80,14 @@ def run_take(
     mark = fingerprint(recording, choices, _own_models(take))
     command = digest((choices, [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
     with _claimed_outputs(take, recording, command, mark) as outputs:
-        opened(recording)
         folder, start = work_folder(outputs[0]), time.perf_counter()
         home = outputs[0] if is_result(outputs[0]) else folder / "result.npz"
         own = [home, *filter(is_sightings, outputs)]
+        finished = not take.redo and all(has_fingerprint(path, mark) for path in own)
+        for path in outputs:
+            stays = finished and (path in own or is_export(path, home))
+            require_replaceable(path, take.overwrite or stays)
+        opened(recording)
         state: Literal["done", "resumed", "skipped"] = "skipped" if home in outputs else "resumed"
         steps, total = 0, recording.count(*take.frames)
 
@@ -93,16 +99,17 @@ def run_take(
         work = Work(folder, f"{command} {mark}")
         with _tidying(work, folder, home, say):
             shown = None  # so that previews look for the recording as the result has it
-            if take.redo or not all(has_fingerprint(path, mark) for path in own):
+            if not finished:
                 state = "resumed" if _take_up(work, folder, outputs[0], say) else "done"
                 options = take.settings, [take.frames], take.detector, take.weights
                 job = Job(*options, step, say, take.device, work, mark)
-                shown = _run(recording, opener, job, outputs, home)
+                shown = _run(recording, opener, job, outputs, home, take.overwrite)
                 work.close()
                 empty(folder, but=home)  # which makes room for the exports
             seconds = time.perf_counter() - start
             shown = shown or _as_run(recording, opener, home)
-            result = _exported(home, [path for path in outputs if path not in own], shown, progress)
+            exports = [path for path in outputs if path not in own]
+            result = _exported(home, exports, shown, progress, take.overwrite)
             frames, about = len(result.processed_frames), result.metadata
             people, rows = int(result.track.max(initial=-1)) + 1, len(result)
             del result  # Windows cannot remove a file that is mapped
@@ -111,10 +118,17 @@ def run_take(
 
 
 def _run(
-    recording: Recording, opener: Opener | None, job: Job, outputs: Sequence[Path], home: Path
+    recording: Recording,
+    opener: Opener | None,
+    job: Job,
+    outputs: Sequence[Path],
+    home: Path,
+    overwrite: bool,
 ) -> Recording:
     """Write the result at its `home`, and the sightings. Returns the recording on its clock."""
     captured = capture_any(recording, opener, job, outputs[0].with_suffix(".toml"))
+    for path in (home, *filter(is_sightings, outputs)):  # a file may have come during the run
+        require_replaceable(path, overwrite)
     # Before anything is said of the calibration, as a wrong one is the reason to want them.
     for path in filter(is_sightings, outputs):
         captured.save_sightings(path, job)
@@ -132,7 +146,9 @@ def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recordin
     )
 
 
-def _exported(home: Path, paths: list[Path], recording: Recording, progress: Progress) -> Result:
+def _exported(
+    home: Path, paths: list[Path], recording: Recording, progress: Progress, overwrite: bool
+) -> Result:
     result = read_npz(home, mapped=True)
 
     def told(name: str, done: int) -> None:
@@ -140,7 +156,7 @@ def _exported(home: Path, paths: list[Path], recording: Recording, progress: Pro
 
     for path in paths:
         if not is_export(path, home):
-            save(result, path, recording, partial(told, path.name))
+            save(result, path, recording, partial(told, path.name), overwrite=overwrite)
             mark_export(path, home)
     return result
 
@@ -165,7 +181,7 @@ def _claimed_outputs(
                 for wish in others
             ]
         for path in (first, *others):
-            check_output(path, recording)
+            check_output(path, recording, overwrite=True)  # what is there is judged once claimed
         for path in (first, *others) if take.named else others:
             stack.enter_context(claimed(path))
         yield [first, *others]

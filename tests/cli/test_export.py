@@ -49,9 +49,14 @@ def test_one_track_is_exported_at_the_rate_that_is_given(command):
     result = kinevox.load("a.npz")
     assert (result.track.tolist(), result.time.tolist()) == ([1] * 4, [0, 0.02, 0.04, 0.06])
     assert (result.metadata.fps, result.metadata.fps_assumed) == (50, False)
-    status, said = command("export", "a.npz", "a.trc", "--fps", "25")
-    assert (status, "25 is ignored" in said) == (0, True)
-    assert Path("a.trc").read_text().splitlines()[2].startswith("50\t")
+    assert command("export", "a.npz", "a.trc", "--fps", "25")[0] == 0
+    assert Path("a.trc").read_text().splitlines()[2].startswith("25\t")
+
+
+def test_every_track_that_is_named_is_exported(command):
+    kinevox.save(result_of([*PEOPLE, walk(4, (3, 0))]), "r.npz")
+    assert command("export", "r.npz", "a.npz", "--track", "0", "--track", "2")[0] == 0
+    assert kinevox.load("a.npz").track.tolist() == [0, 2] * 4
 
 
 def test_it_says_who_went_to_which_file(command):
@@ -130,6 +135,9 @@ def test_a_picture_shows_each_camera_on_the_clock_that_the_run_found(take, comma
     kinevox.save(result_of(PEOPLE, sources=about.sources, settings=settings), "r.npz")
     assert command("export", "r.npz", "a.png")[0] == 0
     assert cv2.imread("a.png")[-1, 0, 0] == 200
+    assert command("export", "r.npz", "fast.npz", "--fps", 4 * about.fps)[0] == 0
+    assert command("export", "fast.npz", "b.png", "--fps", about.fps / 2)[0] == 0
+    assert cv2.imread("b.png")[-1, 0, 0] == 200
 
 
 @pytest.mark.parametrize(
@@ -140,7 +148,8 @@ def test_no_output_replaces_a_file_of_the_recording_in_use_or_not(take, command,
     before = files()
     for arguments in (["export", "r.npz"], ["run", take, "--cameras", "cam0,cam1", "-o"]):
         status, said = command(*arguments, take / name)
-        assert (status, "is part of the recording" in said, files()) == (1, True, before)
+        refusals = "is part of the recording", "kinevox did not write it"
+        assert (status, any(text in said for text in refusals), files()) == (1, True, before)
 
 
 def test_outputs_may_lie_in_the_recording_and_be_replaced_there(take, command):
@@ -153,13 +162,12 @@ def test_outputs_may_lie_in_the_recording_and_be_replaced_there(take, command):
 def test_a_photo_needs_no_rate_and_is_never_replaced_by_its_preview(command):
     cv2.imwrite("photo1.jpg", np.full((480, 640, 3), GREY, np.uint8))
     Path("link.jpg").symlink_to("photo1.jpg")
-    Path("photo1-3d.jpg").write_text("an earlier preview")
     photo = kinevox.open_recording("photo1.jpg")
     for name in ("photo1.jpg", "link.jpg"):
         with pytest.raises(kinevox.KinevoxError, match="is part of the recording"):
             check_output(Path(name), photo)
     result = result_of([walk(1)], fps_assumed=True, sources=photo.sources, rig=photo.rig)
-    for name in ("photo1.c3d", "photo1-3d.jpg"):
+    for name in 2 * ["photo1.c3d", "photo1-3d.jpg"]:
         check_output(Path(name), photo)
         kinevox.save(result, name)
     assert cv2.imread("photo1-3d.jpg")[-1, 0] == pytest.approx(GREY, abs=2)

@@ -31,6 +31,7 @@ def run_many(
     raw: bool = False,
     height: float | None = None,
     redo: bool = False,
+    overwrite: bool = False,
     jobs: int | None = None,
     ray: str | None = None,
     finished: Callable[[Report], None] = lambda _: None,
@@ -43,7 +44,17 @@ def run_many(
     paths = [Path(path) for path in _several(recordings)]
     opener = Opener(Path(), _path(calibration), cameras, fps, detector is not None, skeleton, take)
     settings = Settings(people, smooth, raw, height)
-    model = Take(opener, (), settings, frames, detector, _path(weights), device, redo=redo)
+    model = Take(
+        opener,
+        (),
+        settings,
+        frames,
+        detector,
+        _path(weights),
+        device,
+        redo=redo,
+        overwrite=overwrite,
+    )
     planned = plan(paths, _several(outputs), model)
     reports = {}
     with closing(run_planned(planned, jobs, ray)) as ending:

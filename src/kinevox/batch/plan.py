@@ -25,7 +25,7 @@ class Planned:
     def check_place(self) -> None:
         """Refuse to replace the result of a namesake that an earlier command ran."""
         own = self.take.opener.path
-        for path in () if self.take.redo else self.derived:
+        for path in () if self.take.redo or self.take.overwrite else self.derived:
             if not (is_result(path) and path.is_file()):
                 continue
             try:
@@ -79,7 +79,7 @@ def _check_together(takes: Sequence[Take]) -> None:
                     f"{owner.opener.path}. Give the outputs a folder of their own."
                 )
     for path in takes[0].outputs:
-        check_output(path, None)
+        check_output(path, None, overwrite=True)  # a file in the way fails only its own take
 
 
 def _lies_in(source: Path, take: Path) -> bool:

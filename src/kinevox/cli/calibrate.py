@@ -42,10 +42,11 @@ def calibrate(
     weights: options.Weights = None,
     device: options.Device = "cpu",
     fps: options.Fps = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Find the cameras' places, lenses and time offsets, from the people or from a board."""
     from kinevox.calibration import solving
-    from kinevox.formats.atomic import check_writable
+    from kinevox.formats.overwriting import require_replaceable
     from kinevox.formats.recording import open_recording
 
     span, size = options.frame_span(frames), _size(image_size)
@@ -70,7 +71,7 @@ def calibrate(
             f"{recording} holds only keypoints, which do not say how large the pictures were. "
             "Give --image-size, such as 1920x1080, or --intrinsics."
         )
-    check_writable(output)
+    require_replaceable(output, overwrite)
     console.print(f"{recording}: cameras {', '.join(opened.rig.names)}.")
     with progress_bar(None, "Frames") as update:
 
@@ -90,7 +91,7 @@ def calibrate(
                 progress=progress,
             )
     console.print(found.quality.describe())
-    found.save(output)
+    found.save(output, overwrite=overwrite)
     console.print(f"Wrote {output}")
 
 

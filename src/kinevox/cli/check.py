@@ -29,6 +29,7 @@ def check(
     device: options.Device = "cpu",
     fps: options.Fps = None,
     height: options.Height = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Say what was understood of a recording, and what is wrong with its cameras."""
     from kinevox.calibration.capture import capture
@@ -54,7 +55,7 @@ def check(
     output = output or options.default_output(recording, "-rig.png")
     if output.suffix.lower() not in _PICTURES:
         raise KinevoxError(f"{output} is not a picture's name. End it in .png or .jpg.")
-    check_output(output, opened)
+    check_output(output, opened, overwrite)
     print(introduction(recording, opened))
     spans = stretches(opened, span)
     with progress_bar(sum(opened.count(*s) or 0 for s in spans) or None, "Frames") as progress:

@@ -1,10 +1,11 @@
 """`kinevox demo`."""
 
+from kinevox.cli.options import Overwrite
 from kinevox.cli.run import run
 
 
-def demo() -> None:
+def demo(overwrite: Overwrite = False) -> None:
     """Run on a real four-camera clip, and leave a result and a preview in kinevox-demo/."""
     from kinevox.detectors.sample import sample_recording
 
-    run([sample_recording()], ["kinevox-demo/lab.npz", "kinevox-demo/lab.mp4"])
+    run([sample_recording()], ["kinevox-demo/lab.npz", "kinevox-demo/lab.mp4"], overwrite=overwrite)

@@ -6,11 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
-from kinevox.cli.options import Footage, ResultFile
+from kinevox.cli.options import Footage, Overwrite, ResultFile
 from kinevox.core.errors import KinevoxError
 
-Track = Annotated[int | None, Option(metavar="ID", help="Only this person.")]
-Fps = Annotated[float | None, Option(help="The frame rate of a result whose input had no clock.")]
+Track = Annotated[
+    list[int] | None, Option(metavar="ID", help="Only this person. Repeat for several.")
+]
+Fps = Annotated[float | None, Option(help="The true frame rate, in place of the result's.")]
 
 
 def export(
@@ -25,18 +27,24 @@ def export(
     track: Track = None,
     fps: Fps = None,
     recording: Footage = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Convert a result to the format that the output's name asks for."""
-    convert(result, output, track, fps, recording)
+    convert(result, output, track, fps, recording, overwrite)
     console.print(f"Wrote {output}")
 
 
 def convert(
-    source: Path, output: Path, track: int | None, fps: float | None, footage: Path | None
+    source: Path,
+    output: Path,
+    tracks: list[int] | None,
+    fps: float | None,
+    footage: Path | None,
+    overwrite: bool = False,
 ) -> None:
     """The work of `export`, which `view` shares."""
     from kinevox.formats.exports.origin import find_recording
-    from kinevox.formats.exports.selection import at_rate, only_track, require_sound
+    from kinevox.formats.exports.selection import at_rate, only_tracks, require_sound
     from kinevox.formats.npz import read_npz
     from kinevox.outputs import save
 
@@ -44,10 +52,10 @@ def convert(
     require_sound(result, source)
     if output.exists() and output.samefile(source):
         raise KinevoxError(f"{output} is the result itself. Give the output another name.")
-    if track is not None:
-        result = only_track(result, track)
+    if tracks:
+        result = only_tracks(result, tracks)
     if fps is not None:
         result = at_rate(result, fps, source)
     recording = find_recording(result, footage) if footage else None
     with progress_bar(len(result.processed_frames), output.name) as progress:
-        save(result, output, recording, progress)
+        save(result, output, recording, progress, overwrite=overwrite)

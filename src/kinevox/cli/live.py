@@ -43,6 +43,7 @@ def live(
         list[Path] | None,
         Option("--output", "-o", help="Record a result or an export. Repeat for several."),
     ] = None,
+    overwrite: options.Overwrite = False,
     view: Annotated[bool, Option("--view", help="Show the skeletons in Rerun.")] = False,
     seconds: Annotated[float | None, Option(help="Stop after so long.")] = None,
     fps: Annotated[
@@ -80,7 +81,7 @@ def live(
     with ExitStack() as stack:
         # Outermost, so that no signal cuts the saving short.
         stop_with = stack.enter_context(_signals())
-        stack.enter_context(recorded(session, output or []))
+        stack.enter_context(recorded(session, output or [], overwrite))
         sinks: list[OscSender | WebSocketServer | Viewer] = [
             stack.enter_context(OscSender(address)) for address in osc or []
         ]

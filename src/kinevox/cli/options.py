@@ -32,6 +32,10 @@ Height = Annotated[
     float | None,
     Option(metavar="M", help="The tallest person's height, if no calibration gives the scale."),
 ]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Also replace files that are read-only, or not kinevox's own."),
+]
 
 
 def camera_names(text: str | None) -> list[str] | None:

@@ -52,6 +52,7 @@ def run(
         Option("--raw", help="The networks' own output: no refinement, no help from other frames."),
     ] = False,
     redo: Annotated[bool, Option("--redo", help="Run finished takes again.")] = False,
+    overwrite: options.Overwrite = False,
     jobs: Annotated[
         int | None,
         Option(
@@ -78,7 +79,9 @@ def run(
     names, span = options.camera_names(cameras), options.frame_span(frames)
     opener = Opener(Path(), calibration, names, fps, detector is not None, skeleton, take)
     settings = Settings(people, smooth, raw, height)
-    model = Take(opener, (), settings, span, detector, weights, device, redo=redo)
+    model = Take(
+        opener, (), settings, span, detector, weights, device, redo=redo, overwrite=overwrite
+    )
     takes = plan(recordings, output or (), model)
     if len(takes) == 1 and ray is None:
         _run_one(takes[0])

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from kinevox.cli.export import Fps, Track, convert, export
-from kinevox.cli.options import Footage, ResultFile
+from kinevox.cli.options import Footage, Overwrite, ResultFile
 from kinevox.core.errors import KinevoxError
 
 
@@ -20,6 +20,7 @@ def view(
     track: Track = None,
     fps: Fps = None,
     recording: Footage = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Look at a result in Rerun: the 3D scene, the footage with skeletons, and joint angles."""
     from kinevox.display.viewer import require_screen, show
@@ -28,7 +29,7 @@ def view(
     if output:
         if output.suffix.lower() != ".rrd":
             raise KinevoxError(f"{output} is not for Rerun. End it in .rrd, or use `export`.")
-        export(result, output, track, fps, recording)
+        export(result, output, track, fps, recording, overwrite)
         return
     with TemporaryDirectory() as folder:
         scene = Path(folder, f"{result.stem}.rrd")

@@ -10,7 +10,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.colours import Colour, track_colour
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BONES, JOINT_NAMES
-from kinevox.formats.atomic import replacing
+from kinevox.formats.signature import signing
 
 WHITE: Colour = (235, 235, 235)
 BACKGROUND: Colour = (24, 26, 32)
@@ -66,5 +66,5 @@ def encoded(picture: Image, suffix: str, jpeg_quality: int | None = None) -> byt
 
 def save_picture(picture: Image, path: Path) -> None:
     """In the image format that the extension names."""
-    with replacing(path) as temporary:
+    with signing(path) as temporary:
         temporary.write_bytes(encoded(picture, path.suffix.lower()))

@@ -12,9 +12,9 @@ from kinevox.core.anatomy import joint_angles
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.selection import tracks_by_presence
+from kinevox.formats.signature import BLANK, signing
 
 _COLUMNS = 4
 _MOST_PEOPLE = 6  # any more are a tangle
@@ -26,8 +26,9 @@ _log = logging.getLogger(__name__)
 
 def write_angle_plot(result: Result, path: Path) -> None:
     """Write it in the format that the extension names."""
-    with replacing(path) as temporary:
-        angle_plot(result).savefig(temporary, dpi=110)
+    metadata = {"Creator": BLANK} if path.suffix.lower() in (".svg", ".pdf") else None
+    with signing(path) as temporary:
+        angle_plot(result).savefig(temporary, dpi=110, metadata=metadata)
 
 
 def angle_plot(result: Result) -> Figure:

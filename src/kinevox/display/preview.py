@@ -13,7 +13,7 @@ from kinevox.core.result import Result
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import draw_people, save_picture, write
 from kinevox.display.scene import SceneView
-from kinevox.formats.atomic import replacing
+from kinevox.formats.signature import BLANK, signing
 
 # The cameras' views share at most this many pixels, and the 3D view is a square beside them.
 _WIDTH, _HEIGHT = 1280, 720
@@ -45,7 +45,8 @@ def write_preview(
 ) -> None:
     """Write an H.264 video of the frames that the result was made from."""
     fps = result.metadata.fps
-    with replacing(path) as temporary, av.open(str(temporary), "w") as container:
+    with signing(path) as temporary, av.open(str(temporary), "w") as container:
+        container.metadata["comment"] = BLANK
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODER)
         tick, previous = 0, None
         for done, (frame, picture) in enumerate(pictures(result, frames), 1):

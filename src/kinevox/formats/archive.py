@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from kinevox.formats.atomic import replacing
+from kinevox.formats.signature import BLANK, signing
 
 # Of a zip member's own header: the lengths of its name and of its extra field, which follow.
 _LENGTHS = struct.Struct("<26xHH")
@@ -30,7 +30,8 @@ class Pieces:
 
 def write_archive(path: Path, arrays: Mapping[str, np.ndarray | Pieces]) -> None:
     """As `numpy.savez`. An earlier file is replaced only once the new one is whole."""
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+    with signing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.comment = BLANK.encode()
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 if isinstance(array, np.ndarray):

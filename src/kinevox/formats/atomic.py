@@ -3,6 +3,8 @@
 import errno
 import os
 import secrets
+import stat
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +27,8 @@ def replacing(path: Path) -> Iterator[Path]:
         # A disk may say only now that it is full, and a power cut must not leave an empty file.
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
+        if sys.platform == "win32" and path.is_file():  # which replaces no read-only file
+            path.chmod(stat.S_IWRITE)
         temporary.replace(path)
 
 

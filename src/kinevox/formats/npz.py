@@ -18,9 +18,11 @@ from kinevox.core.skeleton import JOINT_NAMES, JOINTS
 from kinevox.formats.archive import Pieces, checked, members, unpacking, write_archive
 from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import reading
+from kinevox.formats.source_paths import located_path, stored_path
 from kinevox.formats.table import Table
 
 FORMAT_VERSION = 1
+GENERATOR = "generator"  # a key of the metadata, which unsigned results lack
 _LIMIT_GB = 8  # unpacked; ten people for ten hours at 30 fps take 4.5
 # Each array with a row for one person in one frame: its type, and the shape of a row.
 _ROWS: dict[str, tuple[type, tuple[int, ...]]] = {
@@ -117,7 +119,7 @@ def _write(path: Path, columns: Mapping[str, np.ndarray | Pieces], metadata: Met
     about = {
         "joint_names": np.array(JOINT_NAMES),
         "format_version": np.array(FORMAT_VERSION),
-        "metadata": np.array(metadata_to_json(metadata)),
+        "metadata": np.array(metadata_to_json(metadata, path)),
     }
     write_archive(path, {**columns, **about})
 
@@ -134,12 +136,15 @@ def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
     return Result(
         **rows,
         processed_frames=checked(arrays, _PROCESSED, np.int64, (None,)),
-        metadata=metadata_from_json(str(checked(arrays, "metadata", np.str_, ()))),
+        metadata=metadata_from_json(str(checked(arrays, "metadata", np.str_, ())), path),
     )
 
 
-def metadata_to_json(metadata: Metadata) -> str:
+def metadata_to_json(metadata: Metadata, file: Path) -> str:
+    """As that file stores it, with the sources' paths relative to it."""
     entries = _as_dict(metadata)
+    entries[GENERATOR] = "kinevox"
+    entries["sources"] = {name: stored_path(str(s), file) for name, s in metadata.sources.items()}
     rig = entries.pop("rig")
     entries |= {"cameras": [_as_dict(c) for c in rig.cameras], "to_upright": rig.to_upright}
     # JSON has no NaN, so a second pass makes each one null.
@@ -155,10 +160,11 @@ def _as_dict(value: Metadata | Camera) -> dict[str, Any]:
     return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
-def metadata_from_json(text: str) -> Metadata:
+def metadata_from_json(text: str, file: Path) -> Metadata:
     entries = json.loads(text)
     cameras = tuple(checked_camera(**camera) for camera in entries["cameras"])
     entries["rig"] = Rig(cameras, numbers(entries["to_upright"], (4, 4), "upright transform"))
+    entries["sources"] = {name: located_path(s, file) for name, s in entries["sources"].items()}
     entries["notes"] = tuple(map(str, entries.get("notes", ())))
     entries.setdefault("fingerprint", "")
     return Metadata(**{field.name: entries[field.name] for field in fields(Metadata)})

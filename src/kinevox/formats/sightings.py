@@ -64,7 +64,7 @@ def write_sightings(path: Path, header: Header, log: SightingLog) -> None:
     rig = header.metadata.rig
     arrays: dict[str, np.ndarray | Pieces] = {
         "format_version": np.array(FORMAT_VERSION),
-        "metadata": np.array(metadata_to_json(header.metadata)),
+        "metadata": np.array(metadata_to_json(header.metadata, path)),
         "unknown": np.array(sorted(rig.unknown), np.str_),
         "joint_names": np.array(JOINT_NAMES),
         "has_joint": header.joints,
@@ -87,7 +87,7 @@ def read_sightings(path: Path) -> SightingsFile:
         numbers = checked(arrays, "frame", np.int64, (None,))
         if (np.diff(numbers, prepend=-1, append=LARGEST_FRAME_NUMBER + 1) <= 0).any():
             raise ValueError("its frame numbers do not ascend")
-        header = _header(arrays)
+        header = _header(arrays, path)
         shape = len(numbers), len(header.metadata.rig)
         counts = checked(arrays, "counts", np.uint16, shape)
         if counts.max(initial=0) > _MOST_PEOPLE:
@@ -100,8 +100,8 @@ def read_sightings(path: Path) -> SightingsFile:
         return SightingsFile(path, header, numbers, counts, absent, starts, tuple(rows))
 
 
-def _header(arrays: Any) -> Header:
-    about = metadata_from_json(str(checked(arrays, "metadata", np.str_, ())))
+def _header(arrays: Any, path: Path) -> Header:
+    about = metadata_from_json(str(checked(arrays, "metadata", np.str_, ())), path)
     if not 0 < about.fps < np.inf:
         raise ValueError(f"{about.fps} is no frame rate")
     listed = checked(arrays, "unknown", np.str_, (None,)).tolist()

@@ -8,8 +8,8 @@ from secrets import token_hex
 
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.claims import claimed
-from kinevox.formats.exports.guard import require_no_input
 from kinevox.formats.npz import is_result, read_npz
+from kinevox.formats.overwriting import require_no_input
 from kinevox.formats.sightings import is_sightings
 from kinevox.live.session import Live
 from kinevox.outputs import check_output, save
@@ -18,25 +18,25 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def recorded(session: Live, outputs: Sequence[Path]) -> Iterator[None]:
+def recorded(session: Live, outputs: Sequence[Path], overwrite: bool = False) -> Iterator[None]:
     """Outputs that could not be written are refused on entering."""
     with ExitStack() as stack:
         for path in dict.fromkeys(outputs):
             if is_sightings(path):
                 raise KinevoxError(f"Only `kinevox run` writes {path}. Record a .npz instead.")
-            check_output(path, None)
-            require_no_input(path, session.sources)
+            require_no_input(path, session.sources.values())
+            check_output(path, None, overwrite)
             stack.enter_context(claimed(path))
         try:
             yield
         finally:
             if session.recorded_frames:
-                _write(session, outputs)
+                _write(session, outputs, overwrite)
     if outputs and not session.recorded_frames:
         raise KinevoxError(f"The run ended before its first frame, so {outputs[0]} is not written.")
 
 
-def _write(session: Live, outputs: Sequence[Path]) -> None:
+def _write(session: Live, outputs: Sequence[Path], overwrite: bool) -> None:
     """A live take cannot be run again, so a result goes to disk before any export can fail."""
     asked = [path for path in outputs if is_result(path)]
     first = asked[0] if asked else outputs[0].with_name(f"{outputs[0].stem}-{token_hex(3)}.npz")
@@ -45,7 +45,7 @@ def _write(session: Live, outputs: Sequence[Path]) -> None:
     for path in outputs:
         try:
             if path != first:
-                save(result, path)
+                save(result, path, overwrite=overwrite)
         except KinevoxError as error:
             raise KinevoxError(f"{error} The recording is kept in {first}.") from error
         _log.info("Wrote %s", path)

@@ -33,7 +33,8 @@ def play_bvh(path):
     """Each bone's head (T, 3) in metres, and its channels."""
     hierarchy, motion = path.read_text().split("MOTION\n")
     count, step, *rows = motion.splitlines()
-    assert (count, step) == (f"Frames: {len(rows)}", "Frame Time: 0.033333333")
+    assert count == f"Frames: {len(rows)}"
+    assert float(step.removeprefix("Frame Time: ")) == pytest.approx(1 / 30, abs=1e-9)
     columns = iter(np.array([row.split() for row in rows], float).T)
     stack, heads, channels = [(np.zeros(3), Rotation.identity())], {}, {}
     for word, *rest in map(str.split, hierarchy.splitlines()):

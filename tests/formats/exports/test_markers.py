@@ -111,7 +111,7 @@ def test_trc_has_small_toes_for_pose2sim_though_the_detector_has_none(tmp_path, 
 
 def test_a_trc_files_own_name_is_no_formula(tmp_path):
     save(result_of([walk(2)]), tmp_path / "=1+1.trc")
-    assert (tmp_path / "=1+1.trc").read_text().splitlines()[0].split("\t")[3] == "_1_1.trc"
+    assert "=" not in (tmp_path / "=1+1.trc").read_text()
 
 
 def test_every_fifth_frame_makes_a_slower_clock_without_gaps(tmp_path):

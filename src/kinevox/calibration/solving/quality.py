@@ -16,6 +16,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibration
 from kinevox.formats.footage import listed
+from kinevox.formats.overwriting import require_replaceable
 
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
@@ -71,8 +72,9 @@ class Calibration:
         """As `Recording.offsets`."""
         return tuple(camera.offset_s for camera in self.quality.cameras)
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """As Pose2Sim's TOML, with the offsets, and with the report in its metadata."""
+        require_replaceable(Path(path), overwrite)
         notes: dict[str, object] = {"report": self.quality.describe().splitlines()}
         if self.assumed_fps:
             notes[ASSUMED_FPS_NOTE] = self.assumed_fps

@@ -14,7 +14,6 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig, Unknown
-from kinevox.formats.atomic import replacing
 from kinevox.formats.calibrations.checks import as_matrix, checked_camera, numbers
 from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
@@ -26,6 +25,7 @@ from kinevox.formats.calibrations.listing import (
 )
 from kinevox.formats.clock import LARGEST_OFFSET_S
 from kinevox.formats.names import pose2sim_order
+from kinevox.formats.signature import BLANK, signing
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 _METADATA = "metadata"
@@ -55,8 +55,8 @@ def write_calibration(
         # Anipose sorts the tables by key and skips "metadata", which may be a camera's name too.
         tables[f"cam_{number:02}"] = _table(camera) | timing
     world = {key: _WORLD[key] for key in _WORLD_KEYS if key not in rig.unknown}
-    tables[_METADATA] = {**(notes or {}), **world}
-    with replacing(Path(path)) as temporary:
+    tables[_METADATA] = {**(notes or {}), **world, "signature": BLANK}
+    with signing(Path(path)) as temporary:
         temporary.write_text(tomli_w.dumps(tables), "utf-8")
 
 

@@ -17,6 +17,7 @@ from kinevox.formats.datasets.dataset import Dataset, Joined, chosen_cameras
 from kinevox.formats.datasets.filmed import Filmed, Take
 from kinevox.formats.datasets.jpeg import decode, encode
 from kinevox.formats.datasets.videos import read_frames, require_size
+from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.footage import pair
 from kinevox.formats.npz import read_npz
 from kinevox.formats.pictures import FORMATS, LONE_FORMATS
@@ -58,12 +59,12 @@ def _view(
     import cv2
 
     small = _shrunk(camera)
-    offset_s = metadata.settings.get("time_offsets", {}).get(camera.name, 0)
+    fps, offsets = run_clock(metadata)
     jpegs = {
         frame: encode(
             np.asarray(cv2.resize(image, small.size, interpolation=cv2.INTER_AREA), np.uint8)
         )
-        for frame, image in read_frames(source, frames, metadata.fps, offset_s)
+        for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0))
     }
     return Filmed(take, small, np.array(list(jpegs), int), partial(decode, jpegs))
 

@@ -12,6 +12,7 @@ from kinevox.formats.exports.armature import Bone, fit_armature
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.rotations import smooth_euler
 from kinevox.formats.exports.table import rows_as_text, write_table
+from kinevox.formats.signature import BLANK_DIGITS
 
 _CM = 100
 _GAP_BONE_M = np.array([0, 0, -0.02])
@@ -39,7 +40,7 @@ def write_bvh(result: Result, path: Path) -> None:
         *_hierarchy(hips, {bone: order for bone, (order, _) in angles.items()}),
         "MOTION",
         f"Frames: {clock.count}",
-        f"Frame Time: {1 / clock.rate:.9f}",
+        f"Frame Time: {1 / clock.rate:.9f}{BLANK_DIGITS}",
     ]
     write_table(path, header, rows_as_text(" ".join(["%.4f"] * values.shape[1]), *values.T))
 

@@ -15,10 +15,10 @@ from c3d.c3d import Header
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import Clock, clock_of, upright_joints
 from kinevox.formats.exports.table import pieces
+from kinevox.formats.signature import BLANK, signing
 
 # Values by group and name: a text, a list of texts, or numbers in the type they are stored in.
 Parameters = dict[str, dict[str, Any]]
@@ -41,7 +41,7 @@ def write_c3d(result: Result, path: Path) -> None:
             f"{_MOST_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
         )
     clock.warn_of_cuts()
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with signing(path) as temporary, temporary.open("wb") as file:
         file.write(_preamble([f"Track{track}" for track in tracks], markers.names, clock))
         for ticks in pieces(clock.count):
             rows = slice(*np.searchsorted(clock.ticks, [ticks.start, ticks.stop]))
@@ -100,6 +100,7 @@ def _parameters(subjects: list[str], markers: list[str], clock: Clock, first: in
             "UNITS": [],
         },
         "FORCE_PLATFORM": {"USED": np.uint16(0)},
+        "MANUFACTURER": {"SOFTWARE": "kinevox", "SIGNATURE": BLANK},
         "SUBJECTS": {
             "USED": np.uint16(len(subjects)),
             "NAMES": subjects,

@@ -8,10 +8,10 @@ import pygltflib as gl
 from kinevox.core.arrays import Floats, Ints, unit
 from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.armature import Bone, fit_armature
 from kinevox.formats.exports.people import Clock, clock_of, motions
 from kinevox.formats.exports.rotations import smooth_quaternions
+from kinevox.formats.signature import BLANK, signing
 
 _TYPES = {(): gl.SCALAR, (3,): gl.VEC3, (4,): gl.VEC4, (4, 4): gl.MAT4}
 _COMPONENTS = {"float32": gl.FLOAT, "uint8": gl.UNSIGNED_BYTE}
@@ -30,7 +30,7 @@ def write_gltf(result: Result, path: Path) -> None:
     scene = _Scene(clock)
     for person in motions(result):
         scene.add_person(person.track, fit_armature(person, clock.rate), clock.ticks[person.rows])
-    with replacing(path) as temporary:
+    with signing(path) as temporary:
         temporary.write_bytes(scene.as_bytes())
 
 
@@ -38,7 +38,7 @@ class _Scene:
     def __init__(self, clock: Clock) -> None:
         self._clock, self._blob = clock, bytearray()
         self._file = gl.GLTF2(
-            asset=gl.Asset(generator="kinevox"),
+            asset=gl.Asset(generator=BLANK),
             scene=0,
             scenes=[gl.Scene()],
             animations=[gl.Animation(name="Take")],

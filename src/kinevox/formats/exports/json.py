@@ -7,8 +7,8 @@ import orjson
 
 from kinevox.core.result import Result
 from kinevox.core.skeleton import BONES, JOINT_NAMES
-from kinevox.formats.atomic import replacing
 from kinevox.formats.npz import FORMAT_VERSION, metadata_to_json
+from kinevox.formats.signature import BLANK, signing
 
 _PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
 
@@ -17,16 +17,17 @@ def write_json(result: Result, path: Path) -> None:
     """Every frame that was looked at is listed, also with nobody in it. NaN becomes null."""
     about = {
         "format_version": FORMAT_VERSION,
+        "signature": BLANK,
         "unit": "m",
         "joint_names": JOINT_NAMES,
         "bones": BONES,
-        "metadata": orjson.Fragment(metadata_to_json(result.metadata)),
+        "metadata": orjson.Fragment(metadata_to_json(result.metadata, path)),
     }
     # Plain views, since orjson knows no memory maps.
     columns = {key: np.asarray(getattr(result, key)) for key in _PERSON_KEYS}
     numbers = result.processed_frames
     starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with signing(path) as temporary, temporary.open("wb") as file:
         # A frame at a time, and each on its own line.
         file.write(_dumps(about)[:-1] + b',"frames":[')
         for index, (number, start, stop) in enumerate(zip(numbers, starts, stops, strict=True)):

@@ -11,13 +11,15 @@ import numpy as np
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
+from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.recording import Recording, open_recording
 
 
 def find_recording(result: Result, place: Path | None = None) -> Recording | None:
     """The recording where the run read it, or at the `place` that it has been moved to."""
     about = result.metadata
-    offsets = {name: late for name, late in about.settings.get("time_offsets", {}).items() if late}
+    fps, offsets = run_clock(about)
+    offsets = {name: seconds for name, seconds in offsets.items() if seconds}
     with warnings.catch_warnings(action="ignore"):  # the run has said it all
         for uncalibrated in (False, True):
             for path in [place] if place else _likely_places(result):
@@ -25,7 +27,7 @@ def find_recording(result: Result, place: Path | None = None) -> Recording | Non
                     recording = open_recording(
                         path,
                         cameras=None if uncalibrated else about.rig.names,
-                        fps=about.fps,
+                        fps=fps,
                         prefer_images=about.detector != "keypoints",
                         offsets=offsets,
                         uncalibrated=uncalibrated,
@@ -58,7 +60,8 @@ def footage(
             if shot is None or shot.number != blank.number:
                 yield blank
             else:
-                yield _with_views(shot, views) if views else shot
+                # The result may have been retimed since the run.
+                yield replace(_with_views(shot, views) if views else shot, time=blank.time)
 
 
 def _likely_places(result: Result) -> Iterator[Path]:

@@ -1,19 +1,20 @@
 """A result on its way from a file to an export: checked, with its people and rate chosen."""
 
 import math
-import warnings
+from collections.abc import Collection
 from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Result
+from kinevox.core.result import Metadata, Result
 from kinevox.formats.clock import SAME_RATE, common_rate
 from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 
 _NOT_ROWS = {"processed_frames", "metadata"}
+_RUN_FPS = "run_fps"  # among the settings of a result that has been retimed
 
 
 def require_sound(result: Result, path: Path) -> None:
@@ -40,26 +41,37 @@ def tracks_by_presence(result: Result) -> list[int]:
     return tracks[np.lexsort((-support, -frames))].tolist()
 
 
-def only_track(result: Result, track: int) -> Result:
-    """One person's rows. The frames that were looked at stay, and so does the clock."""
-    own = result.track == track
-    if not own.any():
-        tracks = listed([str(number) for number in np.unique(result.track)])
-        remedy = f"Choose among {tracks}." if tracks else "It holds nobody."
-        raise KinevoxError(f"The result has no track {track}. {remedy}")
+def only_tracks(result: Result, tracks: Collection[int]) -> Result:
+    """Those people's rows. The frames that were looked at stay, and so does the clock."""
+    present = np.unique(result.track).tolist()
+    if absent := [track for track in tracks if track not in present]:
+        remedy = f"Choose among {listed([*map(str, present)])}." if present else "It holds nobody."
+        raise KinevoxError(f"The result has no track {absent[0]}. {remedy}")
+    own = np.isin(result.track, list(tracks))
     rows = (field.name for field in fields(result) if field.name not in _NOT_ROWS)
     return replace(result, **{name: getattr(result, name)[own] for name in rows})
 
 
 def at_rate(result: Result, fps: float, path: Path) -> Result:
-    """The result from `path` with `fps` for a rate that was only assumed. A known one stays."""
+    """The result from `path`, retimed to `fps`. Its frames keep their numbers."""
     about = result.metadata
     common_rate(path, [], fps)  # refuses what is no rate
-    if about.fps_assumed:
-        about = replace(about, fps=fps, fps_assumed=False)
-        return replace(result, time=result.frame / fps, metadata=about)
-    if not math.isclose(fps, about.fps, rel_tol=SAME_RATE):
-        warnings.warn(
-            f"{path} is known to run at {about.fps:g} fps, so {fps:g} is ignored.", stacklevel=2
-        )
-    return result
+    if not about.fps_assumed and math.isclose(fps, about.fps, rel_tol=SAME_RATE):
+        return result
+    settings = about.settings | {
+        _RUN_FPS: about.settings.get(_RUN_FPS, about.fps),
+        "time_offsets": _offsets_at(about, fps),
+    }
+    about = replace(about, fps=fps, fps_assumed=False, settings=settings, fingerprint="")
+    return replace(result, time=result.frame / fps, metadata=about)
+
+
+def run_clock(about: Metadata) -> tuple[float, dict[str, float]]:
+    """The frame rate and time offsets, in seconds, at which the run numbered the frames."""
+    fps = about.settings.get(_RUN_FPS, about.fps)
+    return fps, _offsets_at(about, fps)
+
+
+def _offsets_at(about: Metadata, fps: float) -> dict[str, float]:
+    offsets = about.settings.get("time_offsets", {})
+    return {name: seconds * (about.fps / fps) for name, seconds in offsets.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.formats.atomic import replacing
+from kinevox.formats.signature import signing
 
 _PIECE_ROWS = 1000
 
@@ -25,6 +25,6 @@ def rows_as_text(template: str, *columns: np.ndarray, gap: str = "") -> Iterator
 
 def write_table(path: Path, header: Iterable[str], body: Iterable[str]) -> None:
     """The header's lines, and then text from `rows_as_text`."""
-    with replacing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
+    with signing(path) as temporary, temporary.open("w", encoding="ascii", newline="\n") as file:
         file.writelines(f"{line}\n" for line in header)
         file.writelines(body)

@@ -1,6 +1,5 @@
 """OpenSim's TRC: one person's markers, in metres with Y up."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers, with_small_toes
 from kinevox.formats.exports.people import clock_of, motions, require_modest
 from kinevox.formats.exports.table import rows_as_text, write_table
+from kinevox.formats.signature import BLANK
 
 # As Pose2Sim turns a world with Z up, so that its files and these of one take lie together.
 _AXES = [1, 2, 0]
@@ -39,8 +39,8 @@ def write_trc(result: Result, path: Path) -> None:
         "OrigNumFrames": count,
     }
     header = [
-        # These files are opened in spreadsheets, where the name must not pass for a formula.
-        ["PathFileType", 4, "(X/Y/Z)", re.sub(r"^\W|[^\w.-]", "_", path.name, flags=re.ASCII)],
+        # The format has no comments. This cell is for the file's name, which readers pass over.
+        ["PathFileType", 4, "(X/Y/Z)", BLANK],
         about,
         about.values(),
         # Pose2Sim adds its own markers' names where it finds three tabs at the end of this row.
