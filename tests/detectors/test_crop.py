@@ -3,8 +3,9 @@ import cv2
 import numpy as np
 import pytest
 
+from kinevox.core.picture import Presentation
 from kinevox.detectors.crop import Crop, upward
-from kinevox.formats.pictures.decoded import picture_of
+from kinevox.formats.pictures.decoded import Decoded
 
 
 @pytest.mark.parametrize("up", [(0, -40), (70, 30), (-300, 400)])
@@ -57,7 +58,7 @@ def test_a_cut_from_a_decoders_planes_is_that_from_its_rgb(pixels, colorspace, q
     frame = frame.reformat(format=pixels)
     frame.colorspace = colorspace
     rgb = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
-    picture = picture_of(frame, quarter_turns)
+    picture = Decoded(frame, Presentation(quarter_turns)).picture()
     assert (picture.shape, picture.dtype) == (rgb.shape, rgb.dtype)
     assert np.array_equal(np.asarray(picture), rgb)
     crop = Crop(0, np.array([120.0, 130.0]), np.array([30.0, -90.0]))  # partly outside

@@ -7,9 +7,10 @@ from studio import capture, film, ring, walk
 
 from kinevox import Frame
 from kinevox.core.colours import track_colour
+from kinevox.core.picture import Presentation
 from kinevox.display.backdrop import backdrop
 from kinevox.display.preview import pictures, write_preview
-from kinevox.formats.pictures.decoded import picture_of
+from kinevox.formats.pictures.decoded import Decoded
 
 
 def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():
@@ -37,7 +38,8 @@ def test_the_video_has_every_frame_even_of_an_empty_room(tmp_path):
 def test_a_backdrop_from_decoded_planes_matches_one_from_rgb(turns):
     y, x = np.mgrid[:120, :200]
     rgb = np.dstack([x, 2 * y, 220 - x]).astype(np.uint8)
-    planes = picture_of(av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p"), turns)
+    frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p")
+    planes = Decoded(frame, Presentation(turns)).picture()
     size = planes.shape[1] // 4, planes.shape[0] // 4
     fast, plain = (
         backdrop(Frame(0, 0, (picture,)), 0, ring(1).cameras[0], size)

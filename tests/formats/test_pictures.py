@@ -43,12 +43,8 @@ def test_pictures_are_rgb(studio):
     assert all(image.dtype == np.uint8 and is_red(image[5, 5]) for image in frame.images)
 
 
-def test_a_videos_clock_wins_unless_it_has_none(studio):
+def test_a_bare_stream_has_no_clock(studio):
     studio.calibration("a")
-    video = studio.video("a.mp4", fps=50)
-    with pytest.warns(UserWarning, match="50 fps, so 25 is ignored"):
-        assert open_recording(studio.folder, fps=25).fps == 50
-    video.unlink()
     studio.video("a.h264")
     assert open_recording(studio.folder).fps_assumed
     recording = open_recording(studio.folder, fps=90)

@@ -14,6 +14,7 @@ from kinevox.formats.calibrations import Calibration, read_calibration
 from kinevox.formats.footage import listed
 from kinevox.formats.names import MATCHES, words
 from kinevox.formats.pictures import LONE_FORMATS
+from kinevox.formats.pictures.chapters import all_chapters
 
 # The part of a file's name that tells one camera from another: `cam01`, `Camera_2`, `camB`.
 _CAMERA = re.compile(r"(?<![a-z])cam(era)?[ _-]?(\d+|[a-z](?![a-z]))", re.IGNORECASE)
@@ -31,7 +32,8 @@ def takes_among(
 
     `homes` are the folders that the outputs go to.
     """
-    unique = list({path.resolve(): path for path in paths}.values())
+    later = {file for path in paths if _is_first_chapter(path) for file in all_chapters(path)[1:]}
+    unique = list({path.resolve(): path for path in paths if path not in later}.values())
     if len(unique) < 2:
         return unique
     given = {path.resolve() for path in unique}
@@ -111,6 +113,11 @@ def _is_calibration(path: Path) -> bool:
         return not _is_footage(path) and bool(read_calibration(path))
     except KinevoxError:
         return False
+
+
+def _is_first_chapter(path: Path) -> bool:
+    """A GoPro's later chapters play as part of it."""
+    return path.is_file() and all_chapters(path)[0] == path
 
 
 def _is_footage(path: Path) -> bool:

@@ -146,7 +146,8 @@ def _about(result: StoredResult, recording: Recording, job: Job) -> Metadata:
         fps_assumed=recording.fps_assumed,
         sources={name: str(Path(path).absolute()) for name, path in recording.sources.items()},
         detector=recording.detector or result.metadata.detector,
-        settings=result.metadata.settings | {"time_offsets": footage.offsets_of(recording)},
+        settings=result.metadata.settings
+        | {"time_offsets": footage.offsets_of(recording), "video_fps": recording.video_fps},
         fingerprint=job.fingerprint,
     )
 

@@ -25,7 +25,7 @@ Skeleton = Annotated[
 Take = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
 Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
 Device = Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU. BlazePose stays on the CPU.")]
-Fps = Annotated[float | None, Option(help="The frame rate of input that has no clock.")]
+Fps = Annotated[float | None, Option(help="The rate of filming. It overrides a video's clock.")]
 People = Annotated[int | None, Option(help="Follow only this many people, the best seen.")]
 Smooth = Annotated[float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")]
 Height = Annotated[

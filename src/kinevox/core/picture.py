@@ -6,38 +6,113 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinevox.core.arrays import Floats, Image
+
+Samples: TypeAlias = NDArray[Any]  # bytes, or 16-bit words for deeper video
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """How a player shows stored pixels: stretched along their rows, mirrored, and then rotated."""
+
+    quarter_turns: int = 0  # counter-clockwise
+    mirrored: bool = False  # left to right
+    pixel_aspect: float = 1  # a stored pixel's width over its height
+
+    def rotated(self, size: tuple[int, int]) -> tuple[int, int]:
+        """A width and a height, across the rotation in either direction."""
+        return (size[1], size[0]) if self.quarter_turns % 2 else size
+
+    def size(self, stored: tuple[int, int]) -> tuple[int, int]:
+        """The displayed width and height."""
+        return self.rotated((max(round(stored[0] * self.pixel_aspect), 1), stored[1]))
+
+    def to_stored(self, stored: tuple[int, int]) -> Floats:
+        """The matrix (3, 3) from displayed homogeneous pixels to stored ones."""
+        width, height = self.rotated(self.size(stored))
+        scale = stored[0] / width * (-1 if self.mirrored else 1)
+        shift = (stored[0] - 1 - scale * (width - 1)) / 2  # the centre stays the centre
+        matrix = np.array([[scale, 0, shift], [0, 1, 0], [0, 0, 1]])
+        for _ in range(self.quarter_turns % 4):
+            matrix = matrix @ [[0, -1, width - 1], [1, 0, 0], [0, 0, 1]]
+            height, width = width, height
+        return matrix
+
+    def oriented(self, pixels: Samples) -> Samples:
+        """Mirrored and rotated, but not stretched."""
+        pixels = pixels[:, ::-1] if self.mirrored else pixels
+        return np.ascontiguousarray(np.rot90(pixels, self.quarter_turns))
+
+
+@dataclass(frozen=True, eq=False)
+class Colours:
+    """From a video's Y'CbCr levels to the RGB bytes of an ordinary display."""
+
+    to_rgb: Floats  # (3, 4) from luma, blue, red and 1, to R'G'B' from 0 to 255
+    bits: int = 8
+    tone_map: Callable[[Samples], Image] | None = None  # from that R'G'B', if it is HDR
+
+    def rgb(self, levels: Samples) -> Image:
+        """Of levels (height, width, 3)."""
+        import cv2
+
+        if self._is_plain:
+            return np.asarray(cv2.transform(levels, self.to_rgb), np.uint8)
+        signal = cv2.transform(levels.astype(np.float32), self.to_rgb).clip(0, 255)
+        return self.tone_map(signal) if self.tone_map else (signal + 0.5).astype(np.uint8)
+
+    def grey(self, luma: Samples) -> Image:
+        """A brightness in bytes."""
+        return luma if self._is_plain else self._greys.take(luma, mode="clip")
+
+    def levels_of(self, grey: int) -> Floats:
+        """The levels (3,) that `rgb` shows as that grey."""
+        if self._is_plain:
+            return np.linalg.solve(self.to_rgb[:, :3], grey - self.to_rgb[:, 3])
+        neutral = 2 ** (self.bits - 1)
+        return np.array([self._greys.searchsorted(grey), neutral, neutral], float)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.bits == 8 and not self.tone_map
+
+    @cached_property
+    def _greys(self) -> Image:
+        ramp = np.full((1, 2**self.bits, 3), 2 ** (self.bits - 1))
+        ramp[..., 0] = range(2**self.bits)
+        return self.rgb(ramp)[0, :, 1].copy()
 
 
 @dataclass(frozen=True, eq=False)
 class Planes:
     """It has an RGB array's `shape` and `dtype`. `np.asarray` or an index gives those pixels."""
 
-    luma: Image  # (height, width) as stored, before any turn
-    chroma: tuple[Image, Image]  # blue and red, each as large as `luma` or smaller
-    to_rgb: Floats  # (3, 4) from luma, blue, red and 1
-    quarter_turns: int  # counter-clockwise, from what is stored to the picture
-    stored_rgb: Callable[[], Image]
+    luma: Samples  # (height, width) as stored
+    chroma: tuple[Samples, Samples]  # blue and red, each as large as `luma` or smaller
+    colours: Colours
+    presentation: Presentation
+    whole_rgb: Callable[[], Image]  # as displayed
 
     dtype = np.dtype(np.uint8)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (*self.luma.shape[:: -1 if self.quarter_turns % 2 else 1], 3)
+        return (*self.presentation.size(self._stored_size)[::-1], 3)
 
     @cached_property
     def to_stored(self) -> Floats:
         """The matrix (3, 3) from the picture's homogeneous pixels to those of `luma`."""
-        matrix, (height, width) = np.eye(3), self.luma.shape
-        for _ in range(self.quarter_turns % 4):
-            matrix = matrix @ [[0, -1, width - 1], [1, 0, 0], [0, 0, 1]]
-            height, width = width, height
-        return matrix
+        return self.presentation.to_stored(self._stored_size)
+
+    @property
+    def _stored_size(self) -> tuple[int, int]:
+        return self.luma.shape[1], self.luma.shape[0]
 
     @cached_property
     def _rgb(self) -> Image:
-        return np.ascontiguousarray(np.rot90(self.stored_rgb(), self.quarter_turns))
+        return self.whole_rgb()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._rgb, dtype, copy=copy)

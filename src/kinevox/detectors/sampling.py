@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image
-from kinevox.core.picture import Picture, Planes
+from kinevox.core.picture import Picture, Planes, Samples
 
 # A cut whose samples would lie further apart than this is sampled on a finer grid and averaged,
 # against aliasing. At steps of about five pixels that doubled the time and gained nothing.
@@ -24,29 +24,30 @@ def in_colour(picture: Picture, to_picture: Floats, size: tuple[int, int], fill:
     to_luma = picture.to_stored @ to_picture
     x, y = np.round(np.divide(picture.luma.shape, picture.chroma[0].shape))[::-1] ** -1
     to_chroma = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]) @ to_luma
-    fills = np.linalg.solve(picture.to_rgb[:, :3], fill - picture.to_rgb[:, 3])
+    fills = picture.colours.levels_of(fill)
     parts = zip(
         (picture.luma, *picture.chroma), (to_luma, to_chroma, to_chroma), fills, strict=True
     )
     levels = cv2.merge([_sample(plane, matrix, size, level) for plane, matrix, level in parts])
-    return np.asarray(cv2.transform(levels, picture.to_rgb), np.uint8)
+    return picture.colours.rgb(levels)
 
 
 def in_grey(picture: Picture, to_picture: Floats, size: tuple[int, int]) -> Image:
     """The same part's brightness (height, width)."""
     if isinstance(picture, Planes):
-        return _sample(picture.luma, picture.to_stored @ to_picture, size, 0, _WIDEST_GREY_STEP_PX)
+        luma = _sample(picture.luma, picture.to_stored @ to_picture, size, 0, _WIDEST_GREY_STEP_PX)
+        return picture.colours.grey(luma)
     colour = _sample(picture, to_picture, size, 0, _WIDEST_GREY_STEP_PX)
     return np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _sample(
-    pixels: Image,
+    pixels: Samples,
     to_pixels: Floats,
     size: tuple[int, int],
     fill: float,
     widest_step_px: float = _WIDEST_STEP_PX,
-) -> Image:
+) -> Samples:
     step = math.hypot(*to_pixels[:2, 1])
     samples = min(max(math.ceil(step / widest_step_px), 1), _MOST_SAMPLES)
     # The samples of one output pixel are spread evenly around that pixel's own position.
@@ -59,4 +60,4 @@ def _sample(
         borderValue=(fill, fill, fill),
     )
     cut = cv2.resize(fine, size, interpolation=cv2.INTER_AREA) if samples > 1 else fine
-    return np.asarray(cut, np.uint8)
+    return np.asarray(cut)

@@ -6,7 +6,7 @@ import numpy as np
 from kinevox.core.arrays import Image
 from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
-from kinevox.core.picture import Planes
+from kinevox.core.picture import Planes, Samples
 from kinevox.display.drawing import BACKGROUND
 
 _DOT_COLOUR = (140, 140, 140)
@@ -33,16 +33,15 @@ def plain(size: tuple[int, int]) -> Image:
     return np.full((1, size[0], 3), BACKGROUND, np.uint8).repeat(size[1], 0)
 
 
-def _shrunk(image: Image, size: tuple[int, ...]) -> Image:
+def _shrunk(image: Samples, size: tuple[int, ...]) -> Samples:
     # Area averaging is fast only by whole factors, so it halves, and interpolation does the rest.
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = np.asarray(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA), np.uint8)
-    return np.asarray(cv2.resize(image, size), np.uint8)
+        image = np.asarray(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA))
+    return np.asarray(cv2.resize(image, size))
 
 
 def _shrunk_planes(planes: Planes, size: tuple[int, int]) -> Image:
     """Only the few pixels that are left are turned and made RGB."""
-    stored = size[:: -1 if planes.quarter_turns % 2 else 1]
+    stored = planes.presentation.rotated(size)
     small = [_shrunk(plane, stored) for plane in (planes.luma, *planes.chroma)]
-    turned = [np.ascontiguousarray(np.rot90(plane, planes.quarter_turns)) for plane in small]
-    return np.asarray(cv2.transform(cv2.merge(turned), planes.to_rgb), np.uint8)
+    return planes.colours.rgb(cv2.merge(list(map(planes.presentation.oriented, small))))

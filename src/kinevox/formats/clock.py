@@ -2,9 +2,7 @@
 
 import math
 import statistics
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from kinevox.core.errors import KinevoxError
@@ -19,19 +17,12 @@ LARGEST_OFFSET_S = 86_400  # a day
 Item = TypeVar("Item")
 
 
-def common_rate(path: Path, clocks: Sequence[float], given: float | None) -> float | None:
-    """The rate that most videos have (the slowest, in a tie), or else the one given."""
+def common_rate(clocks: Sequence[float], given: float | None) -> float | None:
+    """The rate given, or else the one that most videos have (the slowest, in a tie)."""
     if given is not None and not 0 < given < math.inf:
         raise KinevoxError(f"{given} is no frame rate. Give --fps a positive number.")
-    if not clocks:
-        return given
-    rate = min(statistics.multimode(clocks))
-    if given and not math.isclose(given, rate, rel_tol=SAME_RATE):
-        warnings.warn(
-            f"The videos in {path} say that they run at {rate:g} fps, so {given:g} is ignored.",
-            stacklevel=2,
-        )
-    return rate
+    meant = [rate for rate in clocks if not given or math.isclose(given, rate, rel_tol=SAME_RATE)]
+    return min(statistics.multimode(meant), default=given)
 
 
 def checked_offset(seconds: float, camera: str) -> float:

@@ -88,7 +88,7 @@ def find_contents(
         check_leftovers(names, picture_files, filmed)
         if cause := unread([name for name in names if name not in used], strange):
             warnings.warn(f"{cause} That camera is left out.", stacklevel=2)
-    videos = tuple(item.path for item in filmed.values() if item.path.is_file())
+    videos = tuple(file for item in filmed.values() for file in pictures.video.files_of(item.path))
     everything = Contents(calibration, names, detected, filmed, videos, resolve)
     return _in_use(path, everything, used, prefer_images)
 

@@ -19,6 +19,7 @@ from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.lenses import with_lenses
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
+from kinevox.formats.pictures.capture_rate import filmed_at
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import open_pictures, read_together
 from kinevox.formats.rigging import fitted_rig, time_offsets
@@ -71,10 +72,14 @@ class Recording:
     @property
     def files(self) -> list[Path]:
         """The files and folders that its frames come from."""
-        filmed = [source for source in self.pictures if source]
-        clocks = [source.table for source in filmed if hasattr(source, "table")]
-        paths = *map(Path, self.sources.values()), *(source.path for source in filmed), *clocks
-        return list(dict.fromkeys(paths))
+        filmed = [path for source in self.pictures if source for path in source.files]
+        return list(dict.fromkeys([*map(Path, self.sources.values()), *filmed]))
+
+    @property
+    def video_fps(self) -> dict[str, float]:
+        """The rate at which each camera's video is taken to have been filmed."""
+        filmed = zip(self.rig.names, self.pictures, strict=True)
+        return {name: source.fps for name, source in filmed if source and source.fps}
 
     def count(self, start: int | None = None, stop: int | None = None) -> int | None:
         """How many frames `frames` should give, if that is known without decoding."""
@@ -151,8 +156,9 @@ def open_recording(
 ) -> Recording:
     """The recording in a folder, or one video, one photo or one file of saved sightings.
 
-    `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is for
-    input with no clock. Keypoint files win over pictures unless `prefer_images` is set, and
+    `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is the
+    rate of filming, and overrides a video's clock.
+    Keypoint files win over pictures unless `prefer_images` is set, and
     `skeleton` names the order of their points. `take` picks among several in one folder. `offsets`
     replace the calibration's, by camera name.
 
@@ -169,9 +175,9 @@ def open_recording(
     contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)
     if lenses:
         contents = with_lenses(contents, lenses)
-    filmed = open_pictures(contents.pictures, needed=not contents.keypoints)
+    filmed = filmed_at(open_pictures(contents.pictures, needed=not contents.keypoints), fps)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
-    known_fps = common_rate(path, [source.fps for source in filmed.values() if source.fps], fps)
+    known_fps = common_rate([source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
     starts = time_offsets(contents, offsets or {}, rate)
     detected = [

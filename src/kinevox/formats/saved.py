@@ -88,7 +88,7 @@ def open_saved(
         contents = replace(contents, calibration=None)
     if lenses:
         contents = with_lenses(contents, lenses)
-    rate = common_rate(path, [] if about.fps_assumed else [about.fps], fps) or about.fps
+    rate = common_rate([] if about.fps_assumed else [about.fps], fps) or about.fps
     starts = time_offsets(contents, offsets, rate)
     shifts = [
         round(starts[name] * rate) - round(header.time_offsets[view] * about.fps)
@@ -97,8 +97,11 @@ def open_saved(
     numbers = np.unique(np.concatenate([file.numbers + shift for shift in set(shifts)]))
     stand_in = Rig((), unknown=UNKNOWN_TOGETHER if len(views) > 1 else UNKNOWN_ALONE)
     rig = contents.calibration.rig if contents.calibration else stand_in
-    fitted = tuple(_camera(file, view, name, contents.calibration) for name, view in views.items())
-    filmed = tuple(_pictures(file, view) for view in views.values())
+    filmed = tuple(_pictures(file, view, rate) for view in views.values())
+    fitted = tuple(
+        _camera(file, view, name, contents.calibration, source)
+        for (name, view), source in zip(views.items(), filmed, strict=True)
+    )
     return _Saved(
         rig=replace(rig, cameras=fitted),
         fps=rate,
@@ -117,9 +120,9 @@ def open_saved(
 
 def _own_calibration(file: SightingsFile) -> Calibration:
     about = file.header.metadata
-    assumed = about.fps if about.fps_assumed else None
+    # The offsets stay the same number of frames under another `--fps`.
     entries = {
-        camera.name: Entry(camera, offset_s=offset, assumed_fps=assumed)
+        camera.name: Entry(camera, offset_s=offset, assumed_fps=about.fps)
         for camera, offset in zip(about.rig.cameras, file.header.time_offsets, strict=True)
     }
     return Calibration(file.path, about.rig, entries)
@@ -152,7 +155,13 @@ def _contents(
     return Contents(calibration, tuple(views), in_use, {}, (), resolve), views
 
 
-def _camera(file: SightingsFile, view: int, name: str, calibration: Calibration | None) -> Camera:
+def _camera(
+    file: SightingsFile,
+    view: int,
+    name: str,
+    calibration: Calibration | None,
+    source: PictureSource | None,
+) -> Camera:
     """Fitted to the pictures in which the sightings were found."""
     header = file.header
     size = header.metadata.rig.cameras[view].size
@@ -160,19 +169,27 @@ def _camera(file: SightingsFile, view: int, name: str, calibration: Calibration 
     if header.metadata.detector == KEYPOINTS and not entry.turns:  # then that size may be a guess
         return entry.camera if entry.sized else replace(entry.camera, size=size)
     filmed: Any = SimpleNamespace(
-        path=file.path, size=size, quarter_turns=header.quarter_turns[view]
+        path=file.path,
+        size=size,
+        stored_size=source.stored_size if source else size,
+        quarter_turns=header.quarter_turns[view],
     )
     return fit_to_footage(entry, filmed, None)[0]
 
 
-def _pictures(file: SightingsFile, view: int) -> PictureSource | None:
+def _pictures(file: SightingsFile, view: int, fps: float) -> PictureSource | None:
     """For previews and for their sound, if they are still where they were."""
     about = file.header.metadata
     camera = about.rig.cameras[view]
     path = Path(about.sources[camera.name])
     with suppress(KinevoxError):
-        found = recognise([path] if path.exists() else [], (*pictures.FORMATS, pictures.PHOTO))
+        found = recognise(
+            [path] if path.exists() else [], (*pictures.FORMATS, *pictures.LONE_FORMATS)
+        )
         for source in open_pictures({item.name: item for item in found}, needed=True).values():
             if source.size == camera.size:
-                return source
+                # The clock that the sightings were found on, which `--fps` may have set.
+                rates = about.settings.get("video_fps", {})
+                then = rates.get(camera.name, source.fps) / source.fps if source.fps else 1
+                return source.sped_up(then * fps / about.fps)
     return None

@@ -9,6 +9,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.anamorphic import as_displayed, as_stored
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.shapes import stand_upright
 from kinevox.formats.keypoints.view import KeypointView
@@ -27,6 +28,8 @@ def fit_to_footage(
     entry: Entry, pictures: PictureSource | None, keypoints: KeypointView | None
 ) -> tuple[Camera, KeypointView | None]:
     """The camera as it filmed this footage, and the keypoints in its pixels."""
+    if pictures and pictures.stored_size != pictures.size:
+        return as_displayed(*fit_to_footage(*as_stored(entry, pictures), keypoints), pictures.size)
     upright = bool(keypoints and stand_upright(keypoints.sample))
     turns = _turns(entry, pictures, upright)
     camera = entry.camera.turned(turns)

@@ -6,18 +6,16 @@ from collections.abc import Callable, Generator, Mapping
 from statistics import multimode
 from threading import Condition
 
-from av import VideoFrame
-
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.formats.calibrations import Calibration
 from kinevox.formats.clock import ASSUMED_FPS
-from kinevox.formats.pictures.decoded import picture_of
+from kinevox.formats.pictures.decoded import Decoded
 from kinevox.live.connecting import Mode
 from kinevox.live.feed import Feed
 from kinevox.live.sources import Source
 from kinevox.live.supply import Arrival, fitted_rig, stream_pictures
-from kinevox.live.timing import Pairing, Reel, Shot
+from kinevox.live.timing import Pairing, Reel
 
 _FIRST_PICTURE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
 _OUTAGE_S = 2.0  # a shorter one is not worth a message
@@ -49,7 +47,7 @@ class Cameras:
         try:
             self._await_pictures()
             pictures = {
-                name: stream_pictures(feed.source.label, _size(feed.reel.shots[-1]))
+                name: stream_pictures(feed.source.label, feed.reel.shots[-1].picture)
                 for name, feed in self._feeds.items()
             }
             self.rig = fitted_rig(calibration, pictures)
@@ -67,7 +65,7 @@ class Cameras:
             now = time.monotonic()
             number, shots = paired or (pairing.blank(now - _BLANK_S), [None] * len(self.rig))
             self._report(now, number / self.fps)
-            images = tuple(picture_of(shot.picture) if shot else None for shot in shots)
+            images = tuple(shot.picture.picture() if shot else None for shot in shots)
             arrived = min((shot.arrived for shot in shots if shot), default=now)
             yield Arrival(Frame(number, number / self.fps, images), arrived)
 
@@ -92,18 +90,22 @@ class Cameras:
                     f"{feed.failure or 'no picture came'}. {_REMEDIES[feed.source.kind]}"
                 )
 
-    def _reels(self) -> list[Reel[VideoFrame]]:
+    def _reels(self) -> list[Reel[Decoded]]:
         """A camera that has come back at another size has nothing to give."""
         return [
-            feed.reel if all(_size(shot) == camera.size for shot in feed.reel.shots) else Reel()
+            feed.reel
+            if all(shot.picture.size == camera.size for shot in feed.reel.shots)
+            else Reel()
             for feed, camera in zip(self._feeds.values(), self.rig.cameras, strict=True)
         ]
 
     def _report(self, now: float, elapsed: float) -> None:
         for (name, feed), camera in zip(self._feeds.items(), self.rig.cameras, strict=True):
             newest, cause = feed.reel.shots[-1], None
-            if _size(newest) != camera.size:
-                cause = "it has changed from {}x{} to {}x{}".format(*camera.size, *_size(newest))
+            if newest.picture.size != camera.size:
+                cause = "it has changed from {}x{} to {}x{}".format(
+                    *camera.size, *newest.picture.size
+                )
             elif now - newest.arrived > _OUTAGE_S:
                 cause = feed.failure or "it has stalled"
             if cause and name not in self._out:
@@ -114,7 +116,3 @@ class Cameras:
             elif not cause and name in self._out:
                 self._out.remove(name)
                 self._say(f"Camera {name} is back at {elapsed:.0f} s.", False)
-
-
-def _size(shot: Shot[VideoFrame]) -> tuple[int, int]:
-    return shot.picture.width, shot.picture.height

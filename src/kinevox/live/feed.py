@@ -10,6 +10,8 @@ from threading import Condition, Event, Thread
 import av
 from av.container import InputContainer
 
+from kinevox.core.picture import Presentation
+from kinevox.formats.pictures.decoded import Decoded, pixel_aspect, presentation_of
 from kinevox.live.backlog import Backlog
 from kinevox.live.connecting import Mode, connect
 from kinevox.live.sources import Source
@@ -23,11 +25,13 @@ _RATES = (1, 250)
 _COUNTED_S, _COUNTED_PACKETS = 1.0, 256
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Connection:
     decoder: av.VideoCodecContext
     clock: CameraClock
     stamped: bool  # FFmpeg makes up times for a bare stream of pictures
+    pixel_aspect: float
+    presentation: Presentation | None = None  # known from its first picture on
 
 
 class Feed:
@@ -36,7 +40,7 @@ class Feed:
     def __init__(self, source: Source, mode: Mode, changed: Condition) -> None:
         """`changed` is notified of every picture and failure."""
         self.source = source
-        self.reel: Reel[av.VideoFrame] = Reel()
+        self.reel: Reel[Decoded] = Reel()
         self.fps: float | None = None
         self.failure: str | None = None  # why the last connection ended, until the next picture
         self._mode, self._changed, self._closed = mode, changed, Event()
@@ -74,7 +78,7 @@ class Feed:
             return "it sends no video"
         stream = container.streams.video[0]
         stamped = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
-        connection = _Connection(stream.codec_context, CameraClock(), stamped)
+        connection = _Connection(stream.codec_context, CameraClock(), stamped, pixel_aspect(stream))
         if stamped and _RATES[0] <= (stream.guessed_rate or 0) <= _RATES[1]:
             self.fps = float(stream.guessed_rate or 0)
         arrivals: deque[float] = deque(maxlen=_COUNTED_PACKETS)
@@ -104,9 +108,12 @@ class Feed:
             with suppress(av.FFmpegError):  # a damaged packet costs only its own picture
                 for picture in connection.decoder.decode(packet):
                     stamp = picture.time if connection.stamped else None
-                    self._keep(Shot(connection.clock.time(stamp, arrived), arrived, picture))
+                    if connection.presentation is None:
+                        connection.presentation = presentation_of(picture, connection.pixel_aspect)
+                    decoded = Decoded(picture, connection.presentation)
+                    self._keep(Shot(connection.clock.time(stamp, arrived), arrived, decoded))
 
-    def _keep(self, shot: Shot[av.VideoFrame]) -> None:
+    def _keep(self, shot: Shot[Decoded]) -> None:
         with self._changed:
             self.reel = replace(self.reel, shots=(*self.reel.shots, shot)[-_KEPT_PICTURES:])
             self.failure = None

@@ -9,6 +9,7 @@ from kinevox.core.frame import Frame
 from kinevox.formats.calibrations import Calibration
 from kinevox.formats.clock import ASSUMED_FPS, common_rate
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
+from kinevox.formats.pictures.capture_rate import filmed_at
 from kinevox.formats.pictures.together import read_together
 from kinevox.formats.pictures.video import Video
 from kinevox.live.sources import Source
@@ -24,10 +25,10 @@ class Playback:
     def __init__(
         self, sources: Mapping[str, Source], calibration: Calibration | None, fps: float | None
     ) -> None:
-        videos = {name: Video(Path(source.address)) for name, source in sources.items()}
+        videos = filmed_at({name: Video(Path(each.address)) for name, each in sources.items()}, fps)
         self._videos = list(videos.values())
         rates = [video.fps for video in self._videos if video.fps]
-        self.fps = common_rate(self._videos[0].path.parent, rates, fps) or ASSUMED_FPS
+        self.fps = common_rate(rates, fps) or ASSUMED_FPS
         self.rig = fitted_rig(calibration, videos)
         self._offsets = [calibration.entries[n].offset_s if calibration else 0 for n in videos]
 

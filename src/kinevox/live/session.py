@@ -59,7 +59,7 @@ class Live:
     ) -> None:
         if seconds is not None and not seconds > 0:
             raise KinevoxError(f"Cannot run for {seconds} s. Give --seconds a positive number.")
-        self._seconds, self._fps = seconds or math.inf, common_rate(Path(), [], fps)
+        self._seconds, self._fps = seconds or math.inf, common_rate([], fps)
         self._calibration = read_calibration(Path(calibration)) if calibration else None
         typed = [sources] if isinstance(sources, str | int | Path) else sources
         self._sources = assign(list(map(str, typed)), self._calibration, cameras)

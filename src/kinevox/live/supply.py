@@ -9,6 +9,7 @@ from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.formats.assumed import UNKNOWN_ALONE, assumed_entry
 from kinevox.formats.calibrations import Calibration
+from kinevox.formats.pictures.decoded import Decoded
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.sizes import fit_to_footage
 
@@ -42,6 +43,8 @@ def fitted_rig(calibration: Calibration | None, pictures: Mapping[str, PictureSo
     return replace(calibration.rig, cameras=tuple(fitted))
 
 
-def stream_pictures(label: str, size: tuple[int, int]) -> PictureSource:
+def stream_pictures(label: str, first: Decoded) -> PictureSource:
     """As much of a picture source as `fitted_rig` reads."""
-    return cast(PictureSource, SimpleNamespace(path=label, size=size, quarter_turns=0))
+    sizes = {"size": first.size, "stored_size": first.stored_size}
+    turns = first.presentation.quarter_turns
+    return cast(PictureSource, SimpleNamespace(path=label, quarter_turns=turns, **sizes))

@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from kinevox.core.arrays import Floats
 from kinevox.formats.recording import Recording
-from kinevox.formats.sound import RATE_HZ, Sound, read_sound
+from kinevox.formats.sound import RATE_HZ, Sound
 
 # Cameras' clocks drift by a few milliseconds in this long, and longer would only blur the peak.
 _LISTEN_S = 180
@@ -26,8 +26,7 @@ _CLEAR = 2.5
 
 def heard_offsets(recording: Recording) -> Floats:
     """(V,) seconds that bring the views' times together. NaN where the sound cannot tell."""
-    files = [source.path if source else None for source in recording.pictures]
-    sounds = [read_sound(path, _LISTEN_S) if path and path.is_file() else None for path in files]
+    sounds = [source.sound(_LISTEN_S) if source else None for source in recording.pictures]
     return align(sounds) - recording.offsets
 
 

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def find_recording(result: Result, place: Path | None = None) -> Recording | Non
         for uncalibrated in (False, True):
             for path in [place] if place else _likely_places(result):
                 with suppress(KinevoxError):
-                    recording = open_recording(
+                    recording = _reopened(
+                        result,
                         path,
                         cameras=None if uncalibrated else about.rig.names,
                         fps=fps,
@@ -68,6 +70,16 @@ def _likely_places(result: Result) -> Iterator[Path]:
     for source in list(result.metadata.sources.values())[:1]:
         if (path := Path(source).absolute()).exists():
             yield from (*path.parents[:3], path)
+
+
+def _reopened(result: Result, path: Path, fps: float, **options: Any) -> Recording:
+    """The videos keep their own clocks, which may differ, unless the run overrode them."""
+    recording = open_recording(path, **options)
+    rates = result.metadata.settings.get("video_fps", {})
+    same = all(rates.get(name, own) == own for name, own in recording.video_fps.items())
+    if same and recording.fps == fps:
+        return recording
+    return open_recording(path, fps=fps, **options)
 
 
 def _views(result: Result, recording: Recording) -> list[int]:

@@ -55,7 +55,7 @@ def only_tracks(result: Result, tracks: Collection[int]) -> Result:
 def at_rate(result: Result, fps: float, path: Path) -> Result:
     """The result from `path`, retimed to `fps`. Its frames keep their numbers."""
     about = result.metadata
-    common_rate(path, [], fps)  # refuses what is no rate
+    common_rate([], fps)  # refuses what is no rate
     if not about.fps_assumed and math.isclose(fps, about.fps, rel_tol=SAME_RATE):
         return result
     settings = about.settings | {

@@ -8,9 +8,10 @@ from kinevox.formats.pictures import images, video
 # Where a camera has several, the earlier format wins.
 FORMATS = (
     video.FORMAT,
+    video.GOPRO_FOLDER,
     images.FORMAT,
 )
 # A camera is a single photo only where nothing else is found.
 PHOTO = images.PHOTO
 # What can be a recording by itself.
-LONE_FORMATS = (video.FORMAT, PHOTO)
+LONE_FORMATS = (video.LONE, PHOTO)

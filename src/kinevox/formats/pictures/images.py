@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -24,11 +25,12 @@ class Images:
 
     fps: float | None = None
     quarter_turns = 0
+    files: tuple[Path, ...]
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.files = path, (path,)
         self._files = numbered(path, files_in(path, SUFFIXES)) if path.is_dir() else {0: path}
-        self.size = size_of(read_image(next(iter(self._files.values()))))
+        self.size = self.stored_size = size_of(read_image(next(iter(self._files.values()))))
 
     def times(self) -> Floats:
         return np.zeros(0)
@@ -42,6 +44,12 @@ class Images:
         for number, own in shifted(self._files, offset_s * fps).items():
             if number in frames:
                 yield number, read_image(self._files[own])
+
+    def sound(self, most_s: float) -> None:
+        return None
+
+    def sped_up(self, factor: float) -> Self:
+        return self
 
 
 def read_image(path: Path) -> Image:

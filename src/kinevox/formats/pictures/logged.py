@@ -16,6 +16,7 @@ from kinevox.formats.clock import resample
 from kinevox.formats.names import last_number
 from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.reading import read_head, read_table, reading
+from kinevox.formats.sound import Sound
 
 _TABLES = ("timestamps.csv", "frame_time_history.csv")
 _TIME = "frame_time"
@@ -25,10 +26,10 @@ _LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
 
 class _Logged:
     def __init__(self, video: PictureSource, table: Path, times: Floats, fps: float) -> None:
-        self.table = table
+        self.files, self.stored_size = (*video.files, table), video.stored_size
         self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
         self.fps: float | None = fps
-        self._video, self._times = video, times
+        self._video, self._table, self._times, self._rate = video, table, times, fps
 
     def times(self) -> Floats:
         return self._times
@@ -48,6 +49,13 @@ class _Logged:
             for own, image in pictures:
                 for number in wanted.get(own, ()):
                     yield number, image
+
+    def sound(self, most_s: float) -> Sound | None:
+        return self._video.sound(most_s)
+
+    def sped_up(self, factor: float) -> PictureSource:
+        video = self._video.sped_up(factor)
+        return _Logged(video, self._table, self._times / factor, self._rate * factor)
 
     def _own_numbers(self, fps: float, offset_s: float) -> dict[int, int]:
         moments = ((self._times + offset_s) * fps).tolist()

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kinevox.core.arrays import Floats
 from kinevox.core.picture import Picture
+from kinevox.formats.sound import Sound
 
 
 class PictureSource(Protocol):
@@ -16,8 +17,10 @@ class PictureSource(Protocol):
     """
 
     path: Path
-    size: tuple[int, int]  # width and height of the first picture, turned as its tags say
-    fps: float | None  # its own rate; None if it has no clock
+    files: tuple[Path, ...]  # every file or folder that it reads
+    size: tuple[int, int]  # width and height of the first picture, as a player shows it
+    stored_size: tuple[int, int]  # the same, before pixels that are not square are stretched
+    fps: float | None  # the rate at which it was filmed; None if it has no clock
     quarter_turns: int  # counter-clockwise, by which a rotation tag turns what is stored
 
     def times(self) -> Floats:
@@ -30,6 +33,12 @@ class PictureSource(Protocol):
         self, frames: range, fps: float, offset_s: float = 0
     ) -> Generator[tuple[int, Picture], None, None]:
         """The pictures that it has among `frames`, in order, each with its number."""
+
+    def sound(self, most_s: float) -> Sound | None:
+        """The start of its sound, if it has any."""
+
+    def sped_up(self, factor: float) -> "PictureSource":
+        """The same pictures, taken to have been filmed at `factor` times its rate."""
 
 
 def size_of(image: Picture) -> tuple[int, int]:

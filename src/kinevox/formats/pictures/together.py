@@ -14,7 +14,7 @@ from kinevox.core.threads import CORES, ahead, spread
 from kinevox.formats.footage import Footage
 from kinevox.formats.pictures.logged import with_logged_times
 from kinevox.formats.pictures.source import PictureSource, size_of
-from kinevox.formats.pictures.video import LostIndex
+from kinevox.formats.pictures.video_file import LostIndex
 
 _PICTURES_AHEAD = 4  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
 # Decoders take turns. All at once, they would hold up the networks and then leave a core idle.

@@ -1,10 +1,11 @@
-"""A video file, decoded as it is read."""
+"""One camera's video: a file, or a GoPro's chapters, on the clock by which it was filmed."""
 
 import warnings
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from copy import copy
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 
@@ -12,186 +13,113 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.picture import Picture
 from kinevox.formats.clock import first_frame, resample
-from kinevox.formats.footage import FootageFormat
-from kinevox.formats.pictures.container import open_container
-from kinevox.formats.pictures.decoded import picture_of
+from kinevox.formats.footage import FootageFormat, files_in
+from kinevox.formats.pictures.capture_rate import tagged_slowdown
+from kinevox.formats.pictures.chapters import all_chapters, chapters, is_gopro, is_later_chapter
+from kinevox.formats.pictures.decoded import Decoded
 from kinevox.formats.pictures.source import PictureSource
-from kinevox.formats.reading import reading
-
-if TYPE_CHECKING:
-    from av import Packet, VideoFrame, VideoStream
-    from av.container import InputContainer
+from kinevox.formats.pictures.video_file import VideoFile
+from kinevox.formats.sound import Sound, joined, read_sound
 
 SUFFIXES = {
     *(".avi", ".h264", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov"),
     *(".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ts", ".webm", ".wmv"),
 }
-# A video that dropped pictures averages less than its nominal rate, but not by this share.
-_NOMINAL_RATE_TOLERANCE = 0.25
-_MOST_FRAMES = 20_000_000  # a day at 200 fps
-_HEADER_BYTES = 4096  # by which an MP4 has begun either its index or its pictures
-_SHORTFALL_FRAMES = 2  # by which a whole video may end before its header says
-
-
-class LostIndex(KinevoxError):
-    """A video was cut short, and its pictures cannot be found."""
 
 
 class Video:
     """Time runs from the first picture. Frame n is the picture nearest to n / fps."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        with self._open() as (container, stream):
-            first = next(container.decode(stream), None)
-            if first is None:
-                raise self._unreadable("it holds no pictures")
-            origin_s = _timestamp(container, first)
-            self.fps = None if origin_s is None else _rate(stream)
-            self._origin_s = origin_s or 0.0
-            self._duration_s = _duration(container, stream) if self.fps else None
-            self.quarter_turns = round(first.rotation / 90)
-        if (self._duration_s or 0) * (self.fps or 0) > _MOST_FRAMES:
-            raise KinevoxError(
-                f"{path} says that it is longer than the limit of {_MOST_FRAMES:,} frames. "
-                "Split it into parts."
-            )
-        upright = self.quarter_turns % 2 == 0
-        self.size = (first.width, first.height) if upright else (first.height, first.width)
+        self.path, self.files = path, tuple(chapters(path))
+        first = VideoFile(path)
+        self.size, self.stored_size = first.size, first.stored_size
+        self.quarter_turns = first.presentation.quarter_turns
+        self._slowdown = tagged_slowdown(first)
+        self.fps = first.fps and first.fps * self._slowdown
+        self._parts = [(0.0, first)]  # each file, and when it starts as they play
+        for file in self.files[1:]:
+            start_s, last = self._parts[-1]
+            try:
+                self._parts.append((start_s + _length_s(last), VideoFile(file)))
+            except KinevoxError as error:  # as when the battery ran out
+                warnings.warn(f"{error} The video ends before that chapter.", stacklevel=2)
+                break
+
+    def sped_up(self, factor: float) -> Self:
+        video = copy(self)
+        video._slowdown, video.fps = self._slowdown * factor, self.fps and self.fps * factor
+        return video
 
     def times(self) -> Floats:
-        import av
-
-        stamps = []
-        # A video that breaks off is reported when its pictures are read.
-        with self._open() as (container, stream), suppress(av.FFmpegError):
-            for packet in container.demux(stream):
-                if packet.size and not packet.is_discard:
-                    stamps.append(_timestamp(container, packet))
-        times = np.sort([stamp for stamp in stamps if stamp is not None])
-        return times - times[:1] if len(times) == len(stamps) else np.zeros(0)
+        played = np.concatenate([start_s + file.times() for start_s, file in self._parts])
+        return np.asarray(played / self._slowdown)
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
-        if not self._duration_s:
+        start_s, last = self._parts[-1]
+        if not last.duration_s:
             return None
-        return range(first_frame(offset_s * fps), round((offset_s + self._duration_s) * fps))
+        end_s = offset_s + (start_s + last.duration_s) / self._slowdown
+        return range(first_frame(offset_s * fps), round(end_s * fps))
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
     ) -> Generator[tuple[int, Picture], None, None]:
-        start_s = max((frames.start - 1) / fps - offset_s, 0)
-        with closing(self._decode_from(start_s, fps)) as timed:
-            moments = (((time + offset_s) * fps, picture) for time, picture in timed)
-            for number, picture in resample(moments):
+        start_s = max((frames.start - 1) / fps - offset_s, 0) * self._slowdown
+        with closing(self._played_from(start_s, fps)) as timed:
+            moments = (((time / self._slowdown + offset_s) * fps, each) for time, each in timed)
+            for number, decoded in resample(moments):
                 if number in frames:
-                    yield number, picture_of(picture, self.quarter_turns)
+                    yield number, decoded.picture()
                 if number + 1 >= frames.stop:
                     return
 
-    def _decode_from(
-        self, start_s: float, fps: float
-    ) -> Generator[tuple[float, "VideoFrame"], None, None]:
-        """Pictures and their times, from `start_s` or earlier."""
-        if self.fps and start_s:
-            with closing(self._decode(start_s, fps)) as timed:
-                first = next(timed, None)
-                if first and first[0] <= start_s:
-                    yield first
-                    yield from timed
-                    return
-        # In a container without an index, a seek can land too late.
-        yield from self._decode(0, fps)
+    def sound(self, most_s: float) -> Sound | None:
+        tracks = []
+        for played_s, file in self._parts:
+            start_s = played_s / self._slowdown
+            if start_s < most_s and (
+                own := read_sound(file.path, most_s - start_s, self._slowdown)
+            ):
+                tracks.append(Sound(own.samples, start_s + own.start_s))
+        return joined(tracks) if tracks else None
 
-    def _decode(
-        self, seek_s: float, fps: float
-    ) -> Generator[tuple[float, "VideoFrame"], None, None]:
-        import av
-
-        time, period = None, 1 / (self.fps or fps)
-        with self._open() as (container, stream):
-            try:
-                if seek_s and stream.time_base:
-                    container.seek(int((self._origin_s + seek_s) / stream.time_base), stream=stream)
-                for picture in container.decode(stream):
-                    stamp = _timestamp(container, picture)
-                    if self.fps and stamp is not None:
-                        time = stamp - self._origin_s
-                    elif time is None and seek_s:
-                        return  # nothing says where the seek landed
-                    else:
-                        time = 0 if time is None else time + period
-                    yield time, picture
-                whole = (time or 0) + (1 + _SHORTFALL_FRAMES) * period >= (self._duration_s or 0)
-            except av.FFmpegError:
-                whole = False
-        if time is not None and not whole:
-            warnings.warn(
-                f"{self.path} breaks off after {time:.2f} s and is used up to there. "
-                "Copy it from the camera again to get the rest.",
-                stacklevel=2,
-            )
-
-    @contextmanager
-    def _open(self) -> Iterator[tuple["InputContainer", "VideoStream"]]:
-        import av
-
-        container = None
-        try:
-            # FFmpeg would take a relative name with a colon, such as a time of day, for a URL.
-            with open_container(str(self.path.absolute())) as container:
-                if not container.streams.video:
-                    raise self._unreadable("it holds no pictures")
-                yield container, container.streams.video[0]
-        except av.FFmpegError as error:
-            if container is None and _lost_its_index(self.path):
-                raise LostIndex(
-                    f"{self.path} breaks off before its index, which an MP4 keeps at its end, so "
-                    "none of it can be read. Copy it from the camera again."
-                ) from error
-            raise self._unreadable(str(error.strerror)) from error
-
-    def _unreadable(self, cause: str) -> KinevoxError:
-        return KinevoxError(
-            f"{self.path} is not a readable video: {cause}. "
-            "Copy it from the camera again, or convert it to H.264 in MP4."
-        )
+    def _played_from(
+        self, from_s: float, fps: float
+    ) -> Generator[tuple[float, Decoded], None, None]:
+        first = sum(start_s <= from_s for start_s, _ in self._parts) - 1
+        for start_s, file in self._parts[first:]:
+            with closing(file.decode_from(max(from_s - start_s, 0), fps)) as timed:
+                for time, frame in timed:
+                    yield start_s + time, Decoded(frame, file.presentation)
 
 
-def _lost_its_index(path: Path) -> bool:
-    with reading(path, "a video"), path.open("rb") as file:
-        head = file.read(_HEADER_BYTES)
-    return head[4:8] == b"ftyp" and b"mdat" in head and b"moov" not in head
+def files_of(path: Path) -> list[Path]:
+    """A camera's file with its other chapters, or the videos in its folder."""
+    return files_in(path, SUFFIXES) if path.is_dir() else all_chapters(path)
 
 
-def _timestamp(container: "InputContainer", picture: "VideoFrame | Packet") -> float | None:
-    import av
-
-    # FFmpeg makes up 25 fps for a bare stream of pictures.
-    if av.format.Flags.no_timestamps in av.format.Flags(container.format.flags):
-        return None
-    # AVI stores only the order of decoding, and FFmpeg's guesses at the rest come out shuffled.
-    ticks = picture.dts if container.format.name == "avi" else picture.pts
-    return None if ticks is None or not picture.time_base else float(ticks * picture.time_base)
+def _length_s(file: VideoFile) -> float:
+    if not file.duration_s:
+        raise KinevoxError(f"{file.path} does not say when its next chapter starts.")
+    return file.duration_s
 
 
-def _rate(stream: "VideoStream") -> float | None:
-    nominal, average = stream.guessed_rate, stream.average_rate
-    if nominal and average and abs(average / nominal - 1) > _NOMINAL_RATE_TOLERANCE:
-        return float(average)
-    return float(nominal or average or 0) or None
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
-def _duration(container: "InputContainer", stream: "VideoStream") -> float | None:
-    import av
-
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    # Sound may run on after the pictures.
-    if container.duration and len(container.streams) == 1:
-        return container.duration / av.time_base
-    return None
+def _first_chapter(folder: Path) -> Path | None:
+    """If the folder's videos are one GoPro recording."""
+    firsts = [path for path in files_in(folder, SUFFIXES) if not is_later_chapter(path)]
+    return firsts[0] if len(firsts) == 1 and is_gopro(firsts[0]) else None
 
 
 FORMAT: FootageFormat[PictureSource] = FootageFormat(
-    lambda path: path.suffix.lower() in SUFFIXES and not path.is_dir(), Video
+    lambda path: _is_video(path) and not is_later_chapter(path), Video
+)
+# A file that the user names is a video even if it is a later chapter.
+LONE: FootageFormat[PictureSource] = FootageFormat(_is_video, Video)
+GOPRO_FOLDER: FootageFormat[PictureSource] = FootageFormat(
+    lambda path: _first_chapter(path) is not None, lambda path: Video(_first_chapter(path) or path)
 )
