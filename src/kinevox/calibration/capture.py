@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from kinevox.calibration import footage
-from kinevox.calibration.faults import ALWAYS, Fault
+from kinevox.calibration.faults import ALWAYS, Fault, other_resolution
 from kinevox.calibration.nobody import why_nobody
 from kinevox.calibration.notes import Notes
 from kinevox.calibration.passes import Job, look_ahead, loop
+from kinevox.calibration.resolution import keypoint_scales
 from kinevox.calibration.survey import Survey, survey_behind
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata, Result
@@ -104,6 +105,12 @@ def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Cap
             "keypoint files. Name no detector, or add each camera's video."
         )
     notes = Notes(job.say, can_reopen=bool(opener))
+    scales = job.work.once(
+        "scales", lambda: keypoint_scales(recording, job.span, job.networks.depth)
+    )
+    if scales:
+        notes.add(other_resolution(scales), warning=True)
+        recording = recording.rescaled(scales)
     trial = _try(recording, job, notes, "first")
     found = trial.behind
     if opener and trial.strays:
@@ -141,13 +148,15 @@ def _try(recording: Recording, job: Job, notes: Notes, name: str) -> _Trial:
 
 
 def _about(result: StoredResult, recording: Recording, job: Job) -> Metadata:
+    scales = recording.keypoint_scales
     return replace(
         result.metadata,
         fps_assumed=recording.fps_assumed,
         sources={name: str(Path(path).absolute()) for name, path in recording.sources.items()},
         detector=recording.detector or result.metadata.detector,
         settings=result.metadata.settings
-        | {"time_offsets": footage.offsets_of(recording), "video_fps": recording.video_fps},
+        | {"time_offsets": footage.offsets_of(recording), "video_fps": recording.video_fps}
+        | ({"keypoint_scales": scales} if {*scales.values()} - {1} else {}),
         fingerprint=job.fingerprint,
     )
 
@@ -156,4 +165,4 @@ def _in_step(recording: Recording, faults: Sequence[Fault], opener: Opener) -> R
     offsets = footage.offsets_of(recording)
     for fault in faults:
         offsets[fault.cameras[0]] += fault.late_s
-    return replace(opener(offsets=offsets), rig=recording.rig)
+    return replace(opener(offsets=offsets).rescaled(recording.keypoint_scales), rig=recording.rig)

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -92,6 +93,18 @@ def apart(camera: str) -> Fault:
         "another place, it was moved: calibrate it again, or leave it out with --cameras."
     )
     return Fault((camera,), "apart", message, usable=True)
+
+
+def other_resolution(scales: Mapping[str, float]) -> str:
+    """A note on the factors, by camera, that bring keypoints into the calibration's pixels."""
+    cameras = defaultdict(list)
+    for name, scale in scales.items():
+        cameras[f"{1 / scale:.3g}"].append(name)
+    sizes = "; ".join(f"{size} times for {listed(names)}" for size, names in cameras.items())
+    return (
+        f"The keypoints were detected at another resolution than the calibration's: {sizes}. "
+        "This run has rescaled them."
+    )
 
 
 def _length(metres: float) -> str:

@@ -69,7 +69,7 @@ def _diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None, *, spar
     shared = numbers[(counts > 0).sum(1) > 1].tolist()
     moments = np.array(spread(shared, _MOMENTS), int)
     frames = np.intersect1d([moments, moments + probe], shared).astype(int)
-    ups = [_rough_up(rig, view, sample, model) for view in range(len(rig))]
+    ups = [rough_up(rig, view, sample, model) for view in range(len(rig))]
 
     def figures(view: int, at: list[int]) -> Figures:
         return Figures.of(rig.cameras[view], ups[view], sample, view, at, model)
@@ -116,7 +116,7 @@ def _diagnose(rig: Rig, sample: Sample, model: Model, fps: float | None, *, spar
     return Health(tuple(kept), sound, misses)
 
 
-def _rough_up(rig: Rig, view: int, sample: Sample, model: Model) -> Floats:
+def rough_up(rig: Rig, view: int, sample: Sample, model: Model) -> Floats:
     """On the camera's own axes, and owing nothing to extrinsics that may be wrong."""
     own = in_one_view(sample, view, _SIGHTINGS_FOR_UP)
     return find_level(rig.cameras[view], own, model).up if len(own) else np.array([0.0, -1, 0])

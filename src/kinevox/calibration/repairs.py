@@ -29,7 +29,7 @@ _INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] =
 _MOST_SUSPECTS = 6
 # A repair must leave each of its cameras a partner with this score, and raise their scores by that
 # much, as a tenth of a second does for people who walk. A new pose must also multiply them by this.
-_SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
+SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
 # It must also come this near to what those partners have among themselves, as people who stand
 # still agree at any time.
 _SHARE_OF_USUAL = 0.7
@@ -52,7 +52,8 @@ def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | Non
     """The one that helps most, of those that leave no doubt. Of equals, the last."""
     best, most = None, 0.0
     for repair in repairs:
-        if repair.views and all(_mends(agreement, repair, view) for view in repair.views):
+        gain = 1 if repair.fault.late_s else _POSE_GAIN
+        if repair.views and all(mends(agreement, repair.agreement, v, gain) for v in repair.views):
             total = round(sum(map(repair.agreement.support, agreement.figures)), 1)
             if total >= most:
                 best, most = repair, total
@@ -127,13 +128,13 @@ def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
     )
 
 
-def _mends(agreement: Agreement, repair: Repair, view: int) -> bool:
-    before, after = agreement.scores(view), repair.agreement.scores(view)
+def mends(agreement: Agreement, repaired: Agreement, view: int, gain: float = _POSE_GAIN) -> bool:
+    """Whether a repair leaves no doubt about a view."""
+    before, after = agreement.scores(view), repaired.scores(view)
     partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
     old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
-    gain = 1 if repair.fault.late_s else _POSE_GAIN
     usual = min(max((agreement.scores(other) | {view: 0}).values()) for other in partners)
-    least = max(_SOUND_SCORE, _SHARE_OF_USUAL * usual)
+    least = max(SOUND_SCORE, _SHARE_OF_USUAL * usual)
     return after[partners[0]] > least and new > max(gain * old, old + _LEAST_RISE)
 
 

@@ -3,12 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Mask
+from kinevox.core.arrays import Floats, Mask
+from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
@@ -24,6 +25,7 @@ from kinevox.formats.pictures.source import PictureSource
 from kinevox.formats.pictures.together import open_pictures, read_together
 from kinevox.formats.rigging import fitted_rig, time_offsets
 from kinevox.formats.sightings import is_sightings
+from kinevox.formats.sizes import around, first_misfit
 from kinevox.formats.timeline import all_numbers, retimed
 
 KEYPOINTS = "keypoints"  # in place of a detector's name, for files from another tool
@@ -45,6 +47,8 @@ class Recording:
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
     pictures: tuple[PictureSource | None, ...]  # one for each view
+    # Why its frames cannot be read until its keypoints are `rescaled`.
+    misfit: str | None = field(default=None, kw_only=True)
 
     @property
     def has_images(self) -> bool:
@@ -81,6 +85,25 @@ class Recording:
         filmed = zip(self.rig.names, self.pictures, strict=True)
         return {name: source.fps for name, source in filmed if source and source.fps}
 
+    @property
+    def keypoint_scales(self) -> dict[str, float]:
+        """By camera name, what the coordinates in its keypoint files are multiplied by."""
+        return {n: view.scale for n, view in zip(self.rig.names, self._keypoints, strict=False)}
+
+    @property
+    def keypoint_origins(self) -> Floats:
+        """(V, 2): the pixels about which they are scaled."""
+        return np.array([view.origin_px for view in self._keypoints])
+
+    def rescaled(self, scales: Mapping[str, float]) -> "Recording":
+        """With those `keypoint_scales`, for files from images of another resolution."""
+        wanted = [scales.get(name, own) for name, own in self.keypoint_scales.items()]
+        if wanted == [*self.keypoint_scales.values()]:
+            return self
+        views = tuple(map(KeypointView.rescaled, self._keypoints, wanted))
+        rig = replace(self.rig, cameras=tuple(map(around, self.rig.cameras, views)))
+        return replace(self, rig=rig, _keypoints=views, misfit=first_misfit(rig.cameras, views))
+
     def count(self, start: int | None = None, stop: int | None = None) -> int | None:
         """How many frames `frames` should give, if that is known without decoding."""
         return None if self.numbers is None else len(self._numbers_in(_span(start, stop)))
@@ -93,6 +116,8 @@ class Recording:
         They hold sightings if the recording has keypoints, and pictures otherwise. With
         `images`, sightings come with whatever pictures there are.
         """
+        if self.misfit:
+            raise KinevoxError(self.misfit)
         span = _span(start, stop)
         if self.detector is None:
             return self._picture_frames(span)
@@ -188,6 +213,9 @@ def open_recording(
     layout = layout_named(skeleton) if skeleton else None
     views = dict(zip(names, open_views(detected, layout), strict=False))
     rig, fitted = fitted_rig(path, contents, names, filmed, views, image_size)
+    # Several calibrated cameras can tell the keypoints' true scale.
+    if (misfit := first_misfit(rig.cameras, fitted)) and (len(rig) < 2 or "poses" in rig.unknown):
+        raise KinevoxError(misfit)
     filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
     return Recording(
         rig=rig,
@@ -198,6 +226,7 @@ def open_recording(
         videos=contents.videos,
         numbers=all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
         _keypoints=fitted,
+        misfit=misfit,
         pictures=tuple(map(filmed.get, names)),
     )
 

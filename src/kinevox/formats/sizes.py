@@ -1,12 +1,12 @@
 """Brings a camera into line with the size and the direction of what it filmed."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Mask
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.anamorphic import as_displayed, as_stored
@@ -45,9 +45,31 @@ def fit_to_footage(
     elif turns and not upright:
         keypoints = _turned_if_upright(keypoints, camera, turns)
     if not pictures and not entry.sized:
-        camera = replace(camera, size=size_around(keypoints.sample_px, camera.size))
-    _require_keypoints_inside(camera, keypoints.sample_px, keypoints.source.path)
-    return camera, keypoints
+        keypoints = replace(keypoints, guessed_size=camera.size)
+    return around(camera, keypoints), keypoints
+
+
+def around(camera: Camera, keypoints: KeypointView) -> Camera:
+    """The camera, grown to hold the keypoints if its size is only a guess."""
+    guess = keypoints.guessed_size
+    return replace(camera, size=size_around(keypoints.sample_px, guess)) if guess else camera
+
+
+def lie_inside(camera: Camera, keypoints: Floats) -> bool:
+    """Whether keypoints (N, 2) can have been found in the camera's images."""
+    return bool(_outside(camera, keypoints).sum() <= _OUTSIDE_SHARE * len(keypoints))
+
+
+def first_misfit(cameras: Sequence[Camera], views: Sequence[KeypointView]) -> str | None:
+    """A message, if some keypoints were found in larger images than their camera's."""
+    for camera, view in zip(cameras, views, strict=False):
+        if not lie_inside(camera, view.sample_px):
+            return (
+                f"{view.source.path} has {_outside(camera, view.sample_px).mean():.0%} of its "
+                f"keypoints outside the {_text(camera.size)} picture of camera {camera.name}. "
+                "Detect them in pictures of that size and direction."
+            )
+    return None
 
 
 def in_pixels(keypoints: KeypointView, size: tuple[int, int] | None) -> KeypointView:
@@ -141,14 +163,8 @@ def _misfit(camera: Camera, pictures: PictureSource, at: str) -> KinevoxError:
     )
 
 
-def _require_keypoints_inside(camera: Camera, keypoints: Floats, path: Path) -> None:
-    """Refuses keypoints (N, 2) that were found in larger pictures than the camera's."""
-    outside = (keypoints > np.multiply(camera.size, 1 + _MARGIN_SHARE)).any(1)
-    if outside.sum() > _OUTSIDE_SHARE * len(keypoints):
-        raise KinevoxError(
-            f"{path} has {outside.mean():.0%} of its keypoints outside the {_text(camera.size)} "
-            f"picture of camera {camera.name}. Detect them in pictures of that size and direction."
-        )
+def _outside(camera: Camera, keypoints: Floats) -> Mask:
+    return np.any(keypoints > np.multiply(camera.size, 1 + _MARGIN_SHARE), axis=1)
 
 
 def _text(size: tuple[int, int]) -> str:

@@ -54,6 +54,7 @@ def footage(
         yield from blanks
         return
     views = _views(result, recording)
+    recording = recording.rescaled(result.metadata.settings.get("keypoint_scales", {}))
     with closing(recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True)) as filmed:
         shot = next(filmed, None)
         for blank in blanks:

@@ -27,6 +27,9 @@ class KeypointView:
     layout: Layout | None  # None if the camera never saw anybody
     sample: Floats  # (P, 23, 3) people from all over the recording
     to_pixels: Floats | None = None  # (2, 3) affine, if the file has other coordinates
+    scale: float = 1.0  # of the file's coordinates, which `to_pixels` includes
+    # The camera's size, if that is only a guess, before it was grown to hold the keypoints.
+    guessed_size: tuple[int, int] | None = None
 
     @property
     def sample_px(self) -> Floats:
@@ -42,6 +45,18 @@ class KeypointView:
     def mapped(self, to_pixels: Floats) -> Self:
         """The same keypoints, after an affine map (2, 3) of the file's coordinates."""
         return replace(self, sample=_mapped(self.sample, to_pixels), to_pixels=to_pixels)
+
+    @property
+    def origin_px(self) -> Floats:
+        """(2,): where the file's (0, 0) lies."""
+        return np.zeros(2) if self.to_pixels is None else self.to_pixels[:, 2]
+
+    def rescaled(self, scale: float) -> Self:
+        """The keypoints with the file's coordinates multiplied by that, in place of its own."""
+        factor = scale / self.scale
+        zoom = np.column_stack([factor * np.eye(2), (1 - factor) * self.origin_px])
+        whole = zoom if self.to_pixels is None else self.to_pixels * [factor, factor, 1]
+        return replace(self, sample=_mapped(self.sample, zoom), to_pixels=whole, scale=scale)
 
     def people(self, number: int) -> Floats | None:
         """(P, 23, 3): x, y and confidence. None if the camera has no data for that frame."""
