@@ -55,7 +55,7 @@ def convert(
     if tracks:
         result = only_tracks(result, tracks)
     if fps is not None:
-        result = at_rate(result, fps, source)
+        result = at_rate(result, fps)
     recording = find_recording(result, footage) if footage else None
     with progress_bar(len(result.processed_frames), output.name) as progress:
         save(result, output, recording, progress, overwrite=overwrite)

@@ -52,8 +52,8 @@ def only_tracks(result: Result, tracks: Collection[int]) -> Result:
     return replace(result, **{name: getattr(result, name)[own] for name in rows})
 
 
-def at_rate(result: Result, fps: float, path: Path) -> Result:
-    """The result from `path`, retimed to `fps`. Its frames keep their numbers."""
+def at_rate(result: Result, fps: float) -> Result:
+    """The result, retimed to `fps`. Its frames keep their numbers."""
     about = result.metadata
     common_rate([], fps)  # refuses what is no rate
     if not about.fps_assumed and math.isclose(fps, about.fps, rel_tol=SAME_RATE):
