@@ -105,10 +105,7 @@ def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Cap
             "keypoint files. Name no detector, or add each camera's video."
         )
     notes = Notes(job.say, can_reopen=bool(opener))
-    scales = job.work.once(
-        "scales", lambda: keypoint_scales(recording, job.span, job.networks.depth)
-    )
-    if scales:
+    if scales := keypoint_scales(recording, job.span, job.networks.depth):
         notes.add(other_resolution(scales), warning=True)
         recording = recording.rescaled(scales)
     trial = _try(recording, job, notes, "first")
