@@ -130,3 +130,16 @@ def test_only_local_maxima_of_the_centre_map_are_proposed():
     [proposal] = peaks(tile, centre_map, np.full((4, 32, 32), 0.4))
     assert proposal.centre == pytest.approx([10.0625, 20.0625, 1])
     assert proposal.score == 0.9
+
+
+@pytest.mark.parametrize(
+    ("apart_m", "views", "share", "people"), [(0.4, 2, 0.6, 1), (0.4, 4, 0.6, 2), (1.0, 2, 0.6, 2)]
+)
+def test_a_faint_second_pose_in_someones_place_is_a_ghost(networks, apart_m, views, share, people):
+    rig = ring(4)
+    faint = sight(rig, standing(start=(apart_m, 0)))[np.arange(views)]
+    both = Sightings.join(
+        [sight(rig, standing()), replace(faint, confidence=share * faint.confidence)]
+    )
+    found = VoxelStage(rig, networks).find(both)
+    assert (len(found), sum(not person.vetoed for person in found)) == (2, people)

@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import distance, kernel, ray_miss
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BODY
+from kinevox.core.skeleton import BODY, TORSO
 from kinevox.voxel.rays import Rays, miss
 
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
@@ -23,6 +23,8 @@ _DOUBLE_M = 0.11
 # So are these, if that person stands in the same place and was missed in just those views.
 _POOR_DOUBLE_M = 0.28
 _SAME_PLACE_M = 0.6
+# Two people in one place hide each other alike. A ghost has under this share of the confidence.
+_GHOST_SHARE = 0.5
 
 
 def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
@@ -35,7 +37,22 @@ def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
     joints = np.array([person.joints for person in people])
     seen_by = np.array([person.rows for person in people]) >= 0
     focal = np.array([camera.matrix[1, 1] for camera in rig.cameras])
-    return _vetoed(joints, seen_by, views, rig.centres, rig.frustums, focal)
+    return _vetoed(joints, seen_by, views, rig.centres, rig.frustums, focal) | _ghosts(people)
+
+
+def _ghosts(people: Sequence[Person]) -> Mask:
+    """(P,): those in the place of someone triangulated, who is seen better in every view.
+
+    A detector can read a faint second pose into one body, and such poses agree across the views.
+    Someone real is vetoed only while so hidden, and their other frames outweigh that.
+    """
+    confidence = np.zeros((len(people), len(people[0].rows)))
+    for own, person in zip(confidence, people, strict=True):
+        own[person.sightings.view] = person.sightings.confidence[:, BODY].mean(1)
+    middles, total = np.array([p.joints[TORSO].mean(0) for p in people]), confidence.sum(1)
+    near = np.linalg.norm(middles[:, None] - middles, axis=-1) < _SAME_PLACE_M
+    fainter = (confidence[:, None] <= confidence).all(-1) & (total[:, None] < _GHOST_SHARE * total)
+    return (near & fainter & (np.count_nonzero(confidence, 1) > 1)).any(1)
 
 
 @kernel
