@@ -12,7 +12,7 @@ import numpy as np
 import kinevox
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare
-from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.evaluation.tracks import score_tracks
 from kinevox.training.motions import MotionBank
 

@@ -22,10 +22,10 @@ from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.rigs import Similarity, score_rig
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
-from kinevox.evaluation.takes import make_take
-from kinevox.formats.assumed import UNKNOWN_TOGETHER, assumed_entry
+from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.formats.names import last_number
+from kinevox.formats.recording.default_cameras import UNKNOWN_TOGETHER, assumed_entry
 from kinevox.training.faults import Faults
 from kinevox.training.motions import FPS, MotionBank
 from kinevox.training.rigs import random_rig, ring_rig

@@ -14,13 +14,13 @@ import torch
 
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS
 from kinevox.core.preset import PRESETS
-from kinevox.core.runtime import Network
-from kinevox.core.weights import VOXEL, Weights
-from kinevox.training.courses import image_course
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import VOXEL, Weights
+from kinevox.training.image_recipes import image_course
 from kinevox.training.motions import MotionBank
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_course import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelCourse
 
 SAMPLES = 2
 # Steps and the learning rate. The voxel networks are small and start from nothing.

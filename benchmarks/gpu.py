@@ -20,21 +20,21 @@ import numpy as np
 import torch
 
 from kinevox import JOINT_NAMES, Frame, KinevoxError, Pipeline, Rig, Settings
-from kinevox.core import cuda_runtime
 from kinevox.core.camera import aimed_camera
 from kinevox.core.image_presets import BACKBONE_PRESETS, STRIDE, Extractor
 from kinevox.core.preset import PRESETS, Edn
 from kinevox.core.skeleton import BODY, HIPS, root
-from kinevox.core.weights import BACKBONE, LIMB_DEPTH, SHIPPED, VOXEL, Model, Weights
 from kinevox.detectors.backbone import View
 from kinevox.gpu import device, modules, projection
 from kinevox.gpu.backbone import open_detector
 from kinevox.gpu.networks import GpuNetworks
+from kinevox.inference import cuda_runtime
+from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, SHIPPED, VOXEL, Model, Weights
 from kinevox.networks.loading import load_onnx
 from kinevox.networks.projection import planes, volume_from_features
-from kinevox.rendering.mesh import body_mesh
 from kinevox.training.bodies import turned
 from kinevox.training.images.backbone_targets import heatmap_targets
+from kinevox.training.rendering.mesh import body_mesh
 from kinevox.voxel.stage import VoxelStage
 
 FPS, PERIOD = 30, 60  # the scene repeats after this many frames

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from kinevox.core.image_presets import LIMB_PRESETS
 from kinevox.core.skeleton import BODY
-from kinevox.core.weights import LIMB_DEPTH, Weights
 from kinevox.evaluation.lifting import lift_all
 from kinevox.evaluation.monocular import score_poses
 from kinevox.evaluation.rendered import rendered_pictures
-from kinevox.training.courses import image_course
+from kinevox.inference.weights import LIMB_DEPTH, Weights
+from kinevox.training.image_recipes import image_course
 from kinevox.training.motions import MotionBank
 from kinevox.training.train import Plan, train
 

@@ -15,15 +15,15 @@ import numpy as np
 from kinevox.core.preset import EDN_ROWS, PRESETS, with_decay, with_edn
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
-from kinevox.core.weights import VOXEL, Weights
 from kinevox.evaluation.precision import score_precision
 from kinevox.evaluation.synthetic import compare, on_body
-from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.synthetic_takes import make_take
+from kinevox.inference.weights import VOXEL, Weights
 from kinevox.training.motions import MotionBank
 from kinevox.training.rigs import ring_rig
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_course import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelCourse
 
 STEPS = {"depth": 3000, "detection": 500, "localisation": 1000}
 TAKES, EVERY_NTH_FRAME = 20, 15

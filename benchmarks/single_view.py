@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 import kinevox
-from kinevox.core.runtime import Network
 from kinevox.core.skeleton import BODY, JOINTS
-from kinevox.core.weights import LIMB_DEPTH, Weights
 from kinevox.detectors import blazepose
-from kinevox.detectors.downloads import fetch
 from kinevox.detectors.limb_crops import framing
 from kinevox.detectors.limb_depth import Lifter
 from kinevox.evaluation.monocular import score_poses
+from kinevox.inference.downloads import fetch
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import LIMB_DEPTH, Weights
 
 EVERY_NTH_FRAME = 5
 # A person counts if the reference has this many of their 13 body joints from two cameras or more.

@@ -9,7 +9,7 @@ from hypothesis import settings
 from studio import walk
 
 from kinevox.core.skeleton import JOINT_NAMES
-from kinevox.core.weights import Weights
+from kinevox.inference.weights import Weights
 from kinevox.voxel.networks import Networks
 
 os.environ["TRITON_INTERPRET"] = "1"  # the GPU kernel runs in Triton's interpreter

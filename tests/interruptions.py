@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from kinevox.api import load, run_take
-from kinevox.formats import work
+from kinevox.storage import checkpoint
 
 
 def arrays(path):
@@ -21,7 +21,7 @@ def names_in(folder):
 
 def cut_short(take, monkeypatch, checkpoints):
     """Stop the take after that many checkpoints, of one a step. Its outcome, if it ends sooner."""
-    save, left = work.Work.save, [checkpoints]
+    save, left = checkpoint.Work.save, [checkpoints]
 
     def save_and_stop(self):
         if not left[0]:
@@ -30,8 +30,8 @@ def cut_short(take, monkeypatch, checkpoints):
         save(self)
 
     with monkeypatch.context() as patch:
-        patch.setattr(work, "_CHECKPOINT_EVERY_S", 0)
-        patch.setattr(work.Work, "save", save_and_stop)
+        patch.setattr(checkpoint, "_CHECKPOINT_EVERY_S", 0)
+        patch.setattr(checkpoint.Work, "save", save_and_stop)
         try:
             return run_take(take, say=lambda *_: None)
         except KeyboardInterrupt:

@@ -7,7 +7,7 @@ from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
 
 from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
 from kinevox.core.skeleton import FEET, MIRROR, bone_lengths, root
-from kinevox.evaluation.takes import STANDARD_FAULTS
+from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
 
 NOISY = replace(CLEAN, noise_m=0.015)
 

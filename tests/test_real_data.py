@@ -11,14 +11,14 @@ import pytest
 from mishaps import resaved, transform
 
 import kinevox
-from kinevox.calibration.capture import capture
-from kinevox.calibration.passes import Job
 from kinevox.core.skeleton import BODY
 from kinevox.detectors.blazepose import BlazePose
 from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare
-from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.evaluation.tracks import score_tracks
+from kinevox.runner.loop import Job
+from kinevox.runner.passes import capture
 from kinevox.training.motions import MotionBank
 
 

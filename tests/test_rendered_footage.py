@@ -7,7 +7,7 @@ from studio import FPS, error_mm, ring, walk
 from kinevox import Frame, Pipeline
 from kinevox.core.skeleton import BODY, root
 from kinevox.evaluation.monocular import score_poses
-from kinevox.rendering.filming import Studio
+from kinevox.training.rendering.filming import Studio
 
 WALKERS = np.stack([walk(6, (-0.7, -0.3), 0.3), walk(6, (0.8, 0.2), 3.5)], 1)
 

@@ -10,7 +10,7 @@ import torch
 from anny.keypoints import KeypointsRegressor
 
 from kinevox.core.skeleton import JOINT_NAMES, body_size, root
-from kinevox.rendering.mesh import PATH, SEGMENTS
+from kinevox.training.rendering.mesh import PATH, SEGMENTS
 
 BODIES = 32
 PHENOTYPES = {

@@ -3,7 +3,7 @@
 import shutil
 
 import kinevox
-from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.synthetic_takes import make_take
 from timing.bench import row
 from timing.scenes import crowd, result_of, write_take
 

@@ -5,10 +5,10 @@ import numpy as np
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.calibration.survey import Survey, survey_behind
-from kinevox.core.weights import Weights
+from kinevox.calibration.rig_check import Survey, survey_behind
 from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
-from kinevox.evaluation.takes import make_take
+from kinevox.evaluation.synthetic_takes import make_take
+from kinevox.inference.weights import Weights
 from kinevox.training.motions import FPS
 from kinevox.voxel.networks import Networks
 from timing.bench import counted, row

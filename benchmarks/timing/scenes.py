@@ -8,7 +8,7 @@ import numpy as np
 import kinevox
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import root
-from kinevox.evaluation.takes import Take
+from kinevox.evaluation.synthetic_takes import Take
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.training.bodies import rebuild
 from kinevox.training.faults import Faults, observe

@@ -10,9 +10,9 @@ from timing.bench import row
 def training(bench):
     import torch  # here, as it is slow to import and no other group needs it
 
-    from kinevox.training.courses import image_course
+    from kinevox.training.image_recipes import image_course
     from kinevox.training.scenes import Scenes
-    from kinevox.training.voxel_course import VoxelCourse
+    from kinevox.training.voxel_recipe import VoxelCourse
 
     rng, cpu = np.random.default_rng(0), torch.device("cpu")
 

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kinevox.api import load as load
     from kinevox.api import run as run
-    from kinevox.batch.many import Report as Report
-    from kinevox.batch.many import run_many as run_many
     from kinevox.core.camera import Camera as Camera
     from kinevox.core.errors import KinevoxError as KinevoxError
     from kinevox.core.frame import Frame as Frame
@@ -21,6 +19,8 @@ if TYPE_CHECKING:
     from kinevox.live.session import Live as Live
     from kinevox.outputs import save as save
     from kinevox.pipeline import Pipeline as Pipeline
+    from kinevox.runner.batch.many import Report as Report
+    from kinevox.runner.batch.many import run_many as run_many
 
 # Each name is imported on first use, so that help and training load only what they need.
 _HOMES = {
@@ -31,7 +31,7 @@ _HOMES = {
     "Live": "live.session",
     "Pipeline": "pipeline",
     "Pose": "core.pose",
-    "Report": "batch.many",
+    "Report": "runner.batch.many",
     "Result": "core.result",
     "Rig": "core.rig",
     "Settings": "core.settings",
@@ -39,7 +39,7 @@ _HOMES = {
     "load": "api",
     "open_recording": "formats.recording",
     "run": "api",
-    "run_many": "batch.many",
+    "run_many": "runner.batch.many",
     "save": "outputs",
 }
 __all__ = list(_HOMES)

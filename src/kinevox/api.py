@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from kinevox.calibration.capture import capture_any
-from kinevox.calibration.footage import open_footage
-from kinevox.calibration.notes import say
-from kinevox.calibration.passes import Job
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
-from kinevox.formats.npz import is_result, read_npz
-from kinevox.formats.opener import Opener as Opener
 from kinevox.formats.recording import Recording
-from kinevox.takes import Outcome as Outcome
-from kinevox.takes import Take as Take
-from kinevox.takes import run_take as run_take
+from kinevox.formats.recording.opener import Opener as Opener
+from kinevox.formats.results.npz import is_result, read_npz
+from kinevox.runner.autocalibration import open_footage
+from kinevox.runner.loop import Job
+from kinevox.runner.notes import say
+from kinevox.runner.passes import capture_any
+from kinevox.runner.take import Outcome as Outcome
+from kinevox.runner.take import Take as Take
+from kinevox.runner.take import run_take as run_take
 
 
 def run(

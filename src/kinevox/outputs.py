@@ -12,15 +12,19 @@ from pathlib import Path
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.result import Result
-from kinevox.formats.atomic import writing
 from kinevox.formats.exports.origin import find_recording, footage
+from kinevox.formats.exports.overwriting import (
+    is_own_companion,
+    require_no_input,
+    require_replaceable,
+)
 from kinevox.formats.exports.people import clock_of, require_modest
 from kinevox.formats.exports.selection import only_tracks, tracks_by_presence
 from kinevox.formats.names import words
-from kinevox.formats.overwriting import is_own_companion, require_no_input, require_replaceable
 from kinevox.formats.recording import Recording
-from kinevox.formats.sightings import SUFFIX, is_sightings
-from kinevox.formats.signature import mark_companion
+from kinevox.formats.results.sightings import SUFFIX, is_sightings
+from kinevox.storage.atomic import writing
+from kinevox.storage.signature import mark_companion
 
 Progress = Callable[[int], None]
 
@@ -41,8 +45,8 @@ class _Format:
 _PICTURE = _Format("display.preview:write_picture", frames="display.preview:first_peopled_frame")
 _PLOT = _Format("display.plot:write_angle_plot", peopled=True, library="matplotlib")
 _FORMATS = {
-    ".npz": _Format("formats.npz:write_npz"),
-    SUFFIX: _Format("formats.sightings:write_sightings"),
+    ".npz": _Format("formats.results.npz:write_npz"),
+    SUFFIX: _Format("formats.results.sightings:write_sightings"),
     ".c3d": _Format("formats.exports.c3d:write_c3d", timed=True, peopled=True, padded=True),
     ".trc": _Format("formats.exports.trc:write_trc", timed=True, peopled=True, solo=True),
     ".bvh": _Format(

@@ -1,4 +1,4 @@
-"""The one loop that files, live cameras and Python callers all use."""
+"""One frame, from its images to tracked people. Files, live cameras and Python callers share it."""
 
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -12,18 +12,17 @@ from kinevox.core.result import Metadata, Result
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.sighting import Sightings
-from kinevox.core.weights import Weights
 from kinevox.detectors.registry import DEFAULT_DETECTOR
-from kinevox.devices import open_networks
-from kinevox.finding import Finder
-from kinevox.formats.npz import StoredResult
 from kinevox.formats.recording import KEYPOINTS
+from kinevox.formats.results.npz import StoredResult
+from kinevox.inference.weights import Weights
 from kinevox.tracking.causal import CausalFilter
 from kinevox.tracking.delivery import as_pose, as_result
 from kinevox.tracking.floor import Floor
 from kinevox.tracking.journal import Journal
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.tracker import Tracker
+from kinevox.voxel.finder import Finder
 from kinevox.voxel.networks import Networks
 
 
@@ -142,3 +141,12 @@ class Pipeline:
         )
         floor = self._floor.height or 0.0
         return as_result(journal, self._settings, about, self._finder.joints, floor)
+
+
+def open_networks(weights: Weights) -> Networks:
+    """The voxel stage's networks, on the device that was asked for."""
+    if weights.device == "cpu":
+        return Networks(weights)
+    from kinevox.gpu.networks import GpuNetworks
+
+    return GpuNetworks(weights)

@@ -17,8 +17,8 @@ from studio import film, ring, walk, write_recording
 
 import kinevox
 from kinevox.formats.calibrations.pose2sim import write_calibration
-from kinevox.formats.overwriting import require_replaceable
-from kinevox.formats.signature import BLANK, read_signature
+from kinevox.formats.exports.overwriting import require_replaceable
+from kinevox.storage.signature import BLANK, read_signature
 
 PEOPLE = [walk(4), walk(4, (1.5, 0)), walk(4, (-1.5, 0))]
 UNSIGNED = ["a.csv", "a-angles.csv", "a.rrd"]

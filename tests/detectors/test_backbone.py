@@ -14,8 +14,8 @@ from kinevox.core.camera import Camera
 from kinevox.core.image_presets import BACKBONE_PRESETS, STRIDE
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import JOINT_NAMES, root
-from kinevox.core.weights import BACKBONE, Model
 from kinevox.detectors import backbone
+from kinevox.inference.weights import BACKBONE, Model
 from kinevox.training.images.backbone_targets import heatmap_targets
 from kinevox.voxel.stage import VoxelStage
 

@@ -120,8 +120,10 @@ def test_running_a_network_loads_neither_telemetry_nor_pytorch():
     script = """
 import sys
 import numpy as np
-from kinevox.core.runtime import Network
-from kinevox.detectors import blazepose, downloads, rtmpose, sample
+from kinevox.inference.runtime import Network
+from kinevox.detectors import blazepose, rtmpose
+from kinevox.inference import downloads
+from kinevox.datasets import demo
 
 Network(downloads.fetch(blazepose.ASSETS)[0])(np.zeros((1, 224, 224, 3)))
 loaded = [name for name, module in sys.modules.items() if module]

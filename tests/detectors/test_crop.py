@@ -3,9 +3,9 @@ import cv2
 import numpy as np
 import pytest
 
-from kinevox.core.picture import Presentation
+from kinevox.core.image import Presentation
 from kinevox.detectors.crop import Crop, upward
-from kinevox.formats.pictures.decoded import Decoded
+from kinevox.formats.video.conversion import Decoded
 
 
 @pytest.mark.parametrize("up", [(0, -40), (70, 30), (-300, 400)])

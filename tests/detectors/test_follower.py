@@ -11,9 +11,9 @@ from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, BONES, JOINTS, TORSO
 from kinevox.detectors.crop import Crop
 from kinevox.detectors.follower import UNCLAIMED_FRAMES, Follower
+from kinevox.detectors.follower.schedule import RETRY_FRAMES, STILL_FRAMES
+from kinevox.detectors.follower.search import IDLE_FRAMES, SWEEP_FRAMES
 from kinevox.detectors.interface import Pose
-from kinevox.detectors.schedule import RETRY_FRAMES, STILL_FRAMES
-from kinevox.detectors.search import IDLE_FRAMES, SWEEP_FRAMES
 
 SIZE = (640, 480)
 

@@ -7,10 +7,10 @@ from studio import capture, film, ring, walk
 
 from kinevox import Frame
 from kinevox.core.colours import track_colour
-from kinevox.core.picture import Presentation
+from kinevox.core.image import Presentation
 from kinevox.display.backdrop import backdrop
 from kinevox.display.preview import pictures, write_preview
-from kinevox.formats.pictures.decoded import Decoded
+from kinevox.formats.video.conversion import Decoded
 
 
 def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():

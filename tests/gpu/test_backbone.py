@@ -14,9 +14,9 @@ from torch.nn.functional import avg_pool2d
 from kinevox import Rig
 from kinevox.core.image_presets import BACKBONE_PRESETS, STRIDE
 from kinevox.core.skeleton import JOINT_NAMES, JOINTS
-from kinevox.core.weights import BACKBONE, Model, Weights
 from kinevox.detectors import backbone
 from kinevox.detectors.registry import open_detector
+from kinevox.inference.weights import BACKBONE, Model, Weights
 
 LENS = np.array([-0.15, 0.03, 0, 0, 0])
 FIRST, SECOND, THIRD = (replace(camera, distortion=LENS) for camera in ring(3).cameras)

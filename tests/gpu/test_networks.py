@@ -17,11 +17,11 @@ import kinevox
 from kinevox import KinevoxError, Pipeline
 from kinevox.core.image_presets import BACKBONE_PRESETS, Extractor
 from kinevox.core.skeleton import JOINTS
-from kinevox.core.weights import BACKBONE, VOXEL, Model, Weights
 from kinevox.detectors.backbone import View
 from kinevox.gpu import modules
 from kinevox.gpu.backbone import GpuReader
 from kinevox.gpu.networks import GpuNetworks
+from kinevox.inference.weights import BACKBONE, VOXEL, Model, Weights
 from kinevox.voxel.stage import VoxelStage
 
 META = torch.device("meta")
@@ -57,7 +57,7 @@ def test_half_precision_and_padded_batches_move_no_joint(on_cpu, networks, monke
 
 
 def test_a_run_takes_the_gpus_networks(on_cpu, tmp_path, monkeypatch):
-    monkeypatch.setattr("kinevox.core.runtime._core", None)
+    monkeypatch.setattr("kinevox.inference.runtime._core", None)
     rig, person = ring(3), walk(3)
     result = kinevox.run(write_recording(tmp_path, rig, film(rig, [person])), device="cuda")
     assert error_mm(result.joints[:, :17], person[:, :17]) < 20

@@ -6,7 +6,7 @@ from studio import walk, write_recording
 
 from kinevox import Rig
 from kinevox.core.camera import aimed_camera
-from kinevox.rendering.filming import Studio
+from kinevox.training.rendering.filming import Studio
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,8 @@ import torch
 from torch import nn
 
 from kinevox.core.preset import EDN_ROWS, PRESETS, with_edn
-from kinevox.core.runtime import Network
-from kinevox.core.weights import VOXEL, Weights
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import VOXEL, Weights
 from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.edn import EncoderDecoder
 from kinevox.networks.loading import load_onnx

@@ -12,9 +12,9 @@ from sealed import LOOPBACK, sealed
 from session import RIG, write_takes
 from studio import film, write_recording
 
+from kinevox.datasets.demo import sample_recording
 from kinevox.detectors.blazepose import ASSETS
-from kinevox.detectors.downloads import fetch
-from kinevox.detectors.sample import sample_recording
+from kinevox.inference.downloads import fetch
 
 # It lingers, as some libraries report from a thread of their own, a moment after they start.
 COMMANDS = """

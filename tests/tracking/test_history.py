@@ -50,7 +50,7 @@ def test_windows_leave_no_seam_even_in_a_gap_or_a_vague_depth(person, monkeypatc
 
 def test_neither_length_nor_many_short_tracks_take_memory(person, tmp_path, monkeypatch):
     monkeypatch.setattr(history, "_WINDOW_FRAMES", 200)
-    monkeypatch.setattr("kinevox.formats.table._PIECE_BYTES", 20_000)
+    monkeypatch.setattr("kinevox.storage.table._PIECE_BYTES", 20_000)
     pipeline, peaks = Pipeline(RIG, Settings(smooth=30)), []
     for count in (600, 600, 6000):
         tracemalloc.start()

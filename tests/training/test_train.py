@@ -9,12 +9,12 @@ from studio import error_mm, film, ring, walk
 
 from kinevox import KinevoxError, Pipeline, Settings
 from kinevox.core.preset import PRESETS, Edn
-from kinevox.core.weights import VOXEL, Weights
+from kinevox.inference.weights import VOXEL, Weights
 from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_course import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelCourse
 
 TINY_EDN = Edn(widths=(8, 8, 8, 8), blocks=(1, 1, 1, 1), expansion=1, kernel=3)
 TINY = replace(PRESETS["default"], depth_width=32, detection=TINY_EDN, localisation=TINY_EDN)
@@ -77,7 +77,7 @@ def test_weights_that_are_there_are_never_trained_over(motions, tmp_path):
 
 
 def test_the_train_command_imports_nothing_that_only_the_main_job_needs():
-    modules = "kinevox.cli.app, kinevox.training.train, kinevox.training.courses"
+    modules = "kinevox.cli.app, kinevox.training.train, kinevox.training.image_recipes"
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

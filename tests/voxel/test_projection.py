@@ -11,11 +11,11 @@ from kinevox.core.camera import aimed_camera
 from kinevox.core.heatmaps import Heatmaps
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
+from kinevox.geometry.rays import Rays
 from kinevox.networks.projection import HeatmapView, planes, volume_from_heatmaps, volume_from_rays
 from kinevox.training.rigs import random_rig
 from kinevox.voxel.decay import decay_rays
 from kinevox.voxel.projection import FAINTEST, project
-from kinevox.voxel.rays import Rays
 from kinevox.voxel.volume import Volume
 
 DECAYS = [

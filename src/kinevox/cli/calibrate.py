@@ -46,7 +46,7 @@ def calibrate(
 ) -> None:
     """Find the cameras' places, lenses and time offsets, from the people or from a board."""
     from kinevox.calibration import solving
-    from kinevox.formats.overwriting import require_replaceable
+    from kinevox.formats.exports.overwriting import require_replaceable
     from kinevox.formats.recording import open_recording
 
     span, size = options.frame_span(frames), _size(image_size)

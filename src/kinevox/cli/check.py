@@ -32,14 +32,14 @@ def check(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Say what was understood of a recording, and what is wrong with its cameras."""
-    from kinevox.calibration.capture import capture
-    from kinevox.calibration.passes import Job
-    from kinevox.calibration.sample import stretches
+    from kinevox.calibration.sampling import stretches
     from kinevox.cli.report import report
     from kinevox.cli.summary import introduction
     from kinevox.display.rig import FloorPlan
-    from kinevox.formats.opener import Opener
+    from kinevox.formats.recording.opener import Opener
     from kinevox.outputs import check_output
+    from kinevox.runner.loop import Job
+    from kinevox.runner.passes import capture
 
     span, settings = options.frame_span(frames), Settings(height=height)
     opener = Opener(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from kinevox.cli.options import camera_names
 
 if TYPE_CHECKING:
-    from kinevox.formats.datasets import Dataset
+    from kinevox.datasets import Dataset
     from kinevox.training.motions import MotionBank
 
 
@@ -18,7 +18,7 @@ def open_data(
 
     if MotionBank.is_in(path):
         return MotionBank.load(path, split)
-    from kinevox.formats.datasets import open_dataset
+    from kinevox.datasets import open_dataset
 
     return open_dataset(
         path, "train" if split == "train" else "test", camera_names(cameras), recording=recording

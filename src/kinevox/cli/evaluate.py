@@ -41,7 +41,7 @@ def panoptic(
 ) -> None:
     """AP25 to AP150, recall and MPJPE on a CMU Panoptic sequence."""
     from kinevox.evaluation.protocols import evaluate_panoptic
-    from kinevox.formats.npz import read_npz
+    from kinevox.formats.results.npz import read_npz
 
     _print(evaluate_panoptic(read_npz(result), sequence))
 
@@ -67,7 +67,7 @@ def synthetic(
     from kinevox.detectors.registry import DEFAULT_DETECTOR
     from kinevox.evaluation.precision import score_precision
     from kinevox.evaluation.synthetic import compare, on_body
-    from kinevox.evaluation.takes import make_take
+    from kinevox.evaluation.synthetic_takes import make_take
     from kinevox.evaluation.tracks import score_tracks
     from kinevox.training.motions import MotionBank
 
@@ -101,9 +101,9 @@ def poses(
 ) -> None:
     """The limb depth model's MPJPE, P-MPJPE, 3DPCK and AUC on a test split, by action."""
     from kinevox.core.skeleton import BODY
-    from kinevox.core.weights import LIMB_DEPTH, Weights
     from kinevox.evaluation.lifting import lift_all
     from kinevox.evaluation.monocular import score_by_action, score_poses
+    from kinevox.inference.weights import LIMB_DEPTH, Weights
     from kinevox.training.motions import MotionBank
 
     model, opened = (
@@ -127,7 +127,7 @@ def _actors(
     result: Path, truth: Path, data_set: Literal["shelf", "campus"], fit_scale: bool
 ) -> None:
     from kinevox.evaluation.protocols import evaluate_actors
-    from kinevox.formats.npz import read_npz
+    from kinevox.formats.results.npz import read_npz
 
     _print(evaluate_actors(read_npz(result), truth, data_set, fit_scale=fit_scale))
 

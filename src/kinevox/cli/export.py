@@ -45,7 +45,7 @@ def convert(
     """The work of `export`, which `view` shares."""
     from kinevox.formats.exports.origin import find_recording
     from kinevox.formats.exports.selection import at_rate, only_tracks, require_sound
-    from kinevox.formats.npz import read_npz
+    from kinevox.formats.results.npz import read_npz
     from kinevox.outputs import save
 
     result = read_npz(source)

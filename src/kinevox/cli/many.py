@@ -10,10 +10,10 @@ from rich.cells import cell_len
 from rich.progress import TaskID
 from typer import Exit
 
-from kinevox.batch.many import run_planned
-from kinevox.batch.plan import Planned
-from kinevox.batch.report import Report
 from kinevox.cli.console import console, printable, progress_bars
+from kinevox.runner.batch.many import run_planned
+from kinevox.runner.batch.plan import Planned
+from kinevox.runner.batch.report import Report
 
 _INTERRUPTED = 130  # the shells' status for Ctrl-C
 _HEADINGS = ("Take", "State", "People", "Frames", "Error", "Warnings", "Result")

@@ -54,7 +54,7 @@ def frame_span(text: str | None) -> tuple[int | None, int | None]:
 
 def default_output(recording: Path, ending: str) -> Path:
     """A file in the current folder that is named after the recording, and replaces nothing."""
-    from kinevox.batch.inputs import short_name
-    from kinevox.formats.claims import free_name
+    from kinevox.runner.batch.inputs import short_name
+    from kinevox.storage.locks import free_name
 
     return free_name(Path(short_name(recording) + ending))

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.capture import Capture
-from kinevox.calibration.health import Miss
-from kinevox.calibration.level import lens_degrees
-from kinevox.calibration.meetings import WILD_M
+from kinevox.calibration.association import WILD_M
+from kinevox.calibration.diagnostics.health import Miss
+from kinevox.calibration.world.levelling import lens_degrees
 from kinevox.cli.summary import error_words, head_count
 from kinevox.display.rig import FloorPlan
+from kinevox.runner.passes import Capture
 
 _HEADINGS = ("Camera", "Source", "Picture", "Lens", "Height", "Reprojection", "Against the others")
 

@@ -10,7 +10,7 @@ from kinevox.cli.console import console, progress_bar
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
 if TYPE_CHECKING:
-    from kinevox.batch.plan import Planned
+    from kinevox.runner.batch.plan import Planned
 
 _MANY = "Many takes"
 
@@ -73,8 +73,8 @@ def run(
 ) -> None:
     """Find every person's 3D skeleton in recordings, videos or photos."""
     from kinevox.api import Opener, Take
-    from kinevox.batch.plan import plan
     from kinevox.cli.many import run_takes
+    from kinevox.runner.batch.plan import plan
 
     names, span = options.camera_names(cameras), options.frame_span(frames)
     opener = Opener(Path(), calibration, names, fps, detector is not None, skeleton, take)

@@ -13,12 +13,12 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, DepthMaps
 from kinevox.core.preset import PRESETS, DecayMode, with_decay, with_edn
-from kinevox.core.weights import BACKBONE, KINDS, LIMB_DEPTH, VOXEL, Kind, Weights
+from kinevox.inference.weights import BACKBONE, KINDS, LIMB_DEPTH, VOXEL, Kind, Weights
 
 if TYPE_CHECKING:
     from kinevox.core.rig import Rig
-    from kinevox.training.course import Course
     from kinevox.training.motions import MotionBank
+    from kinevox.training.recipe import Course
 
 _PRESETS: dict[str, dict[str, Any]] = {
     VOXEL.name: PRESETS,
@@ -90,12 +90,12 @@ def train(
 ) -> None:
     """Train any of the networks. The same command resumes."""
     needs_extra("train", "Training", "torch", "lightning", "onnx", "onnxscript", "timm")
-    from kinevox.training.courses import image_course
+    from kinevox.training.image_recipes import image_course
     from kinevox.training.loop import Machines
     from kinevox.training.scenes import Scenes
     from kinevox.training.train import Plan
     from kinevox.training.train import train as run_plan
-    from kinevox.training.voxel_course import VoxelCourse
+    from kinevox.training.voxel_recipe import VoxelCourse
 
     kind = KINDS[model]
     _only_for(VOXEL, kind, decay=decay, sigma_mm=sigma_mm, edn=edn, calibration=calibration)
@@ -169,7 +169,7 @@ def _bank(data: list[Path]) -> "MotionBank":
         )
     if MotionBank.is_in(data[0]) or not any(data[0].glob("**/hdPose3d_stage1_coco19")):
         return MotionBank.load(data[0], "train")
-    from kinevox.formats.datasets.panoptic import panoptic_poses
+    from kinevox.datasets.panoptic import panoptic_poses
 
     return MotionBank.of_poses(
         "CMU Panoptic", [clip.joints for clip in panoptic_poses(data[0], "train")]
@@ -179,8 +179,8 @@ def _bank(data: list[Path]) -> "MotionBank":
 def _rig(calibration: Path | None, cameras: str | None) -> "Rig | None":
     if calibration is None:
         return None
+    from kinevox.datasets.dataset import chosen_cameras
     from kinevox.formats.calibrations import read_calibration
-    from kinevox.formats.datasets.dataset import chosen_cameras
 
     rig = read_calibration(calibration).rig
     if rig.unknown:

@@ -1,1 +1,1 @@
-"""The typed values that pass between the stages, and the network runtime."""
+"""The typed values that pass between the stages."""

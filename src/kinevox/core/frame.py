@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kinevox.core.picture import Picture
+from kinevox.core.image import Picture
 from kinevox.core.sighting import Sightings
 
 

@@ -14,12 +14,12 @@ from kinevox.core.heatmaps import Heatmaps
 from kinevox.core.image_presets import STRIDE, BackbonePreset, fitted, to_cells
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
-from kinevox.core.runtime import Network
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, JOINT_NAMES, JOINTS, MIRROR, root
-from kinevox.core.weights import BACKBONE, Model, Weights
 from kinevox.detectors.backbone_peaks import Peaks, distinct_roots
 from kinevox.detectors.crop import Images
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import BACKBONE, Model, Weights
 
 # The least peaks: of a root that makes a person, and of one of their joints.
 _ROOT_SCORE, _JOINT_SCORE = 0.25, 0.1

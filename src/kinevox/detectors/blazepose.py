@@ -12,15 +12,15 @@ from scipy.special import expit
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
-from kinevox.core.runtime import Network
 from kinevox.core.skeleton import JOINTS, SHOULDERS, root
 from kinevox.core.threads import spread
-from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
-from kinevox.detectors.downloads import Asset, fetch
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import Pose
-from kinevox.detectors.sources import Wheel
+from kinevox.inference.download_sources import Wheel
+from kinevox.inference.downloads import Asset, fetch
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import Weights
 
 _WHEEL = Wheel(
     "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl",

@@ -10,8 +10,8 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.camera import Camera
-from kinevox.core.picture import Picture
-from kinevox.detectors.sampling import in_colour, in_grey
+from kinevox.core.image import Picture
+from kinevox.detectors.warping import in_colour, in_grey
 
 Images: TypeAlias = Sequence[Picture | None]  # one per view
 

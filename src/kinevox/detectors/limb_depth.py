@@ -7,19 +7,19 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.core.cuda_runtime import open_network
 from kinevox.core.image_presets import LimbPreset
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, JOINT_NAMES, MIRROR, body_size
-from kinevox.core.weights import LIMB_DEPTH, Model, Weights
 from kinevox.detectors.blazepose import ASSETS, BlazePose
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.downloads import fetch
 from kinevox.detectors.follower import Follower
+from kinevox.detectors.follower.estimation import convincing
 from kinevox.detectors.interface import Pose
 from kinevox.detectors.limb_crops import cut_smoothly, framing
 from kinevox.detectors.limb_peaks import read_heatmaps
-from kinevox.detectors.reading import convincing
+from kinevox.inference.cuda_runtime import open_network
+from kinevox.inference.downloads import fetch
+from kinevox.inference.weights import LIMB_DEPTH, Model, Weights
 
 # A crop with nobody in it has flat heatmaps, whose mean confidence is below this.
 _SOMEBODY = 0.15

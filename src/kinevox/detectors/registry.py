@@ -4,8 +4,8 @@ from importlib import import_module
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
-from kinevox.core.weights import VOXEL, Weights
 from kinevox.detectors.interface import Detector
+from kinevox.inference.weights import VOXEL, Weights
 
 DEFAULT_DETECTOR = "blazepose"
 # Each module has `open_detector(rig, weights)`, and is imported only when it is chosen.

@@ -8,15 +8,15 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.core.cuda_runtime import open_network
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
-from kinevox.core.weights import Weights
 from kinevox.detectors.crop import Crop, Images, upward
-from kinevox.detectors.downloads import Asset, fetch
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import Pose
-from kinevox.detectors.sources import Link
+from kinevox.inference.cuda_runtime import open_network
+from kinevox.inference.download_sources import Link
+from kinevox.inference.downloads import Asset, fetch
+from kinevox.inference.weights import Weights
 
 _ARCHIVE = (
     "rtmposev1/onnx_sdk/rtmpose-m_simcc-body7_pt-body7-halpe26_700e-256x192-4d3e73dd_20230605.zip"

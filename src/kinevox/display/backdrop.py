@@ -6,7 +6,7 @@ import numpy as np
 from kinevox.core.arrays import Image
 from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
-from kinevox.core.picture import Planes, Samples
+from kinevox.core.image import Planes, Samples
 from kinevox.display.drawing import BACKGROUND
 
 _DOT_COLOUR = (140, 140, 140)

@@ -10,7 +10,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.colours import Colour, track_colour
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BONES, JOINT_NAMES
-from kinevox.formats.signature import signing
+from kinevox.storage.signature import signing
 
 WHITE: Colour = (235, 235, 235)
 BACKGROUND: Colour = (24, 26, 32)

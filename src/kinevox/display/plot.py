@@ -14,7 +14,7 @@ from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.selection import tracks_by_presence
-from kinevox.formats.signature import BLANK, signing
+from kinevox.storage.signature import BLANK, signing
 
 _COLUMNS = 4
 _MOST_PEOPLE = 6  # any more are a tangle

@@ -13,7 +13,7 @@ from kinevox.core.result import Result
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import draw_people, save_picture, write
 from kinevox.display.scene import SceneView
-from kinevox.formats.signature import BLANK, signing
+from kinevox.storage.signature import BLANK, signing
 
 # The cameras' views share at most this many pixels, and the 3D view is a square beside them.
 _WIDTH, _HEIGHT = 1280, 720

@@ -17,8 +17,8 @@ from kinevox.core.rig import Rig
 from kinevox.display.drawing import upright
 from kinevox.display.preview import rows_of
 from kinevox.display.rerun_scene import People, RerunScene
-from kinevox.formats.atomic import replacing
 from kinevox.formats.exports.selection import tracks_by_presence
+from kinevox.storage.atomic import replacing
 
 # The viewer holds them all in memory, where these take about 1 GB.
 _MOST_PICTURES = 24_000

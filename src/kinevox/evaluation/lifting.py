@@ -10,9 +10,9 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import LimbPreset
 from kinevox.core.labelled import LabelledPicture
 from kinevox.core.skeleton import root
-from kinevox.core.weights import Model
 from kinevox.detectors.limb_crops import crop_axes, frameable, framing
 from kinevox.detectors.limb_depth import Lifter
+from kinevox.inference.weights import Model
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
-from kinevox.core.rotation import nearest_rotation
 from kinevox.core.skeleton import root
+from kinevox.geometry.rotation import nearest_rotation
 
 # As in MPI-INF-3DHP's own scoring: a joint is correct below the threshold, so never at the first.
 PCK_MM = 150

@@ -7,8 +7,8 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import SHOULDERS, root
+from kinevox.datasets.panoptic import POINTS, read_truth
 from kinevox.evaluation.skeletons import Skeletons
-from kinevox.formats.datasets.panoptic import POINTS, read_truth
 
 _JOINTS = 15  # of Panoptic's 19: all but the eyes and ears
 

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.datasets.binary import read_mat
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
-from kinevox.formats.datasets.binary import read_mat
 from kinevox.formats.reading import reading
 
 DataSet = Literal["shelf", "campus"]

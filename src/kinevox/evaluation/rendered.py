@@ -10,10 +10,10 @@ import torch
 from kinevox.core.frame import Frame
 from kinevox.core.labelled import LabelledPicture
 from kinevox.core.skeleton import root
-from kinevox.evaluation.takes import Take
-from kinevox.rendering.filming import Studio, as_images
+from kinevox.evaluation.synthetic_takes import Take
 from kinevox.training.images.rendered import TEST_TEXTURES, Rendered
 from kinevox.training.motions import MotionBank
+from kinevox.training.rendering.filming import Studio, as_images
 
 _PICTURE = (192, 320)
 _BATCH = 20

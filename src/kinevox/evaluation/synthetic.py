@@ -11,7 +11,7 @@ from kinevox.core.settings import Settings
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.evaluation.skeletons import Skeletons
-from kinevox.evaluation.takes import Take
+from kinevox.evaluation.synthetic_takes import Take
 from kinevox.pipeline import Pipeline
 from kinevox.training.motions import FPS
 

@@ -15,11 +15,11 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.image_presets import BackbonePreset
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS, MIRROR
-from kinevox.core.weights import BACKBONE, Model, Weights
 from kinevox.detectors.backbone import CROSS, MOST_PEAKS, Backbone, Reading, View
 from kinevox.detectors.crop import Images
 from kinevox.gpu.device import Replay, fuse, open_device
 from kinevox.gpu.modules import download, load
+from kinevox.inference.weights import BACKBONE, Model, Weights
 
 
 def open_detector(rig: Rig, weights: Weights) -> Backbone:

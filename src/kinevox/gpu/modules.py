@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from kinevox.core.arrays import Floats
-from kinevox.core.weights import Model
 from kinevox.gpu.device import Replay
+from kinevox.inference.weights import Model
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.depth import DepthNetwork
 from kinevox.networks.detection import DetectionNetwork

@@ -8,10 +8,10 @@ import torch
 
 from kinevox.core.arrays import Floats
 from kinevox.core.threads import spread
-from kinevox.core.weights import VOXEL, Weights
 from kinevox.gpu.device import open_device
 from kinevox.gpu.modules import Batched, load
 from kinevox.gpu.projection import project
+from kinevox.inference.weights import VOXEL, Weights
 from kinevox.voxel.features import FeatureVolume
 from kinevox.voxel.networks import Networks
 

@@ -10,11 +10,11 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.formats.calibrations import Calibration
 from kinevox.formats.clock import ASSUMED_FPS
-from kinevox.formats.pictures.decoded import Decoded
+from kinevox.formats.video.conversion import Decoded
 from kinevox.live.connecting import Mode
 from kinevox.live.feed import Feed
+from kinevox.live.frame_source import Arrival, fitted_rig, stream_pictures
 from kinevox.live.sources import Source
-from kinevox.live.supply import Arrival, fitted_rig, stream_pictures
 from kinevox.live.timing import Pairing, Reel
 
 _FIRST_PICTURE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s

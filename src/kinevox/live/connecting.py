@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import av
 from av.container import InputContainer
 
-from kinevox.formats.pictures.container import open_container
+from kinevox.formats.video.container import open_container
 from kinevox.live.address import LOOPBACK
 from kinevox.live.sources import Source
 

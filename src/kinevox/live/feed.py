@@ -10,8 +10,8 @@ from threading import Condition, Event, Thread
 import av
 from av.container import InputContainer
 
-from kinevox.core.picture import Presentation
-from kinevox.formats.pictures.decoded import Decoded, pixel_aspect, presentation_of
+from kinevox.core.image import Presentation
+from kinevox.formats.video.conversion import Decoded, pixel_aspect, presentation_of
 from kinevox.live.backlog import Backlog
 from kinevox.live.connecting import Mode, connect
 from kinevox.live.sources import Source

@@ -9,11 +9,11 @@ from kinevox.core.frame import Frame
 from kinevox.formats.calibrations import Calibration
 from kinevox.formats.clock import ASSUMED_FPS, common_rate
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
-from kinevox.formats.pictures.capture_rate import filmed_at
-from kinevox.formats.pictures.together import read_together
-from kinevox.formats.pictures.video import Video
+from kinevox.formats.video.capture_rate import filmed_at
+from kinevox.formats.video.multi_view import read_together
+from kinevox.formats.video.videos import Video
+from kinevox.live.frame_source import Arrival, fitted_rig
 from kinevox.live.sources import Source
-from kinevox.live.supply import Arrival, fitted_rig
 
 # If decoding alone is slower than the clock, no frame is ever on time. One is shown this often.
 _LONGEST_SKIP_S = 0.2

@@ -7,12 +7,12 @@ from pathlib import Path
 from secrets import token_hex
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.claims import claimed
-from kinevox.formats.npz import is_result, read_npz
-from kinevox.formats.overwriting import require_no_input
-from kinevox.formats.sightings import is_sightings
+from kinevox.formats.exports.overwriting import require_no_input
+from kinevox.formats.results.npz import is_result, read_npz
+from kinevox.formats.results.sightings import is_sightings
 from kinevox.live.session import Live
 from kinevox.outputs import check_output, save
+from kinevox.storage.locks import claimed
 
 _log = logging.getLogger(__name__)
 

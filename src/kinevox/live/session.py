@@ -9,8 +9,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from kinevox.calibration.notes import say
-from kinevox.calibration.passes import Job, without_views
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
@@ -18,15 +16,17 @@ from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.clock import common_rate
-from kinevox.formats.npz import StoredResult
+from kinevox.formats.results.npz import StoredResult
 from kinevox.live.cameras import Cameras
+from kinevox.live.frame_source import Supply
 from kinevox.live.playback import Playback
-from kinevox.live.rehearsal import rehearse
+from kinevox.live.rig_check import Surveyor
 from kinevox.live.sources import assign
-from kinevox.live.supply import Supply
-from kinevox.live.surveying import Surveyor
 from kinevox.live.update import Update, has_pictures
+from kinevox.live.warm_up import rehearse
 from kinevox.pipeline import Pipeline
+from kinevox.runner.loop import Job, without_views
+from kinevox.runner.notes import say
 from kinevox.tracking.journal import Journal
 
 # The first picture is run this often before the clock starts, by when its people are believed.

@@ -10,7 +10,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats.calibrations import Calibration
 from kinevox.formats.cameras import resolve_camera
 from kinevox.formats.footage import Footage, listed, pair
-from kinevox.formats.pictures import video
+from kinevox.formats.video import videos
 
 _NAMED = re.compile(r"([^=:/\\?@]+)=(.*)", re.DOTALL)
 _SCHEME = re.compile(r"([a-z][a-z\d+]+)://(.*)", re.IGNORECASE | re.DOTALL)
@@ -105,6 +105,6 @@ def _require_alike_and_distinct(sources: Sequence[Source]) -> None:
 def _by_file_name(sources: Sequence[Source], cameras: Sequence[str]) -> list[str | None] | None:
     """The cameras that video files are named after, if they all are."""
     paths = [Path(source.address) for source in sources if source.kind == "file"]
-    paired = pair(cameras, [Footage(path, path.stem, video.FORMAT) for path in paths])
+    paired = pair(cameras, [Footage(path, path.stem, videos.FORMAT) for path in paths])
     names = {item.path: name for name, item in paired.items()}
     return [names[path] for path in paths] if len(names) == len(sources) else None

@@ -3,13 +3,13 @@
 from torch import Tensor, nn
 
 from kinevox.core.preset import Preset
-from kinevox.voxel.depth import BLOCK, FEATURES, TARGETS
+from kinevox.geometry.lifting import BLOCK, FEATURES, TARGETS
 
 _RESIDUAL_BLOCKS = 2
 
 
 class DepthNetwork(nn.Module):
-    """A residual MLP. `kinevox.voxel.depth` says what its inputs and outputs mean."""
+    """A residual MLP. `kinevox.geometry.lifting` says what its inputs and outputs mean."""
 
     def __init__(self, preset: Preset) -> None:
         super().__init__()

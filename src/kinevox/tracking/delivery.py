@@ -10,7 +10,7 @@ from kinevox.core.pose import Pose
 from kinevox.core.result import Metadata, narrowed
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
-from kinevox.formats.npz import ROW, StoredResult
+from kinevox.formats.results.npz import ROW, StoredResult
 from kinevox.tracking.floor import upright_zero
 from kinevox.tracking.history import Window, kept_tracks, windows
 from kinevox.tracking.journal import Journal

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinevox.core.person import Person
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.work import Work
+from kinevox.storage.checkpoint import Work
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.track import Track
 from kinevox.tracking.tracker import REMEMBERED_S

@@ -5,7 +5,7 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.table import Table
+from kinevox.storage.table import Table
 
 # A camera's errors are counted in bins, each half a percent wide, so that hours take no more room.
 BINS = 3200

@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 import torch
 
-from kinevox.formats.atomic import replacing
+from kinevox.storage.atomic import replacing
 
 # A larger network is stored at half its size.
 _FULL_PRECISION_BYTES = 4_000_000

@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import ARMS, FEET, HIPS, JOINTS, LEGS, MIRROR, body_size, root
-from kinevox.voxel.depth import usable
+from kinevox.geometry.lifting import usable
 
 # What hides a joint: a nearer person's trunk, head and thighs, as joints to average at each
 # end of a capsule, and its radius in metres.

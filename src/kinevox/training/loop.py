@@ -18,7 +18,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint, Timer
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from kinevox.training.course import Lesson
+from kinevox.training.recipe import Lesson
 
 _CHECKPOINT_EVERY = timedelta(seconds=30)
 _WARM_UP = 0.02  # of the steps

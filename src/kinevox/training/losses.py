@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from kinevox.core.skeleton import BODY, FACE, FEET, JOINTS
+from kinevox.geometry.lifting import DEPTH_TARGETS, ROOT_TARGETS
 from kinevox.networks.localisation import PLANE_AXES
-from kinevox.voxel.depth import DEPTH_TARGETS, ROOT_TARGETS
 
 # The face and the feet are half of the joints, and much less than half of a pose.
 _JOINT_WEIGHTS = torch.ones(JOINTS)

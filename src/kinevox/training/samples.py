@@ -9,9 +9,10 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.preset import Preset
 from kinevox.core.skeleton import root
+from kinevox.geometry.assignment import Claims
+from kinevox.geometry.lifting import CloseUps, Model, estimate_rays
+from kinevox.geometry.placement import place
 from kinevox.training.scenes import Scene, Scenes
-from kinevox.voxel.claims import Claims
-from kinevox.voxel.depth import CloseUps, Model, estimate_rays
 from kinevox.voxel.features import (
     TILE_CORE,
     box_around,
@@ -20,7 +21,6 @@ from kinevox.voxel.features import (
     tile_at,
     tile_features,
 )
-from kinevox.voxel.placement import place
 
 Sample = tuple[Floats, ...]
 

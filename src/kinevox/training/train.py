@@ -12,12 +12,12 @@ import torch
 from lightning.pytorch.utilities import rank_zero_only
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.weights import Model
-from kinevox.formats.atomic import replacing
+from kinevox.inference.weights import Model
 from kinevox.networks.loading import load_onnx
-from kinevox.training.course import Course, Recipe
+from kinevox.storage.atomic import replacing
 from kinevox.training.export import save_onnx
 from kinevox.training.loop import Machines, Progress, fit
+from kinevox.training.recipe import Course, Recipe
 
 
 @dataclass(frozen=True, eq=False)

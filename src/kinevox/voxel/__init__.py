@@ -1,1 +1,1 @@
-"""Sightings to people: depth, projection decay, detection, localisation and refinement."""
+"""Sightings to people: projection decay, detection and localisation."""

@@ -10,9 +10,9 @@ from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS, body_size, root
-from kinevox.voxel.placement import Placement, size_on_floor
-from kinevox.voxel.rays import Rays, miss
-from kinevox.voxel.refinement import refine, uncross
+from kinevox.geometry.placement import Placement, size_on_floor
+from kinevox.geometry.rays import Rays, miss
+from kinevox.geometry.triangulation import refine, uncross
 
 # A ray supports its joint if it passes this near, for an average adult.
 _SUPPORT_M = 0.08

@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats, Ints, Objects
 from kinevox.core.jit import kernel
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
-from kinevox.voxel.rays import Rays
+from kinevox.geometry.rays import Rays
 
 # A ray's tail fades this many times more slowly than its core.
 TAIL_WIDTH = 5.0

@@ -12,7 +12,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.jit import kernel
 from kinevox.core.preset import Preset
 from kinevox.core.rig import Rig
-from kinevox.voxel.claims import Claims, Group
+from kinevox.geometry.assignment import Claims, Group
 from kinevox.voxel.features import TILE_CORE, tile_at, tile_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.volume import Volume

@@ -8,10 +8,10 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.preset import Preset
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY
+from kinevox.geometry.placement import ADULT_SIZE_SIGMA, Placement
+from kinevox.geometry.rays import Rays
 from kinevox.voxel.decay import DecayedRays, decay_rays
-from kinevox.voxel.placement import ADULT_SIZE_SIGMA, Placement
 from kinevox.voxel.projection import project
-from kinevox.voxel.rays import Rays
 from kinevox.voxel.volume import Volume
 
 # People are looked for this far from a tile's centre, as a share of its sides.

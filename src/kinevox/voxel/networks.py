@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.runtime import Network
 from kinevox.core.threads import spread
-from kinevox.core.weights import VOXEL, Weights
-from kinevox.voxel.depth import BLOCK, FEATURES
+from kinevox.geometry.lifting import BLOCK, FEATURES
+from kinevox.inference.runtime import Network
+from kinevox.inference.weights import VOXEL, Weights
 from kinevox.voxel.features import FeatureVolume
 
 

@@ -15,14 +15,14 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
 from kinevox.core.threads import Meanwhile
+from kinevox.geometry.assignment import Claims
+from kinevox.geometry.lifting import estimate_rays, usable
+from kinevox.geometry.placement import Placement, place
+from kinevox.geometry.rays import Rays
 from kinevox.voxel.candidate import Candidate
-from kinevox.voxel.claims import Claims
-from kinevox.voxel.depth import estimate_rays, usable
 from kinevox.voxel.detection import search
 from kinevox.voxel.features import box_around, cube_at, cube_features
 from kinevox.voxel.networks import Networks
-from kinevox.voxel.placement import Placement, place
-from kinevox.voxel.rays import Rays
 from kinevox.voxel.veto import is_double, vetoed
 
 # A search compares every sighting with every other. Thirty people in sixteen views make 480.

@@ -9,7 +9,7 @@ from kinevox.core.jit import distance, kernel, ray_miss
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, TORSO
-from kinevox.voxel.rays import Rays, miss
+from kinevox.geometry.rays import Rays, miss
 
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
 _EDGE_M = 0.3

@@ -8,7 +8,7 @@ from uncalibrated import ROUGH, SIZE, on_the_spot, opened, wander, write_views
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.calibration.solving.sampling import Budget, plan_schedule
+from kinevox.calibration.solving.schedule import Budget, plan_schedule
 from kinevox.core.camera import aimed_camera
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import MIRROR, body_size

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.sample import Span
-from kinevox.calibration.solving.beliefs import Beliefs
+from kinevox.calibration.sampling import Span
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.hearing import heard_offsets
-from kinevox.calibration.solving.layout import Layout
-from kinevox.calibration.solving.people import solve_lags, solve_rig
+from kinevox.calibration.solving.errors import NotCalibrated
+from kinevox.calibration.solving.people.detection import DetectorOpener, Watched, watch
+from kinevox.calibration.solving.people.solve import solve_lags, solve_rig
+from kinevox.calibration.solving.priors import Beliefs
 from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality
-from kinevox.calibration.solving.refusals import NotCalibrated
-from kinevox.calibration.solving.sampling import (
+from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.schedule import (
     BOARD,
     KEYPOINTS,
     PICTURES,
@@ -29,14 +29,14 @@ from kinevox.calibration.solving.sampling import (
     Schedule,
     plan_schedule,
 )
-from kinevox.calibration.solving.watching import DetectorOpener, Watched, watch
+from kinevox.calibration.solving.synchronisation import heard_offsets
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.settings import Settings
-from kinevox.core.weights import Weights
 from kinevox.detectors import registry
 from kinevox.formats.recording import Recording
-from kinevox.voxel.depth import Model
+from kinevox.geometry.lifting import Model
+from kinevox.inference.weights import Weights
 from kinevox.voxel.networks import Networks
 
 __all__ = [

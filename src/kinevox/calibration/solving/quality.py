@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.solving import refusals
-from kinevox.calibration.solving.adjustment import Solution
-from kinevox.calibration.solving.beliefs import Beliefs, Clock
-from kinevox.calibration.solving.layout import STEP, TURN, ZOOM
+from kinevox.calibration.solving import errors
+from kinevox.calibration.solving.people.bundle_adjustment import Solution
+from kinevox.calibration.solving.priors import Beliefs, Clock
+from kinevox.calibration.solving.rig_state import STEP, TURN, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibration
+from kinevox.formats.exports.overwriting import require_replaceable
 from kinevox.formats.footage import listed
-from kinevox.formats.overwriting import require_replaceable
 
 # Beyond this share, a focal length's doubt is worth the user's attention.
 _DOUBTFUL_FOCAL = 0.05
@@ -90,7 +90,7 @@ def assess(
     covariance = covariance.reshape(views, STEP, views, STEP)
     turns = turn_doubts(covariance[:, TURN, :, TURN], solution.layout.rotation)
     if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
-        raise refusals.vague(list(compress(rig.names, doubtful)), turns.max())
+        raise errors.vague(list(compress(rig.names, doubtful)), turns.max())
     focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (beliefs.usual_zoom is not None)
     cameras = tuple(
         CameraQuality(

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.core.rotation import nearest_rotation
+from kinevox.geometry.rotation import nearest_rotation
 
 # A matrix rounded to three decimals is this close to a rotation; a mistyped one is not.
 _ROTATION_TOLERANCE = 5e-3

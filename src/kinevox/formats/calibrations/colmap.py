@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import numbers
-from kinevox.formats.calibrations.colmap_lenses import lens, model_of
+from kinevox.formats.calibrations.colmap_cameras import lens, model_of
 from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
 from kinevox.formats.reading import read_bytes, read_text
 

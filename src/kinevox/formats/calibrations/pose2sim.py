@@ -25,7 +25,7 @@ from kinevox.formats.calibrations.listing import (
 )
 from kinevox.formats.clock import LARGEST_OFFSET_S
 from kinevox.formats.names import pose2sim_order
-from kinevox.formats.signature import BLANK, signing
+from kinevox.storage.signature import BLANK, signing
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
 _METADATA = "metadata"

@@ -12,7 +12,7 @@ from kinevox.formats.exports.armature import Bone, fit_armature
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.rotations import smooth_euler
 from kinevox.formats.exports.table import rows_as_text, write_table
-from kinevox.formats.signature import BLANK_DIGITS
+from kinevox.storage.signature import BLANK_DIGITS
 
 _CM = 100
 _GAP_BONE_M = np.array([0, 0, -0.02])

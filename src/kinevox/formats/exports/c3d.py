@@ -18,7 +18,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import Clock, clock_of, upright_joints
 from kinevox.formats.exports.table import pieces
-from kinevox.formats.signature import BLANK, signing
+from kinevox.storage.signature import BLANK, signing
 
 # Values by group and name: a text, a list of texts, or numbers in the type they are stored in.
 Parameters = dict[str, dict[str, Any]]

@@ -11,7 +11,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.armature import Bone, fit_armature
 from kinevox.formats.exports.people import Clock, clock_of, motions
 from kinevox.formats.exports.rotations import smooth_quaternions
-from kinevox.formats.signature import BLANK, signing
+from kinevox.storage.signature import BLANK, signing
 
 _TYPES = {(): gl.SCALAR, (3,): gl.VEC3, (4,): gl.VEC4, (4, 4): gl.MAT4}
 _COMPONENTS = {"float32": gl.FLOAT, "uint8": gl.UNSIGNED_BYTE}

@@ -7,8 +7,8 @@ import orjson
 
 from kinevox.core.result import Result
 from kinevox.core.skeleton import BONES, JOINT_NAMES
-from kinevox.formats.npz import FORMAT_VERSION, metadata_to_json
-from kinevox.formats.signature import BLANK, signing
+from kinevox.formats.results.npz import FORMAT_VERSION, metadata_to_json
+from kinevox.storage.signature import BLANK, signing
 
 _PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
 

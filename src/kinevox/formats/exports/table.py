@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.formats.signature import signing
+from kinevox.storage.signature import signing
 
 _PIECE_ROWS = 1000
 

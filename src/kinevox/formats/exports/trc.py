@@ -8,7 +8,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers, with_small_toes
 from kinevox.formats.exports.people import clock_of, motions, require_modest
 from kinevox.formats.exports.table import rows_as_text, write_table
-from kinevox.formats.signature import BLANK
+from kinevox.storage.signature import BLANK
 
 # As Pose2Sim turns a world with Z up, so that its files and these of one take lie together.
 _AXES = [1, 2, 0]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from kinevox.core.arrays import Floats
 from kinevox.formats.footage import FootageFormat
+from kinevox.formats.keypoints.single_file import Detections, json_items
 from kinevox.formats.keypoints.source import (
     MOST_PEOPLE,
     KeypointSource,
     as_people,
     frame_number,
 )
-from kinevox.formats.keypoints.whole import Detections, json_items
 from kinevox.formats.reading import read_head, reading
 
 _ALPHAPOSE_FILE = "alphapose-results.json"  # in a folder for each video

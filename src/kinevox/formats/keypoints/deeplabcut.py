@@ -9,13 +9,13 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.formats.footage import FootageFormat
+from kinevox.formats.keypoints.single_file import WHOLE_FILE_MB, Detections
 from kinevox.formats.keypoints.source import (
     KeypointSource,
     as_people,
     frame_number,
     require_few_people,
 )
-from kinevox.formats.keypoints.whole import WHOLE_FILE_MB, Detections
 from kinevox.formats.reading import read_head, read_table, reading
 
 _MARKER = re.compile(r"(?im)^\W{0,20}(scorer|bodyparts)\b")

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate, pad
 
 from kinevox.core.arrays import Floats, Mask
-from kinevox.rendering.textures import SIDE_PX, random_colours, textures
+from kinevox.training.rendering.textures import SIDE_PX, random_colours, textures
 
 _OCCLUDED = 0.33  # share of the pictures
 _CUT_OFF = 0.12  # by the edge of the view

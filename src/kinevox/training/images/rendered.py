@@ -9,14 +9,14 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.camera import level_axes
 from kinevox.core.skeleton import JOINTS, body_size, root
 from kinevox.detectors.limb_crops import crop_axes, framing
-from kinevox.rendering.looks import Looks, random_looks
-from kinevox.rendering.painting import Setting, Shots, paint
-from kinevox.rendering.posing import Posed, pose_bodies
 from kinevox.training.bodies import random_sizes
 from kinevox.training.images.seating import seat
 from kinevox.training.images.source import Cuts, padded, strayed
 from kinevox.training.motions import MotionBank
 from kinevox.training.postures import loosen, vary
+from kinevox.training.rendering.appearance import Looks, random_looks
+from kinevox.training.rendering.posing import Posed, pose_bodies
+from kinevox.training.rendering.shading import Setting, Shots, paint
 
 # The seeds of backgrounds and cloth that training never sees.
 VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2

@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from kinevox.calibration.solving import refusals
-from kinevox.calibration.solving.beliefs import Beliefs
-from kinevox.calibration.solving.board.adjustment import (
+from kinevox.calibration.solving import errors
+from kinevox.calibration.solving.board.bundle_adjustment import (
     FOCAL,
     TURN,
     BoardSolution,
@@ -15,8 +14,9 @@ from kinevox.calibration.solving.board.adjustment import (
     adjust_boards,
 )
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.board.links import link_boards
+from kinevox.calibration.solving.board.pose_graph import link_boards
 from kinevox.calibration.solving.board.views import BoardView
+from kinevox.calibration.solving.priors import Beliefs
 from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality, turn_doubts
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
@@ -75,17 +75,17 @@ def _checked(
     cameras, covariance = solution.state.cameras, solution.covariance
     focals = np.sqrt(np.abs(np.diag(covariance[:, FOCAL, :, FOCAL]))) * free
     if (flat := ~(focals <= _MOST_FOCAL_DOUBT)).any():
-        raise refusals.flat_board(list(compress(names, flat)))
+        raise errors.flat_board(list(compress(names, flat)))
     present = solution.rows >= 0
     counted = present & (present.sum(1, keepdims=True) > min(len(names) - 1, 1))
     reach_px = _AGREEING * np.array([camera.matrix[0, 0] for camera in cameras])
     close = solution.unexplained_px < reach_px + 2 * solution.sigma_px
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
-        raise refusals.moved(list(compress(names, apart)))
+        raise errors.moved(list(compress(names, apart)))
     turns = turn_doubts(covariance[:, TURN, :, TURN], np.array([c.rotation for c in cameras]))
     if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
-        raise refusals.no_shared_board(list(compress(names, doubtful)))
+        raise errors.no_shared_board(list(compress(names, doubtful)))
     return agreements, turns, focals
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from kinevox.calibration.sample import spread
-from kinevox.calibration.solving import refusals
+from kinevox.calibration.sampling import spread
+from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.sampling import Progress, Schedule
+from kinevox.calibration.solving.schedule import Progress, Schedule
 from kinevox.core.arrays import Floats, Image, Ints, Mask
 from kinevox.core.camera import Camera
 
@@ -86,7 +86,7 @@ def watch_board(
                 kept = []
     fewest = _FEWEST_LENS_PICTURES if "lenses" in rig.unknown else 1
     if blind := [name for name, own in zip(rig.names, found, strict=True) if len(own) < fewest]:
-        raise refusals.no_board(blind, str(board))
+        raise errors.no_board(blind, str(board))
     points, guess = finder.board.corners, "lenses" in rig.unknown
     return finder.board, [
         _view(*pair, points, guess) for pair in zip(rig.cameras, found, strict=True)

@@ -1,0 +1,1 @@
+"""Finds the cameras that contradict the rest, and the cause."""

@@ -1,0 +1,179 @@
+"""Names a fault by undoing it: the usual mistake whose reverse makes the cameras agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
+
+from kinevox.calibration.association import meet
+from kinevox.calibration.consistency import Agreement, score
+from kinevox.calibration.diagnostics import faults
+from kinevox.calibration.diagnostics.faults import Fault
+from kinevox.calibration.lifting import Figures
+from kinevox.core.arrays import Floats, unit
+from kinevox.core.camera import Camera
+
+_FLIP = np.diag([1.0, -1, -1])
+# The rotation and translation that a file would have meant, by each mistake.
+_INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] = (
+    ("they take the camera to the world, not the reverse", lambda c: (c.rotation.T, c.centre)),
+    ("the rotation is transposed", lambda c: (c.rotation.T, c.translation)),
+    ("the rotation is transposed", lambda c: (c.rotation.T, -c.rotation.T @ c.centre)),
+    ("the translation is the position", lambda c: (c.rotation, -c.rotation @ c.translation)),
+    ("the position is the translation", lambda c: (c.rotation, c.centre)),
+    ("the camera looks along -Z", lambda c: (_FLIP @ c.rotation, _FLIP @ c.translation)),
+)
+_MOST_SUSPECTS = 6
+# A repair must leave each of its cameras a partner with this score, and raise their scores by that
+# much, as a tenth of a second does for people who walk. A new pose must also multiply them by this.
+SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
+# It must also come this near to what those partners have among themselves, as people who stand
+# still agree at any time.
+_SHARE_OF_USUAL = 0.7
+# Cameras are searched for this far out of step, at first in steps of this.
+REACH_S, _COARSE_S = 4.0, 0.07
+_MOST_PARTNERS = 3
+_TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    """A fault, and how well the cameras agree without it."""
+
+    fault: Fault
+    views: tuple[int, ...]
+    agreement: Agreement
+
+
+def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | None:
+    """The one that helps most, of those that leave no doubt. Of equals, the last."""
+    best, most = None, 0.0
+    for repair in repairs:
+        gain = 1 if repair.fault.late_s else _POSE_GAIN
+        if repair.views and all(mends(agreement, repair.agreement, v, gain) for v in repair.views):
+            total = round(sum(map(repair.agreement.support, agreement.figures)), 1)
+            if total >= most:
+                best, most = repair, total
+    return best
+
+
+def pose_repairs(agreement: Agreement) -> Iterator[Repair]:
+    """Inversions of one camera or of all, and swaps of the footage or only of the places."""
+    figures = agreement.figures
+    suspects = sorted(sorted(figures, key=agreement.support)[:_MOST_SUSPECTS])
+
+    def repair(fault: Fault, cameras: dict[int, Camera]) -> Repair:
+        changed = {view: figures[view].filmed_by(camera) for view, camera in cameras.items()}
+        return Repair(fault, tuple(cameras), agreement.changed(changed))
+
+    for views in (*((view,) for view in suspects), [v for v in figures if len(figures[v].frame)]):
+        cameras = {view: figures[view].camera for view in views}
+        for how, meant in reversed(_INVERSIONS):
+            fault = faults.inverted(tuple(camera.name for camera in cameras.values()), how)
+            yield repair(fault, {view: _posed(c, *meant(c)) for view, c in cameras.items()})
+    for a, b in combinations(suspects, 2):
+        first, second = figures[a].camera, figures[b].camera
+        fault = faults.swapped(first.name, second.name)
+        there = _posed(first, second.rotation, second.translation)
+        yield repair(fault, {a: there, b: _posed(second, first.rotation, first.translation)})
+        yield repair(
+            fault, {a: replace(second, name=first.name), b: replace(first, name=second.name)}
+        )
+
+
+def step_repairs(
+    agreement: Agreement, views: Sequence[int], throughout: Callable[[int], Figures], fps: float
+) -> Iterator[Repair]:
+    """Each of the views at its best shift. `throughout` gives a view's figures in every frame."""
+    for view in views:
+        own = throughout(view).filmed_by(agreement.figures[view].camera)
+        if shift := _best_shift(agreement, view, own, fps):
+            shifted, partners = own.earlier(shift, agreement.frames), _partners(agreement, view)
+            # For a steady walker, a stride earlier looks much like a camera turned aside.
+            if _fit(shifted, partners) > _best_turned_fit(agreement.figures[view], partners):
+                fault = faults.out_of_step(own.camera.name, shift, fps)
+                yield Repair(fault, (view,), agreement.changed({view: shifted}))
+
+
+def twist_repairs(agreement: Agreement) -> Iterator[Repair]:
+    """For two cameras: the turn against each other that makes their rays meet best."""
+    (a, first), (b, second) = agreement.figures.items()
+
+    def turned(radians: float) -> tuple[Figures, Figures]:
+        one, other = twist(first.camera, second.camera, radians)
+        return first.filmed_by(one), second.filmed_by(other)
+
+    best = float(max(_TWISTS, key=lambda radians: meet(*turned(radians)).worth))
+    fault = faults.twisted((first.camera.name, second.camera.name), best)
+    yield Repair(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
+
+
+def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera]:
+    """The cameras, each turned by half of that about the line between them, opposite ways."""
+    half = Rotation.from_rotvec(unit(second.centre - first.centre) * radians / 2).as_matrix()
+    one, other = first.rotation @ half, second.rotation @ half.T
+    return _posed(first, one, -one @ first.centre), _posed(second, other, -other @ second.centre)
+
+
+def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
+    """A quick sign of being out of step, from those of the frames that lie that far apart."""
+    own, at, partners = agreement.figures[view], agreement.frames, _partners(agreement, view)
+    return any(
+        _fit(own.earlier(shift, at), partners)
+        > _fit(own.earlier(0, at[np.isin(at + shift, at)]), partners)
+        for shift in (frames, -frames)
+    )
+
+
+def mends(agreement: Agreement, repaired: Agreement, view: int, gain: float = _POSE_GAIN) -> bool:
+    """Whether a repair leaves no doubt about a view."""
+    before, after = agreement.scores(view), repaired.scores(view)
+    partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
+    old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
+    usual = min(max((agreement.scores(other) | {view: 0}).values()) for other in partners)
+    least = max(SOUND_SCORE, _SHARE_OF_USUAL * usual)
+    return after[partners[0]] > least and new > max(gain * old, old + _LEAST_RISE)
+
+
+def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> int:
+    partners = _partners(agreement, view)
+
+    # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
+    def worth(shift: int) -> tuple[float, int]:
+        shifted = own.earlier(shift, agreement.frames)
+        return sum(meet(shifted, other).worth for other in partners), -abs(shift)
+
+    step = max(round(_COARSE_S * fps), 1)
+    reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
+    rough = max(range(-reach, reach + 1, step), key=worth)
+    if abs(rough) == reach:
+        return 0  # still rising, so the truth lies further out
+    # The peak is flat and the detector's noise differs from frame to frame, so it is smoothed.
+    near = np.arange(rough - 3 * step, rough + 3 * step + 1)
+    fits = [_fit(own.earlier(shift, agreement.frames), partners) for shift in near.tolist()]
+    return int(near[gaussian_filter1d(fits, step / 2, mode="nearest").argmax()])
+
+
+def _best_turned_fit(own: Figures, partners: Sequence[Figures]) -> float:
+    """Over turns of the camera to the side, and then up or down."""
+    for axis in np.eye(3)[[1, 0]]:
+        camera, turns = own.camera, Rotation.from_rotvec(_TWISTS[::2, None] * axis).as_matrix()
+        posed = (_posed(camera, t @ camera.rotation, t @ camera.translation) for t in turns)
+        own = max(map(own.filmed_by, posed), key=lambda turned: _fit(turned, partners))
+    return _fit(own, partners)
+
+
+def _fit(own: Figures, partners: Sequence[Figures]) -> float:
+    return sum(score(own, other, meet(own, other)) for other in partners)
+
+
+def _partners(agreement: Agreement, view: int) -> list[Figures]:
+    scores = agreement.scores(view)
+    return [agreement.figures[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]]
+
+
+def _posed(camera: Camera, rotation: Floats, translation: Floats) -> Camera:
+    return replace(camera, rotation=rotation, translation=translation)

@@ -1,0 +1,261 @@
+"""Keypoints that were detected at another resolution than the calibration's.
+
+A file of keypoints does not state its image size, but only the true scale makes the views agree.
+A grid search on the epipolar distance gives each camera a first scale, robust least squares refines
+them, and they are kept only if they explain the disagreement better than a rotation would.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from kinevox.calibration.consistency import Agreement
+from kinevox.calibration.diagnostics.health import rough_up
+from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends, twist_repairs
+from kinevox.calibration.diagnostics.isolation import unexplained
+from kinevox.calibration.lifting import SHARED_JOINTS, Figures
+from kinevox.calibration.sampling import Sample, Span, growing_samples, head_counts, spread
+from kinevox.core.arrays import Floats, Mask
+from kinevox.formats.recording import Recording
+from kinevox.formats.recording.image_size import lie_inside
+from kinevox.geometry.lifting import Model
+from kinevox.geometry.rotation import nearest_rotation
+from kinevox.geometry.view_pairs import same_frame
+
+Scales = dict[int, float]  # by view: what its keypoints are multiplied by
+
+_MOMENTS, _FEWEST_FIGURES = 24, 4
+# Half a step moves a person by about 10 cm, which is within the reach of the association.
+_STEP = 1.04
+_GRID = _STEP ** np.arange(-60, 61)  # from a tenth to ten times
+_MOST_STEPS = 46  # below the largest scale that fits: people reach past a sixth of the image
+_MOST_PAIRS = 150  # of figures, for two views. It bounds the search in a crowd.
+# Epipolar distances are shares of a figure's RMS radius, which is about 0.5 m for a whole adult.
+_COARSE_DISTANCE, _FINE_DISTANCE = 0.15, 0.05
+_ROUNDS = 2  # of association and refinement
+# A simpler set of scales is taken if it keeps this share of the agreement.
+_AS_GOOD = 0.95
+# One scale for several views may keep less, as separate ones also absorb the calibration's errors.
+_AS_GOOD_SHARED = 0.85
+# Two views have only the epipolar constraint, and a moved camera can pass for a smaller change.
+_LEAST_OF_TWO = 1.3
+_LARGEST_DENOMINATOR = 8  # as in 3/8, from 1920 to 720
+
+
+def keypoint_scales(recording: Recording, span: Span, model: Model) -> dict[str, float]:
+    """By camera name, the factors that bring keypoints into the calibration's pixels, if not 1."""
+    if not recording.keypoint_scales or len(recording.rig) < 2:
+        return {}
+    lift = partial(_lifted, recording, _shared_moments(recording, span), model)
+    before = lift({})
+    seen = {view: own for view, own in before.figures.items() if len(own.frame) >= _FEWEST_FIGURES}
+    if len(seen) < 2 or (_is_sound(before, seen) and not recording.misfit):
+        return {}
+    origins = recording.keypoint_origins
+    scales = _searched(before.without(before.figures.keys() - seen), origins)
+    for _ in range(_ROUNDS):
+        scales = _refined(lift(scales), scales, origins)
+    scales = _simplified(lift(scales), scales, origins)
+    scales = _confirmed(before, lift, scales, origins)
+    slight = any(0 < abs(np.log(scale)) < np.log(_LEAST_OF_TWO) for scale in scales.values())
+    if len(seen) == 2 and slight and not recording.misfit:
+        return {}
+    if len(shared := set(scales.values())) == 1:
+        # A camera that cannot be judged is like all those that can.
+        scales = dict.fromkeys(before.figures, *shared)
+    return {recording.rig.names[view]: scale for view, scale in scales.items() if scale != 1}
+
+
+def _shared_moments(recording: Recording, span: Span) -> Sample:
+    sample: Sample = {}
+    shared: list[int] = []
+    for sample in growing_samples(replace(recording, misfit=None), span, None):
+        numbers, counts = head_counts(sample)
+        shared = numbers[(counts > 0).sum(1) > 1].tolist()
+        if len(shared) >= _MOMENTS / 2:
+            break
+    return {number: sample[number] for number in spread(shared, _MOMENTS)}
+
+
+def _lifted(recording: Recording, sample: Sample, model: Model, scales: Scales) -> Agreement:
+    """The agreement of the keypoints at those scales, with ranges that are estimated anew."""
+    rig, origins, frames = recording.rig, recording.keypoint_origins[:, None], sorted(sample)
+    factors = np.array([scales.get(view, 1) for view in range(len(rig))])[:, None, None]
+    scaled = {
+        number: replace(s, keypoints=_scaled(s.keypoints, origins[s.view], factors[s.view]))
+        for number, s in sample.items()
+    }
+    figures = {
+        view: Figures.of(camera, rough_up(rig, view, scaled, model), scaled, view, frames, model)
+        for view, camera in enumerate(rig.cameras)
+    }
+    return Agreement(figures, np.array(frames, int), sparse=True)
+
+
+def _scaled(keypoints: Floats, origin: Floats, scale: Floats | float) -> Floats:
+    return origin + scale * (keypoints - origin)
+
+
+def _is_sound(agreement: Agreement, views: Mapping[int, Figures]) -> bool:
+    partnered = all(max(agreement.scores(view).values()) > SOUND_SCORE for view in views)
+    return partnered and not unexplained(agreement)[0]
+
+
+def _searched(agreement: Agreement, origins: Floats) -> Scales:
+    """The grid's best scales: coordinate ascent from each pair's best, on tables of the pairs."""
+    figures = agreement.figures
+    grids = {view: _grid(own, origins[view]) for view, own in figures.items()}
+    rays = {
+        view: own.camera.directions(
+            _scaled(own.keypoints, origins[view], grids[view][:, None, None, None])
+        )
+        for view, own in figures.items()
+    }
+    tables = {}
+    for a, b in agreement.meetings:
+        tables[a, b] = _table(figures[a], figures[b], rays[a], rays[b])
+        tables[b, a] = tables[a, b].T
+
+    def ascent(pair: tuple[int, int]) -> dict[int, int]:
+        best = np.unravel_index(tables[pair].argmax(), tables[pair].shape)
+        steps = dict(zip(pair, map(int, best), strict=True))
+        for view in 3 * [*(figures.keys() - steps), *pair]:
+            columns = (tables[view, o][:, at] for o, at in steps.items() if (view, o) in tables)
+            steps[view] = int(sum(columns, np.zeros(len(grids[view]))).argmax())
+        return steps
+
+    starts = map(ascent, agreement.meetings)
+    steps = max(starts, key=lambda s: sum(table[s[a], s[b]] for (a, b), table in tables.items()))
+    return {view: float(grids[view][at]) for view, at in steps.items()}
+
+
+def _grid(own: Figures, origin: Floats) -> Floats:
+    points = own.keypoints[own.sure]
+    fitting = [s for s in _GRID if lie_inside(own.camera, _scaled(points, origin, s))]
+    return np.array(fitting[-_MOST_STEPS:] or [1.0])
+
+
+def _table(first: Figures, second: Figures, rays_a: Floats, rays_b: Floats) -> Floats:
+    """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
+    a, b = same_frame(first.frame, second.frame)
+    rows = np.flatnonzero((first.sure[a] & second.sure[b]).sum(1) >= SHARED_JOINTS)[:_MOST_PAIRS]
+    a, b = a[rows], b[rows]
+    sure, baseline = first.sure[a] & second.sure[b], second.camera.centre - first.camera.centre
+    distances = _epipolar(rays_a[:, None, a], rays_b[None, :, b], sure, baseline)
+    mean = np.abs(distances).sum(-1) / sure.sum(1)
+    best = np.zeros((len(first.frame), *mean.shape[:2]))
+    np.maximum.at(best, a, np.moveaxis(1 / (1 + (mean / _COARSE_DISTANCE) ** 2), -1, 0))
+    return best.sum(0)
+
+
+def _epipolar(first: Floats, second: Floats, sure: Mask, baseline: Floats) -> Floats:
+    """(..., N, 17): the Sampson distance of two views' rays (..., N, 17, 3). 0 where not sure.
+
+    It is a share of the figures' own size, or else shrinking them all would pass for agreement.
+    """
+    share, squares = sure / sure.sum(1, keepdims=True), 0.0
+    for rays, others in (first, second), (second, first):
+        middle = (share[..., None] * rays).sum(-2)
+        radius_squared = 1 - np.vecdot(middle, middle)
+        normals = np.cross(baseline, others)
+        squares = squares + radius_squared[..., None] * np.vecdot(normals, normals)
+    return sure * np.vecdot(np.cross(baseline, first), second) / np.sqrt(squares + 1e-20)
+
+
+def _refined(agreement: Agreement, scales: Scales, origins: Floats) -> Scales:
+    """Least squares with Cauchy's loss, on the figures that are associated at those scales."""
+    figures, views = agreement.figures, sorted(scales)
+    pairs = {pair: m for pair, m in agreement.meetings.items() if len(m) and {*pair} <= {*views}}
+
+    def residuals(logs: Floats) -> Floats:
+        rays = {
+            view: _zoomed(figures[view], origins[view], np.exp(log)).directions
+            for view, log in zip(views, logs, strict=True)
+        }
+        parts = [_FINE_DISTANCE * logs]  # which holds a view that has no match
+        for (a, b), m in pairs.items():
+            baseline = figures[b].camera.centre - figures[a].camera.centre
+            distances = _epipolar(rays[a][m.rows[:, 0]], rays[b][m.rows[:, 1]], m.sure, baseline)
+            parts.append(distances[m.sure])
+        return np.concatenate(parts)
+
+    start = np.zeros(len(views))
+    fit = least_squares(
+        residuals, start, bounds=(-1, 1), loss="cauchy", f_scale=_FINE_DISTANCE, max_nfev=15
+    )
+    return {view: scales[view] * float(np.exp(x)) for view, x in zip(views, fit.x, strict=True)}
+
+
+def _zoomed(own: Figures, origin: Floats, factor: float) -> Figures:
+    """For a factor near 1, at which the ranges need not be estimated anew."""
+    keypoints = _scaled(own.keypoints, origin, factor)
+    return replace(own, keypoints=keypoints, ranges=own.ranges / factor)
+
+
+def _simplified(agreement: Agreement, scales: Scales, origins: Floats) -> Scales:
+    """The scales as 1, as one for all, or as simple ratios, wherever that costs little."""
+
+    def total(tried: Scales) -> float:
+        zoomed = {
+            view: _zoomed(agreement.figures[view], origins[view], scale / scales[view])
+            for view, scale in tried.items()
+        }
+        return _total(agreement.changed(zoomed))
+
+    groups = [{view for view in scales if _near(scales[view], own)} for own in scales.values()]
+    simplest, free = scales, set(scales)
+    for views in [*sorted(groups, key=len, reverse=True), *({view} for view in scales)]:
+        if not views <= free:
+            continue
+        median = float(np.median([scales[view] for view in views]))
+        tried = [simplest | dict.fromkeys(views, s) for s in (*_simple_scales(median), median)]
+        if (shared := total(tried[-1])) >= _AS_GOOD_SHARED * total(simplest):
+            simplest = next(each for each in tried if total(each) >= _AS_GOOD * shared)
+            free -= views
+    return simplest
+
+
+def _simple_scales(scale: float) -> list[float]:
+    """Those near it, the simplest first."""
+    ratio = float(Fraction(min(scale, 1 / scale)).limit_denominator(_LARGEST_DENOMINATOR))
+    ratio = 1 / ratio if ratio and scale > 1 else ratio
+    return [simple for simple in (1.0, ratio) if _near(simple, scale)]
+
+
+def _near(first: float, second: float) -> bool:
+    return _STEP**-2 < first / second < _STEP**2
+
+
+def _confirmed(
+    before: Agreement, lift: Callable[[Scales], Agreement], scales: Scales, origins: Floats
+) -> Scales:
+    """Without those that leave their camera at fault, and none if rotations do as well."""
+    after = lift(scales)
+    changed = tuple(view for view, scale in scales.items() if scale != 1)
+    if unmended := {view for view in changed if not mends(before, after, view)}:
+        rest = {view: scale for view, scale in scales.items() if view not in unmended}
+        return _confirmed(before, lift, rest, origins)
+    rival = before.changed({v: _turned(before.figures[v], origins[v], scales[v]) for v in changed})
+    twists = twist_repairs(before) if changed and len(before.figures) == 2 else ()
+    best = max(map(_total, [rival, *(twist.agreement for twist in twists)]))
+    return scales if best < _AS_GOOD * _total(after) else {}
+
+
+def _turned(own: Figures, origin: Floats, scale: float) -> Figures:
+    """The camera, rotated so that its rays are nearest to those at that scale.
+
+    A knock moves people across the image much as a scale does, but leaves their size alone.
+    """
+    rotation = own.camera.rotation @ nearest_rotation(
+        own.directions[own.sure].T @ _zoomed(own, origin, scale).directions[own.sure]
+    )
+    camera = replace(own.camera, rotation=rotation, translation=-rotation @ own.camera.centre)
+    return own.filmed_by(camera)
+
+
+def _total(agreement: Agreement) -> float:
+    return sum(map(agreement.support, agreement.figures))

@@ -1,0 +1,106 @@
+"""The world and the health of a rig: from a sample before a run, and from all of it afterwards."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
+from kinevox.calibration.diagnostics.health import Miss, diagnose
+from kinevox.calibration.diagnostics.hypotheses import twist
+from kinevox.calibration.sampling import Sample
+from kinevox.calibration.world import World
+from kinevox.calibration.world.multi_view import shared_world
+from kinevox.calibration.world.single_view import lone_world
+from kinevox.core.rig import Rig
+from kinevox.geometry.lifting import Model
+
+# A sample with people in this many frames settles a world. Fewer only confirm what is
+# stated of several cameras.
+_ENOUGH_FRAMES = 6
+# Cameras in a room stand this high and this far apart, and are within this of level.
+_USUAL_HEIGHTS_M, _USUAL_SPREAD_M, _USUAL_ROLL = (0.3, 8), (1, 30), np.radians(30)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What the people have told of a calibration so far."""
+
+    claimed: Rig
+    world: World | None = None  # None until someone has been seen well enough
+    faults: tuple[Fault, ...] = ()
+    misses: dict[str, Miss] = field(default_factory=dict)
+
+    @property
+    def rig(self) -> Rig:
+        """The cameras to run with."""
+        rig = self.world.rig if self.world else self.claimed
+        if radians := sum(fault.twist for fault in self.faults):
+            return replace(rig, cameras=twist(rig.cameras[0], rig.cameras[1], radians))
+        return rig
+
+    @property
+    def unusable(self) -> set[str]:
+        """The cameras that are left out throughout."""
+        return {
+            name for f in self.faults if f.seen_in == ALWAYS and not f.usable for name in f.cameras
+        }
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether two cameras are left once the faulty ones are out, or there never were two."""
+        return len(self.claimed) - len(self.unusable) >= min(2, len(self.claimed))
+
+    def left_out(self, frame: int) -> frozenset[int]:
+        """The views that must not be used in a frame."""
+        wrong = [
+            name for f in self.faults if frame in f.seen_in and not f.usable for name in f.cameras
+        ]
+        return frozenset(map(self.claimed.names.index, wrong))
+
+
+def survey_ahead(rig: Rig, samples: Iterable[Sample], model: Model, height: float | None) -> Survey:
+    """From the first of ever larger samples that tells enough."""
+    survey = Survey(rig)
+    for sample in samples:
+        survey = _survey(Survey(rig), sample, model, height, None)
+        views = min(len(rig), 2)
+        peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
+        confirmed = views > 1 and survey.world and survey.world.as_claimed and not survey.faults
+        if survey.world and (confirmed or peopled >= _ENOUGH_FRAMES):
+            break
+    return survey
+
+
+def survey_behind(
+    ahead: Survey, seen: Sample, model: Model, height: float | None, fps: float
+) -> Survey:
+    """With every frame's sightings from the run, in which `ahead`'s faulty cameras had no part."""
+    return _survey(ahead, seen, model, height, fps)
+
+
+def looks_ordinary(rig: Rig) -> bool:
+    """Whether the calibration states everything, and then has its cameras as a room would."""
+    upright = rig.upright()
+    heights, spread = upright.centres[:, 2], np.ptp(upright.centres, axis=0).max()
+    rolls = [np.arctan2(c.rotation[0, 2], -c.rotation[1, 2]) for c in upright.cameras]
+    return bool(
+        not rig.unknown
+        and _USUAL_HEIGHTS_M[0] < heights.min() <= heights.max() < _USUAL_HEIGHTS_M[1]
+        and _USUAL_SPREAD_M[0] < spread < _USUAL_SPREAD_M[1]
+        and np.abs(upright.centres).max() < _USUAL_SPREAD_M[1]
+        and np.abs(rolls).max() < _USUAL_ROLL
+    )
+
+
+def _survey(
+    so_far: Survey, sample: Sample, model: Model, height: float | None, fps: float | None
+) -> Survey:
+    rig = so_far.claimed
+    if len(rig) == 1:
+        return replace(so_far, world=so_far.world or lone_world(rig, sample, model, height))
+    health = diagnose(rig, sample, model, fps)
+    world = shared_world(rig, health.agreement, height, so_far.world)
+    if fps and rig.unknown and not world:
+        world = lone_world(rig, sample, model, height)
+    return Survey(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)

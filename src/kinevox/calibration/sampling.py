@@ -1,0 +1,163 @@
+"""Sightings from a few frames spread over a recording, taken before its world is known."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+
+from kinevox.calibration.world.levelling import levelled
+from kinevox.core.arrays import Ints
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.detectors import registry
+from kinevox.detectors.interface import Detector
+from kinevox.formats.recording import Recording
+from kinevox.formats.results.sighting_log import SightingLog
+from kinevox.geometry.lifting import usable
+from kinevox.inference.weights import Weights
+
+# By frame number. A whole run's is read from disk, so `head_counts` tells which frames to ask for.
+Sample: TypeAlias = Mapping[int, Sightings]
+Span: TypeAlias = tuple[int | None, int | None]
+Item = TypeVar("Item")
+
+# Frames in each round. A picture must be searched whole, which costs as much as following people
+# through three frames, so those start with one and keep a distance.
+_KEYPOINT_ROUNDS, _PICTURE_ROUNDS = (32, 512), (1, 12, 48)
+_PICTURES_APART_S = 0.25
+# A seek decodes from a key frame, so over a shorter way than this it saves nothing.
+_WORTH_A_SEEK_S = 2.0
+# A video that does not state its length is sampled as if it were this long.
+_UNKNOWN_LENGTH_S = 60
+# A check follows people through this many stretches, of this many frames each.
+_STRETCHES, _KEYPOINT_STRETCH, _PICTURE_STRETCH = 6, 300, 100
+# On a camera's axes: up as filmed, for a camera on either side, and upside down.
+_TURNS = np.array([[0, -1, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0.0]])
+
+
+def growing_samples(recording: Recording, span: Span, finder: "Sampler | None") -> Iterator[Sample]:
+    """Ever larger samples, for as long as the caller wants more. The room may be empty in any.
+
+    Pictures need a `finder`.
+    """
+    numbers = numbers_in(recording, span)
+    most = len(numbers)
+    if finder and numbers:
+        most = 1 + int((numbers[-1] - numbers[0]) / recording.fps / _PICTURES_APART_S)
+    sample: dict[int, Sightings] = {}
+    for count in sorted({min(n, most) for n in (_PICTURE_ROUNDS if finder else _KEYPOINT_ROUNDS)}):
+        wanted = [number for number in spread(numbers, count) if number not in sample]
+        for frame in _read(recording, wanted, _WORTH_A_SEEK_S * recording.fps if finder else 1):
+            found = finder.find(frame) if finder else frame.sightings
+            sample[frame.number] = bare(found or Sightings.join([]))
+        yield dict(sample)
+
+
+def stretches(recording: Recording, span: Span) -> list[Span]:
+    """Unbroken parts of a long span, from its start to its end, that are enough to check a rig."""
+    numbers = numbers_in(recording, span)
+    length = _PICTURE_STRETCH if recording.joints is None else _KEYPOINT_STRETCH
+    if len(numbers) <= _STRETCHES * length:
+        return [span]
+    starts = spread(range(len(numbers) - length + 1), _STRETCHES)
+    return [(numbers[start], numbers[start + length - 1] + 1) for start in starts]
+
+
+def numbers_in(recording: Recording, span: Span) -> Sequence[int]:
+    """The frames that the recording should have in the span."""
+    start, stop = span[0] or 0, np.inf if span[1] is None else span[1]
+    likely = range(start, start + round(_UNKNOWN_LENGTH_S * recording.fps))
+    numbers = recording.numbers or likely
+    return numbers[bisect_left(numbers, start) : bisect_left(numbers, stop)]
+
+
+def no_frames(recording: Recording) -> KinevoxError:
+    numbers = recording.numbers
+    extent = f"run from {numbers[0]} to {numbers[-1]}" if numbers else "end sooner"
+    return KinevoxError(f"No frames were read: the recording's {extent}. Ask for some of those.")
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` of the items, evenly from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(count, len(items))).round()
+    return [items[int(place)] for place in places]
+
+
+def bare(sightings: Sightings) -> Sightings:
+    """Only the keypoints, which are all that a survey goes by."""
+    plain = Sightings.in_view(0, sightings.keypoints, sightings.confidence)
+    return replace(plain, view=sightings.view)
+
+
+def head_counts(sample: Sample) -> tuple[Ints, Ints]:
+    """The frames' numbers (F,), ascending, and their sightings (F, V) in at least one view each."""
+    if isinstance(sample, SightingLog):
+        return sample.numbers, sample.counts
+    numbers = sorted(sample)
+    views = 1 + max((int(seen.view.max(initial=0)) for seen in sample.values()), default=0)
+    counts = [np.bincount(sample[number].view, minlength=views) for number in numbers]
+    return np.array(numbers, int), np.array(counts, int).reshape(-1, views)
+
+
+def in_one_view(sample: Sample, view: int, most: int) -> Sightings:
+    """The usable sightings of one camera, up to `most`, from all over the sample."""
+    numbers, counts = head_counts(sample)
+    own = [sample[n] for n in spread(numbers[counts[:, view : view + 1].any(1)].tolist(), most)]
+    joined = Sightings.join([seen[seen.view == view] for seen in own])
+    return joined[np.array(spread(usable(joined).tolist(), most), int)]
+
+
+def _read(recording: Recording, wanted: Sequence[int], reach: float) -> Iterator[Frame]:
+    for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > reach) + 1) if wanted else ():
+        with closing(recording.frames(int(run[0]), int(run[-1]) + 1)) as frames:
+            yield from (frame for frame in frames if frame.number in run)
+
+
+class Sampler:
+    """Runs a detector on cameras that may be on their side, whatever the calibration says.
+
+    A detector turns its crops by the rig's up, so each camera stands in a rig once for each turn.
+    """
+
+    def __init__(
+        self,
+        rig: Rig,
+        detector: str,
+        weights: Weights,
+        open_detector: Callable[[str, Rig, Weights], Detector] = registry.open_detector,
+    ) -> None:
+        stand_ins = [
+            levelled(camera, up)
+            for camera in rig.upright().cameras
+            for up in ([] if "up" in rig.unknown else [camera.rotation[:, 2]]) + [*_TURNS]
+        ]
+        self._detector = open_detector(detector, Rig(tuple(stand_ins)), weights)
+        self._turns = len(stand_ins) // len(rig)
+        self._found: dict[int, int] = {}  # by view: the turn that showed someone
+        self._frames = 0
+
+    def find(self, frame: Frame) -> Sightings:
+        """A view that has yet to show anyone gets a second try, at another turn each frame."""
+        views = range(len(frame.images))
+        first = self._detect(frame, {view: self._found.get(view, 0) for view in views})
+        other = 1 + self._frames % (self._turns - 1)
+        self._frames += 1
+        second = self._detect(frame, {view: other for view in views if view not in self._found})
+        return Sightings.join([first, second])
+
+    def _detect(self, frame: Frame, turns: dict[int, int]) -> Sightings:
+        images = [
+            image if turns.get(view) == turn else None
+            for view, image in enumerate(frame.images)
+            for turn in range(self._turns)
+        ]
+        self._detector.reset()
+        seen = bare(self._detector.detect(images, []))
+        seen = replace(seen, view=seen.view // self._turns)
+        self._found |= {view: turns[view] for view in seen.view.tolist()}
+        return seen

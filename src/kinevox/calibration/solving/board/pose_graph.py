@@ -1,0 +1,127 @@
+"""A first layout from a board: at the true lag, two cameras' paths of it are the same shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from kinevox.calibration.solving import errors
+from kinevox.calibration.solving.board.views import BoardView
+from kinevox.calibration.solving.people.relative_pose import peaks
+from kinevox.calibration.solving.priors import Beliefs, Clock
+from kinevox.calibration.solving.rig_state import Layout
+from kinevox.core.arrays import Floats
+from kinevox.geometry.rotation import nearest_rotation
+from kinevox.geometry.view_pairs import same_frame
+
+_PICTURES = 100  # compared at each lag
+_SAME_PLACE = 0.03  # as a share of the range, which a first lens knows no better
+_LEAST_AGREEMENT = 0.5
+_MOVING = 2.5  # poses that must agree to tell a lag: any one agrees with any other
+_RIVAL, _SAME_LAG_S = 0.9, 1.0  # a peak with this share of the best, this far off, is as good
+
+
+@dataclass(frozen=True, eq=False)
+class _Link:
+    """From the first camera's axes to the second's."""
+
+    rotation: Floats
+    translation: Floats
+    lag: int
+    support: float  # different poses that agree
+    agreement: float  # their share
+
+
+def link_boards(
+    views: Sequence[BoardView], points: Floats, beliefs: Beliefs
+) -> tuple[Layout, list[Clock]]:
+    """The cameras on the first one's axes, and where each one's lag comes from."""
+    outline = points[np.array([0, *points[:, :2].argmax(0), -1])]
+    paths = [view.placed(outline) for view in views]
+    names = [view.camera.name for view in views]
+    layout = Layout.of([view.camera for view in views], np.zeros(len(views)))
+    clocks: list[Clock] = ["assumed"] * len(views)
+    found = {
+        (a, b): _best(views[a], views[b], paths[a], paths[b], beliefs.among([a, b]))
+        for a, b in combinations(range(len(views)), 2)
+    }
+    placed = {0}
+    while len(placed) < len(views):
+        reaching = [
+            (pair, *answer)
+            for pair, answer in found.items()
+            if answer and len(placed & {*pair}) == 1
+        ]
+        if not reaching:
+            lost = sorted({*range(len(views))} - placed)
+            if len(placed) < len(lost) - 1 and any(found.values()):
+                lost = sorted(placed)
+            raise errors.no_shared_board([names[view] for view in lost])
+        (a, b), link, clock, rival = max(
+            reaching, key=lambda item: (item[3] is None, item[1].support)
+        )
+        if rival is not None:
+            raise errors.repeats(
+                [names[b]], names[a], (link.lag * beliefs.tick_s, rival * beliefs.tick_s)
+            )
+        rotation, translation, lag = link.rotation, link.translation, link.lag
+        if b in placed:
+            a, b, rotation, translation, lag = b, a, rotation.T, -rotation.T @ translation, -lag
+        layout.rotation[b] = rotation @ layout.rotation[a]
+        layout.translation[b] = rotation @ layout.translation[a] + translation
+        layout.lag[b], clocks[b] = layout.lag[a] + lag, clock
+        if len(placed) == 1:
+            clocks[a] = clock
+        placed.add(b)
+    return layout, clocks
+
+
+def _best(
+    first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, beliefs: Beliefs
+) -> tuple[_Link, Clock, int | None] | None:
+    """The link, where its lag comes from, and a lag that is as good."""
+    some = np.arange(0, len(first.tick), 1 + len(first.tick) // _PICTURES)
+    reach = _SAME_PLACE * np.median(np.linalg.norm([*path_a[:, 0], *path_b[:, 0]], axis=1))
+    flat = path_a[some].reshape(len(some), -1)
+    novelty = 1 / (cdist(flat, flat) < 2 * reach).sum(1)  # a board at rest counts once
+    # The cameras' pictures can be half a tick apart even at the best lag.
+    speed_px = np.linalg.norm(first.motion().velocity[some], axis=-1).max(1)
+    blur = speed_px / 2 * first.translation[some, 2] / first.camera.matrix[0, 0]
+
+    def at(lag: int) -> _Link:
+        rows, others = same_frame(first.tick[some] - lag, second.tick)
+        return _fit(
+            path_a[some[rows]], path_b[others], novelty[rows], np.hypot(reach, blur[rows]), lag
+        )
+
+    lags = np.unique(first.tick[some, None] - second.tick)
+    links = [at(lag) for lag in lags.tolist()]
+    supports = np.array([link.support * (link.agreement > _LEAST_AGREEMENT) for link in links])
+    tops = peaks(supports * (supports > _MOVING), round(_SAME_LAG_S / beliefs.tick_s), 2)
+    equals = [links[top] for top in tops if supports[top] >= _RIVAL * supports.max()]
+    heard = beliefs.heard[1] - beliefs.heard[0]
+    # A board at rest tells no lag, and needs none.
+    expected = round(heard) if np.isfinite(heard) else 0 if beliefs.together or not equals else None
+    if expected is not None and expected in lags:
+        link, best = at(expected), equals[0] if equals else None
+        if link.agreement >= _RIVAL * (best.agreement if best else 1) and link.support >= (
+            best.support / 2 if best else 0
+        ):
+            return link, "sound" if np.isfinite(heard) else "motion" if best else "assumed", None
+    if not equals:
+        return None
+    return equals[0], "motion", equals[1].lag if equals[1:] else None
+
+
+def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int) -> _Link:
+    """The rigid fit of two paths (N, 4, 3). Poses that miss by over `reach` lose their say."""
+    weight = novelty
+    for _ in range(2):
+        a, b = (np.average(path.mean(1), axis=0, weights=weight) for path in (first, second))
+        rotation = nearest_rotation(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
+        misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
+        weight = novelty / (1 + (misses / reach) ** 2) ** 2
+    support = float(weight.sum())
+    return _Link(rotation, b - rotation @ a, lag, support, support / novelty.sum())

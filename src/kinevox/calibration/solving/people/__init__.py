@@ -1,0 +1,1 @@
+"""Calibration from the people in the footage."""

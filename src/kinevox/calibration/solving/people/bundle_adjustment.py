@@ -1,0 +1,199 @@
+"""Robust bundle adjustment of cameras, clocks, joints and bone lengths."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinevox.calibration.solving.people import bones
+from kinevox.calibration.solving.people.bundle import Bundle
+from kinevox.calibration.solving.people.lifting import Lifted
+from kinevox.calibration.solving.priors import Beliefs
+from kinevox.calibration.solving.rig_state import LAG, SHIFT, STEP, TURN, ZOOM, Layout
+from kinevox.calibration.solving.schur import Equations, minimise, summed
+from kinevox.core.arrays import Floats, Mask
+
+# Cauchy's loss: an error of this many sigmas counts half as much as its square would.
+_CAUCHY = 1.0
+_NEAREST_M = 0.1  # a point that strays behind a camera is held this far in front
+_RANGE_SIGMA_M = 0.5  # of one view's idea of a joint, as a start for triangulation
+_SETTLED = 2e-4  # a step that gains less than this share of the cost is the last
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A layout, and the people of a bundle in its world."""
+
+    layout: Layout
+    bundle: Bundle
+    points: Floats  # (N, 13, 3)
+    seen: Mask  # (N, V, 13), of the joints that several views see
+    error_px: Floats  # (N, V, 13)
+    lengths: Floats  # (P, KINDS) each person's bones
+    equations: Equations
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    layout: Layout
+    points: Floats
+    log_lengths: Floats
+
+
+def adjust(
+    views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs, iterations: int
+) -> Solution:
+    """The best fit near `layout`, for a bundle of at least one person."""
+    problem = _Problem(views, bundle, layout, beliefs)
+    state, equations = minimise(
+        problem.start, problem.cost, problem.linearise, problem.stepped, iterations, _SETTLED
+    )
+    focal = np.array([view.camera.matrix[0, 0] for view in views])[:, None]
+    error_px = np.linalg.norm(problem.misses(state)[0], axis=-1) * problem.sigma * focal
+    lengths = np.exp(state.log_lengths)
+    return Solution(state.layout, bundle, state.points, problem.seen, error_px, lengths, equations)
+
+
+class _Problem:
+    def __init__(
+        self, views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs
+    ) -> None:
+        def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+            return np.stack([a[rows] for a, rows in zip(arrays, bundle.rows.T, strict=True)], 1)
+
+        self.bundle, self.beliefs = bundle, beliefs
+        present = bundle.rows >= 0
+        seen = stacked([view.seen for view in views]) & present[..., None]
+        self.seen = seen & (seen.sum(1, keepdims=True) > 1)
+        self.weight = self.seen * bundle.weight[:, None, None]
+        self.bone_weight = self.seen.any(1)[:, bones.ENDS].all(-1) * bundle.weight[:, None]
+        points, miss = stacked([v.points for v in views]), stacked([v.miss_sigma for v in views])
+        self.sigma = miss * np.linalg.norm(points, axis=-1) / points[..., 2] ** 2
+        self.velocity = stacked([view.velocity for view in views])
+        # Each view's joints are carried to one moment: the mean of those that they were filmed at.
+        filmed = stacked([view.tick for view in views]) + layout.lag
+        early = (filmed * present).sum(1, keepdims=True) / present.sum(1, keepdims=True) - filmed
+        self.slopes = (
+            points[..., :2] / points[..., 2:] + self.velocity * (early * present)[..., None, None]
+        )
+        zoomed = stacked([view.zoomed(zoom) for view, zoom in zip(views, layout.zoom, strict=True)])
+        start = _triangulate(zoomed @ layout.rotation, layout.centres, miss, present)
+        people = bundle.person.max() + 1
+        self.start = _State(layout, start, self._usual_lengths(start, people))
+        middles = np.einsum("nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1))
+        self.middles = middles
+        own = STEP * len(views) + bones.KINDS * bundle.person[:, None] + np.arange(bones.KINDS)
+        self.touched = np.hstack([np.tile(np.arange(STEP * len(views)), (len(bundle), 1)), own])
+
+    def misses(self, state: _State) -> tuple[Floats, Floats]:
+        """Errors in sigmas (N, V, 13, 2), and the points on each camera's axes."""
+        layout = state.layout
+        local = (
+            state.points[:, None] @ layout.rotation.transpose(0, 2, 1) + layout.translation[:, None]
+        )
+        local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
+        filmed = self.slopes - self.velocity * (layout.lag - self.start.layout.lag)[:, None, None]
+        projected = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
+        return (projected - filmed) / self.sigma[..., None], local
+
+    def cost(self, state: _State) -> float:
+        misses, strains = self.misses(state)[0], self._strains(state)[0]
+        build = state.log_lengths - bones.LOG_LENGTHS
+        robust = (self.weight * np.log1p((misses**2).sum(-1) / _CAUCHY**2)).sum()
+        robust += (self.bone_weight * np.log1p((strains / _CAUCHY) ** 2)).sum()
+        usual = (build @ bones.BUILD * build).sum() + self.beliefs.cost(state.layout)
+        return float(_CAUCHY**2 * robust + usual)
+
+    def linearise(self, state: _State) -> Equations:
+        count, views, joints = self.weight.shape
+        errors, by_point, by_camera = self._ray_terms(state)
+        strains, by_joints, by_length = self._bone_terms(state)
+        # The two image axes of all views are stacked for a point, and of all points for a camera.
+        of_point = by_point.transpose(0, 2, 4, 1, 3).reshape(count, joints, 3, -1)
+        of_camera = by_camera.transpose(1, 4, 0, 2, 3).reshape(views, STEP, -1)
+        blocks = (by_joints @ by_joints.transpose(0, 2, 1)).reshape(count, joints, 3, joints, 3)
+        np.einsum("njajb->njab", blocks)[:] += of_point @ of_point.transpose(0, 1, 3, 2)
+        pulls = of_point @ errors.transpose(0, 2, 1, 3).reshape(count, joints, -1, 1)
+        coupling = (by_point.transpose(0, 1, 2, 4, 3) @ by_camera).transpose(0, 2, 3, 1, 4)
+        cameras, size = STEP * views, STEP * views + state.log_lengths.size
+        own = self.touched[:, cameras:]
+        shared = summed(by_length.transpose(0, 2, 1) @ by_length, own, size)
+        gradient = np.bincount(own.ravel(), (strains[:, None] @ by_length).ravel(), size).astype(
+            float
+        )
+        shared[cameras:, cameras:] += np.kron(np.eye(len(state.log_lengths)), bones.BUILD)
+        gradient[cameras:] += ((state.log_lengths - bones.LOG_LENGTHS) @ bones.BUILD).ravel()
+        shared[:cameras, :cameras], gradient[:cameras] = self.beliefs.equations(state.layout)
+        for view, rows in enumerate(of_camera):
+            part = slice(STEP * view, STEP * (view + 1))
+            shared[part, part] += rows @ rows.T
+            gradient[part] += rows @ errors[:, view].ravel()
+        return Equations(
+            shared,
+            gradient,
+            blocks.reshape(count, 3 * joints, 3 * joints),
+            pulls.reshape(count, -1) + (by_joints @ strains[..., None])[..., 0],
+            np.concatenate([coupling.reshape(count, 3 * joints, -1), by_joints @ by_length], 2),
+            self.touched,
+        )
+
+    def stepped(self, state: _State, shared: Floats, blocks: Floats) -> _State:
+        cameras, lengths = np.split(shared, [STEP * len(state.layout)])
+        return _State(
+            state.layout.stepped(cameras.reshape(-1, STEP), self._pivots(state.layout)),
+            state.points + blocks.reshape(state.points.shape),
+            state.log_lengths + lengths.reshape(state.log_lengths.shape),
+        )
+
+    def _ray_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
+        """Weighted errors (N, V, 13, 2), and derivatives by a point and by a camera's step."""
+        layout, (misses, local) = state.layout, self.misses(state)
+        root = np.sqrt(self.weight / (1 + (misses**2).sum(-1) / _CAUCHY**2))
+        scale = (root / self.sigma)[..., None]
+        gain, slopes = scale * layout.zoom[:, None, None], local[..., :2] / local[..., 2:]
+        by_camera = np.zeros((*misses.shape, STEP))
+        by_local = by_camera[..., SHIFT]
+        by_local[..., 0, 0] = by_local[..., 1, 1] = gain[..., 0] / local[..., 2]
+        by_local[..., 2] = -gain * slopes / local[..., 2:]
+        by_camera[..., TURN] = np.cross(
+            (local - self._pivots(layout)[:, None])[..., None, :], by_local
+        )
+        by_camera[..., ZOOM], by_camera[..., LAG] = gain * slopes, scale * self.velocity
+        by_point = by_local.reshape(*misses.shape[:2], -1, 3) @ layout.rotation
+        return misses * root[..., None], by_point.reshape(by_local.shape), by_camera
+
+    def _bone_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
+        """Weighted errors (N, 12), and derivatives by joints (N, 39, 12) and lengths (N, 12, 7)."""
+        strains, along = self._strains(state)
+        root = np.sqrt(self.bone_weight / (1 + (strains / _CAUCHY) ** 2))
+        scale = (root / bones.SIGMA)[..., None]
+        by_joints = bones.INCIDENCE.T[:, None] * (scale * along).transpose(0, 2, 1)[:, None]
+        by_length = -scale * np.eye(bones.KINDS)[bones.KIND]
+        return strains * root, by_joints.reshape(len(root), -1, len(bones.KIND)), by_length
+
+    def _strains(self, state: _State) -> tuple[Floats, Floats]:
+        """Each bone's error in sigmas (N, 12), and the gradient of its log length (N, 12, 3)."""
+        vectors = bones.bone_vectors(state.points)
+        squares = (vectors**2).sum(-1) + 1e-6
+        expected = state.log_lengths[self.bundle.person][:, bones.KIND]
+        return (np.log(squares) / 2 - expected) / bones.SIGMA, vectors / squares[..., None]
+
+    def _usual_lengths(self, points: Floats, people: int) -> Floats:
+        lengths = np.linalg.norm(bones.bone_vectors(points), axis=-1) + 1e-3
+        sizes = np.median(np.log(lengths) - bones.LOG_LENGTHS[bones.KIND], axis=1)
+        means = np.bincount(self.bundle.person, sizes, people) / np.bincount(self.bundle.person)
+        return bones.LOG_LENGTHS + means[:, None]
+
+    def _pivots(self, layout: Layout) -> Floats:
+        pivots = np.einsum("vij,vj->vi", layout.rotation, self.middles) + layout.translation
+        pivots[:, 2] = np.maximum(pivots[:, 2], _NEAREST_M)
+        return pivots
+
+
+def _triangulate(offsets: Floats, centres: Floats, miss_sigma: Floats, present: Mask) -> Floats:
+    """(N, 13, 3), from where each view alone puts the joints about its camera: (N, V, 13, 3)."""
+    along = offsets[..., None] * offsets[..., None, :] / (offsets**2).sum(-1)[..., None, None]
+    information = (np.eye(3) - along) / miss_sigma[..., None, None] ** 2 + along / _RANGE_SIGMA_M**2
+    information *= present[..., None, None, None]
+    pulls = information @ (offsets + centres[:, None])[..., None]
+    return np.linalg.solve(information.sum(1), pulls.sum(1))[..., 0]

@@ -1,0 +1,96 @@
+"""Each camera's sightings over a sample of a recording, found with no help from the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinevox.calibration.solving.schedule import Progress, Schedule
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera import Camera
+from kinevox.core.image import Picture
+from kinevox.core.prediction import Prediction
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import BODY
+from kinevox.detectors.interface import Detector
+from kinevox.geometry.lifting import MIN_CONFIDENCE, Model, estimate_rays, usable
+from kinevox.geometry.rays import Rays
+from kinevox.inference.weights import Weights
+
+DetectorOpener = Callable[[str, Rig, Weights], Detector]
+
+# Of the 13 body joints. Fewer leave the pose in depth, and so the match with other views, a guess.
+_FEWEST_JOINTS = 8
+# Matching costs the square of this, and the best seen people calibrate as well as a whole crowd.
+_MOST_PEOPLE = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """What one camera saw. The sightings are in order of time, and all in view 0."""
+
+    ticks: Ints  # (T,) ascending: those that were looked at
+    tick: Ints  # (S,)
+    sightings: Sightings
+
+    @classmethod
+    def of(cls, by_tick: dict[int, Sightings]) -> "Watched":
+        """From one view's sightings at each tick. Only the clear ones are kept."""
+        ticks = np.array(list(by_tick), int)
+        tick = np.repeat(ticks, [len(sightings) for sightings in by_tick.values()])
+        every = Sightings.join(list(by_tick.values()))
+        rows = usable(every)
+        confidence = every.confidence[rows][:, BODY]
+        order = np.lexsort((-confidence.sum(1), tick[rows]))
+        rows = rows[order][(confidence[order] >= MIN_CONFIDENCE).sum(1) >= _FEWEST_JOINTS]
+        rows = rows[np.arange(len(rows)) - np.searchsorted(tick[rows], tick[rows]) < _MOST_PEOPLE]
+        return cls(ticks, tick[rows], replace(every[rows], view=np.zeros(len(rows), int)))
+
+
+def watch(
+    schedule: Schedule, detector_for: Callable[[Rig], Detector], depth: Model, progress: Progress
+) -> list[Watched]:
+    """One for each view. A detector is opened only if the recording has no keypoints."""
+    cameras = schedule.recording.rig.upright().cameras
+    pictures = schedule.recording.joints is None
+    lookouts = [_Lookout(camera, detector_for, depth) for camera in cameras if pictures]
+    found: list[dict[int, Sightings]] = [{} for _ in cameras]
+    for tick, frame, views in schedule.frames(progress):
+        for view in views:
+            if frame.sightings is None:
+                found[view][tick] = lookouts[view].look(tick, frame.images[view])
+            else:
+                found[view][tick] = frame.sightings[frame.sightings.view == view]
+    return [Watched.of(by_tick) for by_tick in found]
+
+
+def lone_poses(rays: Rays) -> Floats:
+    """(S, 23, 3): where each sighting's joints lie about its camera, if it is an average adult."""
+    return rays.direction * (rays.root_range[:, None] + rays.depth)[..., None]
+
+
+class _Lookout:
+    """A detector for one camera, which follows everyone whom it has just seen."""
+
+    def __init__(
+        self, camera: Camera, detector_for: Callable[[Rig], Detector], depth: Model
+    ) -> None:
+        self._rig = Rig((camera,))
+        self._detector = detector_for(self._rig)
+        self._depth = depth
+        self._expected: list[Prediction] = []
+        self._tick = -1
+
+    def look(self, tick: int, image: Picture | None) -> Sightings:
+        if tick > self._tick + 1:
+            self._detector.reset()
+            self._expected = []
+        sightings = self._detector.detect([image], self._expected)
+        self._tick, self._expected = tick, []
+        if (rows := usable(sightings)).size:
+            poses = lone_poses(estimate_rays(sightings[rows], self._rig, self._depth))
+            self._expected = [
+                Prediction(index, pose, rows[[index]]) for index, pose in enumerate(poses)
+            ]
+        return sightings

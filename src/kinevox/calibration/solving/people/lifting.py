@@ -1,0 +1,139 @@
+"""One camera's people in 3D, as that camera alone can tell, and followed through time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from kinevox.calibration.solving.people.detection import Watched, lone_poses
+from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.camera import Camera
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import BODY
+from kinevox.geometry.lifting import Model, estimate_rays
+
+# Keypoints are no finer than this, however small the person.
+_FINEST_PX = 0.5
+# How far a person's joints may move across the picture between two sightings, and how long
+# those may lie apart.
+_JUMP_M, _SPEED_M_S, _GAP_S = 0.15, 3.0, 0.5
+# A joint's velocity is read from its sightings up to this long before and after.
+_VELOCITY_S = 0.11
+# Poses closer than this in place or time share the detector's mistakes, and count as one.
+_SAME_POSE_M, _SAME_POSE_S = 0.1, 0.2
+_COMPARED_POSES = 800
+_MOMENT_S = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Lifted:
+    """A row is one sighting's 13 body joints, on the camera's axes, for an average adult."""
+
+    camera: Camera  # the lens that they were read through, turned as it was taken to be
+    ticks: Ints  # (T,) those that were looked at
+    tick: Ints  # (S,) ascending
+    track: Ints  # (S,)
+    seen: Mask  # (S, 13)
+    points: Floats  # (S, 13, 3)
+    miss_sigma: Floats  # (S, 13) metres across the ray
+    depth_sigma: Floats  # (S, 13) metres along it
+    velocity: Floats  # (S, 13, 2) of x/z and y/z, each tick
+    novelty: Floats  # (S,) one over the number of sightings that are nearly the same
+    movement_m: float  # how far the liveliest tenth of the figures move their joints in a moment
+
+    def __len__(self) -> int:
+        return len(self.tick)
+
+    def zoomed(self, zoom: float) -> Floats:
+        """`points` if the focal length is that many times the camera's."""
+        rays = self.points * [1, 1, zoom]
+        middle = self.points.mean(1, keepdims=True)
+        further = _length(middle * [1, 1, zoom]) - _length(middle)
+        return rays * ((_length(self.points) + further) / _length(rays))[..., None]
+
+
+def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Lifted:
+    """The figures of at least one sighting, in a camera whose tilt is known."""
+    rig = Rig((replace(camera, translation=np.zeros(3)),))
+    rays = estimate_rays(watched.sightings, rig, depth)
+    points = lone_poses(rays)[:, BODY] @ camera.rotation.T
+    points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))
+    slopes = points[..., :2] / points[..., 2:]
+    # In metres across the picture, at one range for all, so that its error moves nobody.
+    flat = rays.direction[:, BODY] * np.median(rays.root_range)
+    track = _tracks(watched.tick * tick_s, rays.direction[:, BODY], rays.root_range)
+    seen = rays.confidence[:, BODY] > 0
+    pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
+    return Lifted(
+        camera=rig.cameras[0],
+        ticks=watched.ticks,
+        tick=watched.tick,
+        track=track,
+        seen=seen,
+        points=points,
+        miss_sigma=np.hypot(rays.miss_sigma[:, BODY], _FINEST_PX * pixel_m),
+        depth_sigma=rays.depth_sigma[:, BODY],
+        velocity=_velocity(slopes, watched.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
+        novelty=_novelty(flat, _SAME_POSE_S / tick_s),
+        movement_m=_movement(flat, watched.tick, track, max(round(_MOMENT_S / tick_s), 1)),
+    )
+
+
+def _length(vectors: Floats) -> Floats:
+    return np.linalg.norm(vectors, axis=-1)
+
+
+def _tracks(time: Floats, directions: Floats, ranges: Floats) -> Ints:
+    """Each sighting's track, named after its first row."""
+    track, flat = np.arange(len(time)), directions.reshape(len(time), -1)
+    latest = np.zeros(0, int)
+    for rows in np.split(track.copy(), np.flatnonzero(np.diff(time)) + 1):
+        latest = latest[time[rows[0]] - time[latest] <= _GAP_S]
+        moved = cdist(flat[latest], flat[rows]) * ranges[rows] / np.sqrt(len(BODY))
+        waited = time[rows[0]] - time[latest, None]
+        cost = np.where(moved < _JUMP_M + _SPEED_M_S * waited, moved + waited, np.inf)
+        before, after = linear_sum_assignment(np.minimum(cost, 2 * _GAP_S + _JUMP_M))
+        linked = np.isfinite(cost[before, after])
+        track[rows[after[linked]]] = track[latest[before[linked]]]
+        latest = np.concatenate([np.delete(latest, before[linked]), rows])
+    return track
+
+
+def _velocity(slopes: Floats, tick: Ints, track: Ints, reach: int) -> Floats:
+    """The median of central differences, which leave out a sighting's own noise and wild joints."""
+    order = np.lexsort((tick, track))
+    place = np.arange(len(order))
+    first, last = (np.searchsorted(track[order], track[order], side) for side in ("left", "right"))
+    differences = []
+    for rows in range(1, reach + 1):
+        before, after = (
+            order[np.maximum(place - rows, first)],
+            order[np.minimum(place + rows, last - 1)],
+        )
+        apart = np.maximum(tick[after] - tick[before], 1)
+        differences.append((slopes[after] - slopes[before]) / apart[:, None, None])
+    return np.median(differences, axis=0)[np.argsort(order)]
+
+
+def _movement(poses: Floats, tick: Ints, track: Ints, rows: int) -> float:
+    """From the product of two steps over nearly the same time, in which the noise cancels."""
+    order = np.lexsort((tick, track))
+    start = np.flatnonzero(track[order][: -rows - 2] == track[order][rows + 2 :])
+    inner, outer = (
+        poses[order[start + b]] - poses[order[start + a]] for a, b in ((1, rows + 1), (0, rows + 2))
+    )
+    squares = (inner * outer).sum(-1).mean(1)
+    return float(np.sqrt(max(np.percentile(squares, 90), 0))) if start.size else 0.0
+
+
+def _novelty(poses: Floats, least: float) -> Floats:
+    flat = (poses - poses.mean((0, 1))).reshape(len(poses), -1).astype(np.float32)
+    stride = -(-len(flat) // _COMPARED_POSES)
+    flat /= _SAME_POSE_M * np.sqrt(2 * len(BODY))
+    squares = (flat * flat).sum(1)
+    alike = [
+        np.exp(2 * flat[rows] @ flat[::stride].T - squares[rows, None] - squares[::stride]).sum(1)
+        for rows in np.array_split(np.arange(len(flat)), stride)
+    ]
+    return 1 / np.maximum(stride * np.concatenate(alike), max(least, stride, 1))

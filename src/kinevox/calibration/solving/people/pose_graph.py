@@ -1,0 +1,134 @@
+"""From links between pairs of views to one layout of them all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from kinevox.calibration.solving import errors
+from kinevox.calibration.solving.people.bundle import gather
+from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
+from kinevox.calibration.solving.people.lifting import Lifted
+from kinevox.calibration.solving.people.two_view import Link, find_link, guess_lags, measure
+from kinevox.calibration.solving.priors import Beliefs, Clock
+from kinevox.calibration.solving.rig_state import Layout
+from kinevox.core.arrays import Floats, Mask
+
+_POSES, _ITERATIONS = 500, 12
+_CONVINCING = 0.45  # a link's agreement that no other need be tried against
+_STEADY = 0.4  # a camera that stood still keeps this share of its agreement at both ends of a take
+_MOST_TRIES = 2  # links for each camera, before the footage is given up
+Pair = tuple[int, int]
+
+
+def assemble(views: Sequence[Lifted], beliefs: Beliefs) -> tuple[Layout, Beliefs]:
+    """A rough layout, grown along the likeliest links, and the beliefs less any misheard lag."""
+    votes = {
+        (a, b): guess_lags(views[a], views[b], beliefs.among([a, b]))
+        for a, b in combinations(range(len(views)), 2)
+    }
+    pairs = sorted(votes, key=lambda pair: -votes[pair].count.max())
+
+    @cache
+    def link(pair: Pair) -> Link | None:
+        return find_link(views[pair[0]], views[pair[1]], votes[pair], beliefs.among(list(pair)))
+
+    layout = beliefs.poses or Layout.of([view.camera for view in views], np.zeros(len(views)))
+    placed: set[int] = set()
+    heard, clocks = np.zeros(len(views), bool), dict[int, Clock]()
+    while len(placed) < len(views):
+        reaching = [pair for pair in pairs if not placed or len(placed & {*pair}) == 1]
+        reaching = reaching[: _MOST_TRIES * len(views)]
+        certain: dict[Pair, Link] = {}
+        for pair in reaching:
+            if (found := link(pair)) and found.is_certain:
+                certain[pair] = found
+                if found.agreement > _CONVINCING:
+                    break
+        if not certain:
+            raise _refusal(views, placed or {0}, reaching, link, beliefs.tick_s)
+        pair, found = max(certain.items(), key=lambda item: item[1].agreement)
+        known = int(pair[1] in placed)
+        ends = pair[known], pair[1 - known]
+        layout = _joined(layout, *ends, found.layout[[known, 1 - known]], views[ends[0]])
+        placed |= {*pair}
+        heard[list(pair)] |= found.clock == "sound"
+        clocks = dict.fromkeys(pair, found.clock) | clocks
+    if beliefs.poses:
+        layout = replace(beliefs.poses, lag=layout.lag)
+    layout = replace(layout, lag=layout.lag - layout.lag[0])
+    sources = tuple(clocks[view] for view in range(len(views)))
+    return layout, replace(beliefs, heard=np.where(heard, beliefs.heard, np.nan), clocks=sources)
+
+
+def refine(
+    views: Sequence[Lifted], layout: Layout, beliefs: Beliefs, slacks_m: Sequence[float]
+) -> Solution:
+    """Rounds of matching and adjustment. Each slack allows for the error that is left."""
+    for slack_m in slacks_m:
+        bundle = gather(views, layout, _POSES // 2 if slack_m else _POSES, slack_m)
+        if lost := np.flatnonzero(~(bundle.rows >= 0).any(0)).tolist():
+            raise _apart(views, lost)
+        solution = adjust(views, bundle, layout, beliefs, _ITERATIONS)
+        layout = solution.layout
+    return solution
+
+
+def agreements(views: Sequence[Lifted], layout: Layout) -> Floats:
+    """(V,): each view's best `Link.agreement`. Refuses views that do not hold together."""
+    table, ends = np.zeros((2, len(views), len(views)))
+    for a, b in combinations(range(len(views)), 2):
+        link = measure(views[a], views[b], layout[[a, b]])
+        table[a, b] = table[b, a] = link.agreement * link.is_certain
+        ends[a, b] = ends[b, a] = link.end_agreement
+    if lost := _outside(table > 0):
+        raise _apart(views, lost)
+    if lost := _outside((table > 0) & (ends > _STEADY * table)):
+        raise errors.moved([views[view].camera.name for view in lost])
+    return table.max(1)
+
+
+def _outside(linked: Mask) -> list[int]:
+    """The views that links (V, V) do not join to the largest group."""
+    groups = connected_components(linked)[1]
+    return np.flatnonzero(groups != np.bincount(groups).argmax()).tolist()
+
+
+def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Lifted) -> Layout:
+    """With a new view, placed as it is in the `pair` of the known view and itself."""
+    joined = layout[np.arange(len(layout))]
+    if not layout.translation.any():
+        joined.zoom[known] = pair.zoom[0]
+    # The pair may have had another zoom for the known view, and so the people at another depth.
+    nearer = (figures.zoomed(pair.zoom[0]) - figures.zoomed(joined.zoom[known])).mean((0, 1))
+    turn = pair.rotation[1] @ pair.rotation[0].T
+    shift = layout.translation[known] + nearer - pair.translation[0]
+    joined.rotation[new] = turn @ layout.rotation[known]
+    joined.translation[new] = turn @ shift + pair.translation[1]
+    joined.zoom[new] = pair.zoom[1]
+    joined.lag[new] = layout.lag[known] + pair.lag[1] - pair.lag[0]
+    return joined
+
+
+def _refusal(
+    views: Sequence[Lifted],
+    placed: set[int],
+    tried: list[Pair],
+    link: Callable[[Pair], Link | None],
+    tick_s: float,
+) -> errors.NotCalibrated:
+    for a, b in tried:
+        if (found := link((a, b))) and found.is_supported and found.rival_lag is not None:
+            new, known, sign = (a, b, -tick_s) if b in placed else (b, a, tick_s)
+            offsets = sign * found.lag, sign * found.rival_lag
+            return errors.repeats([views[new].camera.name], views[known].camera.name, offsets)
+    return _apart(views, sorted({*range(len(views))} - placed))
+
+
+def _apart(views: Sequence[Lifted], lost: list[int]) -> errors.NotCalibrated:
+    names = [view.camera.name for view in views]
+    others = [name for view, name in enumerate(names) if view not in lost]
+    return errors.no_overlap([names[view] for view in lost], others or ["another camera"])

@@ -1,0 +1,128 @@
+"""First guesses at how two views relate, from the poses that each sees by itself.
+
+A pose looks the same from anywhere once it is turned about the vertical. So each pair of alike
+poses votes for a lag and a turn, and no tracks or identities are needed. The more unusual the
+pose, the more its vote counts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from kinevox.calibration.solving.people.bundle import spread_sample
+from kinevox.calibration.solving.people.lifting import Lifted
+from kinevox.calibration.solving.rig_state import Layout
+from kinevox.core.arrays import Floats, Ints
+from kinevox.geometry.view_pairs import same_frame
+
+_VOTERS = 300
+_TURNS = 24
+_MOST_LAG = 20_000  # ticks: ten minutes or more
+# Two views' ideas of one pose differ by this much at a joint, and often by far more: the likeness
+# falls with this power of the squared difference.
+_POSE_SIGMA_M, _LIKENESS_POWER = 0.06, 3
+_SAME_TURN = np.radians(30)
+_PAIRS = 400
+_SAME_PLACE_M = 0.5  # between two views' ideas of where one person is
+_ZOOMS = np.array([0.7, 1.0, 1.5, 2.2])  # against a phone's lens
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """For each lag of the second view behind the first: its likeliest turn, and their votes."""
+
+    lag: Ints
+    turn: Floats
+    count: Floats
+
+
+def peaks(curve: Floats, apart: int, most: int) -> Ints:
+    """The highest places on a curve that are above zero and the highest within `apart`."""
+    tops = np.flatnonzero((curve == maximum_filter1d(curve, 2 * apart + 1)) & (curve > 0))
+    return tops[np.argsort(-curve[tops], kind="stable")[:most]]
+
+
+def possible_lags(first: Lifted, second: Lifted) -> Ints:
+    reach = min(max(first.tick[-1] - second.tick[0], second.tick[-1] - first.tick[0]), _MOST_LAG)
+    return np.arange(-reach, reach + 1)
+
+
+def vote(first: Lifted, second: Lifted) -> Votes:
+    rows, chance = spread_sample(first.novelty, _VOTERS)
+    (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, np.arange(len(second)))
+    turns = flat_a @ flat_b.conj().T
+    likeness = _likeness(
+        np.abs(turns) + high_a @ high_b.T, _size(flat_a, high_a)[:, None] + _size(flat_b, high_b)
+    )
+    surprise = np.log(likeness / likeness.mean(1, keepdims=True))
+    lags = first.tick[rows, None] - second.tick
+    reach = int(possible_lags(first, second)[-1])
+    voters, others = np.nonzero((surprise > 0) & (np.abs(lags) <= reach))
+    sector = np.round(np.angle(turns[voters, others]) / (2 * np.pi) * _TURNS).astype(int) % _TURNS
+    cells = (lags[voters, others] + reach) * _TURNS + sector
+    weight = surprise[voters, others] * (first.novelty[rows] / chance)[voters]
+    table = np.bincount(cells, weight, (2 * reach + 1) * _TURNS).reshape(-1, _TURNS)
+    table = table + (np.roll(table, 1, 1) + np.roll(table, -1, 1)) * 0.7
+    return Votes(np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _TURNS, table.max(1))
+
+
+def first_layout(
+    first: Lifted, second: Lifted, lag: int, turn: float, zooms: bool
+) -> tuple[Layout, Ints] | None:
+    """The two cameras, and the pairs of rows (N, 2) that stand in the same places for them."""
+    rows, others = same_frame(first.tick - lag, second.tick)
+    (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, others)
+    turns = (flat_a * flat_b.conj()).sum(1)
+    likeness = _likeness(
+        np.abs(turns) + (high_a * high_b).sum(1), _size(flat_a, high_a) + _size(flat_b, high_b)
+    )
+    alike = np.abs(np.angle(turns * np.exp(-1j * turn))) < _SAME_TURN
+    weight = alike * likeness ** (1 / _LIKENESS_POWER) * first.novelty[rows]
+    chosen, chance = spread_sample(weight, _PAIRS)
+    if len(chosen) < 3:
+        return None
+    rows, others, weight = rows[chosen], others[chosen], weight[chosen] / chance
+    about_up = Rotation.from_euler("z", np.angle((weight * turns[chosen]).sum())).as_matrix()
+    rotation = np.array([first.camera.rotation, second.camera.rotation @ about_up.T])
+    middles = np.array([first.points[rows].mean(1), second.points[others].mean(1)])
+    agreeing, centre, zoom = _consensus(middles, rotation, weight, _ZOOMS if zooms else np.ones(1))
+    translation = np.array([np.zeros(3), -rotation[1] @ centre])
+    layout = Layout(rotation, translation, zoom, np.array([0.0, lag]))
+    return layout, np.column_stack([rows, others])[agreeing]
+
+
+def _consensus(
+    middles: Floats, rotation: Floats, weight: Floats, zooms: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """The pairs that agree on where the second camera stands, that place, and the two zooms."""
+    # (zooms, zooms, N, 3): a zoom stretches one view's depths.
+    stretch = np.column_stack([np.ones((len(zooms), 2)), zooms])[:, None]
+    places = ((middles[0] * stretch) @ rotation[0])[:, None] - (middles[1] * stretch) @ rotation[1]
+    best = -1.0, np.zeros(0, int), places[0, 0, 0], zooms[:2]
+    for a, b in np.ndindex(places.shape[:2]):
+        # A view's error in range grows with the range, so a short zoom earns no advantage.
+        reach = _SAME_PLACE_M * np.hypot(zooms[a], zooms[b]) / np.sqrt(2)
+        near = np.maximum(1 - cdist(places[a, b, ::4], places[a, b], "sqeuclidean") / reach**2, 0)
+        counts = near @ weight / np.sqrt(reach)
+        if counts.max() > best[0]:
+            say = near[counts.argmax()]
+            best = counts.max(), np.flatnonzero(say), say @ places[a, b] / say.sum(), zooms[[a, b]]
+    return best[1:]
+
+
+def _level(figures: Lifted, rows: Ints) -> tuple[np.ndarray, Floats]:
+    """Poses about their middles: the horizontal as complex numbers, and the heights."""
+    poses = (figures.points[rows] @ figures.camera.rotation).astype(np.float32)
+    poses = (poses - poses.mean(1, keepdims=True)) / np.float32(np.sqrt(poses.shape[1]))
+    return poses[..., 0] + 1j * poses[..., 1], poses[..., 2]
+
+
+def _size(flat: np.ndarray, high: Floats) -> Floats:
+    return (np.abs(flat) ** 2 + high**2).sum(1)
+
+
+def _likeness(product: Floats, squares: Floats) -> Floats:
+    return (1 + np.maximum(squares - 2 * product, 0) / _POSE_SIGMA_M**2) ** -_LIKENESS_POWER

@@ -1,0 +1,199 @@
+"""How two views relate: each first guess is refined, and the one that explains the most wins."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinevox.calibration.solving.people.association import Placed, fits, match
+from kinevox.calibration.solving.people.bundle import Bundle, spread_sample
+from kinevox.calibration.solving.people.bundle_adjustment import adjust
+from kinevox.calibration.solving.people.lifting import Lifted
+from kinevox.calibration.solving.people.relative_pose import (
+    Votes,
+    first_layout,
+    peaks,
+    possible_lags,
+    vote,
+)
+from kinevox.calibration.solving.priors import Beliefs, Clock
+from kinevox.calibration.solving.rig_state import Layout
+from kinevox.core.arrays import Floats, Ints
+from kinevox.geometry.view_pairs import same_frame
+
+_GUESSES = 4
+_POSES, _ITERATIONS = 100, 8
+# Once the lag stays put, the next round of matching allows for a less rough layout, in metres.
+_SLACKS_M, _MOST_ROUNDS = (0.1, 0.04, 0.0), 7
+_SEARCH_S = 0.5  # about a guess's lag
+# Answers closer than this are the same answer.
+_SAME_LAG_S, _SAME_TURN = 0.2, np.radians(20)
+# Another answer is as good as the best if it has these shares of its agreement and its support.
+_RIVAL_AGREEMENT, _RIVAL_SUPPORT = 0.85, 0.5
+# Cameras must have filmed together for this share of the shorter one's time. Any two short
+# stretches of walking match.
+_LEAST_OVERLAP = 1 / 3
+# True links agree by 0.4 to 0.8, and unrelated footage by under 0.2 unless it barely moves.
+# So the fewer the poses, the better they must agree.
+_LEAST_AGREEMENT, _LEAST_EVIDENCE = 0.3, 0.45
+# The first and the last quarter of a take are each judged, if they hold this many poses.
+_END_SHARE, _END_POSES = 0.25, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Two views' layout, and the evidence for it."""
+
+    layout: Layout
+    support: float  # the matched sightings' fits, summed over different poses
+    agreement: float  # their mean, over all the sightings that should have a match
+    end_agreement: float  # the same at the worse end of the take, which falls if a camera moved
+    rival_lag: float | None = None  # of another answer that is as good
+    clock: Clock = "motion"
+
+    @property
+    def lag(self) -> float:
+        return float(self.layout.lag[1] - self.layout.lag[0])
+
+    @property
+    def is_supported(self) -> bool:
+        return (
+            self.agreement >= _LEAST_AGREEMENT and self.support * self.agreement >= _LEAST_EVIDENCE
+        )
+
+    @property
+    def is_certain(self) -> bool:
+        return self.is_supported and self.rival_lag is None
+
+
+def guess_lags(first: Lifted, second: Lifted, beliefs: Beliefs) -> Votes:
+    """By where the people stand if the cameras' places are known, and else by their poses."""
+    if beliefs.poses is None:
+        return vote(first, second)
+    lags = possible_lags(first, second)
+    return Votes(lags, np.zeros(len(lags)), scan(first, second, beliefs.poses, lags, 0.0))
+
+
+def find_link(first: Lifted, second: Lifted, votes: Votes, beliefs: Beliefs) -> Link | None:
+    """The best answer. Among equals, the sound decides, or else that the files start together."""
+    heard = float(beliefs.heard[1] - beliefs.heard[0])
+    expected = 0.0 if np.isnan(heard) and beliefs.together else heard
+    same_lag = _SAME_LAG_S / beliefs.tick_s
+    shared = _overlaps(first, second, votes.lag) >= _LEAST_OVERLAP
+    guesses = peaks(votes.count * shared, int(np.ceil(same_lag)), _GUESSES).tolist()
+    if not np.isnan(expected) and not (np.abs(votes.lag[guesses] - expected) < 2).any():
+        guesses.append(int(np.abs(votes.lag - expected).argmin()))
+    unheard = replace(beliefs, heard=np.full(2, np.nan))
+    tried = [_refine(first, second, votes.lag[g], votes.turn[g], unheard) for g in guesses]
+    links = sorted((link for link in tried if link), key=lambda link: -link.support)
+    if not links:
+        return None
+    equals = [
+        link
+        for link in links
+        if link.agreement >= _RIVAL_AGREEMENT * links[0].agreement
+        and link.support >= _RIVAL_SUPPORT * links[0].support
+    ]
+    foreseen = [link for link in equals if abs(link.lag - expected) < same_lag]
+    best = (foreseen or equals)[0]
+    rivals = [
+        link
+        for link in equals
+        if abs(link.lag - best.lag) > same_lag or _turn_between(link, best) > _SAME_TURN
+    ]
+    if foreseen and not np.isnan(heard):
+        best = replace(best, clock="sound")
+    elif foreseen and rivals:
+        best = replace(best, clock="assumed")
+    left = [link.lag for link in rivals if link in foreseen or not foreseen]
+    return replace(best, rival_lag=left[0] if left else None)
+
+
+def measure(first: Lifted, second: Lifted, layout: Layout) -> Link:
+    """The evidence for a layout of two views."""
+    placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+    found = match(*placed, np.arange(len(first)))
+    scores = []
+    for view, rows in enumerate((found.first, found.second)):
+        own, other = placed[view], placed[1 - view]
+        camera = layout.camera(1 - view, other.figures.camera)
+        due = np.isin(own.figures.tick + round(own.lag - other.lag), other.figures.ticks)
+        due &= camera.sees(own.points.mean(1) + own.origin)
+        due[rows] = True
+        fit = np.zeros(len(due))
+        fit[rows] = found.fit
+        scores.append(_scores(fit[due], own.figures.novelty[due]))
+    # Furniture and walls hide people from one camera, so the kinder of the two counts.
+    support, agreements = np.min(scores, axis=0)[0], np.max(scores, axis=0)[1:]
+    return Link(layout, float(support), float(agreements[0]), float(agreements[1:].min()))
+
+
+def _scores(fit: Floats, weight: Floats) -> Floats:
+    """The support, and the agreement over all, at the start and at the end."""
+    total, passed = weight.sum(), np.cumsum(weight)
+    end = max(_END_SHARE * total, _END_POSES)
+    parts = passed > 0, passed <= end, passed > total - end
+    means = [fit[part] @ weight[part] / max(weight[part].sum(), 1e-9) for part in parts]
+    return np.array([fit @ weight, *means])
+
+
+def scan(first: Lifted, second: Lifted, layout: Layout, lags: Ints, slack_m: float) -> Floats:
+    """For each lag, how well a sample of the first's sightings is matched by fixed cameras."""
+    rows, chance = spread_sample(first.novelty, 2 * _POSES)
+    placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+    best = np.zeros((len(rows), len(lags)))
+    for row, fit in zip(rows, best, strict=True):
+        index, others = same_frame(first.tick[row] - lags, second.tick)
+        np.maximum.at(fit, index, fits(*placed, np.full(len(index), row), others, slack_m))
+    return (first.novelty[rows] / chance) @ best
+
+
+def _refine(first: Lifted, second: Lifted, lag: int, turn: float, beliefs: Beliefs) -> Link | None:
+    views = first, second
+    if beliefs.poses is not None:
+        layout = replace(beliefs.poses, lag=np.array([0.0, lag]))
+    elif guess := first_layout(first, second, lag, turn, beliefs.usual_zoom is not None):
+        layout = _adjusted(views, guess[1], guess[0], beliefs)
+    else:
+        return None
+    reach, slacks_m = int(_SEARCH_S / beliefs.tick_s), list(_SLACKS_M)
+    for _ in range(_MOST_ROUNDS):
+        slack_m, lag = slacks_m[0], round(layout.lag[1])
+        lags = lag + np.arange(-reach, reach + 1)
+        best = lags[scan(first, second, layout, lags, slack_m).argmax()] if slack_m else lag
+        if abs(best - lag) > 1:
+            layout = replace(layout, lag=np.array([0.0, best]))
+        else:
+            del slacks_m[0]
+        placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+        found = match(*placed, np.arange(len(first)), slack_m)
+        if not len(found.fit):
+            return None
+        pairs = np.column_stack([found.first, found.second])[np.argsort(found.first)]
+        layout = _adjusted(views, pairs, layout, beliefs)
+        if not slacks_m:
+            return measure(first, second, layout)
+    return None
+
+
+def _adjusted(
+    views: tuple[Lifted, Lifted], pairs: Ints, layout: Layout, beliefs: Beliefs
+) -> Layout:
+    chosen, chance = spread_sample(views[0].novelty[pairs[:, 0]], _POSES)
+    bundle = Bundle.of(views, pairs[chosen], chance)
+    return adjust(views, bundle, layout, beliefs, _ITERATIONS).layout
+
+
+def _overlaps(first: Lifted, second: Lifted, lags: Ints) -> Floats:
+    """At each lag, the share of the shorter view's time with people that the other has too."""
+    ticks = [np.unique(view.tick) for view in (first, second)]
+    differences = (ticks[0][:, None] - ticks[1]).ravel() - lags[0]
+    counts = np.bincount(
+        differences[(differences >= 0) & (differences < len(lags))], None, len(lags)
+    )
+    return counts / max(counts.max(), 1)
+
+
+def _turn_between(a: Link, b: Link) -> float:
+    one, other = (link.layout.rotation[1] @ link.layout.rotation[0].T for link in (a, b))
+    return float(Rotation.from_matrix(one @ other.T).magnitude())

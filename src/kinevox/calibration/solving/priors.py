@@ -1,0 +1,80 @@
+"""What is known of the cameras before anyone is looked at."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from kinevox.calibration.solving.rig_state import LAG, STEP, ZOOM, Layout
+from kinevox.core.arrays import Floats
+
+# What a lag comes from. One is assumed where the footage allows many, and the files suggest it.
+Clock = Literal["sound", "motion", "assumed"]
+
+# How far the logs of focal lengths stray from a phone's: all of a rig's together, and each apart.
+_RIG_LENS_SIGMA, _OWN_LENS_SIGMA = 0.4, 0.35
+# A rig's lenses are mostly this alike, but any of them may be quite another.
+_LIKE_LENS_SIGMA = 0.08
+# Sound takes 3 ms a metre to reach a camera, and phones align it with their pictures no better.
+_SOUND_SIGMA_S = 0.02
+# Keeps a clock near where it was matched, as the joints' velocities only reach so far.
+_LAG_SIGMA_S = 0.5
+_FIXED = 1e12  # the weight that holds an unknown still
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """Priors on a layout."""
+
+    tick_s: float
+    heard: Floats  # (V,) the lags that the sound gives, or NaN
+    together: bool  # the files start and end together, so equal lags are the likeliest
+    usual_zoom: Floats | None  # (V,) that of a phone's lens; None if the lenses are known
+    poses: Layout | None = None  # where the cameras stand, if that is known
+    lens_sigma: Floats | float = _OWN_LENS_SIGMA
+    clocks: tuple[Clock, ...] = ()  # for each view, once the views are linked
+
+    def zoomed(self, zoom: Floats) -> "Beliefs":
+        """For figures read again through lenses of this rough zoom. Odd lenses stay free."""
+        if self.usual_zoom is None:
+            return self
+        logs = np.log(zoom / self.usual_zoom)
+        sigma = np.hypot(_LIKE_LENS_SIGMA, logs - np.median(logs))
+        return replace(self, usual_zoom=self.usual_zoom / zoom, lens_sigma=sigma)
+
+    def among(self, views: list[int]) -> "Beliefs":
+        return replace(
+            self,
+            heard=self.heard[views],
+            usual_zoom=None if self.usual_zoom is None else self.usual_zoom[views],
+            poses=None if self.poses is None else self.poses[views],
+        )
+
+    def cost(self, layout: Layout) -> float:
+        """In squared sigmas."""
+        weights, errors = self._terms(layout)
+        return float(errors @ weights @ errors)
+
+    def equations(self, layout: Layout) -> tuple[Floats, Floats]:
+        """The matrix and the gradient over all the cameras' steps."""
+        weights, errors = self._terms(layout)
+        stiffness = np.zeros((len(layout), STEP))
+        stiffness[:, LAG] = (self.tick_s / _LAG_SIGMA_S) ** 2
+        stiffness[0, LAG] = _FIXED
+        stiffness[:, ZOOM] = _FIXED * (self.usual_zoom is None)
+        stiffness[:, :ZOOM] = _FIXED * (self.poses is not None)
+        return weights + np.diag(stiffness.ravel()), weights @ errors
+
+    def _terms(self, layout: Layout) -> tuple[Floats, Floats]:
+        views = len(layout)
+        weights, errors = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
+        if self.usual_zoom is not None:
+            errors[:, ZOOM] = np.log(layout.zoom / self.usual_zoom)
+            lenses = self.lens_sigma**2 * np.eye(views) + _RIG_LENS_SIGMA**2
+            weights[:, ZOOM, :, ZOOM] = np.linalg.inv(lenses)
+        heard = np.isfinite(self.heard)
+        if heard.any():
+            errors[heard, LAG] = (layout.lag - self.heard)[heard]
+            apart = np.diag(heard) - np.outer(heard, heard) / heard.sum()
+            weights[:, LAG, :, LAG] = apart * (self.tick_s / _SOUND_SIGMA_S) ** 2
+        return weights.reshape(views * STEP, -1), errors.ravel()

@@ -1,0 +1,188 @@
+"""Which way is up for one camera, and how high it stands, from the people that it sees.
+
+Four things speak. Bodies stand upright, which gives the roll. The depth network is surest of a
+pose when it is told the true pitch. People near and far stand on one floor. And most cameras are
+held nearly level, at about a person's height.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from kinevox.calibration.world import degrees_between
+from kinevox.core.arrays import Floats, unit
+from kinevox.core.camera import Camera
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import FACE, HIPS, SHOULDERS
+from kinevox.geometry.lifting import CloseUps, Model, estimate_rays
+from kinevox.geometry.placement import ADULT_SIZE_SIGMA
+from kinevox.geometry.rays import Rays
+
+ANKLES = np.array([15, 16])
+# Lines up a body, the best first, with how many degrees each strays from the vertical.
+_AXES = ((ANKLES, SHOULDERS, 4.0), (HIPS, SHOULDERS, 10.0), (SHOULDERS, FACE, 20.0))
+# Someone who is bent, or whose feet are apart, may lean by this share of those angles too.
+_POSTURE_SHARE = 0.5
+# The network is run at these pitches below the horizon, and its answers are interpolated.
+_PITCHES = np.radians(np.arange(-40, 91, 10.0))
+_FINE_PITCHES = np.radians(np.arange(-40, 90, 0.5))
+_FINELY = CubicSpline(_PITCHES, np.eye(len(_PITCHES)))(_FINE_PITCHES)
+_ROLLS = np.radians(np.arange(-180, 180, 0.5))
+_USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
+# Most pictures are level to within the first angle, and a few to within the second. Either may be
+# on its side.
+_ROLL_SIGMAS, _ROLL_SHARES = np.radians([2, 15]), np.array([0.85, 0.15])
+_ON_ITS_SIDE_COST = 6.0
+_USUAL_HEIGHT_M, _HEIGHT_SIGMA_M = 1.6, 1.0
+# Turns the network's mean log sigmas into a cost, such that one sighting is worth about 7 degrees.
+_VAGUENESS_COST = 4.0
+# Sightings that lie within about this share of their size of each other tell the same.
+_SAME_SPOT = 1.0
+# The network's errors are a detector's own, and more sightings than this do not average them out.
+_INDEPENDENT_POSES = 4
+_ROUGH_FLOOR_M = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """How a camera stands."""
+
+    up: Floats  # (3,) unit, on the camera's axes
+    height: float  # metres above the floor, if the people are average adults
+
+
+def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
+    """From at least one of the camera's sightings, all `usable`, of any moments."""
+    sightings = replace(sightings, view=np.zeros(len(sightings), int))
+    seen = CloseUps.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
+    spots = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
+    apart = np.linalg.norm(spots[:, None] - spots, axis=-1) / _SAME_SPOT
+    weight = 1 / np.exp(-(apart**2) / 2).sum(1)
+    rolls, leaning = _rolls(seen.direction @ _rotation(_up(0, 0)).T, seen.confidence, weight)
+
+    copies = sightings[np.tile(np.arange(len(sightings)), len(_PITCHES))]
+    copies = replace(copies, view=np.repeat(np.arange(len(_PITCHES)), len(sightings)))
+    guesses = Rig(tuple(levelled(camera, up) for up in _up(_PITCHES, rolls)))
+    rays = estimate_rays(copies, guesses, model)
+
+    def finely(values: Floats) -> Floats:
+        return _FINELY @ values.reshape(len(_PITCHES), -1)
+
+    doubt = finely(_vagueness(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
+    own_heights, log_sigmas = map(finely, _heights(rays))
+    heights, uneven = _common_height(own_heights, log_sigmas, weight)
+    cost = _VAGUENESS_COST * doubt + uneven + finely(leaning)[:, 0]
+    cost += _surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
+    cost += _surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
+    pitch = _FINE_PITCHES[cost.argmin()]
+    roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
+    return Level(_up(pitch, roll), float(heights[cost.argmin()]))
+
+
+def height_above_floor(camera: Camera, up: Floats, sightings: Sightings, model: Model) -> float:
+    """As `Level.height`, for a camera whose `up` is known."""
+    sightings = replace(sightings, view=np.zeros(len(sightings), int))
+    heights, sigmas = _heights(estimate_rays(sightings, Rig((levelled(camera, up),)), model))
+    return float(_common_height(heights[None], sigmas[None], np.ones(len(heights)))[0][0])
+
+
+def levelled(camera: Camera, up: Floats, height: float = 0.0) -> Camera:
+    """The camera above the origin of a Z-up world, facing +Y. `up` (3,) is on its own axes."""
+    rotation = _rotation(up)
+    return replace(camera, rotation=rotation, translation=-height * rotation[:, 2])
+
+
+def pitch_and_roll(up: Floats) -> tuple[float, float]:
+    """Degrees below the horizon, and clockwise as seen from behind, from `Level.up`."""
+    return math.degrees(math.asin(np.clip(-up[2], -1, 1))), math.degrees(_roll(up))
+
+
+def lens_degrees(camera: Camera) -> float:
+    """The angle that the picture's longer side spans, through its middle."""
+    size = np.array(camera.size)
+    half = size / 2 * np.eye(2)[size.argmax()]
+    return degrees_between(*camera.directions(size / 2 + [-half, half]))
+
+
+def _up(pitch: Floats | float, roll: Floats | float) -> Floats:
+    parts = -np.cos(pitch) * np.sin(roll), -np.cos(pitch) * np.cos(roll), -np.sin(pitch)
+    return np.stack(np.broadcast_arrays(*parts), axis=-1)
+
+
+def _roll(up: Floats) -> float:
+    return math.atan2(-up[0], -up[1])
+
+
+def _rotation(up: Floats) -> Floats:
+    """Its columns are right, forward and up."""
+    (x, y, z), cos, sin = up, math.cos(_roll(up)), math.sin(_roll(up))
+    return np.array([[cos, z * sin, x], [-sin, z * cos, y], [0, -x * sin - y * cos, z]])
+
+
+def _surprise(sigmas: Floats) -> Floats:
+    """Minus the log of a density with heavy tails: Student's, with three degrees of freedom."""
+    return 2 * np.log1p(sigmas**2 / 3)
+
+
+def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """For each pitch, the roll that makes rays (S, 23, 3) look most upright, and its cost."""
+    rising, sight = np.zeros((len(weight), 3)), unit(directions[:, SHOULDERS].sum(1))
+    sigma = np.full(len(weight), np.inf)
+    for *ends, degrees in reversed(_AXES):
+        counts = [(confidence[:, end] > 0)[..., None] for end in ends]
+        known = np.ravel(counts[0].all(1) & counts[1].any(1))
+        low, high = (
+            unit((directions[:, e] * c).sum(1)[known]) for e, c in zip(ends, counts, strict=True)
+        )
+        rising[known], sight[known] = high - low, unit(high + low)
+        sigma[known] = np.radians(degrees)
+    sigma = np.hypot(sigma, _POSTURE_SHARE * _unevenness(directions, confidence))
+    ups = _up(_PITCHES[:, None], _ROLLS)
+    lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
+    off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    cost = _surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
+    usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
+    cost -= np.log(usual)
+    cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
+    # A level camera and a tilted one can fit equally well, and the best would jump between them.
+    aside = (_ROLLS - _ROLLS[cost.argmin(1), None] + np.pi) % (2 * np.pi) - np.pi
+    chance = np.exp(cost.min(1, keepdims=True) - cost) * (np.abs(aside) < np.pi / 4)
+    mean = np.abs(aside - np.average(aside, 1, chance, keepdims=True)).argmin(1)
+    return _ROLLS[mean], _surprise(lean[np.arange(len(mean)), mean] / sigma) @ weight
+
+
+def _unevenness(directions: Floats, confidence: Floats) -> Floats:
+    """(S,): the widest angle in the picture between the trunk and a leg. Zero if none is seen."""
+    hips = directions[:, HIPS].mean(1, keepdims=True)
+    trunk, legs = (
+        directions[:, SHOULDERS].mean(1, keepdims=True) - hips,
+        hips - directions[:, ANKLES],
+    )
+    angles = np.arctan2(np.linalg.norm(np.cross(trunk, legs), axis=-1), (trunk * legs).sum(-1))
+    return (angles * (confidence[:, ANKLES] > 0)).max(1)
+
+
+def _vagueness(rays: Rays) -> Floats:
+    root = np.log(rays.range_sigma * rays.drop_sigma * rays.root_range) / 2
+    return root + np.log(rays.depth_sigma * rays.miss_sigma).mean(1)
+
+
+def _heights(rays: Rays) -> tuple[Floats, Floats]:
+    """How far the camera is above each sighting's ground, and the log of that figure's sigma."""
+    height = rays.root_range * (rays.drop - rays.root_direction[:, 2])
+    variance = height**2 * (rays.range_sigma**2 + ADULT_SIZE_SIGMA**2) + _ROUGH_FLOOR_M**2
+    return height, np.log(variance + (rays.drop_sigma * rays.root_range) ** 2) / 2
+
+
+def _common_height(heights: Floats, log_sigmas: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """For each row of (N, S), the height that most sightings agree on, and its cost."""
+    sigmas, common = np.exp(log_sigmas), np.median(heights, axis=1, keepdims=True)
+    for _ in range(5):
+        say = weight / (3 * sigmas**2 + (heights - common) ** 2)
+        common = (say * heights).sum(1, keepdims=True) / say.sum(1, keepdims=True)
+    # Without the second term, a pitch that makes every height vague would seem to fit best.
+    cost = _surprise((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
+    return common[:, 0], cost @ weight

@@ -1,0 +1,135 @@
+"""The world of several cameras, from the people that they triangulate."""
+
+import numpy as np
+
+from kinevox.calibration.association import Meetings
+from kinevox.calibration.consistency import Agreement
+from kinevox.calibration.world import (
+    UNIT_SLIPS,
+    USUAL_UNITS,
+    World,
+    degrees_between,
+    expected_size,
+    settled_world,
+    snapped,
+)
+from kinevox.calibration.world.levelling import ANKLES
+from kinevox.calibration.world.vertical import (
+    ADULT_SHARE,
+    ANKLE_M,
+    FLOOR_PERCENTILE,
+    STANDING_SIGMA,
+    rolls,
+    up_and_floor,
+)
+from kinevox.core.arrays import Floats, unit
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import ADULT_CHAIN_M, HIPS, SHOULDERS, TORSO, body_size
+from kinevox.tracking.floor import AT_ZERO_M
+
+# Figures count if they meet this closely. In a rough calibration, the closer half of them do.
+_CLOSE_M, _ROUGH_M = 0.05, 0.12
+_MOST_PEOPLE = 600
+# Against what is expected, the sizes at which people are left alone: from toddlers to tall adults
+# in a world that is somewhat too large. A unit must make them nearer to it than that to be chosen.
+_POSSIBLE_SIZES, _LIKELY_SIZES = (0.42, 1.45), (0.5, 1.3)
+# The tallest person is whoever is above this share of this percentile of the sizes.
+_TALLEST, _TALL_PERCENTILE = 0.93, 85
+# Someone is standing if their ankles are this share of an unbent body from their shoulders.
+_STRAIGHT = 0.92
+_ENOUGH = 3  # people of a kind, for a median
+_TRUNK_SIGMA = np.radians(14)  # from the vertical, over any posture
+_LEG_M = 0.9  # from the hip, if no ankle shows
+# In sigmas of a body's lean: how near an axis must be to be taken for up, how far off a stated up
+# may be, and from where on the people alone outweigh it.
+_AXIS_SIGMAS, _CLAIM_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
+# Signs of a world that was set up with care: the floor near zero, the cameras this level.
+_LEVEL = np.sin(np.radians(6))
+_SAME_FLOOR_M = 0.05  # two samples of one take differ by less
+
+
+def shared_world(
+    rig: Rig, agreement: Agreement, height: float | None, earlier: World | None = None
+) -> World | None:
+    """None if no two cameras agree on anyone. `height` is the tallest person's, in metres.
+
+    An `earlier` world keeps its unit and its up, but more frames may show it another floor.
+    """
+    people = Meetings.join(list(agreement.meetings.values()))
+    people = people[people.miss < _ROUGH_M]
+    if not len(people):
+        return earlier
+    rows = np.flatnonzero(people.miss <= np.maximum(_CLOSE_M, np.median(people.miss)))
+    people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
+    scale = earlier.scale if earlier else _scale(rig, _size(people, height))
+    joints = np.where(people.sure[..., None], scale * people.joints, np.nan)
+    cameras = [figures.camera for figures in agreement.figures.values()]
+    centres = scale * np.array([camera.centre for camera in cameras])
+    sides = np.array([camera.rotation[:2] for camera in cameras])
+    up = earlier.rig.to_upright[2, :3] if earlier else _up(rig, joints, centres, sides)
+    middle, floor = scale * np.median(people.middles, axis=0), _floor(joints, up)
+    world = settled_world(rig, scale, up, middle + up * (floor - middle @ up), height)
+    if earlier and abs(world.rig.to_upright[2, 3] - earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
+        return earlier
+    return world
+
+
+def _size(people: Meetings, height: float | None) -> float:
+    """In the rig's units, against what is expected of the tallest person or of the adults."""
+    whole = people.sure[:, [*SHOULDERS, *range(HIPS[0], ANKLES[-1] + 1)]].all(1)
+    sizes = body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size
+    least = (_TALLEST if height else ADULT_SHARE) * np.percentile(sizes, _TALL_PERCENTILE)
+    return float(np.median(sizes[sizes > least])) / expected_size(height)
+
+
+def _scale(rig: Rig, size: float) -> float:
+    """Metres in one of the rig's units, in which the people have that size."""
+    stated = not rig.unknown & {"unit", "scale"}
+    if "scale" not in rig.unknown:
+        if _POSSIBLE_SIZES[0] < size < _POSSIBLE_SIZES[1]:
+            return 1.0
+        for scale in UNIT_SLIPS if stated else USUAL_UNITS:
+            if _LIKELY_SIZES[0] < scale * size < _LIKELY_SIZES[1]:
+                return scale
+    return 1 / size
+
+
+def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
+    """From joints (N, 17, 3), NaN where unseen, and the cameras' first two axes (V, 2, 3)."""
+    claimed, shoulders = rig.to_upright[2, :3], joints[:, SHOULDERS].mean(1)
+    axes, sigma = shoulders - joints[:, ANKLES].mean(1), STANDING_SIGMA
+    standing = np.linalg.norm(axes, axis=1) > _STRAIGHT * ADULT_CHAIN_M * body_size(joints)
+    axes, ankles = axes[standing], joints[standing][:, ANKLES]
+    if len(axes) < _ENOUGH:
+        axes, sigma = shoulders - joints[:, HIPS].mean(1), _TRUNK_SIGMA
+        axes = axes[np.isfinite(joints[:, TORSO]).all((1, 2))]
+        ankles = np.zeros((len(axes), 2, 3))
+    if not len(axes):
+        return unit(-sides[:, 1].mean(0)) if "up" in rig.unknown else claimed
+    axes, degrees = unit(axes), np.degrees(sigma)
+    start = axes[((axes @ axes.T).clip(0) ** 16).sum(1).argmax()]  # where most of them point
+    seen, _ = up_and_floor(start, axes, ankles, np.ones(len(axes)), sides, sigma)
+    off = degrees_between(claimed, seen) / degrees
+    if "up" not in rig.unknown and off < _CLAIM_SIGMAS:
+        return claimed
+
+    # People who lie down or lean mislead about up, and then the rest of the world disagrees.
+    def tidiness(up: Floats, rival: Floats) -> int:
+        floor, roll = _floor(joints, up), np.median(rolls(sides, up))
+        level = roll < min(_LEVEL, np.median(rolls(sides, rival)))
+        return sum(map(bool, (abs(floor) < AT_ZERO_M, (centres @ up > floor).all(), level)))
+
+    lead = tidiness(claimed, seen) - tidiness(seen, claimed)
+    if lead > ("up" in rig.unknown) or (
+        lead == 0 and off < _CLEAR_SIGMAS and "up" not in rig.unknown
+    ):
+        return claimed
+    return snapped(rig, seen, _AXIS_SIGMAS * degrees)
+
+
+def _floor(joints: Floats, up: Floats) -> float:
+    heights = joints @ up
+    footed = np.isfinite(heights[:, ANKLES]).any(1)
+    if footed.any():
+        return float(np.percentile(np.nanmin(heights[footed], axis=1), FLOOR_PERCENTILE)) - ANKLE_M
+    return float(np.median(np.nanmin(heights, axis=1))) - _LEG_M

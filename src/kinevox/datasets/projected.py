@@ -1,0 +1,76 @@
+"""People who are known in 3D, labelled in a calibrated camera's pictures by projection."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Image, Ints, Mask, unit
+from kinevox.core.camera import Camera
+from kinevox.core.labelled import LabelledPicture
+from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.datasets.dataset import Pictures
+from kinevox.datasets.labels import as_ours, boxes_around
+
+_FEWEST_JOINTS = 3  # in view, for a person to count as in the picture
+# Far from its axis a lens model folds back, and puts a point on a pixel whose ray is another.
+_SAME_RAY_RAD = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """A row is one person in one frame, sorted by frame. Several cameras share one take."""
+
+    frame: Ints  # (N,)
+    points: Floats  # (N, K, 3) metres in the world; NaN if unknown
+    names: Sequence[str]  # (K,) Points that are not our joints still widen the boxes.
+    sure: Mask | None = None  # (N, K) the points that are good enough for labels, if not all
+    action: str = ""
+
+    def frames_seen(self, camera: Camera) -> Ints:
+        """The frames in which that camera has a labelled person in view."""
+        seen = camera.sees(self.points) & np.isin(self.names, JOINT_NAMES)
+        if self.sure is not None:
+            seen &= self.sure
+        return np.unique(self.frame[seen.sum(1) >= _FEWEST_JOINTS])
+
+
+@dataclass(frozen=True, eq=False)
+class Filmed(Pictures):
+    """Some frames of a take, from one camera."""
+
+    take: Take
+    camera: Camera
+    frames: Ints
+    read: Callable[[int], Image]  # by frame
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def picture(self, index: int) -> LabelledPicture:
+        take, camera, frame = self.take, self.camera, int(self.frames[index])
+        rows = np.arange(*np.searchsorted(take.frame, [frame, frame + 1]))
+        rows = rows[camera.sees(take.points[rows]).sum(1) >= _FEWEST_JOINTS]
+        points = take.points[rows].astype(float)
+        pixels = _pixels(camera, points)
+        local = points @ camera.rotation.T + camera.translation
+        sure = True if take.sure is None else take.sure[rows, :, None]
+        return LabelledPicture(
+            partial(self.read, frame),
+            as_ours(np.where(sure, pixels, np.nan), take.names),
+            boxes_around(pixels).clip(0, np.tile(camera.size, 2), dtype=np.float32),
+            as_ours(np.where(sure, local, np.nan), take.names),
+            camera.matrix.copy(),
+            take.action,
+        )
+
+
+def _pixels(camera: Camera, points: Floats) -> Floats:
+    """NaN where the lens model fails, and more than a picture's width outside the picture."""
+    pixels = camera.project(points)
+    size = np.array(camera.size)
+    near = (np.abs(pixels - size / 2) < 1.5 * size).all(-1)
+    astray = camera.directions(pixels[near]) - unit(points[near] - camera.centre)
+    near[near] = np.linalg.norm(astray, axis=-1) < _SAME_RAY_RAD
+    return np.where(near[..., None], pixels, np.nan)

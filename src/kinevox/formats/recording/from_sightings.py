@@ -1,0 +1,193 @@
+"""Saved sightings as a recording, under the calibration that they were made with or another."""
+
+import warnings
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from kinevox.core.arrays import Mask
+from kinevox.core.camera import Camera
+from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
+from kinevox.core.rig import Rig
+from kinevox.core.sighting import Sightings
+from kinevox.formats import video
+from kinevox.formats.calibrations import Calibration, read_calibration
+from kinevox.formats.calibrations.listing import Entry
+from kinevox.formats.cameras import resolve_camera
+from kinevox.formats.clock import common_rate
+from kinevox.formats.footage import Footage, FootageFormat, listed, pair, recognise
+from kinevox.formats.names import footage_name
+from kinevox.formats.reading import reading
+from kinevox.formats.recording import KEYPOINTS, Recording
+from kinevox.formats.recording.contents import Contents
+from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
+from kinevox.formats.recording.image_size import fit_to_footage
+from kinevox.formats.recording.intrinsics import with_lenses
+from kinevox.formats.recording.rig import time_offsets
+from kinevox.formats.results.sightings import SightingsFile, is_sightings, read_sightings
+from kinevox.formats.video.multi_view import open_pictures
+from kinevox.formats.video.source import PictureSource
+
+_FORMAT: FootageFormat[Any] = FootageFormat(is_sightings, read_sightings)
+
+
+@dataclass(frozen=True, eq=False)
+class _Saved(Recording):
+    file: SightingsFile
+    views: tuple[int, ...]  # the file's, for each of the recording's
+    shifts: tuple[int, ...]  # how much higher each view's frames are numbered now than then
+
+    @property
+    def joints(self) -> Mask:
+        return self.file.header.joints
+
+    @property
+    def detector(self) -> str:
+        return self.file.header.metadata.detector
+
+    def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
+        saved = self.file
+        with reading(saved.path, "a file of sightings"), saved.path.open("rb") as file:
+            for number in map(int, numbers):
+                parts, view_of = [], np.full(saved.counts.shape[1], -1)
+                for shift in set(self.shifts):
+                    index = int(saved.numbers.searchsorted(number - shift))
+                    if index < len(saved.numbers) and saved.numbers[index] == number - shift:
+                        now = np.full_like(view_of, -1)
+                        for view, own in enumerate(self.views):
+                            if self.shifts[view] == shift and not saved.absent[index, own]:
+                                now[own] = view_of[own] = view
+                        seen = saved.sightings(file, index)
+                        parts.append(replace(seen, view=now[seen.view])[now[seen.view] >= 0])
+                absent = frozenset(range(len(self.views))) - set(view_of.tolist())
+                yield Frame(number, number / self.fps, (), Sightings.join(parts), absent)
+
+
+def open_saved(
+    path: Path,
+    calibration: Path | None,
+    cameras: Sequence[str] | None,
+    fps: float | None,
+    offsets: Mapping[str, float],
+    uncalibrated: bool,
+    lenses: Path | None,
+) -> Recording:
+    """The arguments are those of `open_recording`."""
+    file = read_sightings(path)
+    header, about = file.header, file.header.metadata
+    given = read_calibration(calibration) if calibration and not uncalibrated else None
+    contents, views = _contents(file, given or _own_calibration(file), cameras)
+    if uncalibrated:
+        contents = replace(contents, calibration=None)
+    if lenses:
+        contents = with_lenses(contents, lenses)
+    rate = common_rate([] if about.fps_assumed else [about.fps], fps) or about.fps
+    starts = time_offsets(contents, offsets, rate)
+    shifts = [
+        round(starts[name] * rate) - round(header.time_offsets[view] * about.fps)
+        for name, view in views.items()
+    ]
+    numbers = np.unique(np.concatenate([file.numbers + shift for shift in set(shifts)]))
+    stand_in = Rig((), unknown=UNKNOWN_TOGETHER if len(views) > 1 else UNKNOWN_ALONE)
+    rig = contents.calibration.rig if contents.calibration else stand_in
+    filmed = tuple(_pictures(file, view, rate) for view in views.values())
+    fitted = tuple(
+        _camera(file, view, name, contents.calibration, source)
+        for (name, view), source in zip(views.items(), filmed, strict=True)
+    )
+    return _Saved(
+        rig=replace(rig, cameras=fitted),
+        fps=rate,
+        fps_assumed=about.fps_assumed and fps is None,
+        offsets=tuple(starts[name] for name in views),
+        sources=dict.fromkeys(views, str(path)),
+        videos=tuple(map(Path, about.sources.values())),
+        numbers=numbers[numbers >= 0].tolist(),
+        _keypoints=(),
+        pictures=filmed,
+        file=file,
+        views=tuple(views.values()),
+        shifts=tuple(shifts),
+    )
+
+
+def _own_calibration(file: SightingsFile) -> Calibration:
+    about = file.header.metadata
+    # The offsets stay the same number of frames under another `--fps`.
+    entries = {
+        camera.name: Entry(camera, offset_s=offset, assumed_fps=about.fps)
+        for camera, offset in zip(about.rig.cameras, file.header.time_offsets, strict=True)
+    }
+    return Calibration(file.path, about.rig, entries)
+
+
+def _contents(
+    file: SightingsFile, calibration: Calibration, asked: Sequence[str] | None
+) -> tuple[Contents, dict[str, int]]:
+    """And each camera's view in the file, by the name that it had or that its footage has."""
+    about, names = file.header.metadata, calibration.rig.names
+    known_as = about.rig.names, [footage_name(Path(path)) for path in about.sources.values()]
+    choices = [[Footage(file.path, name, _FORMAT) for name in each] for each in known_as]
+    footage = choices[0] if len(pair(names, choices[0])) == len(about.rig) else None
+    footage = footage or max(choices, key=lambda choice: len(pair(names, choice)))
+    paired = pair(names, footage)
+    resolve = partial(resolve_camera, names=names, owner=calibration.path)
+    used = set(map(resolve, asked)) if asked else set(paired)
+    if not used or used - set(paired):
+        raise KinevoxError(
+            f"{file.path} has no sightings for camera {listed(sorted(used - {*paired}) or names)} "
+            f"of {calibration.path}. Name the cameras as it does: {listed(about.rig.names)}."
+        )
+    if not asked and (left := [item.name for item in footage if item not in paired.values()]):
+        warnings.warn(
+            f"{calibration.path} has no camera {listed(left)}, whose sightings are left out.",
+            stacklevel=2,
+        )
+    views = {name: footage.index(paired[name]) for name in names if name in used}
+    in_use = {name: paired[name] for name in views}
+    return Contents(calibration, tuple(views), in_use, {}, (), resolve), views
+
+
+def _camera(
+    file: SightingsFile,
+    view: int,
+    name: str,
+    calibration: Calibration | None,
+    source: PictureSource | None,
+) -> Camera:
+    """Fitted to the pictures in which the sightings were found."""
+    header = file.header
+    size = header.metadata.rig.cameras[view].size
+    entry = calibration.entries[name] if calibration else assumed_entry(name, None, None, size)
+    if header.metadata.detector == KEYPOINTS and not entry.turns:  # then that size may be a guess
+        return entry.camera if entry.sized else replace(entry.camera, size=size)
+    filmed: Any = SimpleNamespace(
+        path=file.path,
+        size=size,
+        stored_size=source.stored_size if source else size,
+        quarter_turns=header.quarter_turns[view],
+    )
+    return fit_to_footage(entry, filmed, None)[0]
+
+
+def _pictures(file: SightingsFile, view: int, fps: float) -> PictureSource | None:
+    """For previews and for their sound, if they are still where they were."""
+    about = file.header.metadata
+    camera = about.rig.cameras[view]
+    path = Path(about.sources[camera.name])
+    with suppress(KinevoxError):
+        found = recognise([path] if path.exists() else [], (*video.FORMATS, *video.LONE_FORMATS))
+        for source in open_pictures({item.name: item for item in found}, needed=True).values():
+            if source.size == camera.size:
+                # The clock that the sightings were found on, which `--fps` may have set.
+                rates = about.settings.get("video_fps", {})
+                then = rates.get(camera.name, source.fps) / source.fps if source.fps else 1
+                return source.sped_up(then * fps / about.fps)
+    return None

@@ -1,0 +1,1 @@
+"""kinevox's own files: results and sightings."""

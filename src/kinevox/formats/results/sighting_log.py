@@ -1,0 +1,98 @@
+"""Every frame's sightings in a run, kept on disk for the survey afterwards and for saving."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from kinevox.core.arrays import Ints
+from kinevox.core.frame import Frame
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import JOINTS
+from kinevox.storage.checkpoint import Work
+
+# The arrays of `Sightings`, in their order.
+SIGHTING = np.dtype(
+    [
+        ("view", "i2"),
+        ("keypoints", "f4", (JOINTS, 2)),
+        ("confidence", "f4", (JOINTS,)),
+        ("depth", "f4", (JOINTS,)),
+        ("depth_sigma", "f4", (JOINTS,)),
+    ]
+)
+COLUMNS = SIGHTING.names or ()
+# Written at once, which spreads NumPy's overhead thinly.
+_BATCH_FRAMES = 64
+
+
+def as_records(parts: Sequence[Sightings]) -> np.ndarray:
+    """Of at least one part. Heatmaps are too large to keep."""
+    records = np.empty(sum(map(len, parts)), SIGHTING)
+    for name in COLUMNS:
+        records[name] = np.concatenate([getattr(part, name) for part in parts])
+    return records
+
+
+def as_sightings(records: np.ndarray) -> Sightings:
+    return Sightings(records["view"].astype(int), *(records[n].astype(float) for n in COLUMNS[1:]))
+
+
+class SightingLog(Mapping[int, Sightings]):
+    """Takes frames in ascending order. After the last is flushed, it gives them by number."""
+
+    def __init__(self, work: Work, name: str, views: int) -> None:
+        """It goes on from what the `work` holds under that name."""
+        frame = np.dtype([("number", "i8"), ("counts", "u2", (views,)), ("absent", "?", (views,))])
+        self.frames = work.table(f"{name}-views", frame)
+        self.rows = work.table(f"{name}-sightings", SIGHTING)
+        self._pending: list[tuple[int, frozenset[int], Sightings]] = []
+
+    def add(self, frame: Frame, sightings: Sightings) -> None:
+        self._pending.append((frame.number, frame.absent, sightings))
+        if len(self._pending) == _BATCH_FRAMES or sightings.heatmaps is not None:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._pending:
+            return
+        numbers, absent, parts = zip(*self._pending, strict=True)
+        self._pending = []
+        rows, frames = as_records(parts), np.zeros(len(parts), self.frames.dtype)
+        frames["number"] = numbers
+        frame = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        np.add.at(frames["counts"], (frame, rows["view"]), 1)
+        for index, views in enumerate(absent):
+            if views:
+                frames["absent"][index, list(views)] = True
+        self.rows.append(rows)
+        self.frames.append(frames)
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """(F,)."""
+        return np.concatenate(list(self.frames.column("number")))
+
+    @cached_property
+    def counts(self) -> Ints:
+        """(F, V): how many sightings each view has."""
+        return np.concatenate(list(self.frames.column("counts")))
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.append(0, np.cumsum(self.counts.sum(1, int)))
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, self.numbers)
+
+    def __getitem__(self, number: int) -> Sightings:
+        """Without the detector's depths, as the surveys go by the keypoints alone."""
+        index = int(self.numbers.searchsorted(number))
+        if index == len(self) or self.numbers[index] != number:
+            raise KeyError(number)
+        sightings = as_sightings(self.rows.read(*self._starts[index : index + 2].tolist()))
+        sightings.depth[:] = sightings.depth_sigma[:] = np.nan
+        return sightings

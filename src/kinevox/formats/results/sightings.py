@@ -1,0 +1,122 @@
+"""The `.sightings` file: what a detector saw in a recording, as a `.npz` archive with no pickle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, get_args
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.result import Metadata
+from kinevox.core.rig import Unknown
+from kinevox.core.sighting import Sightings
+from kinevox.core.skeleton import JOINT_NAMES, JOINTS
+from kinevox.formats.clock import checked_offset
+from kinevox.formats.names import LARGEST_FRAME_NUMBER
+from kinevox.formats.reading import reading
+from kinevox.formats.results.archive import (
+    Member,
+    Pieces,
+    checked,
+    members,
+    unpacking,
+    write_archive,
+)
+from kinevox.formats.results.npz import metadata_from_json, metadata_to_json, require_version
+from kinevox.formats.results.sighting_log import COLUMNS, SIGHTING, SightingLog
+
+SUFFIX = ".sightings"
+FORMAT_VERSION = 1
+_LIMIT_GB = 100  # ten people in eight views for ten hours at 30 fps take 40
+_MOST_PEOPLE = 1000  # in one picture
+_ARRAYS = COLUMNS[1:]  # `counts` tells the views
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """How the sightings were made. The rig is the calibration's, before any survey."""
+
+    metadata: Metadata
+    joints: Mask  # (23,) that the detector has
+    time_offsets: Sequence[float]  # (V,) with which the frames were numbered
+    quarter_turns: Sequence[int]  # (V,) by which each video's rotation tag had turned its pictures
+
+
+@dataclass(frozen=True, eq=False)
+class SightingsFile:
+    """Its index is in memory, and its rows are read as they are asked for."""
+
+    path: Path
+    header: Header
+    numbers: Ints  # (F,) ascending
+    counts: Ints  # (F, V)
+    absent: Mask  # (F, V)
+    starts: Ints  # (F + 1,) each frame's first row
+    _arrays: tuple[Member, ...]
+
+    def sightings(self, file: IO[bytes], index: int) -> Sightings:
+        """Those of the frame with that index, from the open file."""
+        start, stop = self.starts[index : index + 2].tolist()
+        columns: list[Floats] = [array.read(file, start, stop) for array in self._arrays]
+        views = np.repeat(np.arange(self.counts.shape[1]), self.counts[index])
+        return replace(Sightings.in_view(0, *columns), view=views)
+
+
+def is_sightings(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def write_sightings(path: Path, header: Header, log: SightingLog) -> None:
+    rig = header.metadata.rig
+    arrays: dict[str, np.ndarray | Pieces] = {
+        "format_version": np.array(FORMAT_VERSION),
+        "metadata": np.array(metadata_to_json(header.metadata, path)),
+        "unknown": np.array(sorted(rig.unknown), np.str_),
+        "joint_names": np.array(JOINT_NAMES),
+        "has_joint": header.joints,
+        "time_offsets": np.array(header.time_offsets, float),
+        "quarter_turns": np.array(header.quarter_turns, np.int64),
+        "frame": log.numbers,
+        "counts": log.counts,
+        "absent": Pieces(np.bool_, log.counts.shape, log.frames.column("absent")),
+    }
+    for name in _ARRAYS:
+        shape = (len(log.rows), *SIGHTING[name].shape)
+        arrays[name] = Pieces(np.float32, shape, log.rows.column(name))
+    write_archive(path, arrays)
+
+
+def read_sightings(path: Path) -> SightingsFile:
+    remedy = f"Give a file that `kinevox run -o NAME{SUFFIX}` wrote."
+    with reading(path, "a file of sightings", remedy), unpacking(path, _LIMIT_GB) as arrays:
+        require_version(path, arrays, FORMAT_VERSION)
+        numbers = checked(arrays, "frame", np.int64, (None,))
+        if (np.diff(numbers, prepend=-1, append=LARGEST_FRAME_NUMBER + 1) <= 0).any():
+            raise ValueError("its frame numbers do not ascend")
+        header = _header(arrays, path)
+        shape = len(numbers), len(header.metadata.rig)
+        counts = checked(arrays, "counts", np.uint16, shape)
+        if counts.max(initial=0) > _MOST_PEOPLE:
+            raise ValueError(f"one picture holds more than the limit of {_MOST_PEOPLE} people")
+        starts, found = np.append(0, np.cumsum(counts.sum(1, int))), members(path)
+        for name in _ARRAYS:
+            if name not in found or found[name].shape != (starts[-1], *SIGHTING[name].shape):
+                raise ValueError(f"{name} is not an uncompressed array with a row for each count")
+        absent, rows = checked(arrays, "absent", np.bool_, shape), (found[n] for n in _ARRAYS)
+        return SightingsFile(path, header, numbers, counts, absent, starts, tuple(rows))
+
+
+def _header(arrays: Any, path: Path) -> Header:
+    about = metadata_from_json(str(checked(arrays, "metadata", np.str_, ())), path)
+    if not 0 < about.fps < np.inf:
+        raise ValueError(f"{about.fps} is no frame rate")
+    listed = checked(arrays, "unknown", np.str_, (None,)).tolist()
+    rig = replace(about.rig, unknown=frozenset(get_args(Unknown)).intersection(listed))
+    offsets = checked(arrays, "time_offsets", np.float64, (len(rig),)).tolist()
+    return Header(
+        replace(about, rig=rig, sources={name: str(about.sources[name]) for name in rig.names}),
+        checked(arrays, "has_joint", np.bool_, (JOINTS,)),
+        list(map(checked_offset, offsets, rig.names)),
+        checked(arrays, "quarter_turns", np.int64, (len(rig),)).tolist(),
+    )

@@ -1,0 +1,88 @@
+"""Reads all the cameras' pictures side by side, a little ahead of whoever uses them."""
+
+import heapq
+import math
+import warnings
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from itertools import groupby
+from threading import Semaphore
+
+from kinevox.core.errors import KinevoxError
+from kinevox.core.image import Picture
+from kinevox.core.threads import CORES, ahead, spread
+from kinevox.formats.footage import Footage
+from kinevox.formats.video.source import PictureSource, size_of
+from kinevox.formats.video.timestamps import with_logged_times
+from kinevox.formats.video.video_file import LostIndex
+
+_PICTURES_AHEAD = 4  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
+# Decoders take turns. All at once, they would hold up the networks and then leave a core idle.
+_CAMERAS_PER_DECODER = 4
+
+
+def open_pictures(
+    footage: Mapping[str, Footage[PictureSource]], needed: bool
+) -> dict[str, PictureSource]:
+    """Each camera's pictures. A video is used up to a break, even if that leaves nothing of it."""
+    opened = dict(zip(footage, spread(_open, footage.values()), strict=True))
+    for error in opened.values():
+        if isinstance(error, KinevoxError) and not isinstance(error, LostIndex):
+            raise error
+    filmed = {name: own for name, own in opened.items() if not isinstance(own, KinevoxError)}
+    lost = [error for error in opened.values() if isinstance(error, LostIndex)]
+    for cause in lost:
+        if needed and not filmed:
+            raise cause
+        warnings.warn(f"{cause} It is left out.", stacklevel=2)
+    return filmed
+
+
+def _open(footage: Footage[PictureSource]) -> PictureSource | KinevoxError:
+    """The error is returned, so that which one is reported does not depend on the threads."""
+    try:
+        return with_logged_times(footage.open())
+    except KinevoxError as error:
+        return error
+
+
+def read_together(
+    sources: Sequence[PictureSource | None], frames: range, fps: float, offsets: Sequence[float]
+) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
+    """Each frame that any camera has, with a picture or None for each view."""
+    turns = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
+    with ExitStack() as stack:
+        streams = []
+        for view, source in enumerate(sources):
+            if source:
+                pictures = stack.enter_context(closing(source.read(frames, fps, offsets[view])))
+                checked = _in_turn(view, _same_size(source, pictures), turns)
+                streams.append(stack.enter_context(closing(ahead(checked, _PICTURES_AHEAD))))
+        for number, group in groupby(heapq.merge(*streams), key=lambda item: item[0]):
+            images = {view: image for _, view, image in group}
+            yield number, tuple(map(images.get, range(len(sources))))
+
+
+def _in_turn(
+    view: int, pictures: Iterator[tuple[int, Picture]], turns: Semaphore
+) -> Iterator[tuple[int, int, Picture]]:
+    while True:
+        with turns:
+            item = next(pictures, None)
+        if item is None:
+            return
+        yield item[0], view, item[1]
+
+
+def _same_size(
+    source: PictureSource, pictures: Iterator[tuple[int, Picture]]
+) -> Iterator[tuple[int, Picture]]:
+    for number, image in pictures:
+        if size_of(image) != source.size:
+            raise KinevoxError(
+                "{} changes from {}x{} to {}x{} pixels at frame {}. A calibration holds for one "
+                "size: split the recording there.".format(
+                    source.path, *source.size, *size_of(image), number
+                )
+            )
+        yield number, image

@@ -1,0 +1,83 @@
+"""Videos whose real times are in a table beside them, as Caliscope records them.
+
+Such a video's own clock is only nominal: it runs on evenly where the camera dropped a picture.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.image import Picture
+from kinevox.formats.clock import resample
+from kinevox.formats.names import last_number
+from kinevox.formats.reading import read_head, read_table, reading
+from kinevox.formats.video.audio import Sound
+from kinevox.formats.video.source import PictureSource
+
+_TABLES = ("timestamps.csv", "frame_time_history.csv")
+_TIME = "frame_time"
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 1e-4, 10  # outside these, the times are in another unit
+_LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
+
+
+class _Logged:
+    def __init__(self, video: PictureSource, table: Path, times: Floats, fps: float) -> None:
+        self.files, self.stored_size = (*video.files, table), video.stored_size
+        self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
+        self.fps: float | None = fps
+        self._video, self._table, self._times, self._rate = video, table, times, fps
+
+    def times(self) -> Floats:
+        return self._times
+
+    def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int]:
+        return list(self._own_numbers(fps, offset_s))
+
+    def read(
+        self, frames: range, fps: float, offset_s: float = 0
+    ) -> Generator[tuple[int, Picture], None, None]:
+        wanted = defaultdict(list)
+        for number, own in self._own_numbers(fps, offset_s).items():
+            if number in frames:
+                wanted[own].append(number)
+        span = range(min(wanted, default=0), max(wanted, default=-1) + 1)
+        with closing(self._video.read(span, self._video.fps or fps)) as pictures:
+            for own, image in pictures:
+                for number in wanted.get(own, ()):
+                    yield number, image
+
+    def sound(self, most_s: float) -> Sound | None:
+        return self._video.sound(most_s)
+
+    def sped_up(self, factor: float) -> PictureSource:
+        video = self._video.sped_up(factor)
+        return _Logged(video, self._table, self._times / factor, self._rate * factor)
+
+    def _own_numbers(self, fps: float, offset_s: float) -> dict[int, int]:
+        moments = ((self._times + offset_s) * fps).tolist()
+        return dict(resample((moment, own) for own, moment in enumerate(moments)))
+
+
+def with_logged_times(video: PictureSource) -> PictureSource:
+    """The video on the clock of the table beside it, if there is one that lists its camera."""
+    tables = (video.path.with_name(name) for name in _TABLES)
+    table = next((path for path in tables if path.is_file() and _TIME in read_head(path)), None)
+    if table is None:
+        return video
+    with reading(table, "a table of Caliscope's frame times", "Restore it, or delete it."):
+        header, *rows = read_table(table, _LIMIT_MB)
+        camera, time = header.index("port" if "port" in header else "cam_id"), header.index(_TIME)
+        cameras, times = np.array([(row[camera], row[time]) for row in rows], float).T
+        by_camera = {each: np.sort(times[cameras == each]) for each in np.unique(cameras)}
+        steps = np.concatenate([np.diff(each) for each in by_camera.values()])
+        step = np.median(steps) if len(steps) and np.isfinite(times).all() else 0
+        if not _SHORTEST_STEP_S < step < _LONGEST_STEP_S:
+            raise ValueError("its times are not the seconds of successive frames")
+    own = by_camera.get(last_number(video.path.name))
+    if own is None:
+        return video
+    return _Logged(video, table, own - times.min(), round(1 / float(step), 2))

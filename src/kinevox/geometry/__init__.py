@@ -1,0 +1,1 @@
+"""Rays, single-view lifting, cross-view association and triangulation."""

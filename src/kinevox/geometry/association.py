@@ -1,0 +1,210 @@
+"""How well two sightings, or a sighting and a known person, fit being the same person.
+
+A cost is a mean over the body's joints of log(1 + a squared error in sigmas), so that a few
+wild joints matter little. It is about 0.3 for a true match.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.jit import kernel, ray_miss, solve3
+from kinevox.core.prediction import Prediction
+from kinevox.core.skeleton import BODY, JOINTS
+from kinevox.geometry.placement import PLAUSIBLE_SIZES
+from kinevox.geometry.rays import Rays, miss
+
+# Two sightings that cost more than this are of different people.
+SAME_PERSON = 1.0
+_NO_MATCH = 100.0
+# Errors of the whole person, in range, size or place, cost this for each squared sigma. Past the
+# second figure the joints are not worth comparing.
+_STRAIN_COST = 0.035
+_HOPELESS_STRAIN = 50.0
+_UNDECIDED_JOINTS = 0.5
+_GUESSED_JOINT_WEIGHT = 0.05
+# What a calibration adds to the gap between two sightings, and what cameras that fire a little
+# apart add to the gap at each joint.
+_SHIFT_M = 0.05
+_JOINT_GAP_M = 0.025
+# Real bodies and detectors stray further from the depth network's answers than synthetic ones.
+_DEPTH_SLACK = 1.3
+_RANGE_SLACK = 0.03
+_ANY_SIZE_SIGMA = 0.25
+# How far a limb may stray from where the person's track expects it.
+_LIMB_SPREAD_M = 0.05
+# A sighting whose root passes further than this from a prediction's is not worth comparing.
+_OUT_OF_REACH_M = 1.5
+
+
+class Pairs:
+    """Sightings against each other: their rays' crossings, and the poses that each gives alone.
+
+    Most pairs in a crowd are never asked about, so they hold NaN until they are compared.
+    """
+
+    def __init__(self, rays: Rays) -> None:
+        self._rays, shape = rays, (len(rays), len(rays))
+        self._range_sigma = (
+            np.hypot(_DEPTH_SLACK * rays.range_sigma, _RANGE_SLACK) * rays.root_range
+        )
+        self.cost = np.full(shape, np.nan)  # symmetric; infinite within a view
+        self.root_range = np.zeros(shape)  # where along the first's root ray the two would meet
+
+    def compare(self, first: Ints, second: Ints) -> None:
+        """Each of some rows with each of some others."""
+        rays = self._rays
+        _compare(
+            first,
+            second,
+            rays.view,
+            rays.origin,
+            rays.direction,
+            rays.confidence,
+            rays.miss_sigma,
+            rays.depth,
+            rays.depth_sigma,
+            rays.root_direction,
+            rays.root_sigma,
+            rays.root_range,
+            self._range_sigma,
+            self.cost,
+            self.root_range,
+        )
+
+
+def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
+    """(P, S): compare each person's expected joints and range with each sighting."""
+    return _prediction_costs(
+        np.array([prediction.joints for prediction in predictions]),
+        np.array([prediction.size for prediction in predictions]),
+        np.array([prediction.spread for prediction in predictions]),
+        rays.origin,
+        rays.direction,
+        rays.confidence,
+        rays.miss_sigma,
+        rays.root_direction,
+        rays.root_range,
+        rays.range_sigma,
+    )
+
+
+@kernel
+def _prediction_costs(
+    joints: Floats,
+    size: Floats,
+    spread: Floats,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    miss_sigma: Floats,
+    root_direction: Floats,
+    unit_range: Floats,
+    range_sigma: Floats,
+) -> Floats:
+    costs, scratch = np.zeros((len(joints), len(origin))), np.zeros(3)
+    for p in range(len(joints)):
+        middle = (joints[p, 11] + joints[p, 12]) / 2
+        vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
+        for s in range(len(origin)):
+            along, squared = ray_miss(middle, origin[s], direction[s, 11], scratch)
+            reach = np.sqrt(along**2 + squared)
+            aside = miss(middle, origin[s], root_direction[s])
+            if along <= 0 or aside > _OUT_OF_REACH_M + 3 * spread[p]:
+                costs[p, s] = _NO_MATCH
+                continue
+            total = weights = 0.0
+            for k in BODY:
+                squared = ray_miss(joints[p, k], origin[s], direction[s, k], scratch)[1]
+                total += confidence[s, k] * np.log1p(
+                    squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
+                )
+                weights += confidence[s, k]
+            variance = (
+                (_DEPTH_SLACK * range_sigma[s]) ** 2
+                + (2 * _RANGE_SLACK) ** 2
+                + (spread[p] / reach) ** 2
+            )
+            strain = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
+            costs[p, s] = total / weights + _STRAIN_COST * strain
+    return costs
+
+
+@kernel
+def _compare(
+    first: Ints,
+    second: Ints,
+    view: Ints,
+    origin: Floats,
+    direction: Floats,
+    confidence: Floats,
+    miss_sigma: Floats,
+    depth: Floats,
+    depth_sigma: Floats,
+    root_direction: Floats,
+    root_miss: Floats,
+    unit_range: Floats,
+    range_sigma: Floats,
+    cost: Floats,
+    ranges: Floats,
+) -> None:
+    matrix, shift = np.zeros((3, 3)), np.zeros(3)
+    gap, weight = np.zeros((JOINTS, 3)), np.zeros(JOINTS)
+    for a in first:
+        for b in second:
+            if not np.isnan(cost[a, b]):
+                continue
+            cost[a, b] = cost[b, a] = np.inf
+            if view[a] == view[b]:
+                continue
+            # The two ranges and the one size that best bring the two roots together.
+            cosine = reach_a = reach_b = 0.0
+            for i in range(3):
+                cosine += root_direction[a, i] * root_direction[b, i]
+                reach_a += root_direction[a, i] * (origin[b, i] - origin[a, i])
+                reach_b += root_direction[b, i] * (origin[a, i] - origin[b, i])
+            meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _SHIFT_M**2)
+            own_a, own_b, usual = range_sigma[a] ** -2, range_sigma[b] ** -2, _ANY_SIZE_SIGMA**-2
+            matrix[0, 0], matrix[1, 1], matrix[0, 1] = meet + own_a, meet + own_b, -meet * cosine
+            matrix[0, 2], matrix[1, 2] = -own_a * unit_range[a], -own_b * unit_range[b]
+            matrix[2, 2] = own_a * unit_range[a] ** 2 + own_b * unit_range[b] ** 2 + usual
+            range_a, range_b, size = solve3(matrix, meet * reach_a, meet * reach_b, usual)
+            if not PLAUSIBLE_SIZES[0] < size < PLAUSIBLE_SIZES[1] or min(range_a, range_b) <= 0:
+                continue
+            strain = own_a * (range_a / size - unit_range[a]) ** 2 + usual * (size - 1) ** 2
+            strain += own_b * (range_b / size - unit_range[b]) ** 2
+            for i in range(3):
+                shift[i] = origin[a, i] + range_a * root_direction[a, i]
+                shift[i] -= origin[b, i] + range_b * root_direction[b, i]
+            if strain + meet * (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) > _HOPELESS_STRAIN:
+                continue
+            # A calibration's error moves a whole sighting, so that shift is charged only once.
+            shift[:] = 0
+            for k in BODY:
+                weight[k] = min(confidence[a, k], confidence[b, k]) + _GUESSED_JOINT_WEIGHT
+                for i in range(3):
+                    gap[k, i] = origin[a, i] + direction[a, k, i] * (range_a + size * depth[a, k])
+                    gap[k, i] -= origin[b, i] + direction[b, k, i] * (range_b + size * depth[b, k])
+                    shift[i] += weight[k] * gap[k, i]
+            weights = weight.sum()
+            shift /= weights
+            strain += (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) / _SHIFT_M**2
+            total = 0.0
+            for k in BODY:
+                ray_a, ray_b = direction[a, k], direction[b, k]
+                along_a = (_DEPTH_SLACK * size * depth_sigma[a, k]) ** 2
+                along_b = (_DEPTH_SLACK * size * depth_sigma[b, k]) ** 2
+                for i in range(3):
+                    gap[k, i] -= shift[i]
+                    for j in range(i, 3):
+                        matrix[i, j] = along_a * ray_a[i] * ray_a[j] + along_b * ray_b[i] * ray_b[j]
+                    matrix[i, i] += (
+                        size * (miss_sigma[a, k] ** 2 + miss_sigma[b, k] ** 2) + _JOINT_GAP_M**2
+                    )
+                x, y, z = solve3(matrix, gap[k, 0], gap[k, 1], gap[k, 2])
+                total += weight[k] * np.log1p((x * gap[k, 0] + y * gap[k, 1] + z * gap[k, 2]) / 3)
+            # Sightings that share few joints can prove little either way.
+            total += _UNDECIDED_JOINTS * SAME_PERSON
+            cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _STRAIN_COST * strain
+            ranges[a, b], ranges[b, a] = range_a, range_b

@@ -1,0 +1,1 @@
+"""The networks' runtimes, their weights, and downloads."""

@@ -1,0 +1,154 @@
+"""Runs ONNX and TFLite networks on the CPU, through OpenVINO, always in float32."""
+
+import hashlib
+import io
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from kinevox.core.arrays import Floats
+from kinevox.core.errors import KinevoxError
+from kinevox.core.threads import spread
+from kinevox.inference.model_cache import keep, recall
+
+# Two threads that both make OpenVINO's first arrays can wait for each other for ever.
+_FIRST_USE = Lock()
+_CONFIG = {
+    # Left to itself, OpenVINO computes in bfloat16 on x86 CPUs that have it and in float16 on ARM.
+    # bfloat16 moves BlazePose's depths by centimetres, and changes who is found.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "EXECUTION_MODE_HINT": "ACCURACY",
+    "INFERENCE_NUM_THREADS": 1,
+    "ENABLE_CPU_PINNING": False,
+}
+
+
+@cache
+def openvino() -> Any:
+    """The OpenVINO module. Import it only through here.
+
+    Its import also loads its model converter, which sends a usage event unless the telemetry
+    package is missing, so that package is made to look missing.
+    """
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return openvino().Core()
+
+
+class Network:
+    """A network with one input, whose first axis is the batch.
+
+    It is compiled for one sample on one core, with a copy for each thread that needs one. For
+    networks this small that is faster than sharing each layer, and needs no dynamic shapes.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        outputs: Sequence[str] | None = None,
+        shape: Sequence[int] | None = None,
+    ) -> None:
+        """`outputs` names those to compute, and `shape` fixes one sample's."""
+        stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+        outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
+        self._copies = _copies(path, stamp, outputs, shape)
+
+    def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
+        """Each output, for a batch of at least one sample."""
+        return [np.stack(output) for output in zip(*self.each(batch), strict=True)]
+
+    def each(self, samples: Iterable[np.ndarray]) -> list[list[Floats]]:
+        """Each sample's outputs. The samples are spread over the cores."""
+        return spread(self.run, samples)
+
+    def run(self, sample: np.ndarray) -> list[Floats]:
+        """One sample's outputs, computed by the calling thread. Several may call at once."""
+        try:
+            copy = self._copies.idle.pop()
+        except IndexError:
+            copy = self._copies.new()
+        outputs = copy.run(sample)
+        self._copies.idle.append(copy)
+        return outputs
+
+
+class _Copy:
+    def __init__(self, compiled: Any) -> None:
+        with _FIRST_USE:
+            self._request = compiled.create_infer_request()
+            self._input = self._request.get_input_tensor().data
+            self.run(np.zeros(()))
+
+    def run(self, sample: np.ndarray) -> list[Floats]:
+        self._input[0] = sample
+        return [output[0] for output in self._request.infer().values()]
+
+
+class _Copies:
+    """Of one network. Each is loaded from one compilation, which is six times faster."""
+
+    def __init__(
+        self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None
+    ) -> None:
+        self.idle: list[_Copy] = []
+        self._key, self._compiling = _key(path, outputs, shape, _CONFIG), Lock()
+        self._blob = recall(self._key)
+        self._model = None if self._blob else _read(path, outputs, shape)
+
+    def new(self) -> _Copy:
+        with self._compiling:
+            if not self._blob:
+                stream = io.BytesIO()
+                _core().compile_model(self._model, "CPU", _CONFIG).export_model(stream)
+                self._blob, self._model = stream.getvalue(), None
+                keep(self._key, self._blob)
+        return _Copy(_core().import_model(io.BytesIO(self._blob), "CPU", _CONFIG))
+
+
+@lru_cache(maxsize=16)
+def _copies(path: Path, stamp: object, *options: Any) -> _Copies:
+    """They are kept from run to run for as long as the file's `stamp` is."""
+    return _Copies(path, *options)
+
+
+def _key(path: Path, *options: object) -> str:
+    """Stands for all that a compilation depends on."""
+    names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    machine = [openvino().__version__, *(_core().get_property("CPU", name) for name in names)]
+    digest = hashlib.sha256(repr((machine, options)).encode())
+    # PyTorch can put an ONNX file's weights beside it.
+    for part in (path, path.with_name(f"{path.name}.data")):
+        with suppress(OSError):
+            digest.update(part.read_bytes())
+    return digest.hexdigest()
+
+
+def _read(path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None) -> Any:
+    try:
+        model = _core().read_model(path)
+    except RuntimeError as error:
+        raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
+    try:
+        if outputs is not None:
+            chosen = [model.output(name) for name in outputs]
+            model = openvino().Model(chosen, model.get_parameters())
+        if shape is not None:
+            model.reshape([1, *shape])
+    except RuntimeError as error:
+        raise KinevoxError(
+            f"{path} is another network than the one expected: its input or its outputs "
+            "differ. Replace the file."
+        ) from error
+    return model

@@ -1,0 +1,1 @@
+"""Runs recordings: the frame loop, one take with resuming, and batches of takes."""

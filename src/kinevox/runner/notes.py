@@ -1,0 +1,45 @@
+"""What a run tells its user about the world and the cameras."""
+
+import logging
+import warnings
+from collections.abc import Callable
+
+from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
+from kinevox.calibration.rig_check import Survey
+
+Say = Callable[[str, bool], None]  # a note, and whether it is a warning
+
+
+def say(note: str, warning: bool) -> None:
+    if warning:
+        warnings.warn(note, stacklevel=2)
+    else:
+        logging.getLogger("kinevox").info(note)
+
+
+class Notes:
+    """Says each thing once, and keeps it for the result."""
+
+    def __init__(self, say: Say, *, can_reopen: bool) -> None:
+        self.said: list[str] = []
+        self._say, self._can_reopen = say, can_reopen
+
+    def add(self, text: str, *, warning: bool) -> None:
+        if text not in self.said:
+            self.said.append(text)
+            self._say(text, warning)
+
+    def announce(self, survey: Survey) -> None:
+        if survey.world:
+            self.add(survey.world.conclusion, warning=False)
+        for fault in survey.faults:
+            self.add(fault.message + self._consequence(fault), warning=True)
+
+    def _consequence(self, fault: Fault) -> str:
+        if fault.late_s and self._can_reopen:
+            return " This run has put it in step."
+        if fault.twist:
+            return " This run turns each by half of that, so places may be off but poses hold."
+        if fault.usable:
+            return ""
+        return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."

@@ -1,0 +1,1 @@
+"""Atomic files, locks, tables on disk, and checkpoints."""

@@ -1,0 +1,109 @@
+"""FasterVoxelPose+'s backbone and Depth Estimator, learned from whole views or parts of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from kinevox.core.image_presets import BackbonePreset, Extractor
+from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, Model
+from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
+from kinevox.networks.loading import load_onnx
+from kinevox.training.images.backbone_targets import backbone_loss, depth_errors, estimator_loss
+from kinevox.training.images.batches import Batch, labelled_joints, mixed, people, prepare
+from kinevox.training.images.source import Source
+from kinevox.training.muon import Muon
+from kinevox.training.recipe import Lesson, Recipe
+
+_COMPACT = Recipe(16, 3e-3, 3_000, optimizer=Muon), Recipe(16, 3e-3, 200, optimizer=Muon)
+# Section 4.1. It gives the Depth Estimator only its epochs.
+_PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS = 16, 1e-4, (40, 20)
+_VALIDATION_PICTURES = 64
+_SHARED_PARTS = tuple(
+    f"extractor.{part}." for part in ("trunk", "decoder.finest", "decoder.sides", "decoder.merges")
+)
+
+
+@dataclass(frozen=True, eq=False)
+class BackboneCourse:
+    """A `Course`. `held_out` gives the pictures that the depths' error is measured on."""
+
+    preset: BackbonePreset
+    sources: Sequence[Source]
+    held_out: Source
+    pretrained: bool = True  # whether the trunks start from what they have learned elsewhere
+    # A limb depth model. A trunk of the same shape starts from it rather than from ImageNet.
+    sibling: Model[Any] | None = None
+
+    kind = BACKBONE
+
+    def described(self) -> dict[str, Any]:
+        return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
+
+    def lessons(self, start: Model[BackbonePreset] | None) -> Iterator[Lesson]:
+        deep = [source for source in self.sources if source.has_depth]
+        parts: tuple[Any, ...] = (
+            (
+                BackboneNetwork,
+                self.preset.backbone,
+                self.sources,
+                partial(backbone_loss, self.preset),
+            ),
+            (DepthEstimator, self.preset.estimator, deep, estimator_loss),
+        )
+        taught: Any = None
+        for index, (build, shape, sources, loss) in enumerate(parts):
+            name = self.kind.networks[index]
+            anew = self.pretrained and (start is None or not self.fits(name, start.preset))
+            network = self._network(build, shape) if anew else build(self.preset)
+            if anew and index and shape == self.preset.backbone:  # it knows people by now
+                for part in ("extractor.trunk", "extractor.decoder"):
+                    known = taught.get_submodule(part).state_dict()
+                    network.get_submodule(part).load_state_dict(known)
+            taught = network
+            steps = _PAPER_EPOCHS[index] * sum(source.epoch for source in sources) // _PAPER_BATCH
+            as_published = Recipe(_PAPER_BATCH, _PAPER_RATE, steps, drops=())
+            recipe = _COMPACT[index] if self.preset.name == "default" else as_published
+            yield Lesson(name, network, recipe, partial(self._batch, sources), loss, prepare)
+
+    def fits(self, network: str, preset: BackbonePreset) -> bool:
+        shape = "backbone" if network == "backbone" else "estimator"
+        return bool(getattr(preset, shape) == getattr(self.preset, shape))
+
+    def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
+        cpu, errors = torch.device("cpu"), []
+        cells = _VALIDATION_PICTURES * 192 * 192  # so that large windows take no longer
+        for seed in range(max(cells // int(np.prod(self.preset.window)), 4)):
+            cuts = self.held_out.windows(
+                np.random.default_rng(seed), 1, self.preset.window, self.preset.picture
+            )
+            keypoints, _, joints, matrix = people([cuts], cpu)
+            with torch.inference_mode():
+                estimated, true = depth_errors(
+                    networks[1](cuts.make(cpu))[0], keypoints, joints, matrix
+                )
+            errors.append((estimated / true).log())
+        sigma = round(float(torch.cat(errors).square().mean().sqrt()), 4)
+        return {
+            "data": self.held_out.name,
+            "root_depth_sigma": sigma,
+            "joints": labelled_joints(self.sources),
+        }
+
+    def _network(
+        self, build: type[BackboneNetwork] | type[DepthEstimator], shape: Extractor
+    ) -> nn.Module:
+        alike = replace(shape, attention=0, context=())
+        if self.sibling is None or replace(self.sibling.preset.extractor, attention=0) != alike:
+            return build(self.preset, pretrained=True)
+        network = build(self.preset)
+        load_onnx(network, self.sibling.path(LIMB_DEPTH.name), _SHARED_PARTS)
+        return network
+
+    def _batch(self, sources: Sequence[Source], rng: np.random.Generator, count: int) -> Batch:
+        window, whole = self.preset.window, self.preset.picture
+        return mixed(rng, sources, count, lambda source, n: source.windows(rng, n, window, whole))

@@ -1,0 +1,87 @@
+"""The limb depth model, learned from crops."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from kinevox.core.image_presets import LimbPreset
+from kinevox.core.skeleton import BODY, root
+from kinevox.inference.weights import LIMB_DEPTH, Model
+from kinevox.networks.limb_depth import LimbDepthNetwork
+from kinevox.training.images.batches import Batch, labelled_joints, mixed, prepare
+from kinevox.training.images.limb_targets import limb_loss
+from kinevox.training.images.source import Source
+from kinevox.training.muon import Muon
+from kinevox.training.recipe import Lesson, Recipe
+
+_COMPACT = Recipe(32, 1.5e-3, 15_000, optimizer=Muon)
+# The paper gives no batch size.
+_PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS, _PAPER_DROPS = 64, 1e-3, 20, (15, 17)
+_VALIDATION_BATCHES, _VALIDATION_BATCH = 16, 16
+# For a joint that no source has in 3D. It is so wide that the joint's depth goes unheeded.
+_UNKNOWN_SIGMA_M = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class LimbCourse:
+    """A `Course`. `held_out` gives the crops that each joint's depth error is measured on."""
+
+    preset: LimbPreset
+    sources: Sequence[Source]
+    held_out: Source
+    pretrained: bool = True  # whether the trunk starts from ImageNet's weights
+
+    kind = LIMB_DEPTH
+
+    def described(self) -> dict[str, Any]:
+        return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
+
+    def lessons(self, start: Model[LimbPreset] | None) -> Iterator[Lesson]:
+        anew = start is None or not self.fits(self.kind.name, start.preset)
+        network = LimbDepthNetwork(self.preset, pretrained=self.pretrained and anew)
+        loss = partial(limb_loss, self.preset)
+        yield Lesson(self.kind.name, network, self._recipe(), self._batch, loss, prepare)
+
+    def fits(self, network: str, preset: LimbPreset) -> bool:
+        return (
+            replace(preset, depth_maps=self.preset.depth_maps, heatmaps=self.preset.heatmaps)
+            == self.preset
+        )
+
+    def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
+        errors = []
+        for seed in range(_VALIDATION_BATCHES):
+            cuts = self.held_out.crops(
+                np.random.default_rng(seed), _VALIDATION_BATCH, self.preset.crop
+            )
+            with torch.inference_mode():
+                lifted = networks[0](cuts.make(torch.device("cpu")))[2].numpy()
+            errors.append(lifted - cuts.joints[:, 0] + root(cuts.joints))
+        known = np.ma.masked_invalid(np.concatenate(errors))
+        sigma = np.sqrt((known[..., 2] ** 2).mean(0)).filled(_UNKNOWN_SIGMA_M)
+        mpjpe = np.sqrt((known[:, BODY] ** 2).sum(-1)).mean()
+        return {
+            "data": self.held_out.name,
+            "mpjpe_mm": round(1000 * mpjpe, 1),
+            "depth_sigma_m": sigma.round(4).tolist(),
+            "joints": labelled_joints(self.sources),
+        }
+
+    def _recipe(self) -> Recipe:
+        if self.preset.name == "default":
+            return _COMPACT
+        # An epoch is one pass over the 3D data, with as many 2D samples beside it if there are any.
+        deep = sum(source.epoch for source in self.sources if source.has_depth)
+        samples = deep * len({source.has_depth for source in self.sources})
+        drops = tuple(epoch / _PAPER_EPOCHS for epoch in _PAPER_DROPS)
+        return Recipe(_PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS * samples // _PAPER_BATCH, drops)
+
+    def _batch(self, rng: np.random.Generator, count: int) -> Batch:
+        return mixed(
+            rng, self.sources, count, lambda source, n: source.crops(rng, n, self.preset.crop)
+        )

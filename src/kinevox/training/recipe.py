@@ -1,0 +1,63 @@
+"""What it takes to train one kind of model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kinevox.inference.weights import Kind, Model
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How long and how fast a network learns."""
+
+    batch_size: int
+    learning_rate: float
+    steps: int
+    # Shares of the steps at which plain Adam's rate drops tenfold, as in the papers. None means
+    # AdamW with a rate that rises and falls, which gets further in a short run.
+    drops: tuple[float, ...] | None = None
+    optimizer: type[torch.optim.AdamW] = torch.optim.AdamW
+
+
+def as_tensors(batch: Sequence[Any], device: torch.device) -> list[Tensor]:
+    return [torch.as_tensor(part, device=device) for part in batch]
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """One network, and what it is fitted to."""
+
+    name: str
+    network: nn.Module
+    recipe: Recipe
+    batch: Callable[[np.random.Generator, int], Any]  # runs on the CPU, in workers if there are any
+    loss: Callable[..., Tensor]  # takes the network's outputs, then the rest of the batch
+    # From a batch to the network's input and the rest, on the device that trains.
+    prepare: Callable[[Any, torch.device], Sequence[Tensor]] = as_tensors
+
+
+class Course(Protocol):
+    """A model's lessons."""
+
+    @property
+    def kind(self) -> Kind[Any]: ...
+
+    @property
+    def preset(self) -> Any: ...
+
+    def described(self) -> dict[str, Any]:
+        """Its data, as plain values that tell it from other data."""
+
+    def lessons(self, start: Model[Any] | None) -> Iterator[Lesson]:
+        """Each is learned before the next is asked for, which may build on it."""
+
+    def fits(self, network: str, preset: Any) -> bool:
+        """Whether that network has the same shape in another preset."""
+
+    def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
+        """The trained networks' errors on held-out samples."""

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from studio import walk
+
+from kinevox import JOINT_NAMES, KinevoxError, Result, Rig
+from kinevox.core.camera import aimed_camera
+from kinevox.core.result import Metadata
+from kinevox.datasets import open_dataset, own_footage
+from kinevox.datasets.projected import Filmed, Take
+from kinevox.formats.results.npz import write_npz
+
+CAMERAS = tuple(
+    replace(
+        aimed_camera(f"cam0{n}", np.array([3, n - 1, 2]), np.array([0, 0, 1]), 1, (320, 240)),
+        distortion=np.array([-0.15, 0, 0, 0, 0]),
+    )
+    for n in (1, 2, 3)
+)
+PERSON = walk(14, speed=2)
+FRAMES = np.arange(2, 14)
+
+
+@pytest.fixture
+def write(tmp_path, marks):
+    """A walker whose nose one camera saw, a bystander seen by one, and someone out of view."""
+
+    def result(cameras=CAMERAS, views=2, late_frames=0):
+        sources = {}
+        for index, camera in enumerate(cameras):
+            dots = camera.project(PERSON[late_frames if index else 0 :, marks.joint])
+            sources[camera.name] = f"{tmp_path}/take/videos/{camera.name}{'.mp4' * (index != 2)}"
+            if index != 2:
+                marks.video(tmp_path / sources[camera.name], camera.size, dots, fps=30)
+            for frame, dot in enumerate(dots if index == 2 else []):
+                marks.photo(tmp_path / sources[camera.name] / f"{frame}.png", camera.size, dot)
+        joints = PERSON[FRAMES, None] + np.array([[0, 0, 0], [-1, 0, 0], [9, 0, 0]])[:, None]
+        support = np.tile(np.array([views, 1, 3])[:, None], (len(FRAMES), 23))
+        support[:, 0] = 1
+        frame = FRAMES.repeat(3)
+        settings = {"time_offsets": {camera.name: late_frames / 30 for camera in cameras[1:]}}
+        metadata = Metadata(30, False, Rig(cameras), sources, "blazepose", "default", settings, {})
+        rows = frame, frame / 30, np.tile([0, 1, 2], len(FRAMES)), joints.reshape(-1, 23, 3)
+        rest = support / 3, support, 0 * frame, FRAMES, metadata
+        write_npz(Result(*rows, *rest), tmp_path / "take.npz")
+        return tmp_path / "take.npz"
+
+    return result
+
+
+def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write, marks):
+    dataset = open_dataset(write(), "train")
+    assert len(dataset.pictures) == 36
+    assert dataset.scored == tuple(range(1, 23))
+    picture = dataset.pictures[12]
+    expected = np.full((2, 23, 3), np.nan)
+    expected[0, 1:] = PERSON[2, 1:] @ CAMERAS[1].rotation.T + CAMERAS[1].translation
+    np.testing.assert_allclose(picture.joints, expected, atol=1e-5)
+    np.testing.assert_array_equal(np.isnan(picture.keypoints), np.isnan(expected[..., :2]))
+    assert np.isfinite(picture.boxes).all()
+    marks.check(dataset)
+
+
+def test_cameras_that_started_late_are_labelled_on_the_results_clock(write, marks):
+    dataset = open_dataset(write(late_frames=4), "train")
+    assert len(dataset.pictures) == 12 + 10 + 10
+    marks.check(dataset)
+
+
+def test_a_moved_recording_is_named_and_only_chosen_cameras_are_needed(write, marks, tmp_path):
+    result = write()
+    moved = (tmp_path / "take").rename(tmp_path / "moved")
+    (moved / "videos/cam02.mp4").unlink()
+    with pytest.raises(KinevoxError, match=r"names .*take/videos/cam01\.mp4.* Name the recording"):
+        open_dataset(result, "train")
+    with pytest.raises(KinevoxError, match="no video or images of camera cam02"):
+        open_dataset(result, "train", recording=moved)
+    dataset = open_dataset(result, "train", ["Cam_1", "cam03"], recording=moved)
+    assert len(dataset.pictures) == 24
+    marks.check(dataset)
+
+
+def test_long_and_large_footage_is_thinned_evenly_and_shrunk(write, marks, monkeypatch):
+    monkeypatch.setattr(own_footage, "_LONGEST_SIDE_PX", 160)
+    monkeypatch.setattr(own_footage, "MOST_PIXELS", 12 * 160 * 120)
+    dataset = open_dataset(write(), "train")
+    assert len(dataset.pictures) == 12
+    assert dataset.pictures[0].read().shape == (120, 160, 3)
+    last = PERSON[11, 9] @ CAMERAS[2].rotation.T + CAMERAS[2].translation
+    np.testing.assert_allclose(dataset.pictures[-1].joints[0, 9], last, atol=1e-5)
+    marks.check(dataset)
+
+
+def test_one_camera_is_enough_only_if_the_result_has_no_other(write, marks):
+    marks.check(open_dataset(write(CAMERAS[:1], views=1), "train"))
+    with pytest.raises(KinevoxError, match="labels nobody"):
+        open_dataset(write(views=1), "train")
+
+
+def test_footage_of_another_size_is_refused(write, marks, tmp_path):
+    result = write()
+    marks.video(tmp_path / "take/videos/cam01.mp4", (160, 120), [(5, 5)])
+    with pytest.raises(KinevoxError, match=r"cam01\.mp4 is 160x120 pixels"):
+        open_dataset(result, "train")
+
+
+@given(st.integers(0, 10_000))
+def test_a_label_lies_on_its_joints_ray_even_where_the_lens_model_folds_back(seed):
+    camera = CAMERAS[0]
+    points = PERSON[:1].copy()
+    points[0, 5:] = np.random.default_rng(seed).normal(0, 4, (18, 3))
+    [picture] = Filmed(Take(np.zeros(1), points, JOINT_NAMES), camera, np.zeros(1), print)
+    labelled = np.isfinite(picture.keypoints).all(-1)
+    rays = points[labelled] - camera.centre
+    rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+    np.testing.assert_allclose(
+        camera.directions(picture.keypoints[labelled].astype(float)), rays, atol=0.01
+    )
+    assert labelled[camera.sees(points)].all()
+    assert (picture.boxes >= 0).all()
+    assert (picture.boxes <= [320, 240, 320, 240]).all()
