@@ -16,11 +16,11 @@ from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS
 from kinevox.core.preset import PRESETS
 from kinevox.inference.runtime import Network
 from kinevox.inference.weights import VOXEL, Weights
-from kinevox.training.image_recipes import image_course
+from kinevox.training.image_recipes import image_recipe
 from kinevox.training.motions import MotionBank
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_recipe import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelRecipe
 
 SAMPLES = 2
 # Steps and the learning rate. The voxel networks are small and start from nothing.
@@ -48,12 +48,12 @@ def main(motions, folder, only):
     # The networks are at full size, but see only a part of the backbone's picture, to save time.
     backbone = replace(BACKBONE_PRESETS["paper"], window=(256, 256))
     courses = {
-        "`limb-depth`, `paper`": image_course(LIMB_PRESETS["paper"], [bank], lambda _: bank),
-        "`limb-depth`, `paper-hrnet`": image_course(
+        "`limb-depth`, `paper`": image_recipe(LIMB_PRESETS["paper"], [bank], lambda _: bank),
+        "`limb-depth`, `paper-hrnet`": image_recipe(
             LIMB_PRESETS["paper-hrnet"], [bank], lambda _: bank, pretrained=False
         ),
-        "`backbone`, `paper`": image_course(backbone, [bank], lambda _: bank),
-        "`voxel`, `paper`": VoxelCourse(PRESETS["paper"], Scenes(bank)),
+        "`backbone`, `paper`": image_recipe(backbone, [bank], lambda _: bank),
+        "`voxel`, `paper`": VoxelRecipe(PRESETS["paper"], Scenes(bank)),
     }
     print("| Model, preset | Network | Loss at first | After training, from the export |")
     print("| --- " * 4 + "|")

@@ -32,7 +32,7 @@ from kinevox.inference import cuda_runtime
 from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, SHIPPED, VOXEL, Model, Weights
 from kinevox.networks.loading import load_onnx
 from kinevox.networks.projection import planes, volume_from_features
-from kinevox.training.bodies import turned
+from kinevox.training.bodies import rotated
 from kinevox.training.images.backbone_targets import heatmap_targets
 from kinevox.training.rendering.mesh import body_mesh
 from kinevox.voxel.stage import VoxelStage
@@ -66,8 +66,8 @@ class Scene:
     def poses(self, number):
         sway, body = np.sin(2 * np.pi * number / PERIOD) / 2, body_mesh().joints[0].astype(float)
         bodies = np.tile(body - [0, 0, body[:, 2].min()], (len(self._angles), 1, 1))
-        on_circle = turned(bodies, self._angles + sway) + np.array([1.2, 0, 0])
-        return turned(on_circle, self._angles + sway / 3)
+        on_circle = rotated(bodies, self._angles + sway) + np.array([1.2, 0, 0])
+        return rotated(on_circle, self._angles + sway / 3)
 
     def frame(self, number):
         for shown, part in zip(self.shown, self._true_maps(number % PERIOD), strict=True):

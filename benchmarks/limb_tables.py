@@ -13,9 +13,9 @@ from kinevox.core.image_presets import LIMB_PRESETS
 from kinevox.core.skeleton import BODY
 from kinevox.evaluation.lifting import lift_all
 from kinevox.evaluation.monocular import score_poses
-from kinevox.evaluation.rendered import rendered_pictures
+from kinevox.evaluation.rendered import rendered_images
 from kinevox.inference.weights import LIMB_DEPTH, Weights
-from kinevox.training.image_recipes import image_course
+from kinevox.training.image_recipes import image_recipe
 from kinevox.training.motions import MotionBank
 from kinevox.training.train import Plan, train
 
@@ -58,9 +58,9 @@ def main(motions, folder, steps):
         if not LIMB_DEPTH.index(folder / name).exists():
             print(f"Training {name}", flush=True)
             preset = replace(LIMB_PRESETS["default"], depth_maps=maps, heatmaps=heatmaps)
-            course = image_course(preset, [taught], lambda _: held_out)
+            course = image_recipe(preset, [taught], lambda _: held_out)
             train(Plan(course, {LIMB_DEPTH.name: steps}), folder / name)
-    pictures = list(rendered_pictures(tested, RENDERS))
+    pictures = list(rendered_images(tested, RENDERS))
     runs = {
         name: lift_all(Weights.open(folder / name).model(LIMB_DEPTH), pictures) for name in MODELS
     }

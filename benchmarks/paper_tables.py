@@ -23,7 +23,7 @@ from kinevox.training.motions import MotionBank
 from kinevox.training.rigs import ring_rig
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_recipe import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelRecipe
 
 STEPS = {"depth": 3000, "detection": 500, "localisation": 1000}
 TAKES, EVERY_NTH_FRAME = 20, 15
@@ -58,7 +58,7 @@ def train_all(bank, folder, scale):
         if not VOXEL.index(folder / name).exists():
             print(f"Training {name}", flush=True)
             rig = OWN_RIG if name == "own-rig" else None
-            train(Plan(VoxelCourse(preset, Scenes(bank, rig)), steps, depth), folder / name)
+            train(Plan(VoxelRecipe(preset, Scenes(bank, rig)), steps, depth), folder / name)
         if depth is None:
             first = Weights.open(folder / name).model(VOXEL)
             depth = replace(first, training={"depth": first.training["depth"]})

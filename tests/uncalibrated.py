@@ -11,7 +11,7 @@ from studio import FPS, walk, write_recording
 import kinevox
 from kinevox.core.skeleton import root
 from kinevox.formats.calibrations.pose2sim import write_calibration
-from kinevox.training.bodies import turned
+from kinevox.training.bodies import rotated
 from kinevox.training.faults import Faults
 
 SIZE = (1280, 960)  # of `studio.ring`
@@ -35,7 +35,7 @@ def wander(frames, seed, middle=(0, 0), reach=1.0, size=1.0):
     steps, whole = on_the_spot(int(phase[-1]) + 2, size), phase.astype(int)
     poses = steps[whole] + (phase % 1)[:, None, None] * (steps[whole + 1] - steps[whole])
     place = reach / 1.5 * np.column_stack([x, y, 0 * x]) + [*middle, 0]
-    return turned(poses, 1.5 * heading) + place[:, None]
+    return rotated(poses, 1.5 * heading) + place[:, None]
 
 
 def write_views(folder, rig, frames, starts=None, lengths=None):

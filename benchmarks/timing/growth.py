@@ -5,7 +5,7 @@ import numpy as np
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.calibration.rig_check import Survey, survey_behind
+from kinevox.calibration.rig_check import RigCheck, check_after
 from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
 from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.inference.weights import Weights
@@ -27,7 +27,7 @@ def checking(bench):
 
     def survey_s(bench, take):
         seen = {frame.number: frame.sightings for frame in take.frames}
-        return bench.seconds(survey_behind, Survey(take.rig), seen, depth, None, FPS)
+        return bench.seconds(check_after, RigCheck(take.rig), seen, depth, None, FPS)
 
     _by_rig_and_crowd(bench, "Settling the world and checking the cameras, seconds", survey_s)
 

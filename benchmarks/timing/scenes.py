@@ -8,7 +8,7 @@ import numpy as np
 import kinevox
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import root
-from kinevox.evaluation.synthetic_takes import Take
+from kinevox.evaluation.synthetic_takes import SyntheticTake
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.training.bodies import rebuild
 from kinevox.training.faults import Faults, observe
@@ -37,7 +37,7 @@ def crowd(bank, cameras, people, frames=_CLIP_FRAMES, *, apart_m=2.0):
         kinevox.Frame(number, number / FPS, sightings=observe(rng, rig, moment, _FAULTS)[0])
         for number, moment in enumerate(poses)
     ]
-    return Take(rig, filmed, poses)
+    return SyntheticTake(rig, filmed, poses)
 
 
 def to_and_fro(length, frames):

@@ -10,9 +10,9 @@ from timing.bench import row
 def training(bench):
     import torch  # here, as it is slow to import and no other group needs it
 
-    from kinevox.training.image_recipes import image_course
+    from kinevox.training.image_recipes import image_recipe
     from kinevox.training.scenes import Scenes
-    from kinevox.training.voxel_recipe import VoxelCourse
+    from kinevox.training.voxel_recipe import VoxelRecipe
 
     rng, cpu = np.random.default_rng(0), torch.device("cpu")
 
@@ -27,10 +27,10 @@ def training(bench):
     title = "Training on the CPU, samples a second"
     bench.table(title, "Network", "Batch", "Made", "Learned from", "Both, in turn")
     images = (
-        image_course(presets["default"], [bench.bank], lambda _: bench.bank, pretrained=False)
+        image_recipe(presets["default"], [bench.bank], lambda _: bench.bank, pretrained=False)
         for presets in (LIMB_PRESETS, BACKBONE_PRESETS)
     )
-    for course in (VoxelCourse(PRESETS["default"], Scenes(bench.bank)), *images):
+    for course in (VoxelRecipe(PRESETS["default"], Scenes(bench.bank)), *images):
         for lesson in course.lessons(None):
             learn(lesson, *make(lesson))  # compiles, and fills caches
             (making, batch), count = bench.once(make, lesson), lesson.recipe.batch_size

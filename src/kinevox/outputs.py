@@ -42,7 +42,7 @@ class _Format:
     library: str | None = None  # from the `view` extra
 
 
-_PICTURE = _Format("display.preview:write_picture", frames="display.preview:first_peopled_frame")
+_PICTURE = _Format("display.preview:write_image", frames="display.preview:first_peopled_frame")
 _PLOT = _Format("display.plot:write_angle_plot", peopled=True, library="matplotlib")
 _FORMATS = {
     ".npz": _Format("formats.results.npz:write_npz"),

@@ -27,7 +27,7 @@ from kinevox.voxel.networks import Networks
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class PipelineMemory:
     """All that `Pipeline.observe` carries from one frame to the next."""
 
     tracker: Tracker
@@ -72,14 +72,14 @@ class Pipeline:
         self._filter = CausalFilter(settings)
 
     @property
-    def memory(self) -> Memory:
+    def memory(self) -> PipelineMemory:
         """Valid until the next frame. Given it, a fresh pipeline goes on as this one would."""
         detector = self._finder.detector
         known = self._tracker, self._floor, self._finder.joints
-        return Memory(*known, detector is not None, detector.memory if detector else None)
+        return PipelineMemory(*known, detector is not None, detector.memory if detector else None)
 
     @memory.setter
-    def memory(self, memory: Memory) -> None:
+    def memory(self, memory: PipelineMemory) -> None:
         self._tracker, self._floor = memory.tracker, memory.floor
         self._finder.joints = memory.joints
         if memory.has_detector:

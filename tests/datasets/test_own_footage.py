@@ -10,7 +10,7 @@ from kinevox import JOINT_NAMES, KinevoxError, Result, Rig
 from kinevox.core.camera import aimed_camera
 from kinevox.core.result import Metadata
 from kinevox.datasets import open_dataset, own_footage
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.formats.results.npz import write_npz
 
 CAMERAS = tuple(
@@ -112,7 +112,9 @@ def test_a_label_lies_on_its_joints_ray_even_where_the_lens_model_folds_back(see
     camera = CAMERAS[0]
     points = PERSON[:1].copy()
     points[0, 5:] = np.random.default_rng(seed).normal(0, 4, (18, 3))
-    [picture] = Filmed(Take(np.zeros(1), points, JOINT_NAMES), camera, np.zeros(1), print)
+    [picture] = ProjectedView(
+        LabelledTake(np.zeros(1), points, JOINT_NAMES), camera, np.zeros(1), print
+    )
     labelled = np.isfinite(picture.keypoints).all(-1)
     rays = points[labelled] - camera.centre
     rays /= np.linalg.norm(rays, axis=-1, keepdims=True)

@@ -13,7 +13,7 @@ from kinevox.detectors.crop import Crop
 from kinevox.detectors.follower import UNCLAIMED_FRAMES, Follower
 from kinevox.detectors.follower.schedule import RETRY_FRAMES, STILL_FRAMES
 from kinevox.detectors.follower.search import IDLE_FRAMES, SWEEP_FRAMES
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 
 SIZE = (640, 480)
 
@@ -75,7 +75,7 @@ class Oracle:
         if points is None:
             return None
         values = np.full(JOINTS, self.confidence(points))
-        return Pose(self.frame(view, points), points, *[values] * 3)
+        return CropPose(self.frame(view, points), points, *[values] * 3)
 
 
 @pytest.fixture

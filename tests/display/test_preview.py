@@ -9,7 +9,7 @@ from kinevox import Frame
 from kinevox.core.colours import track_colour
 from kinevox.core.image import Presentation
 from kinevox.display.backdrop import backdrop
-from kinevox.display.preview import pictures, write_preview
+from kinevox.display.preview import preview_images, write_preview
 from kinevox.formats.video.conversion import Decoded
 
 
@@ -17,7 +17,9 @@ def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():
     rig, person = ring(1), walk(3)
     frames = film(rig, [person])
     footage = (np.full((960, 1280, 3), 90, np.uint8),)
-    *_, (_, picture) = pictures(capture(rig, frames), [replace(f, images=footage) for f in frames])
+    *_, (_, picture) = preview_images(
+        capture(rig, frames), [replace(f, images=footage) for f in frames]
+    )
     height = len(picture)
     x, y = (rig.cameras[0].project(person[-1, [12, 14]].mean(0)) * height / 960).astype(int)
     painted = (picture == track_colour(0)).all(-1)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from studio import CLEAN, ring, walk
 
 from kinevox.core.skeleton import BODY, body_size, root
-from kinevox.geometry.lifting import CloseUps, estimate_rays, usable
+from kinevox.geometry.lifting import VirtualViews, estimate_rays, usable
 from kinevox.geometry.placement import place, size_on_floor
 from kinevox.training.faults import observe
 from kinevox.training.rigs import random_rig
@@ -25,7 +25,7 @@ def test_a_perfect_answer_gives_back_the_true_joints_seen_or_not(seed):
     sightings = sight(rig, person, replace(CLEAN, noise_m=0, dropped=0.2))
     if not len(sightings):
         return
-    close_ups = CloseUps.of(sightings, rig)
+    close_ups = VirtualViews.of(sightings, rig)
     targets = close_ups.targets(np.array([person] * len(sightings)), np.full(len(sightings), 0.3))
 
     rays = close_ups.rays(targets, np.full_like(targets, 0.01))

@@ -19,7 +19,7 @@ from kinevox.core.image_presets import BACKBONE_PRESETS, Extractor
 from kinevox.core.skeleton import JOINTS
 from kinevox.detectors.backbone import View
 from kinevox.gpu import modules
-from kinevox.gpu.backbone import GpuReader
+from kinevox.gpu.backbone import GpuBackboneRunner
 from kinevox.gpu.networks import GpuNetworks
 from kinevox.inference.weights import BACKBONE, VOXEL, Model, Weights
 from kinevox.voxel.stage import VoxelStage
@@ -85,7 +85,7 @@ def test_a_graph_can_record_the_way_from_pictures_to_peaks(preset, monkeypatch):
     preset = replace(preset, picture=(256, 192))
     views = [View(camera, preset.picture) for camera in ring(2).cameras]
     with META:
-        reader = GpuReader(Model(BACKBONE, Path(), preset), views, np.ones(JOINTS, bool))
+        reader = GpuBackboneRunner(Model(BACKBONE, Path(), preset), views, np.ones(JOINTS, bool))
     [(_, graph)] = reader._batches
     with Recordable():
         values, *_ = graph()

@@ -13,7 +13,7 @@ import pooch
 import pytest
 
 from kinevox.core.errors import KinevoxError
-from kinevox.inference.download_sources import Link, Wheel
+from kinevox.inference.download_sources import WebFile, Wheel
 from kinevox.inference.downloads import Asset, fetch
 
 WEIGHTS = b"some weights"
@@ -116,7 +116,9 @@ def linked(site):
     """An asset whose first address is dead."""
     folder, address = site
     (folder / "net.bin").write_bytes(WEIGHTS)
-    return Asset("net.bin", sha256(WEIGHTS), Link((f"{address}/old/net.bin", f"{address}/net.bin")))
+    return Asset(
+        "net.bin", sha256(WEIGHTS), WebFile((f"{address}/old/net.bin", f"{address}/net.bin"))
+    )
 
 
 def test_a_damaged_cache_is_mended_from_the_mirror(linked):

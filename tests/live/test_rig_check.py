@@ -6,7 +6,7 @@ import pytest
 from studio import film, ring, walk
 
 from kinevox import KinevoxError
-from kinevox.live.rig_check import Surveyor
+from kinevox.live.rig_check import RigChecker
 from kinevox.runner.loop import Job
 
 
@@ -15,7 +15,7 @@ def watched(order):
     rig, warned = ring(len(order)), []
     cameras = [replace(rig.cameras[view], name=f"cam{n}") for n, view in enumerate(order)]
     job = Job(say=lambda note, warning: warning and warned.append(note))
-    surveyor = Surveyor(replace(rig, cameras=tuple(cameras)), job)
+    surveyor = RigChecker(replace(rig, cameras=tuple(cameras)), job)
     for frame in film(rig, [walk(150, (0.8, -1.5), speed=0.6)])[::4]:
         surveyor.check(frame, frame.sightings)
     return surveyor.survey, warned

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinevox.live.backlog import Backlog
-from kinevox.live.timing import CameraClock, Pairing, Reel, Shot
+from kinevox.live.timing import CameraClock, FrameBuffer, FrameSynchroniser, TimedImage
 
 FPS = 30
 
@@ -12,9 +12,9 @@ FPS = 30
 def play(arrivals, looks=lambda _: True):
     """The pictures by frame, as each camera's (time, picture) pairs are delivered in order."""
     events = sorted((t, view, item) for view, own in enumerate(arrivals) for t, item in own)
-    reels, pairing, frames = [Reel() for _ in arrivals], Pairing(FPS), {}
+    reels, pairing, frames = [FrameBuffer() for _ in arrivals], FrameSynchroniser(FPS), {}
     for time, view, item in events:
-        reels[view] = Reel((*reels[view].shots, Shot(time, time, item))[-8:], time)
+        reels[view] = FrameBuffer((*reels[view].shots, TimedImage(time, time, item))[-8:], time)
         if all(reel.shots for reel in reels) and looks(time) and (paired := pairing.next(reels)):
             frames[paired[0]] = [shot and shot.picture for shot in paired[1]]
     return frames
@@ -66,8 +66,10 @@ def test_a_stalled_camera_is_absent_and_holds_the_others_up_only_briefly():
 
 
 def test_a_camera_whose_decoder_lags_is_waited_for():
-    ahead, behind = (tuple(Shot(t, t, n) for t, n in camera(range(stop))) for stop in (8, 3))
-    _, shots = Pairing(FPS).next([Reel(ahead, ahead[-1].time), Reel(behind, ahead[-1].time)])
+    ahead, behind = (tuple(TimedImage(t, t, n) for t, n in camera(range(stop))) for stop in (8, 3))
+    _, shots = FrameSynchroniser(FPS).next(
+        [FrameBuffer(ahead, ahead[-1].time), FrameBuffer(behind, ahead[-1].time)]
+    )
     assert [shot.picture for shot in shots] == [2, 2]
 
 

@@ -44,14 +44,14 @@ pathlib.Path("asked.json").write_text(json.dumps(record))
 MODELS = """
 import pooch, zipfile
 from kinevox.inference.downloads import Asset, fetch
-from kinevox.inference.download_sources import Link, Wheel
+from kinevox.inference.download_sources import WebFile, Wheel
 
 pooch.os_cache = lambda _: pathlib.Path("cache").resolve()
 with zipfile.ZipFile("served", "w") as archive:
     archive.writestr("m-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: m\\nVersion: 1\\n")
     archive.writestr("m-1.dist-info/WHEEL", "Wheel-Version: 1.0\\n")
 sha256 = pooch.file_hash("served")
-sources = Wheel("m-1-py3-none-any.whl", sha256), Link((f"{url}/net.onnx",))
+sources = Wheel("m-1-py3-none-any.whl", sha256), WebFile((f"{url}/net.onnx",))
 download = lambda: fetch([Asset(source.filename, sha256, source) for source in sources])
 """
 TRUNK = """

@@ -277,7 +277,7 @@ def test_a_name_that_nobody_gave_finds_its_work_and_spares_others(
     outcome = run_take(take)
     assert (outcome.state, outcome.outputs) == ("resumed", (tmp_path / "a-2.npz",))
     assert arrays(tmp_path / "a-2.npz") == whole
-    with locks.claimed(tmp_path / "a.npz"):
+    with locks.locked(tmp_path / "a.npz"):
         assert run_take(take).state == "skipped"
     assert names_in(tmp_path) == ["a-2.npz", "a-3.npz", "mine"]
 

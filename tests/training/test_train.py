@@ -14,7 +14,7 @@ from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.scenes import Scenes
 from kinevox.training.train import Plan, train
-from kinevox.training.voxel_recipe import VoxelCourse
+from kinevox.training.voxel_recipe import VoxelRecipe
 
 TINY_EDN = Edn(widths=(8, 8, 8, 8), blocks=(1, 1, 1, 1), expansion=1, kernel=3)
 TINY = replace(PRESETS["default"], depth_width=32, detection=TINY_EDN, localisation=TINY_EDN)
@@ -24,7 +24,7 @@ SHIPPED = Weights.open().model(VOXEL)
 
 
 def course(motions, preset=TINY, rig=None):
-    return VoxelCourse(preset, Scenes(MotionBank.load(motions, "train"), rig))
+    return VoxelRecipe(preset, Scenes(MotionBank.load(motions, "train"), rig))
 
 
 def steps(*counts):

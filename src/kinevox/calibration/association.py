@@ -9,9 +9,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from kinevox.calibration.lifting import SHARED_JOINTS, Figures, sure_mean
+from kinevox.calibration.lifting import SHARED_JOINTS, LiftedView, confident_mean
 from kinevox.core.arrays import Floats, Ints, Mask, unit
-from kinevox.geometry.view_pairs import least, meeting_sizes, same_frame
+from kinevox.geometry.view_pairs import least, same_frame, triangulated_sizes
 
 # How far two views' middles of a person pass each other, against one view's error in range.
 _MIDDLE_M, _RANGE_SHARE = 0.03, 0.07
@@ -19,7 +19,7 @@ _MIDDLE_M, _RANGE_SHARE = 0.03, 0.07
 _SLIDE_SHARE = 0.14
 # What it adds to the miss if one view takes the person for e times the size that the other does.
 _SIZE_MISS_M = 0.15
-WILD_M = 0.4  # no one joint counts for more
+OUTLIER_M = 0.4  # no one joint counts for more
 _STRANGERS_M = 0.25
 _HALF_WORTH_M = 0.04
 # One view may see only the legs and the other only the trunk, and each may misjudge the range.
@@ -27,7 +27,7 @@ _MIDDLES_APART_M, _SIZES_APART = 0.6, 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Meetings:
+class TwoViewMatches:
     """Pairs of figures that are each other's best match, and the person that they make."""
 
     frame: Ints  # (M,)
@@ -41,18 +41,18 @@ class Meetings:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def __getitem__(self, rows: Ints | Mask) -> "Meetings":
-        return Meetings(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Ints | Mask) -> "TwoViewMatches":
+        return TwoViewMatches(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @classmethod
-    def join(cls, parts: Sequence["Meetings"]) -> "Meetings":
+    def join(cls, parts: Sequence["TwoViewMatches"]) -> "TwoViewMatches":
         """Of at least one part."""
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
     @property
     def middles(self) -> Floats:
         """(M, 3)."""
-        return sure_mean(self.joints, self.sure)
+        return confident_mean(self.joints, self.sure)
 
     @property
     def worth(self) -> float:
@@ -60,7 +60,7 @@ class Meetings:
         return float((1 / (1 + (self.miss / _HALF_WORTH_M) ** 2)).sum())
 
 
-def meet(first: Figures, second: Figures) -> Meetings:
+def associate(first: LiftedView, second: LiftedView) -> TwoViewMatches:
     a, b = same_frame(first.frame, second.frame)
     baseline = second.camera.centre - first.camera.centre
     near = _could_meet(first.middles[a], second.middles[b], baseline)
@@ -70,7 +70,7 @@ def meet(first: Figures, second: Figures) -> Meetings:
     a, b, sure = a[enough], b[enough], sure[enough]
     ray_a, ray_b = first.directions[a], second.directions[b]
     pose_a, pose_b = ray_a * first.ranges[a, :, None], ray_b * second.ranges[b, :, None]
-    middle_a, middle_b = sure_mean(pose_a, sure), sure_mean(pose_b, sure)
+    middle_a, middle_b = confident_mean(pose_a, sure), confident_mean(pose_b, sure)
     sizes = _sizes(middle_a, middle_b, baseline)
     ahead = (sizes > 0).all(1)
     sizes[~ahead] = 1
@@ -84,13 +84,13 @@ def meet(first: Figures, second: Figures) -> Meetings:
         own**2 - cos**2
     )
     left = np.sqrt(np.maximum(np.vecdot(gap, gap) + x * along_a - y * along_b, 0)) / size[:, None]
-    miss = (np.minimum(left, WILD_M) * sure).sum(1) / sure.sum(1)
+    miss = (np.minimum(left, OUTLIER_M) * sure).sum(1) / sure.sum(1)
     miss = np.where(ahead, np.hypot(miss, _SIZE_MISS_M * np.log(sizes[:, 0] / sizes[:, 1])), np.inf)
     joints = (
         first.camera.centre + (pose_a + x[..., None] * ray_a + pose_b + y[..., None] * ray_b) / 2
     )
     sine = np.linalg.norm(np.cross(unit(middle_a), unit(middle_b)), axis=1)
-    every = Meetings(first.frame[a], np.column_stack([a, b]), miss, size, sine, joints, sure)
+    every = TwoViewMatches(first.frame[a], np.column_stack([a, b]), miss, size, sine, joints, sure)
     return every[(miss < _STRANGERS_M) & (miss <= least(miss, a)[a]) & (miss <= least(miss, b)[b])]
 
 
@@ -105,4 +105,6 @@ def _sizes(first: Floats, second: Floats, baseline: Floats) -> Floats:
     """(N, 2): the factors, nearly equal, that bring two cameras' middles (N, 3) together."""
     alike = (_MIDDLE_M / _RANGE_SHARE) ** 2 / 2
     products = np.vecdot(first, first), np.vecdot(first, second), np.vecdot(second, second)
-    return np.column_stack(meeting_sizes(*products, first @ baseline, second @ baseline, alike))
+    return np.column_stack(
+        triangulated_sizes(*products, first @ baseline, second @ baseline, alike)
+    )

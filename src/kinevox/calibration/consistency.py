@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kinevox.calibration.association import WILD_M, Meetings, meet
-from kinevox.calibration.lifting import SHARED_JOINTS, Figures
+from kinevox.calibration.association import OUTLIER_M, TwoViewMatches, associate
+from kinevox.calibration.lifting import SHARED_JOINTS, LiftedView
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
 from kinevox.geometry.rotation import nearest_rotation
@@ -25,21 +25,21 @@ _EDGE_M, _LEAST_PX_PER_M = 0.3, 18
 Pair = tuple[int, int]
 
 
-def score(first: Figures, second: Figures, meetings: Meetings) -> float:
+def score(first: LiftedView, second: LiftedView, meetings: TwoViewMatches) -> float:
     """From 0 to 1: how many of the figures that could have met did, and how closely."""
     frames = np.intersect1d(first.frame, second.frame)
     chances = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames)).sum()
     return meetings.worth / max(int(chances), 1)
 
 
-class Agreement:
+class Consistency:
     """Some cameras' figures, by view, at the same ascending `frames`."""
 
     def __init__(
         self,
-        figures: Mapping[int, Figures],
+        figures: Mapping[int, LiftedView],
         frames: Ints,
-        like: "Agreement | None" = None,
+        like: "Consistency | None" = None,
         *,
         sparse: bool = False,
     ) -> None:
@@ -48,7 +48,7 @@ class Agreement:
         If `sparse`, a camera of a large rig is compared with only a few of the others.
         """
         self.figures, self.frames, self._sparse = dict(sorted(figures.items())), frames, sparse
-        self.meetings: dict[Pair, Meetings] = {}
+        self.meetings: dict[Pair, TwoViewMatches] = {}
         self._scores: dict[Pair, float] = {}
         self._misses: dict[int, Floats] = {}
         for pair in pairs_among([*self.figures], sparse=sparse):
@@ -56,15 +56,15 @@ class Agreement:
                 self.meetings[pair], self._scores[pair] = like.meetings[pair], like._scores[pair]
             else:
                 first, second = (figures[view] for view in pair)
-                self.meetings[pair] = meet(first, second)
+                self.meetings[pair] = associate(first, second)
                 self._scores[pair] = score(first, second, self.meetings[pair])
 
-    def changed(self, figures: Mapping[int, Figures]) -> "Agreement":
-        return Agreement(self.figures | dict(figures), self.frames, self, sparse=self._sparse)
+    def changed(self, figures: Mapping[int, LiftedView]) -> "Consistency":
+        return Consistency(self.figures | dict(figures), self.frames, self, sparse=self._sparse)
 
-    def without(self, views: Collection[int]) -> "Agreement":
+    def without(self, views: Collection[int]) -> "Consistency":
         rest = {view: figures for view, figures in self.figures.items() if view not in views}
-        return Agreement(rest, self.frames, self, sparse=self._sparse)
+        return Consistency(rest, self.frames, self, sparse=self._sparse)
 
     def scores(self, view: int) -> dict[int, float]:
         """Against each view that it was compared with."""
@@ -76,7 +76,7 @@ class Agreement:
     @cached_property
     def size(self) -> float | None:
         """The calibration's units for each metre of an adult. None if no two cameras agree."""
-        every = Meetings.join(list(self.meetings.values()))
+        every = TwoViewMatches.join(list(self.meetings.values()))
         close = every.size[every.miss < _VOUCHED_M]
         return float(np.median(close)) if len(close) else None
 
@@ -121,17 +121,17 @@ class Agreement:
     def _at(self, frames: Ints) -> Ints:
         return np.searchsorted(self.frames, frames)
 
-    def _between(self, view: int, other: int) -> Meetings:
+    def _between(self, view: int, other: int) -> TwoViewMatches:
         return self.meetings[min(view, other), max(view, other)]
 
     @cached_property
-    def _vouched(self) -> dict[Pair, Meetings]:
+    def _vouched(self) -> dict[Pair, TwoViewMatches]:
         return {
             pair: m[(m.miss < _VOUCHED_M) & (m.sine > _VOUCHED_SINE) & self._is_life_size(m)]
             for pair, m in self.meetings.items()
         }
 
-    def _is_life_size(self, meetings: Meetings) -> Mask:
+    def _is_life_size(self, meetings: TwoViewMatches) -> Mask:
         low, high = np.multiply(_LIFE_SIZES, self.size or 1)
         return (low < meetings.size) & (meetings.size < high)
 
@@ -143,9 +143,9 @@ class Agreement:
         ]
         return np.concatenate([np.zeros(0, int), *rows])
 
-    def _vouched_for(self, view: int, *, in_sight: bool) -> Meetings:
+    def _vouched_for(self, view: int, *, in_sight: bool) -> TwoViewMatches:
         none = next(iter(self.meetings.values()))[np.zeros(0, int)]
-        people = Meetings.join(
+        people = TwoViewMatches.join(
             [none, *(m for pair, m in self._vouched.items() if view not in pair)]
         )
         rows = np.flatnonzero(
@@ -153,7 +153,7 @@ class Agreement:
         )
         return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
 
-    def _in_sight(self, figures: Figures, other: Figures) -> Ints:
+    def _in_sight(self, figures: LiftedView, other: LiftedView) -> Ints:
         """The frames in which the other camera sees someone, and looks at one of these figures."""
         places = figures.camera.centre + (self.size or 1) * figures.middles
         inside = self._could_see(other.camera, places)
@@ -166,7 +166,9 @@ class Agreement:
         return near & (camera.margin(places) > size * _EDGE_M)
 
 
-def _reprojection(people: Meetings, figures: Figures, rows: Ints, *, turn: bool = False) -> Floats:
+def _reprojection(
+    people: TwoViewMatches, figures: LiftedView, rows: Ints, *, turn: bool = False
+) -> Floats:
     """How far each row's rays miss its person, as it is or after the camera's best `turn`."""
     sure = people.sure & figures.sure[rows]
     share = sure / np.maximum(sure.sum(1, keepdims=True), 1)
@@ -174,7 +176,7 @@ def _reprojection(people: Meetings, figures: Figures, rows: Ints, *, turn: bool 
     rays = figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
     if turn:
         rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
-    miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), WILD_M) * share).sum(1)
+    miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
     return np.where(sure.sum(1) >= SHARED_JOINTS, miss, np.inf)
 
 

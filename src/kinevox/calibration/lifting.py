@@ -14,7 +14,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY
-from kinevox.geometry.lifting import Model, estimate_rays, usable
+from kinevox.geometry.lifting import DepthModel, estimate_rays, usable
 
 _JOINTS = 17  # every detector has these
 # A keypoint less sure than this says more about the detector than about the cameras.
@@ -24,7 +24,7 @@ _PIECE_FRAMES = 200  # lifted at once; the depth network takes 10 kB for a sight
 
 
 @dataclass(frozen=True, eq=False)
-class Figures:
+class LiftedView:
     """One camera's sightings over many frames, sorted by frame."""
 
     camera: Camera
@@ -41,7 +41,7 @@ class Figures:
         sample: Sample,
         view: int,
         frames: Sequence[int],
-        model: Model,
+        model: DepthModel,
     ) -> Self:
         """`up` (3,), on the camera's axes, need only be rough. `frames` ascend."""
         rig = Rig((levelled(camera, up),))
@@ -57,23 +57,23 @@ class Figures:
     @cached_property
     def middles(self) -> Floats:
         """(S, 3): metres from the camera to each figure, on the world's axes."""
-        return sure_mean(self.directions * self.ranges[..., None], self.sure)
+        return confident_mean(self.directions * self.ranges[..., None], self.sure)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
         return replace(self, camera=camera, ranges=zoom * self.ranges)
 
-    def earlier(self, frames: int, at: Ints) -> "Figures":
+    def earlier(self, frames: int, at: Ints) -> "LiftedView":
         """Renumbered that many frames lower, and only those that then fall on the frames `at`."""
         rows = np.isin(self.frame - frames, at)
         kept = (self.frame[rows] - frames, self.keypoints[rows], self.sure[rows], self.ranges[rows])
-        return Figures(self.camera, *kept)
+        return LiftedView(self.camera, *kept)
 
 
 def _read(
-    rig: Rig, sample: Sample, view: int, frames: Sequence[int], model: Model
+    rig: Rig, sample: Sample, view: int, frames: Sequence[int], model: DepthModel
 ) -> tuple[Ints, Floats, Mask, Floats]:
-    """The arrays of `Figures`, through a rig of that view's camera alone."""
+    """The arrays of `LiftedView`, through a rig of that view's camera alone."""
     parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
     own, frame = Sightings.join(parts), np.repeat(frames, [len(part) for part in parts])
     sure = (own.confidence >= _SURE) & np.isin(np.arange(own.confidence.shape[1]), BODY)
@@ -87,6 +87,6 @@ def _read(
     return frame[rows], keypoints, sure, ranges
 
 
-def sure_mean(points: Floats, sure: Mask) -> Floats:
+def confident_mean(points: Floats, sure: Mask) -> Floats:
     """(S, K, 3) to (S, 3)."""
     return np.einsum("sk,ski->si", sure / sure.sum(1, keepdims=True), points)

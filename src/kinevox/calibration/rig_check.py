@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
-from kinevox.calibration.diagnostics.health import Miss, diagnose
+from kinevox.calibration.diagnostics.health import CameraResidual, diagnose
 from kinevox.calibration.diagnostics.hypotheses import twist
 from kinevox.calibration.sampling import Sample
 from kinevox.calibration.world import World
-from kinevox.calibration.world.multi_view import shared_world
-from kinevox.calibration.world.single_view import lone_world
+from kinevox.calibration.world.multi_view import multi_view_world
+from kinevox.calibration.world.single_view import single_view_world
 from kinevox.core.rig import Rig
-from kinevox.geometry.lifting import Model
+from kinevox.geometry.lifting import DepthModel
 
 # A sample with people in this many frames settles a world. Fewer only confirm what is
 # stated of several cameras.
@@ -23,13 +23,13 @@ _USUAL_HEIGHTS_M, _USUAL_SPREAD_M, _USUAL_ROLL = (0.3, 8), (1, 30), np.radians(3
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class RigCheck:
     """What the people have told of a calibration so far."""
 
     claimed: Rig
     world: World | None = None  # None until someone has been seen well enough
     faults: tuple[Fault, ...] = ()
-    misses: dict[str, Miss] = field(default_factory=dict)
+    misses: dict[str, CameraResidual] = field(default_factory=dict)
 
     @property
     def rig(self) -> Rig:
@@ -59,11 +59,13 @@ class Survey:
         return frozenset(map(self.claimed.names.index, wrong))
 
 
-def survey_ahead(rig: Rig, samples: Iterable[Sample], model: Model, height: float | None) -> Survey:
+def check_before(
+    rig: Rig, samples: Iterable[Sample], model: DepthModel, height: float | None
+) -> RigCheck:
     """From the first of ever larger samples that tells enough."""
-    survey = Survey(rig)
+    survey = RigCheck(rig)
     for sample in samples:
-        survey = _survey(Survey(rig), sample, model, height, None)
+        survey = _survey(RigCheck(rig), sample, model, height, None)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
         confirmed = views > 1 and survey.world and survey.world.as_claimed and not survey.faults
@@ -72,9 +74,9 @@ def survey_ahead(rig: Rig, samples: Iterable[Sample], model: Model, height: floa
     return survey
 
 
-def survey_behind(
-    ahead: Survey, seen: Sample, model: Model, height: float | None, fps: float
-) -> Survey:
+def check_after(
+    ahead: RigCheck, seen: Sample, model: DepthModel, height: float | None, fps: float
+) -> RigCheck:
     """With every frame's sightings from the run, in which `ahead`'s faulty cameras had no part."""
     return _survey(ahead, seen, model, height, fps)
 
@@ -94,13 +96,13 @@ def looks_ordinary(rig: Rig) -> bool:
 
 
 def _survey(
-    so_far: Survey, sample: Sample, model: Model, height: float | None, fps: float | None
-) -> Survey:
+    so_far: RigCheck, sample: Sample, model: DepthModel, height: float | None, fps: float | None
+) -> RigCheck:
     rig = so_far.claimed
     if len(rig) == 1:
-        return replace(so_far, world=so_far.world or lone_world(rig, sample, model, height))
+        return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
     health = diagnose(rig, sample, model, fps)
-    world = shared_world(rig, health.agreement, height, so_far.world)
+    world = multi_view_world(rig, health.agreement, height, so_far.world)
     if fps and rig.unknown and not world:
-        world = lone_world(rig, sample, model, height)
-    return Survey(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)
+        world = single_view_world(rig, sample, model, height)
+    return RigCheck(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)

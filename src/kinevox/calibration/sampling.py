@@ -54,7 +54,7 @@ def growing_samples(recording: Recording, span: Span, finder: "Sampler | None") 
         wanted = [number for number in spread(numbers, count) if number not in sample]
         for frame in _read(recording, wanted, _WORTH_A_SEEK_S * recording.fps if finder else 1):
             found = finder.find(frame) if finder else frame.sightings
-            sample[frame.number] = bare(found or Sightings.join([]))
+            sample[frame.number] = keypoints_only(found or Sightings.join([]))
         yield dict(sample)
 
 
@@ -88,7 +88,7 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
     return [items[int(place)] for place in places]
 
 
-def bare(sightings: Sightings) -> Sightings:
+def keypoints_only(sightings: Sightings) -> Sightings:
     """Only the keypoints, which are all that a survey goes by."""
     plain = Sightings.in_view(0, sightings.keypoints, sightings.confidence)
     return replace(plain, view=sightings.view)
@@ -157,7 +157,7 @@ class Sampler:
             for turn in range(self._turns)
         ]
         self._detector.reset()
-        seen = bare(self._detector.detect(images, []))
+        seen = keypoints_only(self._detector.detect(images, []))
         seen = replace(seen, view=seen.view // self._turns)
         self._found |= {view: turns[view] for view in seen.view.tolist()}
         return seen

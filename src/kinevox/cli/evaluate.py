@@ -112,9 +112,9 @@ def poses(
     )
     if isinstance(opened, MotionBank):
         needs_extra("train", "Rendering", "torch")
-        from kinevox.evaluation.rendered import rendered_pictures
+        from kinevox.evaluation.rendered import rendered_images
 
-        run, joints = lift_all(model, rendered_pictures(opened, renders)), BODY.tolist()
+        run, joints = lift_all(model, rendered_images(opened, renders)), BODY.tolist()
     else:
         run, joints = lift_all(model, opened.pictures), [j for j in opened.scored if j in BODY]
     found = run.along_rays if along_rays else run.lifted

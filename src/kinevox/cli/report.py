@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.association import WILD_M
-from kinevox.calibration.diagnostics.health import Miss
-from kinevox.calibration.world.levelling import lens_degrees
+from kinevox.calibration.association import OUTLIER_M
+from kinevox.calibration.diagnostics.health import CameraResidual
+from kinevox.calibration.world.levelling import field_of_view_degrees
 from kinevox.cli.summary import error_words, head_count
 from kinevox.display.rig import FloorPlan
 from kinevox.runner.passes import Capture
@@ -48,7 +48,7 @@ def _rows(captured: Capture) -> list[tuple[str, ...]]:
             camera.name,
             Path(captured.recording.sources[camera.name]).name,
             "{}x{}".format(*camera.size),
-            f"{lens_degrees(camera):.0f} degrees",
+            f"{field_of_view_degrees(camera):.0f} degrees",
             f"{camera.centre[2]:.2f} m",
             "left out"
             if camera.name in survey.unusable and errors.get(camera.name) is None
@@ -59,10 +59,10 @@ def _rows(captured: Capture) -> list[tuple[str, ...]]:
     ]
 
 
-def _miss_words(miss: Miss | None) -> str:
+def _miss_words(miss: CameraResidual | None) -> str:
     if miss is None:
         return "-"
-    return f"{'over ' * (miss.metres >= WILD_M)}{miss.pixels:.1f} px, {100 * miss.metres:.1f} cm"
+    return f"{'over ' * (miss.metres >= OUTLIER_M)}{miss.pixels:.1f} px, {100 * miss.metres:.1f} cm"
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> list[str]:

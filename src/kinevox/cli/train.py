@@ -18,7 +18,7 @@ from kinevox.inference.weights import BACKBONE, KINDS, LIMB_DEPTH, VOXEL, Kind, 
 if TYPE_CHECKING:
     from kinevox.core.rig import Rig
     from kinevox.training.motions import MotionBank
-    from kinevox.training.recipe import Course
+    from kinevox.training.recipe import TrainingRecipe
 
 _PRESETS: dict[str, dict[str, Any]] = {
     VOXEL.name: PRESETS,
@@ -90,12 +90,12 @@ def train(
 ) -> None:
     """Train any of the networks. The same command resumes."""
     needs_extra("train", "Training", "torch", "lightning", "onnx", "onnxscript", "timm")
-    from kinevox.training.image_recipes import image_course
+    from kinevox.training.image_recipes import image_recipe
     from kinevox.training.loop import Machines
     from kinevox.training.scenes import Scenes
     from kinevox.training.train import Plan
     from kinevox.training.train import train as run_plan
-    from kinevox.training.voxel_recipe import VoxelCourse
+    from kinevox.training.voxel_recipe import VoxelRecipe
 
     kind = KINDS[model]
     _only_for(VOXEL, kind, decay=decay, sigma_mm=sigma_mm, edn=edn, calibration=calibration)
@@ -111,7 +111,9 @@ def train(
     chosen = first.preset if first and not preset else _PRESETS[model][preset or "default"]
     if kind is VOXEL:
         chosen = with_edn(with_decay(chosen, decay, sigma_mm and sigma_mm / 1000), edn)
-        course: Course = VoxelCourse(chosen, Scenes(_bank(data), _rig(calibration, cameras)))
+        course: TrainingRecipe = VoxelRecipe(
+            chosen, Scenes(_bank(data), _rig(calibration, cameras))
+        )
     else:
         if kind is LIMB_DEPTH:
             supervised = chosen.heatmaps and not no_heatmaps
@@ -119,7 +121,7 @@ def train(
                 chosen, depth_maps=depth_maps or chosen.depth_maps, heatmaps=supervised
             )
         opened = [open_data(path, "train", cameras, recording) for path in data]
-        course = image_course(
+        course = image_recipe(
             chosen,
             opened,
             lambda index: open_data(data[index], "val", cameras, recording),

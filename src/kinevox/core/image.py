@@ -86,7 +86,7 @@ class Colours:
 
 
 @dataclass(frozen=True, eq=False)
-class Planes:
+class YuvImage:
     """It has an RGB array's `shape` and `dtype`. `np.asarray` or an index gives those pixels."""
 
     luma: Samples  # (height, width) as stored
@@ -121,4 +121,4 @@ class Planes:
         return self._rgb[index]
 
 
-Picture: TypeAlias = Image | Planes
+Picture: TypeAlias = Image | YuvImage

@@ -72,7 +72,9 @@ def distance(a: Floats, b: Floats) -> float:
 
 
 @kernel
-def ray_miss(point: Floats, origin: Floats, direction: Floats, miss: Floats) -> tuple[float, float]:
+def ray_residual(
+    point: Floats, origin: Floats, direction: Floats, miss: Floats
+) -> tuple[float, float]:
     """How far along a ray a point lies, and its squared distance. Sets `miss` to that vector."""
     along = squared = 0.0
     for i in range(3):

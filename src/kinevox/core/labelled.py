@@ -7,7 +7,7 @@ from kinevox.core.arrays import Floats, Image
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledPicture:
+class LabelledImage:
     """A row is one person. NaN marks a joint with no label, and a hidden joint keeps its place."""
 
     read: Callable[[], Image]

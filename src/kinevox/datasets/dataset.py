@@ -10,7 +10,7 @@ from typing import Literal, overload
 import numpy as np
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.formats.cameras import resolve_camera
 
 Split = Literal["train", "test"]
@@ -25,7 +25,7 @@ class Dataset:
     """
 
     name: str
-    pictures: Sequence[LabelledPicture]
+    pictures: Sequence[LabelledImage]
     scored: tuple[int, ...] = ()  # the joints that it labels in 3D
 
 
@@ -38,35 +38,35 @@ class DatasetFormat:
     open: Callable[[Path, Split, Sequence[str] | None], Dataset]
 
 
-class Pictures(Sequence[LabelledPicture]):
+class LazyImages(Sequence[LabelledImage]):
     """Makes each picture when it is asked for, from a few large arrays that workers can share."""
 
     @abstractmethod
-    def picture(self, index: int) -> LabelledPicture:
+    def picture(self, index: int) -> LabelledImage:
         """`index` is from 0 and in range."""
 
     @overload
-    def __getitem__(self, index: int) -> LabelledPicture: ...
+    def __getitem__(self, index: int) -> LabelledImage: ...
     @overload
-    def __getitem__(self, index: slice) -> list[LabelledPicture]: ...
-    def __getitem__(self, index: int | slice) -> LabelledPicture | list[LabelledPicture]:
+    def __getitem__(self, index: slice) -> list[LabelledImage]: ...
+    def __getitem__(self, index: int | slice) -> LabelledImage | list[LabelledImage]:
         chosen = range(len(self))[index]
         return (
             list(map(self.picture, chosen)) if isinstance(chosen, range) else self.picture(chosen)
         )
 
 
-class Joined(Pictures):
+class Joined(LazyImages):
     """Several runs of pictures, one after another."""
 
-    def __init__(self, parts: Iterable[Pictures]) -> None:
+    def __init__(self, parts: Iterable[LazyImages]) -> None:
         self._parts = list(parts)
         self._starts = np.cumsum([0, *map(len, self._parts)])
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def picture(self, index: int) -> LabelledPicture:
+    def picture(self, index: int) -> LabelledImage:
         part = int(np.searchsorted(self._starts, index, side="right")) - 1
         return self._parts[part].picture(index - int(self._starts[part]))
 

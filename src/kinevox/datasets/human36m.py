@@ -21,7 +21,7 @@ from kinevox.datasets.dataset import (
     present,
 )
 from kinevox.datasets.labels import limbs, shared_joints
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import filmed_on_video
 from kinevox.formats.calibrations.checks import numbers, pinhole
 from kinevox.formats.footage import files_in
@@ -76,14 +76,14 @@ def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     subjects = {root.absolute() / f"S{number}" / _POSES: number for number in _SUBJECTS[split]}
     folders = present(root, list(subjects), f"Human3.6M {split} subjects' poses")
     calibration = _read_calibration(root)
-    views: list[Filmed] = []
+    views: list[ProjectedView] = []
     for folder in folders:
         rig = [calibration.camera(name, subjects[folder]) for name in names]
         views += _views(folder, subjects[folder], _STEP[split], rig)
     return Dataset("Human3.6M", Joined(views), shared_joints(_POINTS))
 
 
-def _views(poses: Path, subject: int, step: int, cameras: list[Camera]) -> Iterator[Filmed]:
+def _views(poses: Path, subject: int, step: int, cameras: list[Camera]) -> Iterator[ProjectedView]:
     folder = poses.parents[1] / "Videos"
     takes = {
         file.stem: _read_take(file, subject, step) for file in sorted(files_in(poses, {".cdf"}))
@@ -98,7 +98,7 @@ def _views(poses: Path, subject: int, step: int, cameras: list[Camera]) -> Itera
         yield filmed_on_video(*expected[path], Video(path))
 
 
-def _read_take(path: Path, subject: int, step: int) -> Take:
+def _read_take(path: Path, subject: int, step: int) -> LabelledTake:
     with reading(path, "a Human3.6M pose file", "Download it again."):
         poses = read_cdf(path, "Pose")
         if poses.shape[-1] != 3 * len(_POINTS):
@@ -108,7 +108,9 @@ def _read_take(path: Path, subject: int, step: int) -> Take:
         points += _SHIFT_M
     action = path.stem.split()[0]
     frames = step * np.arange(len(points))
-    return Take(frames, points.astype(np.float32), _POINTS, action=_ACTIONS.get(action, action))
+    return LabelledTake(
+        frames, points.astype(np.float32), _POINTS, action=_ACTIONS.get(action, action)
+    )
 
 
 def _read_calibration(root: Path) -> _Calibration:

@@ -13,7 +13,7 @@ from kinevox.datasets.dataset import (
     Dataset,
     DatasetFormat,
     Joined,
-    Pictures,
+    LazyImages,
     Split,
     chosen_cameras,
     first_below,
@@ -21,7 +21,7 @@ from kinevox.datasets.dataset import (
 )
 from kinevox.datasets.labels import as_ours, boxes_around, limbs, shared_joints
 from kinevox.datasets.photos import Photos
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import filmed_on_video
 from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import read_text, reading
@@ -53,7 +53,7 @@ _LIMIT_MB = 10
 
 def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     root = root.absolute()
-    parts: Iterator[Pictures]
+    parts: Iterator[LazyImages]
     if split == "train":
         top = found.parents[2] if (found := first_below(root, _TRAIN, _DEPTH)) else root
         expected = [top / f"S{s}/Seq{n}/annot.mat" for s in range(1, 9) for n in (1, 2)]
@@ -66,7 +66,7 @@ def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     return Dataset("MPI-INF-3DHP", Joined(parts), shared_joints(_TEST_POINTS))
 
 
-def _training_views(file: Path, asked: Sequence[str] | None) -> Iterator[Filmed]:
+def _training_views(file: Path, asked: Sequence[str] | None) -> Iterator[ProjectedView]:
     cameras = _read_cameras(file.with_name("camera.calibration"))
     names = chosen_cameras(file.parent, asked, list(cameras), _CAMERAS)
     videos = {file.parent / f"imageSequence/video_{name}.avi": name for name in names}
@@ -76,7 +76,9 @@ def _training_views(file: Path, asked: Sequence[str] | None) -> Iterator[Filmed]
         poses = [by_camera[int(videos[path])][::_STEP] for path in paths]
         poses = [flat.reshape(len(flat), len(_TRAIN_POINTS), 3) / 1000 for flat in poses]
     for path, points in zip(paths, poses, strict=True):
-        take = Take(_STEP * np.arange(len(points)), points.astype(np.float32), _TRAIN_POINTS)
+        take = LabelledTake(
+            _STEP * np.arange(len(points)), points.astype(np.float32), _TRAIN_POINTS
+        )
         yield filmed_on_video(take, cameras[videos[path]], Video(path))
 
 

@@ -14,14 +14,14 @@ from kinevox.core.result import Metadata
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.datasets.dataset import Dataset, Joined, chosen_cameras
 from kinevox.datasets.jpeg import decode, encode
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import read_frames, require_size
 from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.footage import pair
 from kinevox.formats.recording.contents import find_contents
 from kinevox.formats.results.npz import read_npz
 from kinevox.formats.video import FORMATS, LONE_FORMATS
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 _FEWEST_VIEWS = 2  # with one, a joint's depth is only a network's guess
 _LONGEST_SIDE_PX = 1920  # people then still fill a network's crop
@@ -33,7 +33,7 @@ def open_own_footage(path: Path, asked: Sequence[str] | None, recording: Path | 
     result = read_npz(path)
     metadata, rig = result.metadata, result.metadata.rig
     sure = result.views >= min(len(rig), _FEWEST_VIEWS)
-    take = Take(result.frame, result.joints, JOINT_NAMES, sure)
+    take = LabelledTake(result.frame, result.joints, JOINT_NAMES, sure)
     names = chosen_cameras(path, asked, rig.names)
     cameras = [camera for camera in rig.cameras if camera.name in names]
     sources = [_source(path, metadata, camera, recording) for camera in cameras]
@@ -54,8 +54,8 @@ def open_own_footage(path: Path, asked: Sequence[str] | None, recording: Path | 
 
 
 def _view(
-    take: Take, camera: Camera, source: PictureSource, frames: Ints, metadata: Metadata
-) -> Filmed:
+    take: LabelledTake, camera: Camera, source: ImageSource, frames: Ints, metadata: Metadata
+) -> ProjectedView:
     import cv2
 
     small = _shrunk(camera)
@@ -66,7 +66,7 @@ def _view(
         )
         for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0))
     }
-    return Filmed(take, small, np.array(list(jpegs), int), partial(decode, jpegs))
+    return ProjectedView(take, small, np.array(list(jpegs), int), partial(decode, jpegs))
 
 
 def _shrunk(camera: Camera) -> Camera:
@@ -75,9 +75,7 @@ def _shrunk(camera: Camera) -> Camera:
     return camera.resized((width, height), width / camera.size[0], height / camera.size[1])
 
 
-def _source(
-    path: Path, metadata: Metadata, camera: Camera, recording: Path | None
-) -> PictureSource:
+def _source(path: Path, metadata: Metadata, camera: Camera, recording: Path | None) -> ImageSource:
     source = (
         _in_recording(recording, metadata.rig.names, camera.name)
         if recording
@@ -87,7 +85,7 @@ def _source(
     return source
 
 
-def _as_named(path: Path, named: str | None, camera: str) -> PictureSource:
+def _as_named(path: Path, named: str | None, camera: str) -> ImageSource:
     for known in (*FORMATS, *LONE_FORMATS):
         if named and Path(named).exists() and known.recognises(Path(named)):
             return known.open(Path(named))
@@ -98,7 +96,7 @@ def _as_named(path: Path, named: str | None, camera: str) -> PictureSource:
     )
 
 
-def _in_recording(recording: Path, names: Sequence[str], camera: str) -> PictureSource:
+def _in_recording(recording: Path, names: Sequence[str], camera: str) -> ImageSource:
     contents = find_contents(recording, None, None, prefer_images=True, uncalibrated=True)
     footage = list(contents.pictures.values())
     found = footage[0] if len(names) == len(footage) == 1 else pair(names, footage).get(camera)

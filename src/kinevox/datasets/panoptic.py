@@ -22,7 +22,7 @@ from kinevox.datasets.dataset import (
     present,
 )
 from kinevox.datasets.labels import as_ours, limbs, shared_joints
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import filmed_on_video, require_size
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.footage import files_in
@@ -129,9 +129,9 @@ def _open(path: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     return Dataset("CMU Panoptic", Joined(views), shared_joints(POINTS))
 
 
-def _views(sequence: Path, step: int, cameras: Sequence[str] | None) -> Iterator[Filmed]:
+def _views(sequence: Path, step: int, cameras: Sequence[str] | None) -> Iterator[ProjectedView]:
     truth = read_truth(sequence / _POSES, step)
-    take = Take(truth.frame, truth.points.astype(np.float32), POINTS)
+    take = LabelledTake(truth.frame, truth.points.astype(np.float32), POINTS)
     rig = _rig(sequence)
     # Only the HD cameras, on panel 00, run on the clock of these poses.
     hd = {camera.name: camera for camera in rig.cameras if camera.name.startswith("00_")}
@@ -139,13 +139,13 @@ def _views(sequence: Path, step: int, cameras: Sequence[str] | None) -> Iterator
         yield _view(sequence, take, hd[name])
 
 
-def _view(sequence: Path, take: Take, camera: Camera) -> Filmed:
+def _view(sequence: Path, take: LabelledTake, camera: Camera) -> ProjectedView:
     folder, video = sequence / "hdImgs" / camera.name, sequence / f"hdVideos/hd_{camera.name}.mp4"
     if images := files_in(folder, {".jpg", ".png"}):
         file = partial(_image_file, folder, images[0].suffix)
         frames = {file(frame): frame for frame in take.frames_seen(camera).tolist()}
         held = [frames[path] for path in present(sequence, list(frames), "labelled images")]
-        return Filmed(take, camera, np.array(held, int), partial(_read_frame, file, camera))
+        return ProjectedView(take, camera, np.array(held, int), partial(_read_frame, file, camera))
     if not video.exists():
         raise KinevoxError(
             f"{sequence} has 3D poses, but no pictures from camera {camera.name}. Download "

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.labelled import LabelledPicture
-from kinevox.datasets.dataset import Pictures, present
+from kinevox.core.labelled import LabelledImage
+from kinevox.datasets.dataset import LazyImages, present
 from kinevox.formats.video.images import read_image
 
 
 @dataclass(frozen=True, eq=False)
-class Photos(Pictures):
+class Photos(LazyImages):
     """A row is one person. Those of picture n run from `starts[n]` to `starts[n + 1]`."""
 
     folder: Path
@@ -49,10 +49,10 @@ class Photos(Pictures):
     def __len__(self) -> int:
         return len(self.files)
 
-    def picture(self, index: int) -> LabelledPicture:
+    def picture(self, index: int) -> LabelledImage:
         # Indexing by an array copies, so that augmenting a sample cannot change the data set.
         rows = np.arange(*self.starts[index : index + 2])
-        return LabelledPicture(
+        return LabelledImage(
             partial(read_image, self.folder / self.files[index]),
             self.keypoints[rows],
             self.boxes[rows],

@@ -8,9 +8,9 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Image, Ints, Mask, unit
 from kinevox.core.camera import Camera
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import JOINT_NAMES
-from kinevox.datasets.dataset import Pictures
+from kinevox.datasets.dataset import LazyImages
 from kinevox.datasets.labels import as_ours, boxes_around
 
 _FEWEST_JOINTS = 3  # in view, for a person to count as in the picture
@@ -19,7 +19,7 @@ _SAME_RAY_RAD = 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class LabelledTake:
     """A row is one person in one frame, sorted by frame. Several cameras share one take."""
 
     frame: Ints  # (N,)
@@ -37,10 +37,10 @@ class Take:
 
 
 @dataclass(frozen=True, eq=False)
-class Filmed(Pictures):
+class ProjectedView(LazyImages):
     """Some frames of a take, from one camera."""
 
-    take: Take
+    take: LabelledTake
     camera: Camera
     frames: Ints
     read: Callable[[int], Image]  # by frame
@@ -48,7 +48,7 @@ class Filmed(Pictures):
     def __len__(self) -> int:
         return len(self.frames)
 
-    def picture(self, index: int) -> LabelledPicture:
+    def picture(self, index: int) -> LabelledImage:
         take, camera, frame = self.take, self.camera, int(self.frames[index])
         rows = np.arange(*np.searchsorted(take.frame, [frame, frame + 1]))
         rows = rows[camera.sees(take.points[rows]).sum(1) >= _FEWEST_JOINTS]
@@ -56,7 +56,7 @@ class Filmed(Pictures):
         pixels = _pixels(camera, points)
         local = points @ camera.rotation.T + camera.translation
         sure = True if take.sure is None else take.sure[rows, :, None]
-        return LabelledPicture(
+        return LabelledImage(
             partial(self.read, frame),
             as_ours(np.where(sure, pixels, np.nan), take.names),
             boxes_around(pixels).clip(0, np.tile(camera.size, 2), dtype=np.float32),

@@ -12,10 +12,10 @@ from kinevox.core.arrays import Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.datasets.jpeg import encode
-from kinevox.datasets.projected import Filmed, Take
+from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.formats.clock import ASSUMED_FPS
 from kinevox.formats.video.images import read_image
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 from kinevox.formats.video.videos import Video
 from kinevox.storage.atomic import replacing
 
@@ -24,7 +24,7 @@ FRAMES_FOLDER = "kinevox-frames"
 _BLOCK_FRAMES = 1000
 
 
-def filmed_on_video(take: Take, camera: Camera, video: Video) -> Filmed:
+def filmed_on_video(take: LabelledTake, camera: Camera, video: Video) -> ProjectedView:
     """The take's frames that a video has. Publishers' videos often end before their labels."""
     require_size(video.path, video.size, camera)
     frames = take.frames_seen(camera)
@@ -32,7 +32,7 @@ def filmed_on_video(take: Take, camera: Camera, video: Video) -> Filmed:
         frames = frames[frames <= held[-1]]
     # With the file's size in the name, a video that is downloaded again starts afresh.
     name = f"{video.path.name}-{video.path.stat().st_size}"
-    return Filmed(take, camera, frames, _Unpacked(video, frames, name).read)
+    return ProjectedView(take, camera, frames, _Unpacked(video, frames, name).read)
 
 
 def require_size(path: Path, size: tuple[int, int], camera: Camera) -> None:
@@ -45,7 +45,7 @@ def require_size(path: Path, size: tuple[int, int], camera: Camera) -> None:
 
 
 def read_frames(
-    source: PictureSource, frames: Ints, fps: float, offset_s: float = 0
+    source: ImageSource, frames: Ints, fps: float, offset_s: float = 0
 ) -> Generator[tuple[int, Image], None, None]:
     """Those of some ascending frames that a source has, in one pass."""
     wanted = set(frames.tolist())

@@ -36,7 +36,7 @@ _EARLIER = np.array([(1, 1, 1), (1, 0, 0), (0, 0, 0)], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class BackboneOutput:
     """What the networks make of one view. Peaks come highest first, and then ones of no height."""
 
     view: int
@@ -48,8 +48,8 @@ class Reading:
 
 
 # Runs a model's networks on those of the views that have a picture, for the joints that it knows.
-Reader = Callable[
-    [Model[BackbonePreset], Sequence["View"], Mask], Callable[[Images], Iterator[Reading]]
+BackboneRunner = Callable[
+    [Model[BackbonePreset], Sequence["View"], Mask], Callable[[Images], Iterator[BackboneOutput]]
 ]
 
 
@@ -63,7 +63,7 @@ class Backbone:
     memory = None  # it keeps nothing from frame to frame
 
     def __init__(
-        self, model: Model[BackbonePreset], rig: Rig, reader: Reader | None = None
+        self, model: Model[BackbonePreset], rig: Rig, reader: BackboneRunner | None = None
     ) -> None:
         self.joints = np.isin(JOINT_NAMES, model.validation["joints"])
         self._views = [View(camera, model.preset.picture) for camera in rig.cameras]
@@ -94,7 +94,7 @@ class Backbone:
         self._readings = []
         self._latest = Sightings.join([])
 
-    def _around_roots(self, reading: Reading) -> Sightings:
+    def _around_roots(self, reading: BackboneOutput) -> Sightings:
         people = (reading.crosses[JOINTS, :, 0] >= _ROOT_SCORE).sum()
         kept = distinct_roots(reading.cells[JOINTS, :people], STRIDE * reading.spans)
         roots, cell_m = reading.cells[JOINTS, kept], STRIDE * reading.spans[kept]
@@ -103,7 +103,7 @@ class Backbone:
         points, confidence = self._peaks(reading).share_out(roots, boxes, cell_m)
         return self._sightings(reading, points, confidence, boxes, cell_m)
 
-    def _where_expected(self, reading: Reading, joints: Floats) -> Sightings:
+    def _where_expected(self, reading: BackboneOutput, joints: Floats) -> Sightings:
         camera = self._views[reading.view].cells
         cell_m = (root(joints) - camera.centre) @ camera.rotation[2] / camera.matrix[1, 1]
         expected, margin = camera.project(joints), _EXPECTED_MARGIN_M / cell_m
@@ -111,14 +111,19 @@ class Backbone:
         own = (*self._peaks(reading).near(expected, cell_m), box, cell_m)
         return self._sightings(reading, *(part[None] for part in own))
 
-    def _peaks(self, reading: Reading) -> Peaks:
+    def _peaks(self, reading: BackboneOutput) -> Peaks:
         high = reading.crosses[..., 0] >= _JOINT_SCORE
         used = np.s_[:JOINTS, : max(high.sum(1).max(), 1)]
         heights = reading.crosses[used][..., 0] * high[used] * self.joints[:, None]
         return Peaks(reading.cells[used] + _shifts(reading.crosses[used]), heights)
 
     def _sightings(
-        self, reading: Reading, points: Floats, confidence: Floats, boxes: Floats, cell_m: Floats
+        self,
+        reading: BackboneOutput,
+        points: Floats,
+        confidence: Floats,
+        boxes: Floats,
+        cell_m: Floats,
     ) -> Sightings:
         view, heatmaps = self._views[reading.view], np.empty(len(boxes), object)
         heatmaps[:] = [
@@ -131,7 +136,7 @@ class Backbone:
 
 
 class _CpuReader:
-    """A `Reader`. Its twin is `kinevox.gpu.backbone`, and a test holds the two equal."""
+    """A `BackboneRunner`. Its twin is `kinevox.gpu.backbone`, and a test holds the two equal."""
 
     def __init__(self, model: Model[BackbonePreset], views: Sequence["View"], joints: Mask) -> None:
         @cache
@@ -141,7 +146,7 @@ class _CpuReader:
         self._views, self._networks = views, [networks(view.size) for view in views]
         self._joints, self._mirrored_too = joints, model.preset.mirrored_too
 
-    def __call__(self, images: Images) -> Iterator[Reading]:
+    def __call__(self, images: Images) -> Iterator[BackboneOutput]:
         for index, image in enumerate(images):
             if image is None:
                 continue
@@ -156,7 +161,7 @@ class _CpuReader:
             )
             cells, crosses = map(np.array, zip(*map(_peaks, maps), strict=True))
             x, y = cells[JOINTS].T
-            yield Reading(index, values, cells, crosses, sides[:, y, x].T, spans[y, x])
+            yield BackboneOutput(index, values, cells, crosses, sides[:, y, x].T, spans[y, x])
 
 
 class View:
@@ -187,7 +192,7 @@ class View:
 
 
 def _peaks(heatmap: Floats) -> tuple[Ints, Floats]:
-    """One heatmap's cells and crosses, as in `Reading`."""
+    """One heatmap's cells and crosses, as in `BackboneOutput`."""
     top = (heatmap >= cv2.dilate(heatmap, np.ones((3, 3)))) & (heatmap >= _JOINT_SCORE)
     y, x = np.nonzero(top & (heatmap > cv2.dilate(heatmap, _EARLIER)))
     found = np.column_stack([x, y])[np.argsort(-heatmap[y, x], kind="stable")[:MOST_PEAKS]]

@@ -16,7 +16,7 @@ from kinevox.core.skeleton import JOINTS, SHOULDERS, root
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 from kinevox.inference.download_sources import Wheel
 from kinevox.inference.downloads import Asset, fetch
 from kinevox.inference.runtime import Network
@@ -125,7 +125,7 @@ class BlazePose:
         angle = np.arctan2(torso[1], torso[0])
         return _circle_crop(view, hips, hips + radius * np.array([np.cos(angle), np.sin(angle)]))
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
         return spread(partial(self._read_one, images), crops)
 
     def _find_in(self, images: Images, tile: Crop) -> list[tuple[float, Crop]]:
@@ -137,7 +137,7 @@ class BlazePose:
             for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely])
         ]
 
-    def _read_one(self, images: Images, crop: Crop) -> Pose | None:
+    def _read_one(self, images: Images, crop: Crop) -> CropPose | None:
         landmarks, score, heatmaps, metric = self._reader.run(
             crop.cut(images, CROP) / np.float32(255)
         )
@@ -167,7 +167,7 @@ def _merge(scores: Floats, offsets: Floats, anchors: Floats) -> Iterator[tuple[f
             yield float(scores[best]), np.average(framing[same], axis=0, weights=scores[same])
 
 
-def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Pose:
+def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> CropPose:
     """From landmarks (39, 5), heatmap logits (64, 64, 39) and points (39, 3) in metres."""
     points, peaks = _refine(landmarks[:, :2], heatmaps)
     points = crop.to_image(points - 0.5, CROP)  # it counts from the first pixel's corner
@@ -176,7 +176,7 @@ def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Po
     depth = body[:, 2] - root(body)[2]
     sigma = _DEPTH_SIGMA_M * np.interp(confidence, (0, 1), _DEPTH_SIGMA_FACTORS)
     next_crop = _circle_crop(crop.view, *points[_FRAMING])
-    return Pose(next_crop, points[LANDMARKS], confidence, depth, sigma)
+    return CropPose(next_crop, points[LANDMARKS], confidence, depth, sigma)
 
 
 def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:

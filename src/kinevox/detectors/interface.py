@@ -39,7 +39,7 @@ class Detector(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Pose:
+class CropPose:
     """One person as read from one crop. The arrays are one row of `Sightings`."""
 
     next_crop: Crop  # the crop that frames this pose as the network likes it
@@ -67,5 +67,5 @@ class TopDownModel(Protocol):
     def frame(self, view: int, keypoints: Floats) -> Crop:
         """The crop for a person whose joints are at `keypoints` (23, 2)."""
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
         """The pose in each of at least one crop, or None where there is nobody."""

@@ -14,7 +14,7 @@ from kinevox.detectors.blazepose import ASSETS, BlazePose
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.follower.estimation import convincing
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 from kinevox.detectors.limb_crops import cut_smoothly, framing
 from kinevox.detectors.limb_peaks import read_heatmaps
 from kinevox.inference.cuda_runtime import open_network
@@ -32,7 +32,7 @@ def open_detector(rig: Rig, weights: Weights) -> Follower:
 
 
 @dataclass(frozen=True, eq=False)
-class Lifted:
+class LimbDepthOutput:
     """What the network makes of one crop."""
 
     keypoints: Floats  # (23, 2) in the picture's pixels
@@ -47,7 +47,7 @@ class Lifter:
         self.size = model.preset.crop
         self._network = open_network(model.path(LIMB_DEPTH.name), device=model.device)
 
-    def lift(self, images: Images, crops: Sequence[Crop]) -> list[Lifted]:
+    def lift(self, images: Images, crops: Sequence[Crop]) -> list[LimbDepthOutput]:
         """Each crop is read as it is and mirrored. What both agree on seldom mixes the sides."""
         cuts = (cut_smoothly(crop, images, self.size).transpose(2, 0, 1) for crop in crops)
         readings = self._network.each(
@@ -60,7 +60,7 @@ class Lifter:
             heatmaps = (heatmaps + mirrored[0][MIRROR, :, ::-1]) / 2
             joints = (joints + mirrored[2][MIRROR] * [-1, 1, 1]) / 2
             points, confidence = read_heatmaps(heatmaps, joints)
-            lifted.append(Lifted(crop.to_image(points, self.size), confidence, joints))
+            lifted.append(LimbDepthOutput(crop.to_image(points, self.size), confidence, joints))
         return lifted
 
 
@@ -83,7 +83,7 @@ class LimbDepth:
     def frame(self, view: int, keypoints: Floats) -> Crop:
         return framing(view, np.where(self.joints[:, None], keypoints, np.nan), self._lifter.size)
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
         return [
             self._pose(crop, lifted) if lifted.confidence[BODY].mean() > _SOMEBODY else None
             for crop, lifted in zip(crops, self._lifter.lift(images, crops), strict=True)
@@ -96,9 +96,9 @@ class LimbDepth:
         sureness = [lifted.confidence[BODY].mean() for lifted in self._lifter.lift(images, crops)]
         return crops[np.argmax(sureness)]
 
-    def _pose(self, crop: Crop, lifted: Lifted) -> Pose:
+    def _pose(self, crop: Crop, lifted: LimbDepthOutput) -> CropPose:
         depth = lifted.joints[:, 2] / body_size(lifted.joints)
         next_crop = self.frame(crop.view, lifted.keypoints)
-        return Pose(
+        return CropPose(
             next_crop, lifted.keypoints, lifted.confidence * self.joints, depth, self._sigma
         )

@@ -12,9 +12,9 @@ from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 from kinevox.inference.cuda_runtime import open_network
-from kinevox.inference.download_sources import Link
+from kinevox.inference.download_sources import WebFile
 from kinevox.inference.downloads import Asset, fetch
 from kinevox.inference.weights import Weights
 
@@ -29,7 +29,7 @@ ASSETS = (
     Asset(
         "yolox_s.onnx",
         "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063",
-        Link(
+        WebFile(
             (
                 "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0/yolox_s.onnx",
             )
@@ -39,7 +39,7 @@ ASSETS = (
     Asset(
         "rtmpose-m-halpe26.onnx",
         "26f3a19e61304a600dfb82d1001d41d24343b89fc70a33ffc84657e0b0bf2ecf",
-        Link(tuple(host + _ARCHIVE for host in _HOSTS)),
+        WebFile(tuple(host + _ARCHIVE for host in _HOSTS)),
         "end2end.onnx",
         hash_is_quoted=True,
     ),
@@ -117,7 +117,7 @@ class RTMPose:
         centre = (along.min(0) + along.max(0)) / 2 @ axes
         return _box_crop(view, centre, up, np.ptp(along, axis=0) * _BOX_PER_JOINTS)
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
         batch = (np.stack([crop.cut(images, _CROP) for crop in crops]) - _MEAN) / _DEVIATION
         outputs = self._reader(batch.transpose(0, 3, 1, 2))
         return [
@@ -125,7 +125,7 @@ class RTMPose:
             for crop, across, down in zip(crops, *outputs, strict=True)
         ]
 
-    def _pose(self, crop: Crop, across: Floats, down: Floats) -> Pose | None:
+    def _pose(self, crop: Crop, across: Floats, down: Floats) -> CropPose | None:
         """From each joint's scores for the bins across (23, 384) and down (23, 512) the crop."""
         confidence = np.clip((across.max(1) + down.max(1)) / 2, 0, 1)
         sure = confidence > _SURE_JOINT
@@ -135,7 +135,7 @@ class RTMPose:
         keypoints = crop.to_image(bins / _BINS_PER_PX, _CROP)
         no_depth = np.full(JOINTS, np.nan)
         next_crop = self.frame(crop.view, keypoints[sure])
-        return Pose(next_crop, keypoints, confidence, no_depth, no_depth)
+        return CropPose(next_crop, keypoints, confidence, no_depth, no_depth)
 
 
 def _person_boxes(output: Floats) -> Floats:

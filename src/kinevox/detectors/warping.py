@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image
-from kinevox.core.image import Picture, Planes, Samples
+from kinevox.core.image import Picture, Samples, YuvImage
 
 # A cut whose samples would lie further apart than this is sampled on a finer grid and averaged,
 # against aliasing. At steps of about five pixels that doubled the time and gained nothing.
@@ -19,7 +19,7 @@ _MOST_SAMPLES = 4
 
 def in_colour(picture: Picture, to_picture: Floats, size: tuple[int, int], fill: int) -> Image:
     """RGB of `size` (width, height), whose pixels `to_picture` (3, 3) places. `fill` is outside."""
-    if not isinstance(picture, Planes):
+    if not isinstance(picture, YuvImage):
         return _sample(picture, to_picture, size, fill)
     to_luma = picture.to_stored @ to_picture
     x, y = np.round(np.divide(picture.luma.shape, picture.chroma[0].shape))[::-1] ** -1
@@ -34,7 +34,7 @@ def in_colour(picture: Picture, to_picture: Floats, size: tuple[int, int], fill:
 
 def in_grey(picture: Picture, to_picture: Floats, size: tuple[int, int]) -> Image:
     """The same part's brightness (height, width)."""
-    if isinstance(picture, Planes):
+    if isinstance(picture, YuvImage):
         luma = _sample(picture.luma, picture.to_stored @ to_picture, size, 0, _WIDEST_GREY_STEP_PX)
         return picture.colours.grey(luma)
     colour = _sample(picture, to_picture, size, 0, _WIDEST_GREY_STEP_PX)

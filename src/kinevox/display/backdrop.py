@@ -6,7 +6,7 @@ import numpy as np
 from kinevox.core.arrays import Image
 from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
-from kinevox.core.image import Planes, Samples
+from kinevox.core.image import Samples, YuvImage
 from kinevox.display.drawing import BACKGROUND
 
 _DOT_COLOUR = (140, 140, 140)
@@ -15,7 +15,7 @@ _DOT_COLOUR = (140, 140, 140)
 def backdrop(frame: Frame, view: int, camera: Camera, size: tuple[int, int]) -> Image:
     """A view that has no picture shows its keypoints as dots."""
     picture = frame.images[view] if frame.images else None
-    if isinstance(picture, Planes):
+    if isinstance(picture, YuvImage):
         return _shrunk_planes(picture, size)
     if picture is not None:
         return _shrunk(picture, size)
@@ -40,7 +40,7 @@ def _shrunk(image: Samples, size: tuple[int, ...]) -> Samples:
     return np.asarray(cv2.resize(image, size))
 
 
-def _shrunk_planes(planes: Planes, size: tuple[int, int]) -> Image:
+def _shrunk_planes(planes: YuvImage, size: tuple[int, int]) -> Image:
     """Only the few pixels that are left are turned and made RGB."""
     stored = planes.presentation.rotated(size)
     small = [_shrunk(plane, stored) for plane in (planes.luma, *planes.chroma)]

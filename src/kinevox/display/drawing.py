@@ -64,7 +64,7 @@ def encoded(picture: Image, suffix: str, jpeg_quality: int | None = None) -> byt
     return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
-def save_picture(picture: Image, path: Path) -> None:
+def save_image(picture: Image, path: Path) -> None:
     """In the image format that the extension names."""
     with signing(path) as temporary:
         temporary.write_bytes(encoded(picture, path.suffix.lower()))

@@ -11,7 +11,7 @@ from kinevox.core.arrays import Image, Ints
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.display.backdrop import backdrop
-from kinevox.display.drawing import draw_people, save_picture, write
+from kinevox.display.drawing import draw_people, save_image, write
 from kinevox.display.scene import SceneView
 from kinevox.storage.signature import BLANK, signing
 
@@ -49,7 +49,7 @@ def write_preview(
         container.metadata["comment"] = BLANK
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODER)
         tick, previous = 0, None
-        for done, (frame, picture) in enumerate(pictures(result, frames), 1):
+        for done, (frame, picture) in enumerate(preview_images(result, frames), 1):
             if previous is None:
                 stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
             else:
@@ -61,15 +61,15 @@ def write_preview(
         container.mux(stream.encode())
 
 
-def write_picture(
+def write_image(
     result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None]
 ) -> None:
     """Write one frame's preview, in the image format that the extension names."""
-    [(_, picture)] = pictures(result, frames)
-    save_picture(picture, path)
+    [(_, picture)] = preview_images(result, frames)
+    save_image(picture, path)
 
 
-def pictures(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
+def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
     """Each frame with its preview."""
     cameras = result.metadata.rig.cameras
     columns, (cell_width, cell_height) = _layout([camera.size for camera in cameras])

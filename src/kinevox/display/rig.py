@@ -11,7 +11,7 @@ from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import root
-from kinevox.display.drawing import BACKGROUND, WHITE, save_picture, upright, write
+from kinevox.display.drawing import BACKGROUND, WHITE, save_image, upright, write
 
 _SIDE_PX, _CELLS = 900, 300
 # A camera covers a spot if it sees these heights above it: an adult's knees and shoulders.
@@ -51,7 +51,7 @@ class FloorPlan:
 
     def save(self, path: Path) -> None:
         """In the image format that the extension names."""
-        save_picture(self.draw(), path)
+        save_image(self.draw(), path)
 
     def draw(self) -> Image:
         shades = _SHADES[np.minimum(self._cover, len(_SHADES) - 1)]

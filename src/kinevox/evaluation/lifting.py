@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import LimbPreset
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import root
 from kinevox.detectors.limb_crops import crop_axes, frameable, framing
 from kinevox.detectors.limb_depth import Lifter
@@ -26,7 +26,7 @@ class Liftings:
     actions: list[str]
 
 
-def lift_all(model: Model[LimbPreset], pictures: Iterable[LabelledPicture]) -> Liftings:
+def lift_all(model: Model[LimbPreset], pictures: Iterable[LabelledImage]) -> Liftings:
     lifter, rows, actions = Lifter(model), [], []
     for picture in pictures:
         if picture.joints is None or picture.matrix is None:

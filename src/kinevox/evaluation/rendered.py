@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from kinevox.core.frame import Frame
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import root
-from kinevox.evaluation.synthetic_takes import Take
+from kinevox.evaluation.synthetic_takes import SyntheticTake
 from kinevox.training.images.rendered import TEST_TEXTURES, Rendered
 from kinevox.training.motions import MotionBank
 from kinevox.training.rendering.filming import Studio, as_images
@@ -21,7 +21,7 @@ _BATCH = 20
 _LOW_M = 0.6
 
 
-def rendered_pictures(bank: MotionBank, count: int) -> Iterator[LabelledPicture]:
+def rendered_images(bank: MotionBank, count: int) -> Iterator[LabelledImage]:
     """About that many pictures of one labelled person each, some with a neighbour in the way."""
     source = Rendered(bank, TEST_TEXTURES)
     for batch in range(-(-count // _BATCH)):
@@ -33,12 +33,12 @@ def rendered_pictures(bank: MotionBank, count: int) -> Iterator[LabelledPicture]
             if np.isfinite(joints).all():
                 legs = np.linalg.norm(root(joints) - joints[:, 15:17].mean(1))
                 action = "low" if legs < _LOW_M else "upright"
-                yield LabelledPicture(
+                yield LabelledImage(
                     partial(np.asarray, image), keypoints, boxes, joints, matrix, action
                 )
 
 
-def filmed(take: Take, seed: int) -> Take:
+def filmed(take: SyntheticTake, seed: int) -> SyntheticTake:
     """The take as pictures of dressed bodies, whose own joints are then the truth."""
     studio = Studio.random(
         np.random.default_rng(seed), take.rig, take.people.shape[1], TEST_TEXTURES

@@ -11,7 +11,7 @@ from kinevox.core.settings import Settings
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.evaluation.skeletons import Skeletons
-from kinevox.evaluation.synthetic_takes import Take
+from kinevox.evaluation.synthetic_takes import SyntheticTake
 from kinevox.pipeline import Pipeline
 from kinevox.training.motions import FPS
 
@@ -35,7 +35,7 @@ def on_body(run: Comparison) -> tuple[Skeletons, Skeletons]:
 
 
 def compare(
-    takes: Iterable[Take],
+    takes: Iterable[SyntheticTake],
     settings: Settings,
     weights: Path | None = None,
     detector: str = DEFAULT_DETECTOR,

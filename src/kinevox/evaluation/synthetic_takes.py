@@ -10,7 +10,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import root
-from kinevox.training.bodies import random_sizes, rebuild, turned
+from kinevox.training.bodies import random_sizes, rebuild, rotated
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import FPS, MotionBank
 from kinevox.training.rigs import ring_rig
@@ -22,15 +22,15 @@ _PLATFORM_M = 1.5
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class SyntheticTake:
     """A recording, and the truth of it."""
 
     rig: Rig
     frames: Iterable[Frame]
     people: Floats  # (T, P, 23, 3)
 
-    def thinned(self, every: int) -> "Take":
-        return Take(self.rig, list(self.frames)[::every], self.people[::every])
+    def thinned(self, every: int) -> "SyntheticTake":
+        return SyntheticTake(self.rig, list(self.frames)[::every], self.people[::every])
 
 
 def _moves(
@@ -58,7 +58,7 @@ def _moves(
 
 def _centred(rng: np.random.Generator, poses: Floats) -> Floats:
     middle = np.append(root(poses)[..., :2].mean((0, 1)), 0)
-    return turned(poses - middle, np.full(poses.shape[1], rng.uniform(0, 2 * np.pi)))
+    return rotated(poses - middle, np.full(poses.shape[1], rng.uniform(0, 2 * np.pi)))
 
 
 def _room(rng: np.random.Generator, bank: MotionBank, frames: int) -> tuple[Floats, float]:
@@ -100,7 +100,7 @@ def make_take(
     *,
     frames: int = 120,
     faults: Faults = STANDARD_FAULTS,
-) -> Take:
+) -> SyntheticTake:
     """One of `SCENES`, filmed by a ring of cameras or a given rig.
 
     With three cameras or more, the first also takes something that stands still for a person.
@@ -115,4 +115,4 @@ def make_take(
         Frame(number, number / FPS, sightings=observe(rng, rig, poses, faults, false)[0])
         for number, poses in enumerate(people)
     ]
-    return Take(rig, filmed, people)
+    return SyntheticTake(rig, filmed, people)

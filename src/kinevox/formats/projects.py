@@ -81,7 +81,7 @@ def keypoint_places(folder: Path, take: str | None) -> list[list[Path]]:
     return _footage(folder, _KEYPOINTS, take)
 
 
-def picture_places(folder: Path, take: str | None) -> list[list[Path]]:
+def image_places(folder: Path, take: str | None) -> list[list[Path]]:
     """Whatever may be a camera's pictures, in groups, of which the earlier wins."""
     return _footage(folder, _PICTURES, take)
 

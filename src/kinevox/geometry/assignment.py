@@ -44,7 +44,7 @@ class Group:
     support: float  # grows with the views and with how well they agree
 
 
-class Claims:
+class Assignment:
     """The sightings of one frame that are still to be had."""
 
     def __init__(self, rays: Rays) -> None:

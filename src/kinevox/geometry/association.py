@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel, ray_miss, solve3
+from kinevox.core.jit import kernel, ray_residual, solve3
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.geometry.placement import PLAUSIBLE_SIZES
-from kinevox.geometry.rays import Rays, miss
+from kinevox.geometry.rays import Rays, ray_distance
 
 # Two sightings that cost more than this are of different people.
 SAME_PERSON = 1.0
@@ -108,15 +108,15 @@ def _prediction_costs(
         middle = (joints[p, 11] + joints[p, 12]) / 2
         vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
         for s in range(len(origin)):
-            along, squared = ray_miss(middle, origin[s], direction[s, 11], scratch)
+            along, squared = ray_residual(middle, origin[s], direction[s, 11], scratch)
             reach = np.sqrt(along**2 + squared)
-            aside = miss(middle, origin[s], root_direction[s])
+            aside = ray_distance(middle, origin[s], root_direction[s])
             if along <= 0 or aside > _OUT_OF_REACH_M + 3 * spread[p]:
                 costs[p, s] = _NO_MATCH
                 continue
             total = weights = 0.0
             for k in BODY:
-                squared = ray_miss(joints[p, k], origin[s], direction[s, k], scratch)[1]
+                squared = ray_residual(joints[p, k], origin[s], direction[s, k], scratch)[1]
                 total += confidence[s, k] * np.log1p(
                     squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
                 )

@@ -22,7 +22,7 @@ from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, JOINTS, body_size, root
 from kinevox.geometry.rays import Rays
 
-Model = Callable[[Floats], Sequence[Floats]]
+DepthModel = Callable[[Floats], Sequence[Floats]]
 
 FEATURES = 4 * JOINTS + 3
 # The exported network takes this many sightings at once, to share one pass over its weights.
@@ -53,7 +53,7 @@ def usable(sightings: Sightings) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class CloseUps:
+class VirtualViews:
     """Usable sightings, each seen through its own virtual camera."""
 
     sightings: Sightings
@@ -65,7 +65,7 @@ class CloseUps:
     places: Floats  # (S, 23, 2) in spreads; 0 where unseen
 
     @classmethod
-    def of(cls, sightings: Sightings, rig: Rig) -> "CloseUps":
+    def of(cls, sightings: Sightings, rig: Rig) -> "VirtualViews":
         direction = np.empty((len(sightings), JOINTS, 3))
         bounds = np.searchsorted(sightings.view, np.arange(len(rig) + 1))
         for camera, start, stop in zip(rig.cameras, bounds, bounds[1:], strict=False):
@@ -128,9 +128,9 @@ class CloseUps:
         )
 
 
-def estimate_rays(sightings: Sightings, rig: Rig, model: Model) -> Rays:
+def estimate_rays(sightings: Sightings, rig: Rig, model: DepthModel) -> Rays:
     """Rays and depths for at least one sighting, all of them `usable`."""
-    close_ups = CloseUps.of(sightings, rig)
+    close_ups = VirtualViews.of(sightings, rig)
     rays = close_ups.rays(*model(close_ups.features()))
     if sightings.heatmaps is None:
         return rays
@@ -170,7 +170,7 @@ def _slopes(directions: Floats, axes: Floats) -> Floats:
 
 @kernel
 def _zoomed(slopes: Floats, confidence: Floats) -> tuple[Floats, Floats]:
-    """The last two fields of `CloseUps`."""
+    """The last two fields of `VirtualViews`."""
     zoom, places = np.empty(len(slopes)), np.empty(slopes.shape)
     for s in range(len(slopes)):
         total = seen = 0.0

@@ -42,7 +42,7 @@ _FIELDS = [field.name for field in fields(Rays) if field.name != "heatmaps"]
 
 
 @kernel
-def miss(point: Floats, origin: Floats, direction: Floats) -> float:
+def ray_distance(point: Floats, origin: Floats, direction: Floats) -> float:
     """How far a ray passes from a point. It begins at its origin."""
     x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
     along = max(x * direction[0] + y * direction[1] + z * direction[2], 0)

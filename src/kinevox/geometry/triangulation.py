@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from kinevox.core.arrays import Floats, Mask
-from kinevox.core.jit import distance, kernel, long_kernel, ray_miss, solve3
+from kinevox.core.jit import distance, kernel, long_kernel, ray_residual, solve3
 from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEGS, MIRROR
-from kinevox.geometry.rays import Rays, miss
+from kinevox.geometry.rays import Rays, ray_distance
 
 # A keypoint's error, for an average adult: a part that every keypoint has, and a share of what
 # the depth network expects of this one.
@@ -77,8 +77,10 @@ def _crossed(joints: Floats, origin: Floats, direction: Floats, confidence: Floa
             for k in range(JOINTS):
                 if limb[k]:
                     ray, sureness = direction[s, k], confidence[s, k]
-                    as_is += sureness * min(miss(joints[k], origin[s], ray), _FAR_OFF_M)
-                    exchanged += sureness * min(miss(joints[MIRROR[k]], origin[s], ray), _FAR_OFF_M)
+                    as_is += sureness * min(ray_distance(joints[k], origin[s], ray), _FAR_OFF_M)
+                    exchanged += sureness * min(
+                        ray_distance(joints[MIRROR[k]], origin[s], ray), _FAR_OFF_M
+                    )
             if exchanged < _EXCHANGE_GAIN * as_is:
                 for k in range(JOINTS):
                     crossed[s, k] |= limb[k]
@@ -128,7 +130,7 @@ def _refine(
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
             for s in range(len(origin)):
                 if confidence[s, k] > 0:
-                    along, squared = ray_miss(joints[k], origin[s], direction[s, k], axis)
+                    along, squared = ray_residual(joints[k], origin[s], direction[s, k], axis)
                     expected = root_range[s] + depth[s, k]
                     for i in range(3):
                         target[i] = origin[s, i] + expected * direction[s, k, i]
@@ -165,7 +167,7 @@ def _noise(
             rays += confidence[s, k] > 0
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
-                squared = ray_miss(joints[k], origin[s], direction[s, k], gap)[1]
+                squared = ray_residual(joints[k], origin[s], direction[s, k], gap)[1]
                 strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
                 freedom += 2 - 3 / rays
     return np.sqrt(strain / freedom)
@@ -180,7 +182,7 @@ def _shift_views(
     for s in range(len(origin)):
         total[:] = 0
         for k in range(JOINTS):
-            ray_miss(joints[k], origin[s], direction[s, k], gap)
+            ray_residual(joints[k], origin[s], direction[s, k], gap)
             for i in range(3):
                 total[i] += weight[s, k] * (gap[i] + origin[s, i] - cameras[s, i])
         stiffness = weight[s].sum() + _VIEW_SHIFT_M**-2

@@ -39,7 +39,7 @@ def least(values: Floats, groups: Ints, count: int | None = None) -> Floats:
 
 
 @register_jitable
-def meeting_sizes(
+def triangulated_sizes(
     aa: Values, ab: Values, bb: Values, at: Values, bt: Values, alike: float
 ) -> tuple[Values, Values]:
     """The two sizes that bring a person's middles a and b together across the baseline t.

@@ -15,19 +15,19 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.image_presets import BackbonePreset
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS, MIRROR
-from kinevox.detectors.backbone import CROSS, MOST_PEAKS, Backbone, Reading, View
+from kinevox.detectors.backbone import CROSS, MOST_PEAKS, Backbone, BackboneOutput, View
 from kinevox.detectors.crop import Images
-from kinevox.gpu.device import Replay, fuse, open_device
+from kinevox.gpu.device import CudaGraph, fuse, open_device
 from kinevox.gpu.modules import download, load
 from kinevox.inference.weights import BACKBONE, Model, Weights
 
 
 def open_detector(rig: Rig, weights: Weights) -> Backbone:
-    return Backbone(weights.model(BACKBONE), rig, GpuReader)
+    return Backbone(weights.model(BACKBONE), rig, GpuBackboneRunner)
 
 
-class GpuReader:
-    """A `Reader`. Level views make one batch and one graph, and upright ones another."""
+class GpuBackboneRunner:
+    """A `BackboneRunner`. Level views make one batch and one graph, and upright ones another."""
 
     def __init__(self, model: Model[BackbonePreset], views: Sequence[View], joints: Mask) -> None:
         device = open_device()
@@ -43,7 +43,7 @@ class GpuReader:
             own = [index for index, view in enumerate(views) if view.size == size]
             self._batches.append((own, self._graph([_Fit(views[index], device) for index in own])))
 
-    def __call__(self, images: Images) -> Iterator[Reading]:
+    def __call__(self, images: Images) -> Iterator[BackboneOutput]:
         for own, graph in self._batches:
             # An absent view's last picture is read again and ignored, so that one graph serves.
             present = [(slot, view) for slot, view in enumerate(own) if images[view] is not None]
@@ -55,18 +55,18 @@ class GpuReader:
             values, *rest = graph()
             values, peaks = values.clone(), [download(part) for part in rest]
             for slot, view in present:
-                yield Reading(view, values[slot], *(part[slot] for part in peaks))
+                yield BackboneOutput(view, values[slot], *(part[slot] for part in peaks))
 
-    def _graph(self, fits: list["_Fit"]) -> Replay:
+    def _graph(self, fits: list["_Fit"]) -> CudaGraph:
         def read(*images: Tensor) -> Sequence[Tensor]:
             return self._read(
                 torch.cat([fit(image) for fit, image in zip(fits, images, strict=True)])
             )
 
-        return Replay(read, [fit.blank for fit in fits])
+        return CudaGraph(read, [fit.blank for fit in fits])
 
     def _read(self, pictures: Tensor) -> Sequence[Tensor]:
-        """The arrays of a `Reading`, for each of the pictures (B, 3, H, W)."""
+        """The arrays of a `BackboneOutput`, for each of the pictures (B, 3, H, W)."""
         (maps, sides), (spans,) = self._backbone(pictures), self._estimator(pictures)
         if self._mirrored_too:
             mirrored, _ = self._backbone(pictures.flip(3))

@@ -34,7 +34,7 @@ def fuse(module: nn.Module, device: torch.device) -> None:
         module.compile(dynamic=False)
 
 
-class Replay:
+class CudaGraph:
     """A function of some tensors, recorded once as a CUDA graph and then run by one launch.
 
     Write into `inputs` and call it. The next call writes over the outputs.

@@ -34,7 +34,7 @@ def project_bricks(
     first_looks: tl.tensor,  # (B + 1,) its run of the looks. A look is one view of one volume.
     first_cells: tl.tensor,  # (looks,)
     first_rows: tl.tensor,  # (looks + 1,) its run of the sightings
-    sizes: tl.tensor,  # from here to `sharpness`, the volumes' `Layout`s one after another
+    sizes: tl.tensor,  # from here to `sharpness`, each volume's `PackedRays` in turn
     local: tl.tensor,
     matrices: tl.tensor,
     boxes: tl.tensor,

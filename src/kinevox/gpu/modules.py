@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from kinevox.core.arrays import Floats
-from kinevox.gpu.device import Replay
+from kinevox.gpu.device import CudaGraph
 from kinevox.inference.weights import Model
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.depth import DepthNetwork
@@ -65,7 +65,7 @@ class Batched:
 
     def __init__(self, network: nn.Module, device: torch.device) -> None:
         self._network, self._device = network, device
-        self._graphs: dict[int, Replay] = {}
+        self._graphs: dict[int, CudaGraph] = {}
 
     def __call__(self, batch: Tensor) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -73,7 +73,7 @@ class Batched:
         with _ONE_AT_A_TIME:
             if size not in self._graphs:
                 blank = torch.zeros(size, *batch.shape[1:], device=self._device)
-                self._graphs[size] = Replay(self._network, [blank])
+                self._graphs[size] = CudaGraph(self._network, [blank])
             graph = self._graphs[size]
             graph.inputs[0][: len(batch)].copy_(batch, non_blocking=True)
             return [download(output[: len(batch)]) for output in graph()]

@@ -13,7 +13,7 @@ import triton
 from torch import Tensor
 
 from kinevox.gpu.kernel import project_bricks
-from kinevox.voxel.dense import Layout, in_voxels, starts
+from kinevox.voxel.dense import PackedRays, in_voxels, starts
 from kinevox.voxel.features import FeatureVolume
 
 # Voxels along each side of the brick that one program fills. A small one fits the registers, and
@@ -32,7 +32,7 @@ def project(volumes: Sequence[FeatureVolume], device: torch.device) -> list[Tens
 
 def arguments(volumes: Sequence[FeatureVolume], device: torch.device) -> dict[str, Any]:
     """The kernel's, by name. Each volume has at least one ray."""
-    layouts = [Layout.of(each.rays, each.volume) for each in volumes]
+    layouts = [PackedRays.of(each.rays, each.volume) for each in volumes]
     rays, (x, y, z) = volumes[0].rays, volumes[0].volume.shape
     joints = rays.depth.shape[1]
     # Each view's heatmaps are laid out once, however many volumes read them.

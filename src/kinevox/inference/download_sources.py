@@ -50,7 +50,7 @@ class Wheel:
 
 
 @dataclass(frozen=True)
-class Link:
+class WebFile:
     """A file on the web, with its mirrors after it."""
 
     urls: tuple[str, ...]

@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 import pooch
 
 from kinevox.core.errors import KinevoxError
-from kinevox.inference.download_sources import DownloadError, Link, Wheel
-from kinevox.storage.locks import claimed
+from kinevox.inference.download_sources import DownloadError, WebFile, Wheel
+from kinevox.storage.locks import locked
 
 FOLDER_VARIABLE = "KINEVOX_MODELS"
 
@@ -25,7 +25,7 @@ class Asset:
 
     name: str  # its path under the cache or the user's folder
     sha256: str
-    source: Wheel | Link
+    source: Wheel | WebFile
     member: str | None = None  # how its path in the source ends, if that is an archive
     # The hash is other people's word, so it must not lock out a file that the user vouches for.
     hash_is_quoted: bool = False
@@ -77,9 +77,9 @@ def _supplied(asset: Asset) -> Path | None:
     return path
 
 
-def _download(source: Wheel | Link, assets: Sequence[Asset], cache: Path) -> None:
+def _download(source: Wheel | WebFile, assets: Sequence[Asset], cache: Path) -> None:
     """Files are checked in a private folder and then renamed, so no run sees half of one."""
-    with claimed(cache / source.filename, patience_s=-1) as folder:
+    with locked(cache / source.filename, patience_s=-1) as folder:
         # The run that was waited for may have fetched them, or been killed half-way.
         assets, scratch = [a for a in assets if not a.is_at(cache / a.name)], folder / "download"
         shutil.rmtree(scratch, ignore_errors=True)

@@ -8,14 +8,14 @@ from threading import Condition
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
-from kinevox.formats.calibrations import Calibration
+from kinevox.formats.calibrations import CalibrationFile
 from kinevox.formats.clock import ASSUMED_FPS
 from kinevox.formats.video.conversion import Decoded
 from kinevox.live.connecting import Mode
 from kinevox.live.feed import Feed
-from kinevox.live.frame_source import Arrival, fitted_rig, stream_pictures
-from kinevox.live.sources import Source
-from kinevox.live.timing import Pairing, Reel
+from kinevox.live.frame_source import Arrival, fitted_rig, stream_images
+from kinevox.live.sources import CameraSource
+from kinevox.live.timing import FrameBuffer, FrameSynchroniser
 
 _FIRST_PICTURE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
 _OUTAGE_S = 2.0  # a shorter one is not worth a message
@@ -33,8 +33,8 @@ class Cameras:
 
     def __init__(
         self,
-        sources: Mapping[str, Source],
-        calibration: Calibration | None,
+        sources: Mapping[str, CameraSource],
+        calibration: CalibrationFile | None,
         fps: float | None,
         say: Callable[[str, bool], None],
     ) -> None:
@@ -47,7 +47,7 @@ class Cameras:
         try:
             self._await_pictures()
             pictures = {
-                name: stream_pictures(feed.source.label, feed.reel.shots[-1].picture)
+                name: stream_images(feed.source.label, feed.reel.shots[-1].picture)
                 for name, feed in self._feeds.items()
             }
             self.rig = fitted_rig(calibration, pictures)
@@ -58,7 +58,7 @@ class Cameras:
         self.fps = min(fps or math.inf, *multimode(rates))
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
-        pairing = Pairing(self.fps)
+        pairing = FrameSynchroniser(self.fps)
         while True:
             with self._changed:
                 paired = self._changed.wait_for(lambda: pairing.next(self._reels()), _BLANK_S)
@@ -90,12 +90,12 @@ class Cameras:
                     f"{feed.failure or 'no picture came'}. {_REMEDIES[feed.source.kind]}"
                 )
 
-    def _reels(self) -> list[Reel[Decoded]]:
+    def _reels(self) -> list[FrameBuffer[Decoded]]:
         """A camera that has come back at another size has nothing to give."""
         return [
             feed.reel
             if all(shot.picture.size == camera.size for shot in feed.reel.shots)
-            else Reel()
+            else FrameBuffer()
             for feed, camera in zip(self._feeds.values(), self.rig.cameras, strict=True)
         ]
 

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from kinevox.formats.video.container import open_container
 from kinevox.live.address import LOOPBACK
-from kinevox.live.sources import Source
+from kinevox.live.sources import CameraSource
 
 # How long an answer may take, and how long a connection may then be silent before it is made anew.
 _CONNECT_S, _SILENCE_S = 10.0, 3.0
@@ -33,7 +33,7 @@ class Mode:
     fps: float
 
 
-def connect(source: Source, mode: Mode) -> InputContainer:
+def connect(source: CameraSource, mode: Mode) -> InputContainer:
     """An error from here quotes the address, so only its `strerror` may be shown."""
     if source.kind == "stream":
         # Whatever the address says, FFmpeg would listen for UDP on every interface.

@@ -14,8 +14,8 @@ from kinevox.core.image import Presentation
 from kinevox.formats.video.conversion import Decoded, pixel_aspect, presentation_of
 from kinevox.live.backlog import Backlog
 from kinevox.live.connecting import Mode, connect
-from kinevox.live.sources import Source
-from kinevox.live.timing import CameraClock, Reel, Shot
+from kinevox.live.sources import CameraSource
+from kinevox.live.timing import CameraClock, FrameBuffer, TimedImage
 
 _KEPT_PICTURES = 8  # so far may one camera's decoder lag another's; 3 MB each in full HD
 _RETRY_S = 1.0
@@ -37,10 +37,10 @@ class _Connection:
 class Feed:
     """The two are apart so that a slow decoder cannot hide a growing delay in the socket."""
 
-    def __init__(self, source: Source, mode: Mode, changed: Condition) -> None:
+    def __init__(self, source: CameraSource, mode: Mode, changed: Condition) -> None:
         """`changed` is notified of every picture and failure."""
         self.source = source
-        self.reel: Reel[Decoded] = Reel()
+        self.reel: FrameBuffer[Decoded] = FrameBuffer()
         self.fps: float | None = None
         self.failure: str | None = None  # why the last connection ended, until the next picture
         self._mode, self._changed, self._closed = mode, changed, Event()
@@ -111,9 +111,9 @@ class Feed:
                     if connection.presentation is None:
                         connection.presentation = presentation_of(picture, connection.pixel_aspect)
                     decoded = Decoded(picture, connection.presentation)
-                    self._keep(Shot(connection.clock.time(stamp, arrived), arrived, decoded))
+                    self._keep(TimedImage(connection.clock.time(stamp, arrived), arrived, decoded))
 
-    def _keep(self, shot: Shot[Decoded]) -> None:
+    def _keep(self, shot: TimedImage[Decoded]) -> None:
         with self._changed:
             self.reel = replace(self.reel, shots=(*self.reel.shots, shot)[-_KEPT_PICTURES:])
             self.failure = None

@@ -7,11 +7,11 @@ from typing import Protocol, cast
 
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
-from kinevox.formats.calibrations import Calibration
+from kinevox.formats.calibrations import CalibrationFile
 from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, assumed_entry
 from kinevox.formats.recording.image_size import fit_to_footage
 from kinevox.formats.video.conversion import Decoded
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Arrival:
     arrived: float  # on the monotonic clock: when the first of its pictures came in
 
 
-class Supply(Protocol):
+class FrameSource(Protocol):
     """Cameras, or files that stand in for them."""
 
     rig: Rig
@@ -34,7 +34,7 @@ class Supply(Protocol):
     def close(self) -> None: ...
 
 
-def fitted_rig(calibration: Calibration | None, pictures: Mapping[str, PictureSource]) -> Rig:
+def fitted_rig(calibration: CalibrationFile | None, pictures: Mapping[str, ImageSource]) -> Rig:
     """The named cameras at the size of their pictures, or a stand-in for a lone one."""
     if calibration is None:
         [(name, own)] = pictures.items()
@@ -43,8 +43,8 @@ def fitted_rig(calibration: Calibration | None, pictures: Mapping[str, PictureSo
     return replace(calibration.rig, cameras=tuple(fitted))
 
 
-def stream_pictures(label: str, first: Decoded) -> PictureSource:
+def stream_images(label: str, first: Decoded) -> ImageSource:
     """As much of a picture source as `fitted_rig` reads."""
     sizes = {"size": first.size, "stored_size": first.stored_size}
     turns = first.presentation.quarter_turns
-    return cast(PictureSource, SimpleNamespace(path=label, quarter_turns=turns, **sizes))
+    return cast(ImageSource, SimpleNamespace(path=label, quarter_turns=turns, **sizes))

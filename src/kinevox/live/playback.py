@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 
 from kinevox.core.frame import Frame
-from kinevox.formats.calibrations import Calibration
+from kinevox.formats.calibrations import CalibrationFile
 from kinevox.formats.clock import ASSUMED_FPS, common_rate
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.video.capture_rate import filmed_at
 from kinevox.formats.video.multi_view import read_together
 from kinevox.formats.video.videos import Video
 from kinevox.live.frame_source import Arrival, fitted_rig
-from kinevox.live.sources import Source
+from kinevox.live.sources import CameraSource
 
 # If decoding alone is slower than the clock, no frame is ever on time. One is shown this often.
 _LONGEST_SKIP_S = 0.2
@@ -23,7 +23,10 @@ class Playback:
     """Frames have the numbers that `kinevox run` gives them."""
 
     def __init__(
-        self, sources: Mapping[str, Source], calibration: Calibration | None, fps: float | None
+        self,
+        sources: Mapping[str, CameraSource],
+        calibration: CalibrationFile | None,
+        fps: float | None,
     ) -> None:
         videos = filmed_at({name: Video(Path(each.address)) for name, each in sources.items()}, fps)
         self._videos = list(videos.values())

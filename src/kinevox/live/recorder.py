@@ -12,7 +12,7 @@ from kinevox.formats.results.npz import is_result, read_npz
 from kinevox.formats.results.sightings import is_sightings
 from kinevox.live.session import Live
 from kinevox.outputs import check_output, save
-from kinevox.storage.locks import claimed
+from kinevox.storage.locks import locked
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def recorded(session: Live, outputs: Sequence[Path], overwrite: bool = False) ->
                 raise KinevoxError(f"Only `kinevox run` writes {path}. Record a .npz instead.")
             require_no_input(path, session.sources.values())
             check_output(path, None, overwrite)
-            stack.enter_context(claimed(path))
+            stack.enter_context(locked(path))
         try:
             yield
         finally:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from kinevox.calibration.rig_check import Survey, looks_ordinary, survey_ahead
-from kinevox.calibration.sampling import Sample, Sampler, bare
+from kinevox.calibration.rig_check import RigCheck, check_before, looks_ordinary
+from kinevox.calibration.sampling import Sample, Sampler, keypoints_only
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
@@ -18,11 +18,11 @@ _APART_S, _ENOUGH_FRAMES = 0.25, 12
 _PAIRING = "Check that each source is the camera that it is paired with."
 
 
-class Surveyor:
+class RigChecker:
     """A calibration that looks ordinary is used at once, and checked when people come."""
 
     def __init__(self, rig: Rig, job: Job) -> None:
-        self.survey = Survey(rig)
+        self.survey = RigCheck(rig)
         self._rig, self._job = rig, job
         self._sample: dict[int, Sightings] = {}
         self._time = -math.inf  # of the latest frame in the sample
@@ -42,11 +42,11 @@ class Surveyor:
         if self.survey.world or self._is_full or len(self._rig) == 1:
             return
         if frame.time - self._time >= _APART_S and len(set(seen.view)) > 1:
-            self._sample[frame.number], self._time = bare(seen), frame.time
+            self._sample[frame.number], self._time = keypoints_only(seen), frame.time
         if self._is_full:
             found = self._survey([self._sample])
             # The world stays: listeners have been told of it.
-            self.survey = Survey(self._rig, None, found.faults)
+            self.survey = RigCheck(self._rig, None, found.faults)
             if found.world and not found.world.as_claimed:
                 self._job.say("This run took it as stated. Start again with someone in view.", True)
 
@@ -72,9 +72,9 @@ class Surveyor:
             if self._is_full:
                 return
 
-    def _survey(self, samples: Iterable[Sample]) -> Survey:
+    def _survey(self, samples: Iterable[Sample]) -> RigCheck:
         job = self._job
-        survey = survey_ahead(self._rig, samples, job.networks.depth, job.settings.height)
+        survey = check_before(self._rig, samples, job.networks.depth, job.settings.height)
         messages = [fault.message for fault in survey.faults]
         if not survey.is_usable:
             raise KinevoxError(" ".join(["Too few cameras agree.", *messages, _PAIRING]))

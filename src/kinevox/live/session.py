@@ -18,12 +18,12 @@ from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.clock import common_rate
 from kinevox.formats.results.npz import StoredResult
 from kinevox.live.cameras import Cameras
-from kinevox.live.frame_source import Supply
+from kinevox.live.frame_source import FrameSource
 from kinevox.live.playback import Playback
-from kinevox.live.rig_check import Surveyor
+from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
 from kinevox.live.update import Update, has_pictures
-from kinevox.live.warm_up import rehearse
+from kinevox.live.warm_up import warm_up
 from kinevox.pipeline import Pipeline
 from kinevox.runner.loop import Job, without_views
 from kinevox.runner.notes import say
@@ -77,8 +77,8 @@ class Live:
         self._is_stopped = False
 
     def __enter__(self) -> Self:
-        rehearse(self._job.networks)
-        self._supply: Supply
+        warm_up(self._job.networks)
+        self._supply: FrameSource
         if any(source.kind == "file" for source in self._sources.values()):
             self._supply = Playback(self._sources, self._calibration, self._fps)
         else:
@@ -121,7 +121,7 @@ class Live:
         return replace(self._stored, metadata=about)
 
     def _prepare(self) -> None:
-        job, self._surveyor = self._job, Surveyor(self._supply.rig, self._job)
+        job, self._surveyor = self._job, RigChecker(self._supply.rig, self._job)
         with closing(self._glances()) as frames:
             self._surveyor.settle(frames)
         survey = self._surveyor.survey

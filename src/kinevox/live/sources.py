@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations import Calibration
+from kinevox.formats.calibrations import CalibrationFile
 from kinevox.formats.cameras import resolve_camera
 from kinevox.formats.footage import Footage, listed, pair
 from kinevox.formats.video import videos
@@ -21,7 +21,7 @@ _KINDS = "a webcam's number such as 0, an address such as rtsp://host/path, or a
 
 
 @dataclass(frozen=True)
-class Source:
+class CameraSource:
     """Only FFmpeg gets the `address`: cameras take passwords in its path and its query too."""
 
     kind: Literal["webcam", "stream", "file"]
@@ -30,8 +30,8 @@ class Source:
 
 
 def assign(
-    typed: Sequence[str], calibration: Calibration | None, cameras: Sequence[str] | None
-) -> dict[str, Source]:
+    typed: Sequence[str], calibration: CalibrationFile | None, cameras: Sequence[str] | None
+) -> dict[str, CameraSource]:
     """Each source by its camera's name, in the calibration's order."""
     if not typed:
         raise KinevoxError(f"There is no source. Give, for each camera, {_KINDS}.")
@@ -73,19 +73,21 @@ def _split(text: str) -> tuple[str | None, str]:
     return (named[1].strip(), named[2]) if named and not _exists(text) else (None, text)
 
 
-def _source(text: str, place: int) -> Source:
+def _source(text: str, place: int) -> CameraSource:
     if url := _SCHEME.fullmatch(text.strip()):
         scheme, host = url[1].lower(), _HOST.fullmatch(url[2])
-        return Source("stream", f"{scheme}://{url[2]}", f"{scheme}://{host[1] if host else '...'}")
+        return CameraSource(
+            "stream", f"{scheme}://{url[2]}", f"{scheme}://{host[1] if host else '...'}"
+        )
     if re.fullmatch(r"\s*[0-9]{1,4}\s*", text):
-        return Source("webcam", str(int(text)), f"webcam {int(text)}")
+        return CameraSource("webcam", str(int(text)), f"webcam {int(text)}")
     if not _exists(text):
         shown = f"Source {place}" if _LIKE_AN_ADDRESS.search(text) or not text else text
         raise KinevoxError(f"{shown} does not exist. Give {_KINDS}.")
     path = Path(text).absolute()
     if path.is_dir():
         raise KinevoxError(f"{text} is a folder. Give, for each camera, {_KINDS}.")
-    return Source("webcam" if path.is_char_device() else "file", str(path), str(path))
+    return CameraSource("webcam" if path.is_char_device() else "file", str(path), str(path))
 
 
 def _exists(text: str) -> bool:
@@ -95,14 +97,16 @@ def _exists(text: str) -> bool:
         return False
 
 
-def _require_alike_and_distinct(sources: Sequence[Source]) -> None:
+def _require_alike_and_distinct(sources: Sequence[CameraSource]) -> None:
     if len({source.kind == "file" for source in sources}) > 1:
         raise KinevoxError("A file cannot be in step with a camera. Give only files, or none.")
     if twice := [source for source in sources if sources.count(source) > 1]:
         raise KinevoxError(f"{twice[0].label} is given twice. Give each camera its own source.")
 
 
-def _by_file_name(sources: Sequence[Source], cameras: Sequence[str]) -> list[str | None] | None:
+def _by_file_name(
+    sources: Sequence[CameraSource], cameras: Sequence[str]
+) -> list[str | None] | None:
     """The cameras that video files are named after, if they all are."""
     paths = [Path(source.address) for source in sources if source.kind == "file"]
     paired = pair(cameras, [Footage(path, path.stem, videos.FORMAT) for path in paths])

@@ -39,7 +39,7 @@ class CameraClock:
 
 
 @dataclass(frozen=True, eq=False)
-class Shot(Generic[Item]):
+class TimedImage(Generic[Item]):
     """One camera's picture. Its times are in seconds on the monotonic clock."""
 
     time: float
@@ -48,14 +48,14 @@ class Shot(Generic[Item]):
 
 
 @dataclass(frozen=True, eq=False)
-class Reel(Generic[Item]):
+class FrameBuffer(Generic[Item]):
     """What a camera has delivered of late."""
 
-    shots: tuple[Shot[Item], ...] = ()  # the newest last
+    shots: tuple[TimedImage[Item], ...] = ()  # the newest last
     heard: float = -math.inf  # when its latest packet arrived, which may not be decoded yet
 
 
-class Pairing:
+class FrameSynchroniser:
     """Takes the newest moment that all working cameras have reached. Earlier ones are dropped."""
 
     def __init__(self, fps: float) -> None:
@@ -64,7 +64,9 @@ class Pairing:
         self._start: float | None = None
         self._number, self._moment = -1, -1.0  # of the last frame, both counted in frames
 
-    def next(self, reels: Sequence[Reel[Item]]) -> tuple[int, list[Shot[Item] | None]] | None:
+    def next(
+        self, reels: Sequence[FrameBuffer[Item]]
+    ) -> tuple[int, list[TimedImage[Item] | None]] | None:
         """The next frame's number and each camera's shot, or None if there is no new one yet."""
         filled = [reel for reel in reels if reel.shots]
         if not filled:
@@ -87,7 +89,7 @@ class Pairing:
         self._number = max(self._number + 1, passed)
         return self._number
 
-    def _reached(self, reels: Sequence[Reel[Item]]) -> float:
+    def _reached(self, reels: Sequence[FrameBuffer[Item]]) -> float:
         leader = max(reels, key=lambda reel: reel.shots[-1].time)
         heard = max(reel.heard for reel in reels)
         # One that is further behind has nothing to pair with what the leader still holds.
@@ -99,7 +101,7 @@ class Pairing:
         ]
         return min(reel.shots[-1].time for reel in [leader, *awaited])
 
-    def _nearest(self, reel: Reel[Item], time: float) -> Shot[Item] | None:
+    def _nearest(self, reel: FrameBuffer[Item], time: float) -> TimedImage[Item] | None:
         steps = [after.time - before.time for before, after in pairwise(reel.shots)]
         step = max(min(median(steps or [0]), _SLOWEST_STEP_S), 1 / self._fps)
         near = [shot for shot in reel.shots if abs(shot.time - time) < _REACH_FRAMES * step]

@@ -20,7 +20,7 @@ _LEFT = [
 _VIEWS = [(0, 1)] * 4 + [(0,)]
 
 
-def rehearse(networks: Networks) -> None:
+def warm_up(networks: Networks) -> None:
     """Follows a made-up person through a made-up rig."""
     pairs = np.array(_LEFT)[:, None] * [[1, 1, 1], [-1, 1, 1]]
     person, hips = np.vstack([_NOSE, *pairs])[None], np.array([0, 0, 1.0])

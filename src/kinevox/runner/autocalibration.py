@@ -60,7 +60,7 @@ def calibrated(recording: Recording, opener: Opener, job: Job, wish: Path | None
     return replace(opener(offsets=offsets), rig=found.rig)
 
 
-def far_out_of_step(recording: Recording, job: Job) -> list[Fault]:
+def large_time_offsets(recording: Recording, job: Job) -> list[Fault]:
     """The cameras that are out of step by any time, if the sound or the people can tell."""
     try:
         offsets = solving.find_offsets(recording, **_options(job, "offsets"))
@@ -73,7 +73,7 @@ def far_out_of_step(recording: Recording, job: Job) -> list[Fault]:
         name: new - old
         for (name, old), new in zip(offsets_of(recording).items(), offsets, strict=True)
     }
-    return faults.steps(late, recording.fps)
+    return faults.sync_faults(late, recording.fps)
 
 
 def offsets_of(recording: Recording) -> dict[str, float]:

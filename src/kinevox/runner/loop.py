@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.rig_check import Survey, looks_ordinary, survey_ahead
+from kinevox.calibration.rig_check import RigCheck, check_before, looks_ordinary
 from kinevox.calibration.sampling import Sampler, Span, growing_samples, no_frames, numbers_in
 from kinevox.core.frame import Frame
 from kinevox.core.settings import Settings
@@ -53,22 +53,22 @@ class Job:
         return open_networks(Weights.open(self.weights, self.device))
 
 
-def look_ahead(recording: Recording, job: Job, name: str) -> Survey:
+def check_ahead(recording: Recording, job: Job, name: str) -> RigCheck:
     """`name` is this step's own in the job's work."""
     pictures = recording.joints is None
     short = _SHORT_PICTURES if pictures else _SHORT_KEYPOINTS
     if len(numbers_in(recording, job.span)) <= short and looks_ordinary(recording.rig):
-        return Survey(recording.rig)
+        return RigCheck(recording.rig)
     sampler, detector = None, job.detector or DEFAULT_DETECTOR
     if pictures:
         replay = Replay(job.work, name)
         sampler = Sampler(recording.rig, detector, job.networks.weights, replay.open_detector)
     samples = growing_samples(recording, job.span, sampler)
-    return survey_ahead(recording.rig, samples, job.networks.depth, job.settings.height)
+    return check_before(recording.rig, samples, job.networks.depth, job.settings.height)
 
 
 def loop(
-    recording: Recording, survey: Survey, job: Job, name: str
+    recording: Recording, survey: RigCheck, job: Job, name: str
 ) -> tuple[StoredResult, SightingLog]:
     """The result with the survey's world and sound cameras, and every frame's sightings.
 
@@ -113,7 +113,7 @@ def loop(
 
 
 def _frames(
-    recording: Recording, survey: Survey, spans: Sequence[Span], first: int
+    recording: Recording, survey: RigCheck, spans: Sequence[Span], first: int
 ) -> Generator[Frame, None, None]:
     for start, stop in spans if first <= LARGEST_FRAME_NUMBER else ():
         with closing(recording.frames(max(start or 0, first), stop)) as frames:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
-from kinevox.calibration.rig_check import Survey
+from kinevox.calibration.rig_check import RigCheck
 
 Say = Callable[[str, bool], None]  # a note, and whether it is a warning
 
@@ -29,7 +29,7 @@ class Notes:
             self.said.append(text)
             self._say(text, warning)
 
-    def announce(self, survey: Survey) -> None:
+    def announce(self, survey: RigCheck) -> None:
         if survey.world:
             self.add(survey.world.conclusion, warning=False)
         for fault in survey.faults:

@@ -8,7 +8,7 @@ from pathlib import Path
 from kinevox.calibration.diagnostics.empty_result import why_nobody
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault, other_resolution
 from kinevox.calibration.diagnostics.resolution import keypoint_scales
-from kinevox.calibration.rig_check import Survey, survey_behind
+from kinevox.calibration.rig_check import RigCheck, check_after
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata, Result
 from kinevox.formats.recording import Recording
@@ -17,7 +17,7 @@ from kinevox.formats.results.npz import StoredResult
 from kinevox.formats.results.sighting_log import SightingLog
 from kinevox.formats.results.sightings import Header, write_sightings
 from kinevox.runner import autocalibration
-from kinevox.runner.loop import Job, look_ahead, loop
+from kinevox.runner.loop import Job, check_ahead, loop
 from kinevox.runner.notes import Notes
 
 
@@ -26,8 +26,8 @@ class _Trial:
     """A first loop, by what the sample said, and the survey of what it saw."""
 
     recording: Recording
-    ahead: Survey
-    behind: Survey
+    ahead: RigCheck
+    behind: RigCheck
     looped: tuple[StoredResult, SightingLog] | None  # None if the sample left too few cameras
 
     @property
@@ -51,7 +51,7 @@ class Capture:
     """A run's outcome."""
 
     recording: Recording  # with the time offsets that were found
-    survey: Survey
+    survey: RigCheck
     stored: StoredResult | None  # None if the survey left too few cameras
     _trial: _Trial
 
@@ -111,7 +111,7 @@ def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Cap
     trial = _try(recording, job, notes, "first")
     found = trial.behind
     if opener and trial.strays:
-        far = job.work.once("offsets", lambda: autocalibration.far_out_of_step(recording, job))
+        far = job.work.once("offsets", lambda: autocalibration.large_time_offsets(recording, job))
         second = _try(_in_step(recording, far, opener), job, notes, "second") if far else trial
         if second.strays < trial.strays:
             trial, found = second, replace(second.behind, faults=(*far, *second.behind.faults))
@@ -132,14 +132,14 @@ def capture(recording: Recording, job: Job, opener: Opener | None = None) -> Cap
 
 
 def _try(recording: Recording, job: Job, notes: Notes, name: str) -> _Trial:
-    ahead = job.work.once(f"{name}-ahead", lambda: look_ahead(recording, job, f"{name}-ahead"))
+    ahead = job.work.once(f"{name}-ahead", lambda: check_ahead(recording, job, f"{name}-ahead"))
     if not ahead.is_usable:
         return _Trial(recording, ahead, ahead, None)
     notes.announce(ahead)
     result, seen = loop(recording, ahead, job, name)
     behind = job.work.once(
         f"{name}-behind",
-        lambda: survey_behind(ahead, seen, job.networks.depth, job.settings.height, recording.fps),
+        lambda: check_after(ahead, seen, job.networks.depth, job.settings.height, recording.fps),
     )
     return _Trial(recording, ahead, behind, (result, seen))
 

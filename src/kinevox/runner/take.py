@@ -16,7 +16,7 @@ from kinevox.core.settings import Settings
 from kinevox.formats.exports.overwriting import require_replaceable
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
-from kinevox.formats.results.cache import claim_own_name, has_fingerprint, is_export, mark_export
+from kinevox.formats.results.cache import has_fingerprint, is_export, lock_own_name, mark_export
 from kinevox.formats.results.npz import is_result, read_npz
 from kinevox.formats.results.sightings import is_sightings
 from kinevox.inference.downloads import supplied_models
@@ -27,7 +27,7 @@ from kinevox.runner.fingerprint import digest, fingerprint
 from kinevox.runner.loop import Job
 from kinevox.runner.passes import capture_any
 from kinevox.storage.checkpoint import Work, unfinished
-from kinevox.storage.locks import claimed, empty, variants, work_folder
+from kinevox.storage.locks import empty, locked, variants, work_folder
 
 Progress = Callable[[int, str, int | None], None]  # how much is done, of what, and of how much
 
@@ -175,7 +175,7 @@ def _claimed_outputs(
         if not take.named:
             if recording.count() == 1 and take.opener.path.is_file():
                 others.append(first.with_name(f"{first.stem}-preview.jpg"))
-            first = claim_own_name(first, command, None if take.redo else mark, stack)
+            first = lock_own_name(first, command, None if take.redo else mark, stack)
             others = [
                 next(path for path in variants(wish) if not path.exists() or is_export(path, first))
                 for wish in others
@@ -183,7 +183,7 @@ def _claimed_outputs(
         for path in (first, *others):
             check_output(path, recording, overwrite=True)  # what is there is judged once claimed
         for path in (first, *others) if take.named else others:
-            stack.enter_context(claimed(path))
+            stack.enter_context(locked(path))
         yield [first, *others]
 
 

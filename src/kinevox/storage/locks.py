@@ -31,7 +31,7 @@ def work_folder(output: Path) -> Path:
 
 
 @contextmanager
-def claimed(output: Path, patience_s: float | None = None) -> Iterator[Path]:
+def locked(output: Path, patience_s: float | None = None) -> Iterator[Path]:
     """The output's work folder, for this run alone. It goes afterwards if it is empty.
 
     Another run's claim is waited for: a moment, that long, or for ever if that is negative.

@@ -70,7 +70,7 @@ def rebuild(rng: np.random.Generator, poses: Floats, sizes: Floats) -> Floats:
     return bodies
 
 
-def turned(poses: Floats, angles: Floats, axes: tuple[int, int] = (0, 1)) -> Floats:
+def rotated(poses: Floats, angles: Floats, axes: tuple[int, int] = (0, 1)) -> Floats:
     """Rotate each person (..., P, 23, 3) about the origin by their angle (P,), in that plane."""
     cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
     a, b = poses[..., axes[0]], poses[..., axes[1]]

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import BackbonePreset, LimbPreset
 from kinevox.inference.weights import LIMB_DEPTH, Weights
-from kinevox.training.images.backbone_recipe import BackboneCourse
-from kinevox.training.images.limb_recipe import LimbCourse
+from kinevox.training.images.backbone_recipe import BackboneRecipe
+from kinevox.training.images.limb_recipe import LimbRecipe
 from kinevox.training.images.photographed import Photographed
 from kinevox.training.images.rendered import VALIDATION_TEXTURES, Rendered
-from kinevox.training.images.source import Source
+from kinevox.training.images.source import SampleSource
 from kinevox.training.motions import MotionBank
-from kinevox.training.recipe import Course
+from kinevox.training.recipe import TrainingRecipe
 
 if TYPE_CHECKING:
     from kinevox.datasets import Dataset
 
 
-def image_course(
+def image_recipe(
     preset: LimbPreset | BackbonePreset,
     data: Sequence["MotionBank | Dataset"],
     held_out: Callable[[int], "MotionBank | Dataset"],
     *,
     pretrained: bool = True,
-) -> Course:
+) -> TrainingRecipe:
     """A motion bank is rendered. `held_out` opens the held-out part of one of the `data`."""
     sources = [_source(part, 0) for part in data]
     deep = [index for index, source in enumerate(sources) if source.has_depth]
@@ -35,13 +35,13 @@ def image_course(
         )
     validation = _source(held_out(deep[0]), VALIDATION_TEXTURES)
     if isinstance(preset, LimbPreset):
-        return LimbCourse(preset, sources, validation, pretrained)
-    return BackboneCourse(
+        return LimbRecipe(preset, sources, validation, pretrained)
+    return BackboneRecipe(
         preset, sources, validation, pretrained, Weights.open().own.get(LIMB_DEPTH.name)
     )
 
 
-def _source(data: "MotionBank | Dataset", texture_seed: int) -> Source:
+def _source(data: "MotionBank | Dataset", texture_seed: int) -> SampleSource:
     if isinstance(data, MotionBank):
         return Rendered(data, texture_seed)
     return Photographed(data.name, data.pictures)

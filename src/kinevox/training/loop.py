@@ -18,7 +18,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint, Timer
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from kinevox.training.recipe import Lesson
+from kinevox.training.recipe import TrainingTask
 
 _CHECKPOINT_EVERY = timedelta(seconds=30)
 _WARM_UP = 0.02  # of the steps
@@ -48,7 +48,7 @@ class Progress:
 class _Batches(IterableDataset[Any]):
     """A batch depends only on the seed and its step, so resuming or more workers change nothing."""
 
-    def __init__(self, lesson: Lesson, seed: int, first_step: int, rank: int) -> None:
+    def __init__(self, lesson: TrainingTask, seed: int, first_step: int, rank: int) -> None:
         self.make, self.size = lesson.batch, lesson.recipe.batch_size
         self.seed, self.first_step, self.rank = seed, first_step, rank
 
@@ -60,7 +60,7 @@ class _Batches(IterableDataset[Any]):
 
 
 class _Learner(lightning.LightningModule):
-    def __init__(self, lesson: Lesson, seed: int, report: Callable[[Progress], None]) -> None:
+    def __init__(self, lesson: TrainingTask, seed: int, report: Callable[[Progress], None]) -> None:
         super().__init__()
         self.network, self.lesson, self.seed, self.report = lesson.network, lesson, seed, report
         self.running_loss: float | None = None
@@ -116,7 +116,7 @@ class _Learner(lightning.LightningModule):
 
 
 def fit(
-    lesson: Lesson,
+    lesson: TrainingTask,
     seed: int,
     folder: Path,
     *,

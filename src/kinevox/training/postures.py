@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.skeleton import ARMS, FACE, MIRROR, root
-from kinevox.training.bodies import LINK_TO, NECK_LINK, TO_JOINTS, TO_LINKS, turned
+from kinevox.training.bodies import LINK_TO, NECK_LINK, TO_JOINTS, TO_LINKS, rotated
 
 # Shares of the poses.
 _BORROWED_ARMS = 0.3
@@ -48,11 +48,11 @@ def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
     poses = np.where(rng.random((count, 1, 1)) < 0.5, poses[:, MIRROR] * [-1, 1, 1], poses)
     links = _relaxed(rng, TO_LINKS @ poses, _chest_axes(poses))
     bend = _BEND * np.linalg.norm(links, axis=-1, keepdims=True) * rng.normal(size=links.shape)
-    poses = turned(TO_JOINTS @ (links + bend), rng.uniform(0, 2 * np.pi, count))
+    poses = rotated(TO_JOINTS @ (links + bend), rng.uniform(0, 2 * np.pi, count))
     lying = rng.random(count) < _LYING
-    poses = turned(poses, rng.normal(0, 0.03, count) + lying * np.pi / 2, axes=(0, 2))
+    poses = rotated(poses, rng.normal(0, 0.03, count) + lying * np.pi / 2, axes=(0, 2))
     poses[..., 2] += (np.where(lying, 0.05, ground) - poses[..., 2].min(-1))[:, None]
-    return turned(poses, rng.uniform(0, 2 * np.pi, count))
+    return rotated(poses, rng.uniform(0, 2 * np.pi, count))
 
 
 def loosen(rng: np.random.Generator, poses: Floats) -> Floats:
@@ -83,8 +83,8 @@ def _relaxed(rng: np.random.Generator, links: Floats, chest: Floats) -> Floats:
         links[:, _ARM_LINKS], np.array([0, 0, -1.0]), share[..., None, None]
     )
     links[:, NECK_LINK] += rng.uniform(-0.01, 0.07, (count, 1)) * chest[:, 1]
-    face = turned(links[:, _FACE_LINKS] @ chest.mT, rng.normal(0, 0.2, count), axes=(1, 2))
-    links[:, _FACE_LINKS] = turned(face, rng.normal(0, 0.3, count)) @ chest
+    face = rotated(links[:, _FACE_LINKS] @ chest.mT, rng.normal(0, 0.2, count), axes=(1, 2))
+    links[:, _FACE_LINKS] = rotated(face, rng.normal(0, 0.3, count)) @ chest
     return links
 
 

@@ -12,7 +12,7 @@ from kinevox.inference.weights import Kind, Model
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """How long and how fast a network learns."""
 
     batch_size: int
@@ -29,19 +29,19 @@ def as_tensors(batch: Sequence[Any], device: torch.device) -> list[Tensor]:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingTask:
     """One network, and what it is fitted to."""
 
     name: str
     network: nn.Module
-    recipe: Recipe
+    recipe: Hyperparameters
     batch: Callable[[np.random.Generator, int], Any]  # runs on the CPU, in workers if there are any
     loss: Callable[..., Tensor]  # takes the network's outputs, then the rest of the batch
     # From a batch to the network's input and the rest, on the device that trains.
     prepare: Callable[[Any, torch.device], Sequence[Tensor]] = as_tensors
 
 
-class Course(Protocol):
+class TrainingRecipe(Protocol):
     """A model's lessons."""
 
     @property
@@ -53,7 +53,7 @@ class Course(Protocol):
     def described(self) -> dict[str, Any]:
         """Its data, as plain values that tell it from other data."""
 
-    def lessons(self, start: Model[Any] | None) -> Iterator[Lesson]:
+    def lessons(self, start: Model[Any] | None) -> Iterator[TrainingTask]:
         """Each is learned before the next is asked for, which may build on it."""
 
     def fits(self, network: str, preset: Any) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.preset import Preset
 from kinevox.core.skeleton import root
-from kinevox.geometry.assignment import Claims
-from kinevox.geometry.lifting import CloseUps, Model, estimate_rays
+from kinevox.geometry.assignment import Assignment
+from kinevox.geometry.lifting import DepthModel, VirtualViews, estimate_rays
 from kinevox.geometry.placement import place
 from kinevox.training.scenes import Scene, Scenes
 from kinevox.voxel.features import (
@@ -37,14 +37,14 @@ class Samples:
 
     scenes: Scenes
     preset: Preset
-    depth_model: Model | None = None  # the trained depth network, which the other two build on
+    depth_model: DepthModel | None = None  # the trained depth network, which the other two build on
 
     def depth(self, rng: np.random.Generator, count: int) -> Sample:
         parts: list[Sample] = []
         while sum(len(features) for features, _ in parts) < count:
             scene = self.scenes.line_up(rng, 48)
             if len(scene.sightings):
-                close_ups = CloseUps.of(scene.sightings, scene.rig)
+                close_ups = VirtualViews.of(scene.sightings, scene.rig)
                 truth = scene.people[scene.person], scene.ground[scene.person]
                 parts.append((close_ups.features(), close_ups.targets(*truth)))
         return tuple(np.concatenate(column)[:count] for column in zip(*parts, strict=True))
@@ -73,7 +73,9 @@ class Samples:
     def _tiles(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
         """A bird's-eye map, its centre map (eq. 7), its size map and that map's weights (eq. 9)."""
         assert self.depth_model is not None
-        claims = Claims(estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model))
+        claims = Assignment(
+            estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model)
+        )
         rays = claims.evidence(settle=self.preset.settle)
         guesses = rays.origin + rays.root_direction * rays.root_range[:, None]
         seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)

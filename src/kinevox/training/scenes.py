@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
-from kinevox.training.bodies import random_sizes, rebuild, turned
+from kinevox.training.bodies import random_sizes, rebuild, rotated
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import MotionBank
 from kinevox.training.postures import vary
@@ -97,5 +97,5 @@ class Scenes:
         moment = rng.integers(min(first.stop - first.start, second.stop - second.start))
         poses = self.bank.joints[[first.start + moment, second.start + moment]]
         poses[..., :2] -= root(poses[0])[:2]
-        poses = turned(poses, np.full(2, rng.uniform(0, 2 * np.pi)))
+        poses = rotated(poses, np.full(2, rng.uniform(0, 2 * np.pi)))
         return rebuild(rng, poses[None], random_sizes(rng, 2, 0))[0]

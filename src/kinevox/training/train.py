@@ -17,21 +17,21 @@ from kinevox.networks.loading import load_onnx
 from kinevox.storage.atomic import replacing
 from kinevox.training.export import save_onnx
 from kinevox.training.loop import Machines, Progress, fit
-from kinevox.training.recipe import Course, Recipe
+from kinevox.training.recipe import Hyperparameters, TrainingRecipe
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     """Everything that decides what the trained weights will be."""
 
-    course: Course
+    course: TrainingRecipe
     steps: Mapping[str, int] = field(default_factory=dict)  # by network; 0 keeps that of `start`
     start: Model[Any] | None = None  # go on from this model
     seed: int = 0
     batch_size: int | None = None  # in place of each recipe's
     learning_rate: float | None = None
 
-    def recipe(self, network: str, usual: Recipe) -> Recipe:
+    def recipe(self, network: str, usual: Hyperparameters) -> Hyperparameters:
         size = self.batch_size or usual.batch_size
         steps = self.steps.get(network, max(usual.steps * usual.batch_size // size, 1))
         rate = self.learning_rate or usual.learning_rate

@@ -16,22 +16,22 @@ from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.localisation import LocalisationNetwork
 from kinevox.training import losses
 from kinevox.training.muon import Muon
-from kinevox.training.recipe import Lesson, Recipe
+from kinevox.training.recipe import Hyperparameters, TrainingTask
 from kinevox.training.samples import Samples
 from kinevox.training.scenes import Scenes
 
-_DEPTH = Recipe(384, 1.2e-3, 30_000)
+_DEPTH = Hyperparameters(384, 1.2e-3, 30_000)
 # Ten epochs of 10,000 generated scenes, in batches of 8 (section 4.1), at Faster VoxelPose's rate.
-_AS_PUBLISHED = Recipe(8, 1e-4, 12_500, drops=())
+_AS_PUBLISHED = Hyperparameters(8, 1e-4, 12_500, drops=())
 _DETECTION_AND_LOCALISATION = {
-    "default": (Recipe(16, 8e-3, 5_000), Recipe(8, 6e-3, 20_000, optimizer=Muon)),
+    "default": (Hyperparameters(16, 8e-3, 5_000), Hyperparameters(8, 6e-3, 20_000, optimizer=Muon)),
     "paper": (_AS_PUBLISHED, _AS_PUBLISHED),
 }
 
 
 @dataclass(frozen=True, eq=False)
-class VoxelCourse:
-    """A `Course`."""
+class VoxelRecipe:
+    """A `TrainingRecipe`."""
 
     preset: Preset
     scenes: Scenes
@@ -42,19 +42,19 @@ class VoxelCourse:
         rig = self.scenes.rig
         return {"data": [self.scenes.bank.name], "rig": rig and rig.frustums.round(4).tolist()}
 
-    def lessons(self, start: Model[Preset] | None) -> Iterator[Lesson]:
+    def lessons(self, start: Model[Preset] | None) -> Iterator[TrainingTask]:
         preset, samples, depth = (
             self.preset,
             Samples(self.scenes, self.preset),
             DepthNetwork(self.preset),
         )
-        yield Lesson("depth", depth, _DEPTH, samples.depth, losses.depth_loss)
+        yield TrainingTask("depth", depth, _DEPTH, samples.depth, losses.depth_loss)
         samples = replace(samples, depth_model=partial(_run, depth))
         first, second = _DETECTION_AND_LOCALISATION[preset.name]
-        yield Lesson(
+        yield TrainingTask(
             "detection", DetectionNetwork(preset), first, samples.detection, losses.detection_loss
         )
-        yield Lesson(
+        yield TrainingTask(
             "localisation",
             LocalisationNetwork(preset),
             second,

@@ -11,7 +11,7 @@ from kinevox.core.prediction import Prediction
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS, body_size, root
 from kinevox.geometry.placement import Placement, size_on_floor
-from kinevox.geometry.rays import Rays, miss
+from kinevox.geometry.rays import Rays, ray_distance
 from kinevox.geometry.triangulation import refine, uncross
 
 # A ray supports its joint if it passes this near, for an average adult.
@@ -80,7 +80,7 @@ def _support(
     doubt, views = np.ones(JOINTS), np.zeros(JOINTS, np.int64)
     for s in range(len(origin)):
         for k in range(JOINTS):
-            near = miss(joints[k], origin[s], direction[s, k]) < _SUPPORT_M * size
+            near = ray_distance(joints[k], origin[s], direction[s, k]) < _SUPPORT_M * size
             if near and confidence[s, k] > 0:
                 doubt[k] *= 1 - _ONE_RAY_CONFIDENCE * confidence[s, k]
                 views[k] += 1

@@ -17,7 +17,7 @@ from kinevox.voxel.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PackedRays:
     """Rays with heatmaps, as the kernels read them: S sightings in the V views that have any."""
 
     values: list[Any]  # (V,) as in `Heatmaps`
@@ -76,7 +76,7 @@ def project_heatmaps(
     """Fill the planes from the voxels within `bounds`, which `cameras` (X, Y, Z) see."""
     if not len(rays.view):
         return
-    layout = Layout.of(rays, volume)
+    layout = PackedRays.of(rays, volume)
     _project(
         np.concatenate([values.reshape(-1, values.shape[-1]) for values in layout.values]),
         layout.sizes,

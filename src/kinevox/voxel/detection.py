@@ -12,7 +12,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.jit import kernel
 from kinevox.core.preset import Preset
 from kinevox.core.rig import Rig
-from kinevox.geometry.assignment import Claims, Group
+from kinevox.geometry.assignment import Assignment, Group
 from kinevox.voxel.features import TILE_CORE, tile_at, tile_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.volume import Volume
@@ -37,7 +37,7 @@ class Proposal:
 
 
 def search(
-    claims: Claims, rig: Rig, views: Ints, networks: Networks
+    claims: Assignment, rig: Rig, views: Ints, networks: Networks
 ) -> list[tuple[Proposal, Ints]]:
     """Find people among the unclaimed sightings, each with the rows that they have claimed."""
     found: list[tuple[Proposal, Ints]] = []

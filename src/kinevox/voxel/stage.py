@@ -15,7 +15,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
 from kinevox.core.threads import Meanwhile
-from kinevox.geometry.assignment import Claims
+from kinevox.geometry.assignment import Assignment
 from kinevox.geometry.lifting import estimate_rays, usable
 from kinevox.geometry.placement import Placement, place
 from kinevox.geometry.rays import Rays
@@ -36,7 +36,7 @@ class _Evidence:
     rows: Ints  # of the frame's sightings
     both_ways: Sightings
     rays: Rays
-    claims: Claims
+    claims: Assignment
 
 
 class VoxelStage:
@@ -107,7 +107,7 @@ class VoxelStage:
         both_ways = sightings[kept].with_mirrors()
         rays = estimate_rays(both_ways, self._rig, self._networks.depth)
         # Heatmaps are too large for a `Person` to keep.
-        return _Evidence(kept.repeat(2), replace(both_ways, heatmaps=None), rays, Claims(rays))
+        return _Evidence(kept.repeat(2), replace(both_ways, heatmaps=None), rays, Assignment(rays))
 
     def _claim(
         self,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
-from kinevox.core.jit import distance, kernel, ray_miss
+from kinevox.core.jit import distance, kernel, ray_residual
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, TORSO
-from kinevox.geometry.rays import Rays, miss
+from kinevox.geometry.rays import Rays, ray_distance
 
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
 _EDGE_M = 0.3
@@ -73,7 +73,7 @@ def _vetoed(
                 sight[i] = (middle[i] - centres[view, i]) / reach
             for q, other in enumerate(middles):
                 if clear and seen_by[q, view]:
-                    along, squared = ray_miss(other, centres[view], sight, gap)
+                    along, squared = ray_residual(other, centres[view], sight, gap)
                     clear = not (0 < along < reach - _IN_FRONT_M and squared < _HIDING_M**2)
             objections += clear
         vetoes[p] = objections > _OBJECTIONS_PER_AGREEING_VIEW * (seen_by[p].sum() - 1)
@@ -108,7 +108,7 @@ def _is_double(
         for s in range(len(view)):
             poorly &= their_rows[p, view[s]] < 0
             for k in BODY:
-                off = min(miss(other[k], origin[s], direction[s, k]) / size, _SAME_PLACE_M)
+                off = min(ray_distance(other[k], origin[s], direction[s, k]) / size, _SAME_PLACE_M)
                 total, weights = total + confidence[s, k] * off, weights + confidence[s, k]
         if total / weights < (_POOR_DOUBLE_M if poorly else _DOUBLE_M):
             return True

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinevox.calibration.solving.schur import Equations, summed
+from kinevox.calibration.solving.schur import NormalEquations, summed
 
 
 @given(st.integers(0, 1000), st.integers(4, 8))
@@ -16,7 +16,7 @@ def test_the_step_and_the_covariance_are_those_of_the_whole_system(seed, blocks)
         whole[block][:, touched[block]] = common[block]
         whole[block, :, shared + 3 * block :][:, :3] = own[block]
     whole = whole.reshape(blocks * rows, -1)
-    equations = Equations(
+    equations = NormalEquations(
         summed(common.mT @ common, touched, shared),
         whole[:, :shared].T @ errors.ravel(),
         own.mT @ own,

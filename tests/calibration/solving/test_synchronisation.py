@@ -15,7 +15,7 @@ from uncalibrated import (
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.calibration.solving.synchronisation import heard_offsets
+from kinevox.calibration.solving.synchronisation import audio_offsets
 
 DARK = [np.zeros((32, 32, 3), np.uint8)] * 3
 
@@ -23,7 +23,7 @@ DARK = [np.zeros((32, 32, 3), np.uint8)] * 3
 def heard(folder, sounds, **options):
     for view, sound in enumerate(sounds):
         write_video(folder / f"cam{view}.mp4", DARK, sound, **(options if view == 1 else {}))
-    return heard_offsets(kinevox.open_recording(folder, uncalibrated=True))
+    return audio_offsets(kinevox.open_recording(folder, uncalibrated=True))
 
 
 def test_offsets_through_echo_noise_and_a_track_that_starts_after_its_pictures(tmp_path):

@@ -7,7 +7,7 @@ import kinevox
 from kinevox import Rig
 from kinevox.calibration.sampling import in_one_view
 from kinevox.calibration.world import degrees_between
-from kinevox.calibration.world.levelling import find_level, levelled, pitch_and_roll
+from kinevox.calibration.world.levelling import estimate_tilt, levelled, pitch_and_roll
 from kinevox.core.camera import aimed_camera
 from kinevox.core.skeleton import BODY, body_size, root
 from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
@@ -20,7 +20,7 @@ def test_walkers_give_a_cameras_pitch_roll_and_height(networks, height, roll):
     camera = aimed_camera("a", np.array([0, -5, height]), np.array([0, 0, 0.9]), 1.1, (1280, 1280))
     camera = turned(camera, (0, 0, roll))
     sample = by_number(film(Rig((camera,)), strollers(90), STANDARD_FAULTS))
-    level = find_level(camera, in_one_view(sample, 0, 48), networks.depth)
+    level = estimate_tilt(camera, in_one_view(sample, 0, 48), networks.depth)
     assert degrees_between(level.up, camera.rotation[:, 2]) < 5
     assert level.height == pytest.approx(height, abs=0.45)
 

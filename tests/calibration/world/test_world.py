@@ -9,7 +9,7 @@ from mishaps import by_number, resaved, strollers, transform
 from studio import error_mm, film, ring, walk, write_recording
 
 import kinevox
-from kinevox.calibration.rig_check import survey_ahead, survey_behind
+from kinevox.calibration.rig_check import check_after, check_before
 from kinevox.calibration.world import ADULT_HEIGHT_M, degrees_between
 from kinevox.core.skeleton import body_size
 from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
@@ -20,7 +20,7 @@ UNSTATED, ARBITRARY = ("unit", "up"), ("unit", "scale", "up")
 
 
 def settled(networks, rig, sample=SAMPLE, height=None):
-    survey = survey_ahead(rig, [sample], networks.depth, height)
+    survey = check_before(rig, [sample], networks.depth, height)
     assert not survey.faults
     return survey.world
 
@@ -163,7 +163,7 @@ def test_the_origin_is_kept_if_any_axis_is_up_but_not_on_tilted_axes(networks, d
 
 def test_the_whole_take_corrects_a_floor_that_a_sample_put_on_a_box(networks):
     on_a_box = by_number(film(RIG, [walk(8, ground=0.5)]))
-    ahead = survey_ahead(RIG, [on_a_box], networks.depth, None)
-    behind = survey_behind(ahead, SAMPLE, networks.depth, None, 30)
+    ahead = check_before(RIG, [on_a_box], networks.depth, None)
+    behind = check_after(ahead, SAMPLE, networks.depth, None, 30)
     floors = [-survey.rig.to_upright[2, 3] for survey in (ahead, behind)]
     assert floors == pytest.approx([0.5, 0], abs=0.04)

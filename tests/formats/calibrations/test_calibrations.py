@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations import read_calibration, read_lenses
+from kinevox.formats.calibrations import read_calibration, read_intrinsics
 
 MATRIX = np.array([[900.0, 0, 650], [0, 910, 350], [0, 0, 1]])
 LENS = np.array([-0.2, 0.1, 0.002, -0.003, 0.05])
@@ -101,7 +101,7 @@ def test_vicons_lens_runs_from_the_filmed_pixel_to_the_ideal_one(studio):
 )
 def test_colmaps_lenses_at_a_slope_of_one_half(studio, model, terms, bent):
     path = tools.put(studio.folder / "cameras.txt", f"7 {model} 640.5 360.5 {terms}\n")
-    camera = read_lenses(path)[0].camera
+    camera = read_intrinsics(path)[0].camera
     assert camera.project(np.array([1.0, 0, 2])) == pytest.approx([640 + 900 * bent, 360], abs=0.01)
 
 
@@ -190,7 +190,7 @@ def test_an_original_wins_over_its_conversion_but_not_over_other_cameras(studio)
 def test_real_cameras_look_at_one_place(data, name, cameras, lenses, unknown):
     path = data / "formats" / name
     rig = read_calibration(path).rig
-    assert (len(rig), len(read_lenses(path)), rig.unknown) == (cameras, lenses, unknown)
+    assert (len(rig), len(read_intrinsics(path)), rig.unknown) == (cameras, lenses, unknown)
     across = np.array([np.eye(3) - np.outer(c.rotation[2], c.rotation[2]) for c in rig.cameras])
     middle = np.linalg.solve(across.sum(0), np.einsum("vij,vj->i", across, rig.centres))
     assert all(camera.sees(middle) for camera in rig.cameras)
@@ -205,7 +205,7 @@ def test_real_opencap_files_hold_only_a_lens(data):
     for path in paths:
         with pytest.raises(KinevoxError, match="has no extrinsics"):
             read_calibration(path)
-        (lens,) = (entry.camera for entry in read_lenses(path))
+        (lens,) = (entry.camera for entry in read_intrinsics(path))
         assert lens.size == (720, 1280)
         assert lens.matrix[:2, 2] == pytest.approx([360, 640], abs=2)
 

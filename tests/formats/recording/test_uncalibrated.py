@@ -7,7 +7,7 @@ import pytest
 from studio import ring
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations import NoCalibration, read_calibration, read_lenses
+from kinevox.formats.calibrations import NoCalibration, read_calibration, read_intrinsics
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.formats.recording import open_recording
 
@@ -63,7 +63,7 @@ def test_lenses_alone_are_no_calibration(studio):
     path = studio.calibration("a")
     lines = path.read_text().splitlines()
     path.write_text("\n".join(line for line in lines if not line.startswith(("rot", "trans"))))
-    assert read_lenses(path)[0].camera.matrix[0, 0] == 200
+    assert read_intrinsics(path)[0].camera.matrix[0, 0] == 200
     with pytest.raises(KinevoxError, match=r"no extrinsics.*--intrinsics"):
         read_calibration(path)
 

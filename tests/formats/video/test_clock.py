@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from kinevox.calibration.solving.synchronisation import heard_offsets
+from kinevox.calibration.solving.synchronisation import audio_offsets
 from kinevox.formats.recording import open_recording
 from kinevox.runner.batch.inputs import takes_among
 from kinevox.runner.fingerprint import fingerprint
@@ -84,7 +84,7 @@ def test_slow_motion_is_synchronised_by_its_sound(studio, tag, fps, sound_hz):
     studio.calibration("a", "b")
     film(studio, "a.mp4", range(30), 20, sound=NOISE[:12_000])
     film(studio, "b.mp4", range(30), 5, tag=tag, sound=NOISE[2400:14_400], sound_hz=sound_hz)
-    offsets = heard_offsets(open_recording(studio.folder, fps=fps))
+    offsets = audio_offsets(open_recording(studio.folder, fps=fps))
     assert offsets[1] - offsets[0] == pytest.approx(0.3, abs=0.002)
 
 

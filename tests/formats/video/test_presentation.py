@@ -22,7 +22,7 @@ from kinevox.formats.recording import open_recording
 from kinevox.formats.video.images import read_image
 from kinevox.live.connecting import Mode
 from kinevox.live.feed import Feed
-from kinevox.live.sources import Source
+from kinevox.live.sources import CameraSource
 
 SCENE = cv2.resize(np.random.default_rng(0).integers(40, 190, (4, 6, 3), np.uint8), (192, 96))
 CAMERA = replace(
@@ -196,7 +196,7 @@ def test_a_live_stream_is_shown_as_a_file_is(tmp_path):
     path = write(tmp_path / "a.mp4", yuv(stored), turns=1, hflip=True, aspect=Fraction(4, 3))
     changed = Condition()
     with (
-        closing(Feed(Source("stream", str(path), "a"), Mode((0, 0), 30), changed)) as feed,
+        closing(Feed(CameraSource("stream", str(path), "a"), Mode((0, 0), 30), changed)) as feed,
         changed,
     ):
         assert changed.wait_for(lambda: feed.reel.shots, 20)

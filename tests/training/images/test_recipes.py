@@ -15,7 +15,7 @@ from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, Weights
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.limb_depth import LimbDepthNetwork
 from kinevox.networks.loading import load_onnx
-from kinevox.training.image_recipes import image_course
+from kinevox.training.image_recipes import image_recipe
 from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.rendering.filming import Studio
@@ -31,7 +31,7 @@ TINY_BACKBONE = replace(
 @pytest.fixture(scope="module")
 def course(motions):
     taught, held_out = (MotionBank.load(motions, split) for split in ("train", "val"))
-    return lambda preset: image_course(preset, [taught], lambda _: held_out, pretrained=False)
+    return lambda preset: image_recipe(preset, [taught], lambda _: held_out, pretrained=False)
 
 
 @pytest.mark.parametrize(
@@ -112,4 +112,4 @@ def test_two_processes_train_one_model_together(motions, tmp_path):
 def test_2d_labels_alone_are_refused(data):
     coco = open_dataset(data / "coco", "test")
     with pytest.raises(KinevoxError, match="only 2D labels"):
-        image_course(TINY_LIMB, [coco], lambda _: coco)
+        image_recipe(TINY_LIMB, [coco], lambda _: coco)

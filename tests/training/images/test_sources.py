@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from studio import ring, walk
 
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import bone_lengths
 from kinevox.training.images.batches import mixed, prepare
 from kinevox.training.images.photographed import Photographed
@@ -27,7 +27,7 @@ def dotted():
         cv2.circle(image, (16 * keypoints[0, joint]).round().astype(int), 160, colour, -1, shift=4)
     box = np.concatenate([keypoints.min(1), keypoints.max(1)], 1)
     local = PERSON @ CAMERA.rotation.T + CAMERA.translation
-    return LabelledPicture(lambda: image, keypoints, box, local, CAMERA.matrix)
+    return LabelledImage(lambda: image, keypoints, box, local, CAMERA.matrix)
 
 
 PHOTOS = Photographed("dots", [dotted()])

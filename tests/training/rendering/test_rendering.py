@@ -10,7 +10,7 @@ from studio import ring, walk
 from kinevox.core.arrays import unit
 from kinevox.core.skeleton import BONES, body_size, bone_lengths, root
 from kinevox.training.postures import loosen, vary
-from kinevox.training.rendering.appearance import random_looks
+from kinevox.training.rendering.appearance import random_appearance
 from kinevox.training.rendering.filming import Studio
 from kinevox.training.rendering.mesh import body_mesh
 from kinevox.training.rendering.posing import pose_bodies
@@ -48,7 +48,7 @@ def test_each_pixel_shows_the_nearest_triangle_that_faces_it(seed):
 @given(SEEDS)
 def test_a_body_takes_the_skeletons_angles_and_place_and_keeps_its_own_bones(seed):
     rng = np.random.default_rng(seed)
-    skeletons, shapes = some_poses(rng, 4), random_looks(rng, 4).shape
+    skeletons, shapes = some_poses(rng, 4), random_appearance(rng, 4).shape
     joints = pose_bodies(shapes, skeletons).joints
     ours, theirs = (unit(p[:, LIMBS[:, 1]] - p[:, LIMBS[:, 0]]) for p in (joints, skeletons))
     np.testing.assert_allclose(ours, theirs, atol=1e-4)

@@ -52,7 +52,7 @@ def inverted(cameras: tuple[str, ...], how: str) -> Fault:
     return Fault(cameras, "inverted", message)
 
 
-def out_of_step(camera: str, frames: int, fps: float) -> Fault:
+def out_of_sync(camera: str, frames: int, fps: float) -> Fault:
     """`frames` is how much higher the camera numbers a moment than the others do."""
     message = (
         f"Camera {camera} is out of step: it started {abs(frames)} frame{'s' * (abs(frames) > 1)} "
@@ -62,11 +62,11 @@ def out_of_step(camera: str, frames: int, fps: float) -> Fault:
     return Fault((camera,), "out of step", message, late_s=-frames / fps)
 
 
-def steps(late_s: Mapping[str, float], fps: float) -> list[Fault]:
+def sync_faults(late_s: Mapping[str, float], fps: float) -> list[Fault]:
     """From every camera's lateness, those out of step: with the most, or else with the first."""
     frames = {name: round(-seconds * fps) for name, seconds in late_s.items()}
     clock = statistics.mode(frames.values())
-    return [out_of_step(name, n - clock, fps) for name, n in frames.items() if n != clock]
+    return [out_of_sync(name, n - clock, fps) for name, n in frames.items() if n != clock]
 
 
 def disagree(cameras: tuple[str, ...], miss_m: float, frames: range, *, usable: bool) -> Fault:

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.association import meet
-from kinevox.calibration.consistency import Agreement, score
+from kinevox.calibration.association import associate
+from kinevox.calibration.consistency import Consistency, score
 from kinevox.calibration.diagnostics import faults
 from kinevox.calibration.diagnostics.faults import Fault
-from kinevox.calibration.lifting import Figures
+from kinevox.calibration.lifting import LiftedView
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 
@@ -40,15 +40,15 @@ _TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
 
 
 @dataclass(frozen=True, eq=False)
-class Repair:
+class Hypothesis:
     """A fault, and how well the cameras agree without it."""
 
     fault: Fault
     views: tuple[int, ...]
-    agreement: Agreement
+    agreement: Consistency
 
 
-def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | None:
+def best_hypothesis(agreement: Consistency, repairs: Iterator[Hypothesis]) -> Hypothesis | None:
     """The one that helps most, of those that leave no doubt. Of equals, the last."""
     best, most = None, 0.0
     for repair in repairs:
@@ -60,14 +60,14 @@ def best_repair(agreement: Agreement, repairs: Iterator[Repair]) -> Repair | Non
     return best
 
 
-def pose_repairs(agreement: Agreement) -> Iterator[Repair]:
+def pose_hypotheses(agreement: Consistency) -> Iterator[Hypothesis]:
     """Inversions of one camera or of all, and swaps of the footage or only of the places."""
     figures = agreement.figures
     suspects = sorted(sorted(figures, key=agreement.support)[:_MOST_SUSPECTS])
 
-    def repair(fault: Fault, cameras: dict[int, Camera]) -> Repair:
+    def repair(fault: Fault, cameras: dict[int, Camera]) -> Hypothesis:
         changed = {view: figures[view].filmed_by(camera) for view, camera in cameras.items()}
-        return Repair(fault, tuple(cameras), agreement.changed(changed))
+        return Hypothesis(fault, tuple(cameras), agreement.changed(changed))
 
     for views in (*((view,) for view in suspects), [v for v in figures if len(figures[v].frame)]):
         cameras = {view: figures[view].camera for view in views}
@@ -84,9 +84,12 @@ def pose_repairs(agreement: Agreement) -> Iterator[Repair]:
         )
 
 
-def step_repairs(
-    agreement: Agreement, views: Sequence[int], throughout: Callable[[int], Figures], fps: float
-) -> Iterator[Repair]:
+def offset_hypotheses(
+    agreement: Consistency,
+    views: Sequence[int],
+    throughout: Callable[[int], LiftedView],
+    fps: float,
+) -> Iterator[Hypothesis]:
     """Each of the views at its best shift. `throughout` gives a view's figures in every frame."""
     for view in views:
         own = throughout(view).filmed_by(agreement.figures[view].camera)
@@ -94,21 +97,21 @@ def step_repairs(
             shifted, partners = own.earlier(shift, agreement.frames), _partners(agreement, view)
             # For a steady walker, a stride earlier looks much like a camera turned aside.
             if _fit(shifted, partners) > _best_turned_fit(agreement.figures[view], partners):
-                fault = faults.out_of_step(own.camera.name, shift, fps)
-                yield Repair(fault, (view,), agreement.changed({view: shifted}))
+                fault = faults.out_of_sync(own.camera.name, shift, fps)
+                yield Hypothesis(fault, (view,), agreement.changed({view: shifted}))
 
 
-def twist_repairs(agreement: Agreement) -> Iterator[Repair]:
+def twist_hypotheses(agreement: Consistency) -> Iterator[Hypothesis]:
     """For two cameras: the turn against each other that makes their rays meet best."""
     (a, first), (b, second) = agreement.figures.items()
 
-    def turned(radians: float) -> tuple[Figures, Figures]:
+    def turned(radians: float) -> tuple[LiftedView, LiftedView]:
         one, other = twist(first.camera, second.camera, radians)
         return first.filmed_by(one), second.filmed_by(other)
 
-    best = float(max(_TWISTS, key=lambda radians: meet(*turned(radians)).worth))
+    best = float(max(_TWISTS, key=lambda radians: associate(*turned(radians)).worth))
     fault = faults.twisted((first.camera.name, second.camera.name), best)
-    yield Repair(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
+    yield Hypothesis(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
 
 
 def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera]:
@@ -118,7 +121,7 @@ def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera
     return _posed(first, one, -one @ first.centre), _posed(second, other, -other @ second.centre)
 
 
-def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
+def gains_by_a_shift(agreement: Consistency, view: int, frames: int) -> bool:
     """A quick sign of being out of step, from those of the frames that lie that far apart."""
     own, at, partners = agreement.figures[view], agreement.frames, _partners(agreement, view)
     return any(
@@ -128,7 +131,9 @@ def gains_by_a_shift(agreement: Agreement, view: int, frames: int) -> bool:
     )
 
 
-def mends(agreement: Agreement, repaired: Agreement, view: int, gain: float = _POSE_GAIN) -> bool:
+def mends(
+    agreement: Consistency, repaired: Consistency, view: int, gain: float = _POSE_GAIN
+) -> bool:
     """Whether a repair leaves no doubt about a view."""
     before, after = agreement.scores(view), repaired.scores(view)
     partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
@@ -138,13 +143,13 @@ def mends(agreement: Agreement, repaired: Agreement, view: int, gain: float = _P
     return after[partners[0]] > least and new > max(gain * old, old + _LEAST_RISE)
 
 
-def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> int:
+def _best_shift(agreement: Consistency, view: int, own: LiftedView, fps: float) -> int:
     partners = _partners(agreement, view)
 
     # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
     def worth(shift: int) -> tuple[float, int]:
         shifted = own.earlier(shift, agreement.frames)
-        return sum(meet(shifted, other).worth for other in partners), -abs(shift)
+        return sum(associate(shifted, other).worth for other in partners), -abs(shift)
 
     step = max(round(_COARSE_S * fps), 1)
     reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
@@ -157,7 +162,7 @@ def _best_shift(agreement: Agreement, view: int, own: Figures, fps: float) -> in
     return int(near[gaussian_filter1d(fits, step / 2, mode="nearest").argmax()])
 
 
-def _best_turned_fit(own: Figures, partners: Sequence[Figures]) -> float:
+def _best_turned_fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
     """Over turns of the camera to the side, and then up or down."""
     for axis in np.eye(3)[[1, 0]]:
         camera, turns = own.camera, Rotation.from_rotvec(_TWISTS[::2, None] * axis).as_matrix()
@@ -166,11 +171,11 @@ def _best_turned_fit(own: Figures, partners: Sequence[Figures]) -> float:
     return _fit(own, partners)
 
 
-def _fit(own: Figures, partners: Sequence[Figures]) -> float:
-    return sum(score(own, other, meet(own, other)) for other in partners)
+def _fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
+    return sum(score(own, other, associate(own, other)) for other in partners)
 
 
-def _partners(agreement: Agreement, view: int) -> list[Figures]:
+def _partners(agreement: Consistency, view: int) -> list[LiftedView]:
     scores = agreement.scores(view)
     return [agreement.figures[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kinevox.calibration.association import WILD_M
-from kinevox.calibration.consistency import Agreement
+from kinevox.calibration.association import OUTLIER_M
+from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.diagnostics import faults
 from kinevox.calibration.diagnostics.faults import Fault
 from kinevox.core.arrays import Floats
@@ -25,21 +25,23 @@ PART_FRAMES, _PART_SHARE = 6, 0.8
 _SAME_SHAPE_M = 0.075
 
 
-def unexplained(agreement: Agreement) -> tuple[list[Fault], Agreement]:
+def isolate_faults(agreement: Consistency) -> tuple[list[Fault], Consistency]:
     """The faults, and the agreement of the cameras that are left."""
     found, rest = [], agreement
-    while len(rest.figures) > 2 and (view := culprit(rest)) is not None:
-        found.append(_knock(rest, view) or faults.moved(_name(rest, view), usual_miss(rest, view)))
+    while len(rest.figures) > 2 and (view := worst_camera(rest)) is not None:
+        found.append(
+            _knock(rest, view) or faults.moved(_name(rest, view), typical_residual(rest, view))
+        )
         rest = rest.without([view])
     knocks = [k for view in sorted(rest.figures, key=rest.support) if (k := _knock(rest, view))]
     # Of two or three cameras all miss when one is knocked, and it is the one that agrees least.
     knocks = knocks[: 1 if len(rest.figures) <= 3 else None]
-    miss = _median(np.array([usual_miss(rest, view) for view in rest.figures]))
+    miss = _median(np.array([typical_residual(rest, view) for view in rest.figures]))
     if not knocks and miss > (_MISS_OF_THREE_M if len(rest.figures) > 2 else _SMALL_MISS_M):
         # With no sound cameras left to compare with, the blame so far was a guess.
         return [_disagreement(agreement, miss, faults.ALWAYS, len(rest.figures))], agreement
     apart = [
-        faults.moved(_name(rest, view), WILD_M)
+        faults.moved(_name(rest, view), OUTLIER_M)
         if _median(rest.turned_misses(view)) < _SAME_SHAPE_M
         else faults.apart(_name(rest, view))
         for view in rest.figures
@@ -48,15 +50,15 @@ def unexplained(agreement: Agreement) -> tuple[list[Fault], Agreement]:
     return [*found, *knocks, *apart], rest
 
 
-def _disagreement(agreement: Agreement, miss: float, frames: range, compared: int) -> Fault:
+def _disagreement(agreement: Consistency, miss: float, frames: range, compared: int) -> Fault:
     names = tuple(_name(agreement, view) for view in agreement.figures)
     usable = miss < (_ROUGH_M if compared > 2 else _ROUGH_PAIR_M)
     return faults.disagree(names, miss, frames, usable=usable)
 
 
-def culprit(agreement: Agreement) -> int | None:
+def worst_camera(agreement: Consistency) -> int | None:
     """The camera that is most at fault, if any is."""
-    misses = {view: usual_miss(agreement, view) for view in agreement.figures}
+    misses = {view: typical_residual(agreement, view) for view in agreement.figures}
     blame = {}
     for view, miss in misses.items():
         others = _median(np.array([m for other, m in misses.items() if other != view]))
@@ -67,7 +69,7 @@ def culprit(agreement: Agreement) -> int | None:
     return min(blame, key=blame.__getitem__, default=None)
 
 
-def usual_miss(agreement: Agreement, view: int) -> float:
+def typical_residual(agreement: Consistency, view: int) -> float:
     """The camera's usual miss, or NaN on too little evidence."""
     misses = agreement.misses(view)
     judged = np.isin(agreement.figures[view].frame, agreement.frames[~np.isnan(misses)])
@@ -75,7 +77,7 @@ def usual_miss(agreement: Agreement, view: int) -> float:
     return _median(misses) if judged.sum() >= least else np.nan
 
 
-def _knock(agreement: Agreement, view: int) -> Fault | None:
+def _knock(agreement: Consistency, view: int) -> Fault | None:
     """If the camera agrees up to some frame and not after it, or the other way round."""
     misses = agreement.misses(view)
     judged = ~np.isnan(misses)
@@ -101,16 +103,16 @@ def _knock(agreement: Agreement, view: int) -> Fault | None:
     return faults.moved(_name(agreement, view), miss, span) if shifted else None
 
 
-def _is_apart(agreement: Agreement, view: int) -> bool:
+def _is_apart(agreement: Consistency, view: int) -> bool:
     """Whether the camera saw people while others did, with no sign that they share a place."""
     seen = len(set(agreement.figures[view].frame)) >= max(len(agreement.frames) / 2, PART_FRAMES)
     return seen and bool(np.isnan(agreement.misses(view)).all())
 
 
 def _median(misses: Floats) -> float:
-    known = np.minimum(misses[~np.isnan(misses)], WILD_M)
+    known = np.minimum(misses[~np.isnan(misses)], OUTLIER_M)
     return float(np.median(known)) if len(known) else np.nan
 
 
-def _name(agreement: Agreement, view: int) -> str:
+def _name(agreement: Consistency, view: int) -> str:
     return agreement.figures[view].camera.name

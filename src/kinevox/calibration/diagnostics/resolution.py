@@ -13,16 +13,16 @@ from functools import partial
 import numpy as np
 from scipy.optimize import least_squares
 
-from kinevox.calibration.consistency import Agreement
+from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.diagnostics.health import rough_up
-from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends, twist_repairs
-from kinevox.calibration.diagnostics.isolation import unexplained
-from kinevox.calibration.lifting import SHARED_JOINTS, Figures
+from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends, twist_hypotheses
+from kinevox.calibration.diagnostics.isolation import isolate_faults
+from kinevox.calibration.lifting import SHARED_JOINTS, LiftedView
 from kinevox.calibration.sampling import Sample, Span, growing_samples, head_counts, spread
 from kinevox.core.arrays import Floats, Mask
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.image_size import lie_inside
-from kinevox.geometry.lifting import Model
+from kinevox.geometry.lifting import DepthModel
 from kinevox.geometry.rotation import nearest_rotation
 from kinevox.geometry.view_pairs import same_frame
 
@@ -46,7 +46,7 @@ _LEAST_OF_TWO = 1.3
 _LARGEST_DENOMINATOR = 8  # as in 3/8, from 1920 to 720
 
 
-def keypoint_scales(recording: Recording, span: Span, model: Model) -> dict[str, float]:
+def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict[str, float]:
     """By camera name, the factors that bring keypoints into the calibration's pixels, if not 1."""
     if not recording.keypoint_scales or len(recording.rig) < 2:
         return {}
@@ -81,7 +81,7 @@ def _shared_moments(recording: Recording, span: Span) -> Sample:
     return {number: sample[number] for number in spread(shared, _MOMENTS)}
 
 
-def _lifted(recording: Recording, sample: Sample, model: Model, scales: Scales) -> Agreement:
+def _lifted(recording: Recording, sample: Sample, model: DepthModel, scales: Scales) -> Consistency:
     """The agreement of the keypoints at those scales, with ranges that are estimated anew."""
     rig, origins, frames = recording.rig, recording.keypoint_origins[:, None], sorted(sample)
     factors = np.array([scales.get(view, 1) for view in range(len(rig))])[:, None, None]
@@ -90,22 +90,22 @@ def _lifted(recording: Recording, sample: Sample, model: Model, scales: Scales) 
         for number, s in sample.items()
     }
     figures = {
-        view: Figures.of(camera, rough_up(rig, view, scaled, model), scaled, view, frames, model)
+        view: LiftedView.of(camera, rough_up(rig, view, scaled, model), scaled, view, frames, model)
         for view, camera in enumerate(rig.cameras)
     }
-    return Agreement(figures, np.array(frames, int), sparse=True)
+    return Consistency(figures, np.array(frames, int), sparse=True)
 
 
 def _scaled(keypoints: Floats, origin: Floats, scale: Floats | float) -> Floats:
     return origin + scale * (keypoints - origin)
 
 
-def _is_sound(agreement: Agreement, views: Mapping[int, Figures]) -> bool:
+def _is_sound(agreement: Consistency, views: Mapping[int, LiftedView]) -> bool:
     partnered = all(max(agreement.scores(view).values()) > SOUND_SCORE for view in views)
-    return partnered and not unexplained(agreement)[0]
+    return partnered and not isolate_faults(agreement)[0]
 
 
-def _searched(agreement: Agreement, origins: Floats) -> Scales:
+def _searched(agreement: Consistency, origins: Floats) -> Scales:
     """The grid's best scales: coordinate ascent from each pair's best, on tables of the pairs."""
     figures = agreement.figures
     grids = {view: _grid(own, origins[view]) for view, own in figures.items()}
@@ -133,13 +133,13 @@ def _searched(agreement: Agreement, origins: Floats) -> Scales:
     return {view: float(grids[view][at]) for view, at in steps.items()}
 
 
-def _grid(own: Figures, origin: Floats) -> Floats:
+def _grid(own: LiftedView, origin: Floats) -> Floats:
     points = own.keypoints[own.sure]
     fitting = [s for s in _GRID if lie_inside(own.camera, _scaled(points, origin, s))]
     return np.array(fitting[-_MOST_STEPS:] or [1.0])
 
 
-def _table(first: Figures, second: Figures, rays_a: Floats, rays_b: Floats) -> Floats:
+def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats) -> Floats:
     """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
     a, b = same_frame(first.frame, second.frame)
     rows = np.flatnonzero((first.sure[a] & second.sure[b]).sum(1) >= SHARED_JOINTS)[:_MOST_PAIRS]
@@ -166,7 +166,7 @@ def _epipolar(first: Floats, second: Floats, sure: Mask, baseline: Floats) -> Fl
     return sure * np.vecdot(np.cross(baseline, first), second) / np.sqrt(squares + 1e-20)
 
 
-def _refined(agreement: Agreement, scales: Scales, origins: Floats) -> Scales:
+def _refined(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
     """Least squares with Cauchy's loss, on the figures that are associated at those scales."""
     figures, views = agreement.figures, sorted(scales)
     pairs = {pair: m for pair, m in agreement.meetings.items() if len(m) and {*pair} <= {*views}}
@@ -190,13 +190,13 @@ def _refined(agreement: Agreement, scales: Scales, origins: Floats) -> Scales:
     return {view: scales[view] * float(np.exp(x)) for view, x in zip(views, fit.x, strict=True)}
 
 
-def _zoomed(own: Figures, origin: Floats, factor: float) -> Figures:
+def _zoomed(own: LiftedView, origin: Floats, factor: float) -> LiftedView:
     """For a factor near 1, at which the ranges need not be estimated anew."""
     keypoints = _scaled(own.keypoints, origin, factor)
     return replace(own, keypoints=keypoints, ranges=own.ranges / factor)
 
 
-def _simplified(agreement: Agreement, scales: Scales, origins: Floats) -> Scales:
+def _simplified(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
     """The scales as 1, as one for all, or as simple ratios, wherever that costs little."""
 
     def total(tried: Scales) -> float:
@@ -231,7 +231,7 @@ def _near(first: float, second: float) -> bool:
 
 
 def _confirmed(
-    before: Agreement, lift: Callable[[Scales], Agreement], scales: Scales, origins: Floats
+    before: Consistency, lift: Callable[[Scales], Consistency], scales: Scales, origins: Floats
 ) -> Scales:
     """Without those that leave their camera at fault, and none if rotations do as well."""
     after = lift(scales)
@@ -240,12 +240,12 @@ def _confirmed(
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)
     rival = before.changed({v: _turned(before.figures[v], origins[v], scales[v]) for v in changed})
-    twists = twist_repairs(before) if changed and len(before.figures) == 2 else ()
+    twists = twist_hypotheses(before) if changed and len(before.figures) == 2 else ()
     best = max(map(_total, [rival, *(twist.agreement for twist in twists)]))
     return scales if best < _AS_GOOD * _total(after) else {}
 
 
-def _turned(own: Figures, origin: Floats, scale: float) -> Figures:
+def _turned(own: LiftedView, origin: Floats, scale: float) -> LiftedView:
     """The camera, rotated so that its rays are nearest to those at that scale.
 
     A knock moves people across the image much as a scale does, but leaves their size alone.
@@ -257,5 +257,5 @@ def _turned(own: Figures, origin: Floats, scale: float) -> Figures:
     return own.filmed_by(camera)
 
 
-def _total(agreement: Agreement) -> float:
+def _total(agreement: Consistency) -> float:
     return sum(map(agreement.support, agreement.figures))

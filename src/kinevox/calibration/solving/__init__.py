@@ -16,11 +16,11 @@ import numpy as np
 from kinevox.calibration.sampling import Span
 from kinevox.calibration.solving.board.description import Board
 from kinevox.calibration.solving.errors import NotCalibrated
-from kinevox.calibration.solving.people.detection import DetectorOpener, Watched, watch
+from kinevox.calibration.solving.people.detection import DetectorOpener, ViewSightings, detect_views
 from kinevox.calibration.solving.people.solve import solve_lags, solve_rig
-from kinevox.calibration.solving.priors import Beliefs
+from kinevox.calibration.solving.priors import Priors
 from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.calibration.solving.schedule import (
     BOARD,
     KEYPOINTS,
@@ -29,13 +29,13 @@ from kinevox.calibration.solving.schedule import (
     Schedule,
     plan_schedule,
 )
-from kinevox.calibration.solving.synchronisation import heard_offsets
+from kinevox.calibration.solving.synchronisation import audio_offsets
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.settings import Settings
 from kinevox.detectors import registry
 from kinevox.formats.recording import Recording
-from kinevox.geometry.lifting import Model
+from kinevox.geometry.lifting import DepthModel
 from kinevox.inference.weights import Weights
 from kinevox.voxel.networks import Networks
 
@@ -86,7 +86,7 @@ def calibrate_from_board(
 ) -> Calibration:
     """As `calibrate`, from pictures of a board. Lenses get their centres and distortion too."""
     from kinevox.calibration.solving.board.solve import solve_board
-    from kinevox.calibration.solving.board.views import watch_board  # OpenCV is slow to import
+    from kinevox.calibration.solving.board.views import detect_board  # OpenCV is slow to import
 
     _require_cameras(recording, 1)
     if recording.joints is not None:
@@ -94,9 +94,9 @@ def calibrate_from_board(
             "A board needs pictures, but the recording is read from keypoint files. Add each "
             "camera's video, or leave --board out to calibrate from the people."
         )
-    heard = heard_offsets(recording)
+    heard = audio_offsets(recording)
     schedule = plan_schedule(recording, frames, heard, BOARD)
-    board, views = watch_board(schedule, board, progress)
+    board, views = detect_board(schedule, board, progress)
     return _timed(solve_board(views, board, _beliefs(schedule, heard)), schedule)
 
 
@@ -119,7 +119,7 @@ def find_offsets(
     )
     cameras = recording.rig.upright().cameras
     if not recording.rig.unknown:
-        beliefs = replace(beliefs, poses=Layout.of(list(cameras), np.zeros(len(cameras))))
+        beliefs = replace(beliefs, poses=RigState.of(list(cameras), np.zeros(len(cameras))))
     return _offsets(solve_lags(watched, cameras, beliefs, depth) * schedule.tick_s, schedule)
 
 
@@ -131,15 +131,15 @@ def _watch(
     device: str,
     open_detector: DetectorOpener,
     progress: Progress,
-) -> tuple[Schedule, Beliefs, list[Watched], Model]:
+) -> tuple[Schedule, Priors, list[ViewSightings], DepthModel]:
     _require_cameras(recording, 2)
     opened = Weights.open(None if weights is None else Path(weights), device)
-    depth, heard = Networks(opened).depth, heard_offsets(recording)
+    depth, heard = Networks(opened).depth, audio_offsets(recording)
     schedule = plan_schedule(
         recording, frames, heard, PICTURES if recording.joints is None else KEYPOINTS
     )
     name = detector or registry.DEFAULT_DETECTOR
-    watched = watch(schedule, lambda rig: open_detector(name, rig, opened), depth, progress)
+    watched = detect_views(schedule, lambda rig: open_detector(name, rig, opened), depth, progress)
     return schedule, _beliefs(schedule, heard), watched, depth
 
 
@@ -152,10 +152,10 @@ def _require_cameras(recording: Recording, fewest: int) -> None:
         )
 
 
-def _beliefs(schedule: Schedule, heard_s: Floats) -> Beliefs:
+def _beliefs(schedule: Schedule, heard_s: Floats) -> Priors:
     rig = schedule.recording.rig
     zoom = np.ones(len(rig)) if "lenses" in rig.unknown else None
-    return Beliefs(schedule.tick_s, heard_s / schedule.tick_s, schedule.together, zoom)
+    return Priors(schedule.tick_s, heard_s / schedule.tick_s, schedule.together, zoom)
 
 
 def _offsets(found_s: Floats, schedule: Schedule) -> tuple[float, ...]:

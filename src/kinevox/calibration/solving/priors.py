@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from kinevox.calibration.solving.rig_state import LAG, STEP, ZOOM, Layout
+from kinevox.calibration.solving.rig_state import LAG, STEP, ZOOM, RigState
 from kinevox.core.arrays import Floats
 
 # What a lag comes from. One is assumed where the footage allows many, and the files suggest it.
@@ -23,18 +23,18 @@ _FIXED = 1e12  # the weight that holds an unknown still
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class Priors:
     """Priors on a layout."""
 
     tick_s: float
     heard: Floats  # (V,) the lags that the sound gives, or NaN
     together: bool  # the files start and end together, so equal lags are the likeliest
     usual_zoom: Floats | None  # (V,) that of a phone's lens; None if the lenses are known
-    poses: Layout | None = None  # where the cameras stand, if that is known
+    poses: RigState | None = None  # where the cameras stand, if that is known
     lens_sigma: Floats | float = _OWN_LENS_SIGMA
     clocks: tuple[Clock, ...] = ()  # for each view, once the views are linked
 
-    def zoomed(self, zoom: Floats) -> "Beliefs":
+    def zoomed(self, zoom: Floats) -> "Priors":
         """For figures read again through lenses of this rough zoom. Odd lenses stay free."""
         if self.usual_zoom is None:
             return self
@@ -42,7 +42,7 @@ class Beliefs:
         sigma = np.hypot(_LIKE_LENS_SIGMA, logs - np.median(logs))
         return replace(self, usual_zoom=self.usual_zoom / zoom, lens_sigma=sigma)
 
-    def among(self, views: list[int]) -> "Beliefs":
+    def among(self, views: list[int]) -> "Priors":
         return replace(
             self,
             heard=self.heard[views],
@@ -50,12 +50,12 @@ class Beliefs:
             poses=None if self.poses is None else self.poses[views],
         )
 
-    def cost(self, layout: Layout) -> float:
+    def cost(self, layout: RigState) -> float:
         """In squared sigmas."""
         weights, errors = self._terms(layout)
         return float(errors @ weights @ errors)
 
-    def equations(self, layout: Layout) -> tuple[Floats, Floats]:
+    def equations(self, layout: RigState) -> tuple[Floats, Floats]:
         """The matrix and the gradient over all the cameras' steps."""
         weights, errors = self._terms(layout)
         stiffness = np.zeros((len(layout), STEP))
@@ -65,7 +65,7 @@ class Beliefs:
         stiffness[:, :ZOOM] = _FIXED * (self.poses is not None)
         return weights + np.diag(stiffness.ravel()), weights @ errors
 
-    def _terms(self, layout: Layout) -> tuple[Floats, Floats]:
+    def _terms(self, layout: RigState) -> tuple[Floats, Floats]:
         views = len(layout)
         weights, errors = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
         if self.usual_zoom is not None:

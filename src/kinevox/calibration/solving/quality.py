@@ -9,7 +9,7 @@ import numpy as np
 
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
-from kinevox.calibration.solving.priors import Beliefs, Clock
+from kinevox.calibration.solving.priors import Clock, Priors
 from kinevox.calibration.solving.rig_state import STEP, TURN, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
@@ -82,13 +82,13 @@ class Calibration:
 
 
 def assess(
-    rig: Rig, solution: Solution, agreements: Floats, beliefs: Beliefs, height: float | None
+    rig: Rig, solution: Solution, agreements: Floats, beliefs: Priors, height: float | None
 ) -> Quality:
     """Of a rig that was solved from people. One whose directions are in doubt is refused."""
     views = len(rig)
     covariance = solution.equations.covariance()[: STEP * views, : STEP * views]
     covariance = covariance.reshape(views, STEP, views, STEP)
-    turns = turn_doubts(covariance[:, TURN, :, TURN], solution.layout.rotation)
+    turns = rotation_sigmas(covariance[:, TURN, :, TURN], solution.layout.rotation)
     if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
         raise errors.vague(list(compress(rig.names, doubtful)), turns.max())
     focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (beliefs.usual_zoom is not None)
@@ -133,7 +133,7 @@ def _caveats(cameras: Sequence[CameraQuality], solution: Solution) -> Iterator[s
         )
 
 
-def turn_doubts(covariance: Floats, rotation: Floats) -> Floats:
+def rotation_sigmas(covariance: Floats, rotation: Floats) -> Floats:
     """(V,) degrees against the surest other camera, from turns on their own axes (V, 3, V, 3)."""
     shared = np.einsum("aik,aibj,bjk->ab", rotation, covariance, rotation)
     between = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared

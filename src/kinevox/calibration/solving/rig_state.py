@@ -14,7 +14,7 @@ TURN, SHIFT, ZOOM, LAG = slice(0, 3), slice(3, 6), 6, 7
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class RigState:
     """A point X lies at `rotation @ X + translation` for a camera."""
 
     rotation: Floats  # (V, 3, 3)
@@ -23,15 +23,15 @@ class Layout:
     lag: Floats  # (V,) what its ticks lack of the common clock's
 
     @classmethod
-    def of(cls, cameras: list[Camera], lag: Floats) -> "Layout":
+    def of(cls, cameras: list[Camera], lag: Floats) -> "RigState":
         rotation, translation = zip(*((c.rotation, c.translation) for c in cameras), strict=True)
         return cls(np.array(rotation), np.array(translation), np.ones(len(cameras)), lag)
 
     def __len__(self) -> int:
         return len(self.zoom)
 
-    def __getitem__(self, views: Ints | list[int]) -> "Layout":
-        return Layout(*(getattr(self, field.name)[views] for field in fields(self)))
+    def __getitem__(self, views: Ints | list[int]) -> "RigState":
+        return RigState(*(getattr(self, field.name)[views] for field in fields(self)))
 
     @property
     def centres(self) -> Floats:
@@ -46,13 +46,13 @@ class Layout:
             translation=self.translation[view],
         )
 
-    def moved(self, rotation: Floats, translation: Floats, scale: float = 1) -> "Layout":
+    def moved(self, rotation: Floats, translation: Floats, scale: float = 1) -> "RigState":
         """In a world whose points are `scale * (rotation @ X + translation)`."""
         turned = self.rotation @ rotation.T
         shifted = scale * (self.translation - turned @ translation)
         return replace(self, rotation=turned, translation=shifted)
 
-    def stepped(self, step: Floats, pivots: Floats) -> "Layout":
+    def stepped(self, step: Floats, pivots: Floats) -> "RigState":
         """After steps (V, STEP) about what each camera looks at: (V, 3) on its own axes.
 
         Orbiting the subject, and zooming in while backing away, barely change a picture. Steps
@@ -63,4 +63,4 @@ class Layout:
         shift[:, 2] = pivots[:, 2] * np.expm1(np.clip(shift[:, 2] / pivots[:, 2], -1, 1))
         translation = np.einsum("vij,vj->vi", turn, self.translation - pivots) + pivots + shift
         zoom = self.zoom * np.exp(np.clip(step[:, ZOOM], -1, 1))
-        return Layout(turn @ self.rotation, translation, zoom, self.lag + step[:, LAG])
+        return RigState(turn @ self.rotation, translation, zoom, self.lag + step[:, LAG])

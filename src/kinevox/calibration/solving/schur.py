@@ -15,7 +15,7 @@ _RIDGE = 1e-6  # holds unknowns that nothing measures, such as the place of the 
 
 
 @dataclass(frozen=True, eq=False)
-class Equations:
+class NormalEquations:
     """Gauss-Newton's normal equations for G shared unknowns and N blocks of B."""
 
     shared: Floats  # (G, G)
@@ -54,11 +54,11 @@ def summed(parts: Floats, touched: Ints, size: int) -> Floats:
 def minimise(
     state: State,
     cost: Callable[[State], float],
-    linearise: Callable[[State], Equations],
+    linearise: Callable[[State], NormalEquations],
     stepped: Callable[[State, Floats, Floats], State],
     iterations: int,
     tolerance: float,
-) -> tuple[State, Equations]:
+) -> tuple[State, NormalEquations]:
     """Steps until one gains less than the share `tolerance`. Also gives the last equations."""
     damping, lowest = _FIRST_DAMPING, cost(state)
     for _ in range(iterations):

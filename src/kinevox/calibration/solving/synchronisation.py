@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from kinevox.core.arrays import Floats
 from kinevox.formats.recording import Recording
-from kinevox.formats.video.audio import RATE_HZ, Sound
+from kinevox.formats.video.audio import RATE_HZ, Audio
 
 # Cameras' clocks drift by a few milliseconds in this long, and longer would only blur the peak.
 _LISTEN_S = 180
@@ -24,13 +24,13 @@ _ECHO_S = 0.15
 _CLEAR = 2.5
 
 
-def heard_offsets(recording: Recording) -> Floats:
+def audio_offsets(recording: Recording) -> Floats:
     """(V,) seconds that bring the views' times together. NaN where the sound cannot tell."""
     sounds = [source.sound(_LISTEN_S) if source else None for source in recording.pictures]
     return align(sounds) - recording.offsets
 
 
-def align(sounds: list[Sound | None]) -> Floats:
+def align(sounds: list[Audio | None]) -> Floats:
     """(V,) when each track's first picture was filmed, for the largest group that sounds alike."""
     tracks = {view: sound for view, sound in enumerate(sounds) if sound and sound.samples.any()}
 
@@ -52,7 +52,7 @@ def align(sounds: list[Sound | None]) -> Floats:
     )
 
 
-def _delay(first: Sound, second: Sound) -> float:
+def _delay(first: Audio, second: Audio) -> float:
     """When the second's first picture was filmed on the first's clock, or NaN if unclear."""
     size = fft.next_fast_len(len(first.samples) + len(second.samples), real=True)
     cross = fft.rfft(_evened(first.samples), size) * fft.rfft(_evened(second.samples), size).conj()

@@ -35,7 +35,7 @@ class World:
     scale: float = 1.0  # metres in one of the calibration's units
 
 
-def settled_world(
+def estimated_world(
     rig: Rig, scale: float, up: Floats, foot: Floats, height: float | None = None
 ) -> World:
     """`scale` is metres in one of the rig's units, and `foot` (3,) metres a well-trodden spot."""

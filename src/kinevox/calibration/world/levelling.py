@@ -17,7 +17,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import FACE, HIPS, SHOULDERS
-from kinevox.geometry.lifting import CloseUps, Model, estimate_rays
+from kinevox.geometry.lifting import DepthModel, VirtualViews, estimate_rays
 from kinevox.geometry.placement import ADULT_SIZE_SIGMA
 from kinevox.geometry.rays import Rays
 
@@ -47,17 +47,17 @@ _ROUGH_FLOOR_M = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class CameraTilt:
     """How a camera stands."""
 
     up: Floats  # (3,) unit, on the camera's axes
     height: float  # metres above the floor, if the people are average adults
 
 
-def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
+def estimate_tilt(camera: Camera, sightings: Sightings, model: DepthModel) -> CameraTilt:
     """From at least one of the camera's sightings, all `usable`, of any moments."""
     sightings = replace(sightings, view=np.zeros(len(sightings), int))
-    seen = CloseUps.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
+    seen = VirtualViews.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
     spots = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
     apart = np.linalg.norm(spots[:, None] - spots, axis=-1) / _SAME_SPOT
     weight = 1 / np.exp(-(apart**2) / 2).sum(1)
@@ -79,11 +79,13 @@ def find_level(camera: Camera, sightings: Sightings, model: Model) -> Level:
     cost += _surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
     pitch = _FINE_PITCHES[cost.argmin()]
     roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
-    return Level(_up(pitch, roll), float(heights[cost.argmin()]))
+    return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]))
 
 
-def height_above_floor(camera: Camera, up: Floats, sightings: Sightings, model: Model) -> float:
-    """As `Level.height`, for a camera whose `up` is known."""
+def height_above_floor(
+    camera: Camera, up: Floats, sightings: Sightings, model: DepthModel
+) -> float:
+    """As `CameraTilt.height`, for a camera whose `up` is known."""
     sightings = replace(sightings, view=np.zeros(len(sightings), int))
     heights, sigmas = _heights(estimate_rays(sightings, Rig((levelled(camera, up),)), model))
     return float(_common_height(heights[None], sigmas[None], np.ones(len(heights)))[0][0])
@@ -96,11 +98,11 @@ def levelled(camera: Camera, up: Floats, height: float = 0.0) -> Camera:
 
 
 def pitch_and_roll(up: Floats) -> tuple[float, float]:
-    """Degrees below the horizon, and clockwise as seen from behind, from `Level.up`."""
+    """Degrees below the horizon, and clockwise as seen from behind, from `CameraTilt.up`."""
     return math.degrees(math.asin(np.clip(-up[2], -1, 1))), math.degrees(_roll(up))
 
 
-def lens_degrees(camera: Camera) -> float:
+def field_of_view_degrees(camera: Camera) -> float:
     """The angle that the picture's longer side spans, through its middle."""
     size = np.array(camera.size)
     half = size / 2 * np.eye(2)[size.argmax()]

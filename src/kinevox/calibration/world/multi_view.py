@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from kinevox.calibration.association import Meetings
-from kinevox.calibration.consistency import Agreement
+from kinevox.calibration.association import TwoViewMatches
+from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.world import (
     UNIT_SLIPS,
     USUAL_UNITS,
     World,
     degrees_between,
+    estimated_world,
     expected_size,
-    settled_world,
     snapped,
 )
 from kinevox.calibration.world.levelling import ANKLES
@@ -48,14 +48,14 @@ _LEVEL = np.sin(np.radians(6))
 _SAME_FLOOR_M = 0.05  # two samples of one take differ by less
 
 
-def shared_world(
-    rig: Rig, agreement: Agreement, height: float | None, earlier: World | None = None
+def multi_view_world(
+    rig: Rig, agreement: Consistency, height: float | None, earlier: World | None = None
 ) -> World | None:
     """None if no two cameras agree on anyone. `height` is the tallest person's, in metres.
 
     An `earlier` world keeps its unit and its up, but more frames may show it another floor.
     """
-    people = Meetings.join(list(agreement.meetings.values()))
+    people = TwoViewMatches.join(list(agreement.meetings.values()))
     people = people[people.miss < _ROUGH_M]
     if not len(people):
         return earlier
@@ -68,13 +68,13 @@ def shared_world(
     sides = np.array([camera.rotation[:2] for camera in cameras])
     up = earlier.rig.to_upright[2, :3] if earlier else _up(rig, joints, centres, sides)
     middle, floor = scale * np.median(people.middles, axis=0), _floor(joints, up)
-    world = settled_world(rig, scale, up, middle + up * (floor - middle @ up), height)
+    world = estimated_world(rig, scale, up, middle + up * (floor - middle @ up), height)
     if earlier and abs(world.rig.to_upright[2, 3] - earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
         return earlier
     return world
 
 
-def _size(people: Meetings, height: float | None) -> float:
+def _size(people: TwoViewMatches, height: float | None) -> float:
     """In the rig's units, against what is expected of the tallest person or of the adults."""
     whole = people.sure[:, [*SHOULDERS, *range(HIPS[0], ANKLES[-1] + 1)]].all(1)
     sizes = body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size

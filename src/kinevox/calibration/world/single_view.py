@@ -8,15 +8,15 @@ from kinevox.calibration.world import (
     USUAL_UNITS,
     World,
     degrees_between,
+    estimated_world,
     expected_size,
     people_words,
-    settled_world,
     snapped,
 )
 from kinevox.calibration.world.levelling import (
-    find_level,
+    estimate_tilt,
+    field_of_view_degrees,
     height_above_floor,
-    lens_degrees,
     levelled,
     pitch_and_roll,
 )
@@ -24,7 +24,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.geometry.lifting import Model, estimate_rays
+from kinevox.geometry.lifting import DepthModel, estimate_rays
 from kinevox.tracking.floor import BELIEVABLE_SIZES
 
 _MOST_SIGHTINGS = 96
@@ -41,13 +41,15 @@ _ORIGIN_SHARE = 0.75
 _FURTHEST_CAMERA_M = 50.0
 
 
-def lone_world(rig: Rig, sample: Sample, model: Model, height: float | None) -> World | None:
+def single_view_world(
+    rig: Rig, sample: Sample, model: DepthModel, height: float | None
+) -> World | None:
     """By the camera that saw the most, or None if none saw anyone. `height` is the people's."""
     view = int(head_counts(sample)[1].sum(0).argmax())
     camera, sightings = rig.cameras[view], in_one_view(sample, view, _MOST_SIGHTINGS)
     if not len(sightings):
         return None
-    level, size = find_level(camera, sightings, model), expected_size(height)
+    level, size = estimate_tilt(camera, sightings, model), expected_size(height)
     if "lenses" in rig.unknown and len(rig) == 1:
         return _without_calibration(camera, level.up, size * level.height, height)
     sizes = _STATED_SIZES if height else BELIEVABLE_SIZES
@@ -71,12 +73,12 @@ def lone_world(rig: Rig, sample: Sample, model: Model, height: float | None) -> 
     scale = _scale(rig, camera.centre, scales, to_people)
     foot = scale * camera.centre + to_people
     foot -= up * (foot @ up if scale in scales else to_people @ up + above)
-    return settled_world(rig, scale, up, foot, height)
+    return estimated_world(rig, scale, up, foot, height)
 
 
 def _without_calibration(camera: Camera, up: Floats, above: float, height: float | None) -> World:
     pitch, roll = map(round, pitch_and_roll(up))
-    lens = lens_degrees(camera)
+    lens = field_of_view_degrees(camera)
     conclusion = (
         f"With no calibration, the lens is assumed to span {lens:.0f} degrees along the longer "
         f"side. The camera looks {abs(pitch)} degrees {'up' if pitch < 0 else 'down'}, is rolled "
@@ -86,7 +88,7 @@ def _without_calibration(camera: Camera, up: Floats, above: float, height: float
     return World(Rig((levelled(camera, up, above),)), conclusion, as_claimed=False)
 
 
-def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: Model) -> Floats:
+def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: DepthModel) -> Floats:
     """(3,): from the camera to the middle of the people, on the calibration's axes."""
     level = levelled(camera, camera.rotation @ up)
     rays = estimate_rays(sightings, Rig((level,)), model)

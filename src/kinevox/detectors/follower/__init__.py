@@ -13,14 +13,14 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.follower.estimation import evidence, newcomers, read_apart
-from kinevox.detectors.follower.memory import Memory, Row
-from kinevox.detectors.follower.optical_flow import look_at
+from kinevox.detectors.follower.estimation import estimate_apart, evidence, newcomers
+from kinevox.detectors.follower.memory import FollowerMemory, Row
+from kinevox.detectors.follower.optical_flow import make_template
 from kinevox.detectors.follower.overlap import distinct
-from kinevox.detectors.follower.regions import Spot, followed, missed_by_view, projected
+from kinevox.detectors.follower.regions import Region, followed, missed_by_view, projected
 from kinevox.detectors.follower.schedule import due
-from kinevox.detectors.follower.search import SWEEP_FRAMES, Body, Search
-from kinevox.detectors.interface import Pose, TopDownModel
+from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search
+from kinevox.detectors.interface import CropPose, TopDownModel
 
 # A sighting that no track claims is followed for this many frames, which gives a second camera
 # half a sweep to find the same person, and does not spend a crop on a coat stand for ever.
@@ -39,7 +39,7 @@ class Follower:
         self.reset()
 
     def reset(self) -> None:
-        self.memory = Memory(self._search.start())
+        self.memory = FollowerMemory(self._search.start())
 
     def detect(
         self, images: Images, predictions: Sequence[Prediction], people: int | None = None
@@ -55,7 +55,7 @@ class Follower:
         reads, strays = due(by_person, len(self._rig), people), self._unclaimed(predictions, images)
         chosen = set(reads)
         rows = [Row(spot.look) for spot in spots if spot.look and spot not in chosen]
-        bodies = [Body(spot.crop, spot.keypoints) for spot in spots]
+        bodies = [KnownPerson(spot.crop, spot.keypoints) for spot in spots]
         turns = self._search.turns(images, before.frames, before.glances, bodies + _bodies(strays))
 
         crops = [spot.crop for spot in reads] + [pose.next_crop for pose in _poses(strays)]
@@ -66,7 +66,7 @@ class Follower:
         pasts = [(spot.look, 0) for spot in reads]
         pasts += [(row.look, row.unclaimed_frames + 1) for row in strays]
         fresh = [
-            Row(look_at(images, pose, past), frames)
+            Row(make_template(images, pose, past), frames)
             for pose, (past, frames) in zip(poses, pasts, strict=True)
             if pose
         ]
@@ -85,7 +85,7 @@ class Follower:
         failed = {spot for spot, pose in zip(reads, poses, strict=False) if not pose}
         lost = list(_lost(by_person, failed))
         glances = self._search.after(before.glances, turns, bodies + _bodies(fresh + new), lost)
-        self.memory = Memory(glances, before.frames + 1, [], missed)
+        self.memory = FollowerMemory(glances, before.frames + 1, [], missed)
         return self._publish(_best_first(rows + fresh) + new)
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -97,8 +97,10 @@ class Follower:
             if person.sightings[spot.crop.view] < 0
         ]
         known = _poses(self.memory.rows)
-        rough = [pose.next_crop for pose in read_apart(self._model, images, crops, known) if pose]
-        added = [pose for pose in read_apart(self._model, images, rough, known) if pose]
+        rough = [
+            pose.next_crop for pose in estimate_apart(self._model, images, crops, known) if pose
+        ]
+        added = [pose for pose in estimate_apart(self._model, images, rough, known) if pose]
         return self._publish(self.memory.rows + _first_seen(images, added))
 
     def _unclaimed(self, predictions: Sequence[Prediction], images: Images) -> list[Row]:
@@ -111,7 +113,7 @@ class Follower:
             and images[row.look.pose.view] is not None
         ]
 
-    def _are_enough(self, poses: Sequence[Pose], images: Images, people: int) -> bool:
+    def _are_enough(self, poses: Sequence[CropPose], images: Images, people: int) -> bool:
         """Whether nearly every view shows that many large people, whom no small one can rival."""
         crops = (poses[index].next_crop for index in distinct(poses))
         large = Counter(crop.view for crop in crops if not self._search.is_small(crop))
@@ -119,11 +121,15 @@ class Follower:
         return sum(full) >= _NEARLY_EVERY * len(full)
 
     def _read_and_find(
-        self, images: Images, crops: Sequence[Crop], carried: Sequence[Pose], tiles: Sequence[Crop]
-    ) -> tuple[list[Pose | None], list[Crop]]:
+        self,
+        images: Images,
+        crops: Sequence[Crop],
+        carried: Sequence[CropPose],
+        tiles: Sequence[Crop],
+    ) -> tuple[list[CropPose | None], list[Crop]]:
         """The two networks run side by side, as neither has enough to do for all the cores."""
         jobs: list[Callable[[], Any]] = [
-            lambda: read_apart(self._model, images, crops, carried),
+            lambda: estimate_apart(self._model, images, crops, carried),
             lambda: self._model.find(images, tiles) if tiles else [],
         ]
         poses, found = spread(lambda job: job(), jobs) if crops and tiles else [j() for j in jobs]
@@ -136,7 +142,7 @@ class Follower:
         return _sightings(_poses(kept))
 
 
-def _lost(people: Sequence[Sequence[Spot]], failed: set[Spot]) -> Iterator[Crop]:
+def _lost(people: Sequence[Sequence[Region]], failed: set[Region]) -> Iterator[Crop]:
     """Where people were who have just gone from every view."""
     for spots in people:
         had = [spot for spot in spots if not spot.missed]
@@ -156,23 +162,23 @@ def _others(found: Sequence[Crop], taken: Sequence[Crop]) -> list[Crop]:
     return others
 
 
-def _first_seen(images: Images, poses: Sequence[Pose]) -> list[Row]:
-    return _best_first([Row(look_at(images, pose)) for pose in poses])
+def _first_seen(images: Images, poses: Sequence[CropPose]) -> list[Row]:
+    return _best_first([Row(make_template(images, pose)) for pose in poses])
 
 
 def _best_first(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: -evidence(row.look.pose))
 
 
-def _poses(rows: Sequence[Row]) -> list[Pose]:
+def _poses(rows: Sequence[Row]) -> list[CropPose]:
     return [row.look.pose for row in rows]
 
 
-def _bodies(rows: Sequence[Row]) -> list[Body]:
-    return [Body(pose.next_crop, pose.keypoints) for pose in _poses(rows)]
+def _bodies(rows: Sequence[Row]) -> list[KnownPerson]:
+    return [KnownPerson(pose.next_crop, pose.keypoints) for pose in _poses(rows)]
 
 
-def _sightings(poses: Sequence[Pose]) -> Sightings:
+def _sightings(poses: Sequence[CropPose]) -> Sightings:
     if not poses:
         return Sightings.join([])
     rows = [(pose.keypoints, pose.confidence, pose.depth, pose.depth_sigma) for pose in poses]

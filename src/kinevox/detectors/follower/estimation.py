@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.core.skeleton import BODY
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.overlap import distinct, intruders, without
-from kinevox.detectors.interface import Pose, TopDownModel
+from kinevox.detectors.interface import CropPose, TopDownModel
 
 # A view is worth a crop if this many of a person's 13 body joints are in its picture.
 JOINTS_IN_VIEW = 4
@@ -24,9 +24,9 @@ _HIDDEN_SHARE = 0.4
 _SMALLEST_CROP_PX = 16
 
 
-def read_apart(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
-) -> list[Pose | None]:
+def estimate_apart(
+    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+) -> list[CropPose | None]:
     """Crops that slid onto somebody else are read again with that person painted out."""
     poses = _read(model, images, crops)
     retries = intruders(crops, poses, known)
@@ -38,8 +38,8 @@ def read_apart(
 
 
 def newcomers(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
-) -> list[Pose]:
+    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+) -> list[CropPose]:
     """New people in rough crops. The doubtful must show with the others painted out."""
     poses = _read_twice(model, images, crops, known)
     sure = [pose for pose in poses if _is_convincing(pose)]
@@ -48,7 +48,7 @@ def newcomers(
     return sure + [pose for pose in retried if pose and _is_convincing(pose)]
 
 
-def convincing(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose]:
+def convincing(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose]:
     """The different people whom a model is sure of in rough crops, the best seen first."""
     poses = sorted(filter(_is_convincing, _read_twice(model, images, crops, [])), key=evidence)[
         ::-1
@@ -57,8 +57,8 @@ def convincing(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> li
 
 
 def _read_twice(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[Pose]
-) -> list[Pose]:
+    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+) -> list[CropPose]:
     """A rough crop's pose gives a better crop, unless that grows over a neighbour."""
     rough = sorted(filter(None, _read(model, images, crops)), key=evidence, reverse=True)
     # Several tiles find each person, and one second reading of them is enough.
@@ -68,12 +68,12 @@ def _read_twice(
     return [max(a, b, key=evidence) for a, b in zip(rough, again, strict=True) if b]
 
 
-def _read(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[Pose | None]:
+def _read(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
     poses = model.read(images, crops) if crops else []
     return [pose and _credible(pose, crop, images) for pose, crop in zip(poses, crops, strict=True)]
 
 
-def _credible(pose: Pose, crop: Crop, images: Images) -> Pose | None:
+def _credible(pose: CropPose, crop: Crop, images: Images) -> CropPose | None:
     """The pose, trusted only where its joints could be seen, if enough of it is left."""
     image = images[pose.view]
     assert image is not None
@@ -84,16 +84,16 @@ def _credible(pose: Pose, crop: Crop, images: Images) -> Pose | None:
     return pose if enough else None
 
 
-def _is_seen(pose: Pose, least_confidence: float) -> bool:
+def _is_seen(pose: CropPose, least_confidence: float) -> bool:
     body = pose.confidence[BODY]
     seen = body[body > 0]
     return len(seen) >= JOINTS_IN_VIEW and bool(seen.mean() >= least_confidence)
 
 
-def _is_convincing(pose: Pose) -> bool:
+def _is_convincing(pose: CropPose) -> bool:
     return _is_seen(pose, _NEWCOMER_CONFIDENCE) and evidence(pose) >= _NEWCOMER_EVIDENCE
 
 
-def evidence(pose: Pose) -> float:
+def evidence(pose: CropPose) -> float:
     """How well a person is seen: the summed confidence of their body's joints."""
     return float(pose.confidence[BODY].sum())

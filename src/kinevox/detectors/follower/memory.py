@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from kinevox.core.arrays import Ints
-from kinevox.detectors.follower.optical_flow import Look
+from kinevox.detectors.follower.optical_flow import FlowTemplate
 from kinevox.detectors.follower.search import Glances
 
 
@@ -11,7 +11,7 @@ from kinevox.detectors.follower.search import Glances
 class Row:
     """One sighting."""
 
-    look: Look
+    look: FlowTemplate
     unclaimed_frames: int = 0
 
 
@@ -24,7 +24,7 @@ class Missed:
 
 
 @dataclass(frozen=True, eq=False)
-class Memory:
+class FollowerMemory:
     glances: Glances
     frames: int = 0  # since a cut
     rows: list[Row] = field(default_factory=list)  # the sightings last returned

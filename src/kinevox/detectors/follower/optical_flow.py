@@ -19,7 +19,7 @@ from kinevox.detectors.follower.lucas_kanade import (
     align,
     sample_points,
 )
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 
 _AROUND = np.array([(0, 0), (0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)], np.float32)
 # The blur of each stage. The first reaches a limb that is a hand's width astray.
@@ -33,11 +33,11 @@ _SURE = 0.6  # the confidence of a joint in plain sight
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class FlowTemplate:
     """How a person looked when a network read them, and where they have got to since."""
 
-    read: Pose
-    pose: Pose  # as it is now
+    read: CropPose
+    pose: CropPose  # as it is now
     points: Floats  # (parts, samples, 2) in the crop of `read`
     levels: Floats  # (stages, parts, samples, 3) the grey there, and its slopes
     shift: Floats  # (knots, 2) since then
@@ -47,7 +47,9 @@ class Look:
     doubt: float = 0.0  # 0 if nothing has changed, and 1 where a new reading would be better
 
 
-def look_at(images: Images, pose: Pose, before: Look | None = None) -> Look:
+def make_template(
+    images: Images, pose: CropPose, before: FlowTemplate | None = None
+) -> FlowTemplate:
     """Takes note of a pose that has just been read. It goes on moving as it did `before`."""
     crop = pose.next_crop
     from_picture = np.linalg.inv(_axes(crop))
@@ -69,10 +71,10 @@ def look_at(images: Images, pose: Pose, before: Look | None = None) -> Look:
     readings = before.readings + 1 if before else 1
     # As a resumed run will have them, so that the same kernel does the same sums.
     points, levels = np.ascontiguousarray(points), np.ascontiguousarray(levels)
-    return Look(pose, pose, points, levels, np.zeros_like(step), step, readings)
+    return FlowTemplate(pose, pose, points, levels, np.zeros_like(step), step, readings)
 
 
-def carry(images: Images, look: Look) -> Look:
+def track_template(images: Images, look: FlowTemplate) -> FlowTemplate:
     """The look in the next frame. It is always held against the reading, so it cannot creep."""
     read, crop = look.read, look.read.next_crop
     sure = read.confidence[ENDS].min(1)

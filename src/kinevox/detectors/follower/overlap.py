@@ -10,7 +10,7 @@ import numpy as np
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.skeleton import BODY, FACE, MIRROR, TORSO
 from kinevox.detectors.crop import Crop
-from kinevox.detectors.interface import Pose
+from kinevox.detectors.interface import CropPose
 
 # Two readings of a joint coincide within this share of the crop's height: about 12 cm.
 _SAME_JOINT = 0.055
@@ -24,13 +24,13 @@ _FLESH = 0.04
 _OCTAGON = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
 
 
-def distinct(poses: Sequence[Pose]) -> list[int]:
+def distinct(poses: Sequence[CropPose]) -> list[int]:
     """The indices of the poses that do not repeat an earlier one."""
     return [index for index, first in enumerate(_firsts(poses)) if first == index]
 
 
 def intruders(
-    crops: Sequence[Crop], poses: Sequence[Pose | None], known: Sequence[Pose]
+    crops: Sequence[Crop], poses: Sequence[CropPose | None], known: Sequence[CropPose]
 ) -> dict[int, Crop]:
     """By index, the crops whose pose is somebody else's, with that person erased.
 
@@ -48,7 +48,7 @@ def intruders(
     }
 
 
-def without(crop: Crop, people: Sequence[Pose]) -> Crop:
+def without(crop: Crop, people: Sequence[CropPose]) -> Crop:
     """The crop with those of `people` who are in its view painted out."""
     outlines = (part for pose in people if pose.view == crop.view for part in _silhouette(pose))
     return replace(crop, erased=tuple(outlines))
@@ -60,13 +60,13 @@ def outline(points: Floats, flesh_px: float) -> Floats:
     return np.asarray(cv2.convexHull(around), float).reshape(-1, 2)
 
 
-def _silhouette(pose: Pose) -> list[Floats]:
+def _silhouette(pose: CropPose) -> list[Floats]:
     return [
         outline(pose.keypoints[np.array(part)], _FLESH * pose.next_crop.height) for part in _PARTS
     ]
 
 
-def _firsts(poses: Sequence[Pose]) -> list[int]:
+def _firsts(poses: Sequence[CropPose]) -> list[int]:
     """For each pose, the index of the first that shows the same person."""
     firsts, by_view = np.arange(len(poses)), defaultdict(list)
     for index, pose in enumerate(poses):
@@ -79,7 +79,7 @@ def _firsts(poses: Sequence[Pose]) -> list[int]:
     return firsts.tolist()
 
 
-def _same_person(poses: Sequence[Pose]) -> Mask:
+def _same_person(poses: Sequence[CropPose]) -> Mask:
     """(P, P) in one view. Left and right do not count: networks often take a back for a front."""
     points = np.array([pose.keypoints for pose in poses]) @ [1, 1j]
     weights = np.array([pose.confidence[BODY] for pose in poses])[:, None]

@@ -11,8 +11,8 @@ from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, root
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.estimation import JOINTS_IN_VIEW, evidence
-from kinevox.detectors.follower.memory import Memory, Missed
-from kinevox.detectors.follower.optical_flow import Look, carry
+from kinevox.detectors.follower.memory import FollowerMemory, Missed
+from kinevox.detectors.follower.optical_flow import FlowTemplate, track_template
 from kinevox.detectors.interface import TopDownModel
 
 # More views than this add next to nothing. A large rig keeps a few more, so that the cameras that
@@ -24,12 +24,12 @@ _LONG_MISSED = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Spot:
+class Region:
     """A known person in one view."""
 
     crop: Crop  # for a network, if it is to read them
     keypoints: Floats  # (23, 2)
-    look: Look | None = None  # carried to this frame, if it can be trusted
+    look: FlowTemplate | None = None  # carried to this frame, if it can be trusted
     missed: int = 0  # the frames that the view has been without them
 
 
@@ -40,21 +40,21 @@ def kept_views(cameras: int) -> int:
 
 def projected(
     model: TopDownModel, rig: Rig, images: Images, people: Sequence[Prediction]
-) -> list[list[Spot]]:
+) -> list[list[Region]]:
     """Each person in the views that can see them, by their joints in the world."""
-    spots: list[list[Spot]] = [[] for _ in people]
+    spots: list[list[Region]] = [[] for _ in people]
     joints = np.array([person.joints for person in people])
     for view, camera in enumerate(rig.cameras):
         if people and images[view] is not None:
             pixels = camera.project(joints)
             seen = camera.sees(joints[:, BODY]).sum(1) >= JOINTS_IN_VIEW
             for index in np.flatnonzero(seen & np.isfinite(pixels).all((1, 2))):
-                spots[index].append(Spot(model.frame(view, pixels[index]), pixels[index]))
+                spots[index].append(Region(model.frame(view, pixels[index]), pixels[index]))
     return spots
 
 
 def missed_by_view(
-    memory: Memory, people: Sequence[Prediction], spots: Sequence[Sequence[Spot]]
+    memory: FollowerMemory, people: Sequence[Prediction], spots: Sequence[Sequence[Region]]
 ) -> list[Missed]:
     """For each person, with this frame counted."""
     so_far, missed = {each.track: each.frames for each in memory.missed}, []
@@ -72,8 +72,13 @@ def missed_by_view(
 
 
 def followed(
-    rig: Rig, images: Images, memory: Memory, person: Prediction, spots: list[Spot], missed: Missed
-) -> list[Spot]:
+    rig: Rig,
+    images: Images,
+    memory: FollowerMemory,
+    person: Prediction,
+    spots: list[Region],
+    missed: Missed,
+) -> list[Region]:
     """A view's own next crop fits best, unless the other views say that it has jumped."""
     frames = [int(missed.frames[spot.crop.view]) for spot in spots]
     found = []
@@ -82,12 +87,12 @@ def followed(
         if not without:
             last, camera = memory.rows[person.sightings[view]].look, rig.cameras[view]
             # What one view alone shows, no other can correct, so it is read in every frame.
-            look = carry(images, last) if frames.count(0) > 1 else None
+            look = track_template(images, last) if frames.count(0) > 1 else None
             pose = (look or last).pose
             distance = np.linalg.norm(root(person.joints) - camera.centre)
             if pose.next_crop.agrees_with(
                 spot.crop, person.spread * camera.matrix[0, 0] / distance
             ):
-                spot = Spot(pose.next_crop, pose.keypoints, look)
+                spot = Region(pose.next_crop, pose.keypoints, look)
         found.append(spot)
     return found

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kinevox.detectors.follower.estimation import evidence
-from kinevox.detectors.follower.optical_flow import Look
-from kinevox.detectors.follower.regions import Spot, kept_views
+from kinevox.detectors.follower.optical_flow import FlowTemplate
+from kinevox.detectors.follower.regions import Region, kept_views
 
 # So many views check each other well enough for the flow's full doubt. Fewer get their share.
 _CHECKING_VIEWS = 4
@@ -21,13 +21,13 @@ _SPARE_PATIENCE = 3
 _EARLY = 0.65
 
 
-def due(people: Sequence[Sequence[Spot]], cameras: int, wanted: int | None) -> list[Spot]:
+def due(people: Sequence[Sequence[Region]], cameras: int, wanted: int | None) -> list[Region]:
     """The spots to read, from each person's. The people come the best seen first."""
     seen = [sum(evidence(spot.look.pose) for spot in spots if spot.look) for spots in people]
     # Someone who is seen better now than one of the wanted may be wanted in the end.
     bar = min(seen[:wanted], default=0)
-    now: list[Spot] = []
-    soon: dict[Spot, float] = {}
+    now: list[Region] = []
+    soon: dict[Region, float] = {}
     for spots, how_well in zip(people, seen, strict=True):
         patience = 1 if how_well >= bar else _SPARE_PATIENCE
         views = sum(not spot.missed for spot in spots)
@@ -48,12 +48,12 @@ def due(people: Sequence[Sequence[Spot]], cameras: int, wanted: int | None) -> l
     return [*now, max(soon, key=soon.__getitem__)] if soon and len(now) % 2 else now
 
 
-def _urgency(look: Look, views: int) -> float:
+def _urgency(look: FlowTemplate, views: int) -> float:
     wait = _FIRST_WAITS[look.readings - 1] if look.readings <= len(_FIRST_WAITS) else STILL_FRAMES
     return max(look.doubt / min(views / _CHECKING_VIEWS, 1), look.frames / wait)
 
 
-def _retried(spots: Sequence[Spot], patience: int) -> list[Spot]:
+def _retried(spots: Sequence[Region], patience: int) -> list[Region]:
     """Of those with nothing to carry. With few views, those that saw a person last never wait."""
     # Where many views fail at once, there was seldom anybody.
     latest = min(spot.missed for spot in spots) if 0 < len(spots) <= _FEW_VIEWS else 0

@@ -30,7 +30,7 @@ Glances: TypeAlias = list[Ints | None]  # each tile when it was last searched; N
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
+class KnownPerson:
     """A known person in one view."""
 
     crop: Crop
@@ -38,7 +38,7 @@ class Body:
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
+class TileVisit:
     """One tile's turn."""
 
     index: int
@@ -64,8 +64,8 @@ class Search:
         return [None] * len(self._tiles)
 
     def turns(
-        self, images: Images, frames: int, glances: Glances, bodies: Sequence[Body]
-    ) -> list[Turn]:
+        self, images: Images, frames: int, glances: Glances, bodies: Sequence[KnownPerson]
+    ) -> list[TileVisit]:
         """Those of the frame that has `frames` before it since a cut."""
         count, step = len(self._tiles), frames % SWEEP_FRAMES
         start, stop = (count * part // SWEEP_FRAMES for part in (step, step + 1))
@@ -81,11 +81,15 @@ class Search:
                     or index in idle
                     or _changed(before, grey, _covered(tile, bodies))
                 )
-                turns.append(Turn(index, tile, grey, due))
+                turns.append(TileVisit(index, tile, grey, due))
         return turns
 
     def after(
-        self, glances: Glances, turns: Sequence[Turn], bodies: Sequence[Body], lost: Sequence[Crop]
+        self,
+        glances: Glances,
+        turns: Sequence[TileVisit],
+        bodies: Sequence[KnownPerson],
+        lost: Sequence[Crop],
     ) -> Glances:
         """The glances for the next frame. The tiles where people were `lost` are owed a search."""
         glances = list(glances)
@@ -107,7 +111,7 @@ def _glance(images: Images, tile: Crop) -> Ints:
     return cv2.resize(fine, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.int16)
 
 
-def _covered(tile: Crop, bodies: Sequence[Body]) -> Mask:
+def _covered(tile: Crop, bodies: Sequence[KnownPerson]) -> Mask:
     own = (body for body in bodies if body.crop.view == tile.view)
     erased = replace(
         tile, erased=tuple(outline(b.keypoints, _CLEARANCE * b.crop.height) for b in own)

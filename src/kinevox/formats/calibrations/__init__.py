@@ -51,7 +51,7 @@ class NoCalibration(KinevoxError):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class CalibrationFile:
     """Every camera that a file gives a place, in the natural order of their names."""
 
     path: Path
@@ -60,19 +60,19 @@ class Calibration:
     order: tuple[str, ...] = ()  # as in `Listing`
 
 
-def read_calibration(path: Path) -> Calibration:
+def read_calibration(path: Path) -> CalibrationFile:
     """A calibration in any known format, which is told from the content, or a folder's own."""
     if path.is_dir():
         return find_calibration(path, calibration_files(path))
     return _placed(path, _listing(path))
 
 
-def read_lenses(path: Path) -> Sequence[Entry]:
+def read_intrinsics(path: Path) -> Sequence[Entry]:
     """Every camera in a calibration, also those with no extrinsics, which stand at the origin."""
     return _listing(path).entries
 
 
-def find_calibration(folder: Path, entries: Iterable[Path]) -> Calibration:
+def find_calibration(folder: Path, entries: Iterable[Path]) -> CalibrationFile:
     """The one calibration among a recording's files."""
     files = sorted(entries, key=str)
     listings: dict[Path, Listing] = {}
@@ -121,7 +121,7 @@ def _read(path: Path, known: CalibrationFormat) -> Listing:
     return replace(listing, entries=entries)
 
 
-def _placed(path: Path, listing: Listing) -> Calibration:
+def _placed(path: Path, listing: Listing) -> CalibrationFile:
     entries = {entry.camera.name: entry for entry in listing.entries if entry.posed}
     if not entries:
         raise KinevoxError(
@@ -130,10 +130,10 @@ def _placed(path: Path, listing: Listing) -> Calibration:
         )
     cameras = tuple(entry.camera for entry in entries.values())
     order = tuple(name for name in listing.order if name in entries)
-    return Calibration(path, Rig(cameras, listing.to_upright, listing.unknown), entries, order)
+    return CalibrationFile(path, Rig(cameras, listing.to_upright, listing.unknown), entries, order)
 
 
-def _same_cameras(first: Calibration, second: Calibration) -> bool:
+def _same_cameras(first: CalibrationFile, second: CalibrationFile) -> bool:
     def values(entry: Entry) -> list[float]:
         camera = entry.camera
         return [*camera.matrix.flat, *camera.rotation.flat, *camera.translation, entry.offset_s]

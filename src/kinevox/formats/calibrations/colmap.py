@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import numbers
-from kinevox.formats.calibrations.colmap_cameras import lens, model_of
+from kinevox.formats.calibrations.colmap_cameras import camera_of, model_of
 from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
 from kinevox.formats.reading import read_bytes, read_text
 
@@ -77,7 +77,7 @@ def _lines(path: Path) -> Iterator[str]:
 def _text_lenses(path: Path) -> Iterator[Camera]:
     for line in _lines(path):
         number, model, *values = line.split()
-        yield lens(number, model_of(number, model), values[:2], values[2:])
+        yield camera_of(number, model_of(number, model), values[:2], values[2:])
 
 
 def _text_images(path: Path) -> Iterator[_Image]:
@@ -99,7 +99,7 @@ def _binary_lenses(path: Path) -> Iterator[Camera]:
     for _ in range(*_take(stream, "Q")):
         number, kind, *size = _take(stream, "IiQQ")
         model = model_of(number, kind)
-        yield lens(str(number), model, size, _take(stream, f"{model.parameters}d"))
+        yield camera_of(str(number), model, size, _take(stream, f"{model.parameters}d"))
 
 
 def _binary_images(path: Path) -> Iterator[_Image]:

@@ -8,11 +8,11 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
-from kinevox.formats.calibrations.radial import with_radial_lens
+from kinevox.formats.calibrations.radial import with_radial_distortion
 
 
 @dataclass(frozen=True)
-class Model:
+class CameraModel:
     """Its parameters are one or two focal lengths, the principal point, and then the terms."""
 
     number: int  # in binary files
@@ -41,25 +41,25 @@ def _unified(bent: Floats, alpha: float, beta: float) -> Floats:
 
 
 MODELS = {
-    "SIMPLE_PINHOLE": Model(0, 1, 0),
-    "PINHOLE": Model(1, 2, 0),
-    "SIMPLE_RADIAL": Model(2, 1, 1),
-    "RADIAL": Model(3, 1, 2),
-    "OPENCV": Model(4, 2, 4),
-    "OPENCV_FISHEYE": Model(5, 2, 4, fisheye=True),
-    "FULL_OPENCV": Model(6, 2, 8),
-    "FOV": Model(7, 2, 1, straightened=_field_of_view),
-    "SIMPLE_RADIAL_FISHEYE": Model(8, 1, 1, fisheye=True),
-    "RADIAL_FISHEYE": Model(9, 1, 2, fisheye=True),
-    "SIMPLE_DIVISION": Model(12, 1, 1, straightened=_division),
-    "DIVISION": Model(13, 2, 1, straightened=_division),
-    "SIMPLE_FISHEYE": Model(14, 1, 0, fisheye=True),
-    "FISHEYE": Model(15, 2, 0, fisheye=True),
-    "EUCM": Model(16, 2, 2, straightened=_unified),
+    "SIMPLE_PINHOLE": CameraModel(0, 1, 0),
+    "PINHOLE": CameraModel(1, 2, 0),
+    "SIMPLE_RADIAL": CameraModel(2, 1, 1),
+    "RADIAL": CameraModel(3, 1, 2),
+    "OPENCV": CameraModel(4, 2, 4),
+    "OPENCV_FISHEYE": CameraModel(5, 2, 4, fisheye=True),
+    "FULL_OPENCV": CameraModel(6, 2, 8),
+    "FOV": CameraModel(7, 2, 1, straightened=_field_of_view),
+    "SIMPLE_RADIAL_FISHEYE": CameraModel(8, 1, 1, fisheye=True),
+    "RADIAL_FISHEYE": CameraModel(9, 1, 2, fisheye=True),
+    "SIMPLE_DIVISION": CameraModel(12, 1, 1, straightened=_division),
+    "DIVISION": CameraModel(13, 2, 1, straightened=_division),
+    "SIMPLE_FISHEYE": CameraModel(14, 1, 0, fisheye=True),
+    "FISHEYE": CameraModel(15, 2, 0, fisheye=True),
+    "EUCM": CameraModel(16, 2, 2, straightened=_unified),
 }
 
 
-def model_of(camera: str, model: str | int) -> Model:
+def model_of(camera: str, model: str | int) -> CameraModel:
     """The model with that name or number."""
     for name, known in MODELS.items():
         if model in (name, known.number):
@@ -70,8 +70,8 @@ def model_of(camera: str, model: str | int) -> Model:
     )
 
 
-def lens(
-    name: str, model: Model, size: Sequence[str | int], given: Sequence[str | float]
+def camera_of(
+    name: str, model: CameraModel, size: Sequence[str | int], given: Sequence[str | float]
 ) -> Camera:
     """A camera at the origin."""
     values = numbers(np.array(given), (model.parameters,), f"parameters of camera {name}")
@@ -86,5 +86,5 @@ def lens(
         fisheye=model.fisheye,
     )
     if straightened := model.straightened:
-        return with_radial_lens(camera, lambda bent: straightened(bent, *terms))
+        return with_radial_distortion(camera, lambda bent: straightened(bent, *terms))
     return camera

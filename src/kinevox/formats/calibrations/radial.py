@@ -16,7 +16,7 @@ _SAMPLES = 200
 _WIDEST_ANGLE = np.radians(85)
 
 
-def with_radial_lens(camera: Camera, straightened: Callable[[Floats], Floats]) -> Camera:
+def with_radial_distortion(camera: Camera, straightened: Callable[[Floats], Floats]) -> Camera:
     """A pinhole camera, behind a lens. `straightened` gives the slopes of the rays that land at
     some distances from the principal point, which are in focal lengths."""
     focal, centre = np.diag(camera.matrix)[:2], camera.matrix[:2, 2]

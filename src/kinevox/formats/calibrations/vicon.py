@@ -16,7 +16,7 @@ from kinevox.formats.calibrations.listing import (
     marked,
     text_of,
 )
-from kinevox.formats.calibrations.radial import with_radial_lens
+from kinevox.formats.calibrations.radial import with_radial_distortion
 from kinevox.formats.reading import parse_xml
 
 _LENS_MODEL = "Vicon3Parameter"
@@ -56,7 +56,7 @@ def _entry(fields: dict[str, str]) -> Entry:
     # The polynomial runs from the filmed pixel to the ideal one, the reverse of OpenCV's.
     growth = np.polynomial.Polynomial([1, *_radial_terms(fields, name)])
     if growth.coef[1:].any():
-        camera = with_radial_lens(camera, lambda bent: bent * growth((focal * bent) ** 2))
+        camera = with_radial_distortion(camera, lambda bent: bent * growth((focal * bent) ** 2))
     return Entry(camera, windowed=True)
 
 

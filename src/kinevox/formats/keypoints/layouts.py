@@ -14,7 +14,7 @@ _NONE = -1
 
 
 @dataclass(frozen=True)
-class Layout:
+class KeypointLayout:
     """A skeleton in a file."""
 
     name: str
@@ -41,23 +41,25 @@ _OPENPOSE_FEET = range(19, 25)
 _HALPE = (*range(17), 20, 22, 24, 21, 23, 25)
 _MEDIAPIPE = (0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, _NONE, 29, 32, _NONE, 30)
 LAYOUTS = (
-    Layout("COCO-17", 17, (*range(17),), ("COCO",)),
-    Layout("Human3.6M", 17, (9, *[_NONE] * 4, 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3), ("H36M",)),
-    Layout("COCO-18", 18, (0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)),
-    Layout(
+    KeypointLayout("COCO-17", 17, (*range(17),), ("COCO",)),
+    KeypointLayout(
+        "Human3.6M", 17, (9, *[_NONE] * 4, 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3), ("H36M",)
+    ),
+    KeypointLayout("COCO-18", 18, (0, 15, 14, 17, 16, 5, 2, 6, 3, 7, 4, 11, 8, 12, 9, 13, 10)),
+    KeypointLayout(
         "BODY_25", 25, (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11, *_OPENPOSE_FEET)
     ),
-    Layout("BODY_25B", 25, (*range(17), *_OPENPOSE_FEET)),
-    Layout("Halpe-26", 26, _HALPE),
-    Layout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), in_shares=True),
-    Layout("Halpe-68", 68, _HALPE),
-    Layout("COCO-WholeBody", 133, (*range(23),), ("WholeBody", "COCO-133")),
-    Layout("Halpe-136", 136, _HALPE),
+    KeypointLayout("BODY_25B", 25, (*range(17), *_OPENPOSE_FEET)),
+    KeypointLayout("Halpe-26", 26, _HALPE),
+    KeypointLayout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), in_shares=True),
+    KeypointLayout("Halpe-68", 68, _HALPE),
+    KeypointLayout("COCO-WholeBody", 133, (*range(23),), ("WholeBody", "COCO-133")),
+    KeypointLayout("Halpe-136", 136, _HALPE),
 )
 _OTHER_WORDS = {"big_toe": ("foot_index", "toe"), "small_toe": ("little_toe",)}
 
 
-def layout_named(name: str) -> Layout:
+def layout_named(name: str) -> KeypointLayout:
     """The skeleton that a user means, whatever the case and the separators."""
     for layout in LAYOUTS:
         if _plain(name) in map(_plain, (layout.name, *layout.aliases)):
@@ -66,19 +68,19 @@ def layout_named(name: str) -> Layout:
     raise KinevoxError(f"{name!r} is no known skeleton. Give --skeleton one of: {names}.")
 
 
-def layouts_with(points: int) -> list[Layout]:
+def layouts_with(points: int) -> list[KeypointLayout]:
     """The known skeletons with that many points."""
     return [layout for layout in LAYOUTS if layout.points == points]
 
 
-def layout_of_points(names: Sequence[str]) -> Layout | None:
+def layout_of_points(names: Sequence[str]) -> KeypointLayout | None:
     """The skeleton of points with these names, in any order. None if they lack a human's torso."""
     index = {_plain(name): at for at, name in enumerate(names)}
     order = tuple(
         next((index[name] for name in _spellings(joint) if name in index), _NONE)
         for joint in JOINT_NAMES
     )
-    layout = Layout("named points", len(names), order, in_shares="leftfootindex" in index)
+    layout = KeypointLayout("named points", len(names), order, in_shares="leftfootindex" in index)
     return layout if layout.joints[TORSO].all() else None
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.skeleton import BONES, FACE, FEET, HIPS, SHOULDERS, TORSO
-from kinevox.formats.keypoints.layouts import Layout, layouts_with
+from kinevox.formats.keypoints.layouts import KeypointLayout, layouts_with
 
 SURE = 0.3  # the confidence below which detectors put joints anywhere, also outside the picture
 # The bones of the face and the feet. Read in a wrong order, they span the body instead.
@@ -16,7 +16,7 @@ _CLEAR_SHARE = 0.6  # of the people who can be measured, that must speak for one
 _LONGEST_SHORT_BONE = 0.15
 
 
-def identify(people: Floats) -> Layout | None:
+def identify(people: Floats) -> KeypointLayout | None:
     """The layout of a sample of people (P, K, 3), or None if their shapes do not settle it."""
     # One with no face to measure can only be chosen by its name.
     candidates = [each for each in layouts_with(people.shape[1]) if each.joints[FACE].all()]

@@ -11,7 +11,12 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS
 from kinevox.formats.footage import listed
-from kinevox.formats.keypoints.layouts import LAYOUTS, Layout, layout_of_points, layouts_with
+from kinevox.formats.keypoints.layouts import (
+    LAYOUTS,
+    KeypointLayout,
+    layout_of_points,
+    layouts_with,
+)
 from kinevox.formats.keypoints.shapes import SURE, identify
 from kinevox.formats.keypoints.source import KeypointSource
 
@@ -24,7 +29,7 @@ class KeypointView:
     """One camera's keypoints, once their skeleton is known."""
 
     source: KeypointSource
-    layout: Layout | None  # None if the camera never saw anybody
+    layout: KeypointLayout | None  # None if the camera never saw anybody
     sample: Floats  # (P, 23, 3) people from all over the recording
     to_pixels: Floats | None = None  # (2, 3) affine, if the file has other coordinates
     scale: float = 1.0  # of the file's coordinates, which `to_pixels` includes
@@ -72,7 +77,7 @@ class KeypointView:
 
 
 def open_views(
-    sources: Sequence[KeypointSource], named: Layout | None = None
+    sources: Sequence[KeypointSource], named: KeypointLayout | None = None
 ) -> list[KeypointView]:
     """Settles each camera's skeleton. One whose own people leave it open follows the others."""
     samples = [_sample(source) for source in sources]
@@ -107,7 +112,9 @@ def _sample(source: KeypointSource) -> Floats:
     return np.concatenate(list(sample.values()))
 
 
-def _layout(source: KeypointSource, sample: Floats, named: Layout | None) -> Layout | None:
+def _layout(
+    source: KeypointSource, sample: Floats, named: KeypointLayout | None
+) -> KeypointLayout | None:
     """From the file's own names for its points, the user's word, or the people's shapes."""
     if not len(sample):
         return None
@@ -143,7 +150,9 @@ def _require_points(source: KeypointSource, number: int, people: Floats, points:
         )
 
 
-def _borrow(source: KeypointSource, sample: Floats, settled: set[Layout]) -> Layout | None:
+def _borrow(
+    source: KeypointSource, sample: Floats, settled: set[KeypointLayout]
+) -> KeypointLayout | None:
     if not len(sample):
         return None
     candidates = layouts_with(sample.shape[1])

@@ -20,13 +20,13 @@ from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.recording.contents import find_contents
 from kinevox.formats.recording.image_size import around, first_misfit
-from kinevox.formats.recording.intrinsics import with_lenses
+from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import fitted_rig, time_offsets
 from kinevox.formats.recording.timeline import all_numbers, retimed
 from kinevox.formats.results.sightings import is_sightings
 from kinevox.formats.video.capture_rate import filmed_at
-from kinevox.formats.video.multi_view import open_pictures, read_together
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.multi_view import open_image_sources, read_together
+from kinevox.formats.video.source import ImageSource
 
 KEYPOINTS = "keypoints"  # in place of a detector's name, for files from another tool
 
@@ -46,7 +46,7 @@ class Recording:
     # The frames, ascending. For videos, as their headers have it; None if one does not say.
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
-    pictures: tuple[PictureSource | None, ...]  # one for each view
+    pictures: tuple[ImageSource | None, ...]  # one for each view
     # Why its frames cannot be read until its keypoints are `rescaled`.
     misfit: str | None = field(default=None, kw_only=True)
 
@@ -201,8 +201,8 @@ def open_recording(
         return open_saved(path, calibration, cameras, fps, offsets or {}, uncalibrated, lenses)
     contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)
     if lenses:
-        contents = with_lenses(contents, lenses)
-    filmed = filmed_at(open_pictures(contents.pictures, needed=not contents.keypoints), fps)
+        contents = with_intrinsics(contents, lenses)
+    filmed = filmed_at(open_image_sources(contents.pictures, needed=not contents.keypoints), fps)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
     known_fps = common_rate([source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS

@@ -12,10 +12,10 @@ import numpy as np
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.view import KeypointView
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 
-def as_stored(entry: Entry, pictures: PictureSource) -> tuple[Entry, PictureSource]:
+def as_stored(entry: Entry, pictures: ImageSource) -> tuple[Entry, ImageSource]:
     """The calibration and the footage's size, both in stored pixels."""
     camera, squeeze = entry.camera, np.divide(pictures.stored_size, pictures.size)
     # Each size at which the camera may have been calibrated, and the scales to stored pixels.

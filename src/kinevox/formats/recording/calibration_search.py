@@ -13,7 +13,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats import projects
 from kinevox.formats.calibrations import (
     FORMATS,
-    Calibration,
+    CalibrationFile,
     NoCalibration,
     find_calibration,
     read_calibration,
@@ -35,7 +35,7 @@ _SUFFIXES = {
 
 def own_calibration(
     folder: Path, take: str | None, footage: Sequence[Footage[object]]
-) -> Calibration:
+) -> CalibrationFile:
     """The folder's, or else its project's, or else the one beside it that names its footage."""
     own = projects.calibration_files(folder, take)
     try:
@@ -49,7 +49,7 @@ def own_calibration(
     return borrowed
 
 
-def _borrowed(folder: Path, footage: Sequence[Footage[object]]) -> Calibration | None:
+def _borrowed(folder: Path, footage: Sequence[Footage[object]]) -> CalibrationFile | None:
     for parent in projects.project_folders(folder):
         with suppress(NoCalibration):
             return read_calibration(parent)
@@ -75,7 +75,7 @@ def _check_unread(paths: Sequence[Path]) -> None:
 
 
 def _check_misplaced(
-    folder: Path, footage: Sequence[Footage[object]], borrowed: Calibration | None
+    folder: Path, footage: Sequence[Footage[object]], borrowed: CalibrationFile | None
 ) -> None:
     """Nor must one in a subfolder, though it may be another session's and so is not just used."""
     for path in projects.files_below(folder):
@@ -97,7 +97,7 @@ def _check_misplaced(
         raise KinevoxError(f"{problem}. {remedy} For a new one, use `kinevox calibrate`.")
 
 
-def _is_from_a_run(calibration: Calibration) -> bool:
+def _is_from_a_run(calibration: CalibrationFile) -> bool:
     return calibration.path.suffix == ".toml" and not calibration.rig.unknown
 
 

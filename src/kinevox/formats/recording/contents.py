@@ -8,10 +8,7 @@ from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
 from kinevox.formats import keypoints, projects, video
-from kinevox.formats.calibrations import (
-    Calibration,
-    read_calibration,
-)
+from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.cameras import named_after, resolve_camera
 from kinevox.formats.footage import (
     Footage,
@@ -24,7 +21,7 @@ from kinevox.formats.footage import (
 )
 from kinevox.formats.keypoints.source import KeypointSource
 from kinevox.formats.recording.calibration_search import own_calibration
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 _MOST_CAMERAS = 128  # in use at once; the Panoptic dome has 31 in full HD
 
@@ -33,10 +30,10 @@ _MOST_CAMERAS = 128  # in use at once; the Panoptic dome has 31 in full HD
 class Contents:
     """The cameras in use and their footage, by camera name."""
 
-    calibration: Calibration | None
+    calibration: CalibrationFile | None
     names: tuple[str, ...]
     keypoints: dict[str, Footage[KeypointSource]]  # for every camera, or for none
-    pictures: dict[str, Footage[PictureSource]]  # for every camera if there are no keypoints
+    pictures: dict[str, Footage[ImageSource]]  # for every camera if there are no keypoints
     videos: tuple[Path, ...]  # of all the cameras, in use or not
     resolve: Callable[[str], str]  # from a name as a user types it to the camera's own
 
@@ -56,7 +53,7 @@ def find_contents(
     if not path.is_dir():
         return _lone_file(path, given, asked)
     keypoint_places = projects.keypoint_places(path, take)
-    picture_places = projects.picture_places(path, take)
+    picture_places = projects.image_places(path, take)
     keypoint_files = recognise_in(keypoint_places, keypoints.FORMATS)
     picture_files = recognise_in(picture_places, video.FORMATS)
     footage: list[Footage[object]] = [*keypoint_files, *picture_files]
@@ -108,7 +105,7 @@ def _in_use(folder: Path, every: Contents, used: set[str], prefer_images: bool) 
 
 
 def _lone_file(
-    path: Path, calibration: Calibration | None, asked: Sequence[str] | None
+    path: Path, calibration: CalibrationFile | None, asked: Sequence[str] | None
 ) -> Contents:
     known = next((kind for kind in video.LONE_FORMATS if kind.recognises(path)), None)
     if known is None:

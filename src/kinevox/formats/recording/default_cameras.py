@@ -12,7 +12,7 @@ from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.recording.image_size import in_pixels, size_around
 from kinevox.formats.video.images import equivalent_focal_mm
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 # A lone camera defines its own world, in metres.
 UNKNOWN_ALONE: frozenset[Unknown] = frozenset({"up", "lenses"})
@@ -24,7 +24,7 @@ _FILM_DIAGONAL_MM = math.hypot(36, 24)
 
 def assumed_entry(
     name: str,
-    pictures: PictureSource | None,
+    pictures: ImageSource | None,
     keypoints: KeypointView | None,
     image_size: tuple[int, int] | None,
 ) -> Entry:

@@ -18,7 +18,7 @@ from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.formats import video
-from kinevox.formats.calibrations import Calibration, read_calibration
+from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.cameras import resolve_camera
 from kinevox.formats.clock import common_rate
@@ -29,11 +29,11 @@ from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.formats.recording.contents import Contents
 from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
 from kinevox.formats.recording.image_size import fit_to_footage
-from kinevox.formats.recording.intrinsics import with_lenses
+from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import time_offsets
 from kinevox.formats.results.sightings import SightingsFile, is_sightings, read_sightings
-from kinevox.formats.video.multi_view import open_pictures
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.multi_view import open_image_sources
+from kinevox.formats.video.source import ImageSource
 
 _FORMAT: FootageFormat[Any] = FootageFormat(is_sightings, read_sightings)
 
@@ -87,7 +87,7 @@ def open_saved(
     if uncalibrated:
         contents = replace(contents, calibration=None)
     if lenses:
-        contents = with_lenses(contents, lenses)
+        contents = with_intrinsics(contents, lenses)
     rate = common_rate([] if about.fps_assumed else [about.fps], fps) or about.fps
     starts = time_offsets(contents, offsets, rate)
     shifts = [
@@ -118,18 +118,18 @@ def open_saved(
     )
 
 
-def _own_calibration(file: SightingsFile) -> Calibration:
+def _own_calibration(file: SightingsFile) -> CalibrationFile:
     about = file.header.metadata
     # The offsets stay the same number of frames under another `--fps`.
     entries = {
         camera.name: Entry(camera, offset_s=offset, assumed_fps=about.fps)
         for camera, offset in zip(about.rig.cameras, file.header.time_offsets, strict=True)
     }
-    return Calibration(file.path, about.rig, entries)
+    return CalibrationFile(file.path, about.rig, entries)
 
 
 def _contents(
-    file: SightingsFile, calibration: Calibration, asked: Sequence[str] | None
+    file: SightingsFile, calibration: CalibrationFile, asked: Sequence[str] | None
 ) -> tuple[Contents, dict[str, int]]:
     """And each camera's view in the file, by the name that it had or that its footage has."""
     about, names = file.header.metadata, calibration.rig.names
@@ -159,8 +159,8 @@ def _camera(
     file: SightingsFile,
     view: int,
     name: str,
-    calibration: Calibration | None,
-    source: PictureSource | None,
+    calibration: CalibrationFile | None,
+    source: ImageSource | None,
 ) -> Camera:
     """Fitted to the pictures in which the sightings were found."""
     header = file.header
@@ -177,14 +177,14 @@ def _camera(
     return fit_to_footage(entry, filmed, None)[0]
 
 
-def _pictures(file: SightingsFile, view: int, fps: float) -> PictureSource | None:
+def _pictures(file: SightingsFile, view: int, fps: float) -> ImageSource | None:
     """For previews and for their sound, if they are still where they were."""
     about = file.header.metadata
     camera = about.rig.cameras[view]
     path = Path(about.sources[camera.name])
     with suppress(KinevoxError):
         found = recognise([path] if path.exists() else [], (*video.FORMATS, *video.LONE_FORMATS))
-        for source in open_pictures({item.name: item for item in found}, needed=True).values():
+        for source in open_image_sources({item.name: item for item in found}, needed=True).values():
             if source.size == camera.size:
                 # The clock that the sightings were found on, which `--fps` may have set.
                 rates = about.settings.get("video_fps", {})

@@ -13,7 +13,7 @@ from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.keypoints.shapes import stand_upright
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.recording.anamorphic import as_displayed, as_stored
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 _PADDING_PX = 15  # codecs pad the right and the bottom to a multiple of 16
 _OBLONG = 1.1  # sides closer than this do not tell which way a picture lies
@@ -25,7 +25,7 @@ _OUTSIDE_SHARE = 0.25
 
 
 def fit_to_footage(
-    entry: Entry, pictures: PictureSource | None, keypoints: KeypointView | None
+    entry: Entry, pictures: ImageSource | None, keypoints: KeypointView | None
 ) -> tuple[Camera, KeypointView | None]:
     """The camera as it filmed this footage, and the keypoints in its pixels."""
     if pictures and pictures.stored_size != pictures.size:
@@ -88,7 +88,7 @@ def size_around(keypoints: Floats, least: tuple[int, int]) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def _turns(entry: Entry, pictures: PictureSource | None, upright: bool) -> int:
+def _turns(entry: Entry, pictures: ImageSource | None, upright: bool) -> int:
     """The counter-clockwise quarter turns from the calibrated picture to the footage."""
     if pictures is None:
         return entry.turns if upright else 0
@@ -111,7 +111,7 @@ def _lie(size: tuple[int, int]) -> int:
     return (size[0] > _OBLONG * size[1]) - (size[1] > _OBLONG * size[0])
 
 
-def _windowed(camera: Camera, pictures: PictureSource) -> Camera:
+def _windowed(camera: Camera, pictures: ImageSource) -> Camera:
     """The camera that films only the middle of its sensor, unless the pictures were just shrunk."""
     cut = np.subtract(camera.size, pictures.size)
     shrunk = np.divide(camera.size, pictures.size)
@@ -127,7 +127,7 @@ def _windowed(camera: Camera, pictures: PictureSource) -> Camera:
     return replace(camera, size=pictures.size, matrix=matrix)
 
 
-def _fit_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
+def _fit_to_pictures(camera: Camera, pictures: ImageSource) -> Camera:
     """The camera for pictures that are the calibrated ones, padded or uniformly scaled."""
     # Padding changes the longer side by the smaller share.
     for scale in (1, max(pictures.size) / max(camera.size)):
@@ -136,7 +136,7 @@ def _fit_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
     raise _misfit(camera, pictures, "at")
 
 
-def _fit_guess_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
+def _fit_guess_to_pictures(camera: Camera, pictures: ImageSource) -> Camera:
     """The same for a camera whose size is only twice its principal point."""
     if _lie(pictures.size) * _lie(camera.size) < 0:
         raise _misfit(camera, pictures, "at about")
@@ -154,7 +154,7 @@ def _fit_guess_to_pictures(camera: Camera, pictures: PictureSource) -> Camera:
     return camera.resized(pictures.size, across, across)
 
 
-def _misfit(camera: Camera, pictures: PictureSource, at: str) -> KinevoxError:
+def _misfit(camera: Camera, pictures: ImageSource, at: str) -> KinevoxError:
     turned = _lie(pictures.size) * _lie(camera.size) < 0
     remedy = "Turn the footage as it was when calibrated" if turned else "Use uncropped footage"
     return KinevoxError(

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
-from kinevox.formats.calibrations import Calibration, read_lenses
+from kinevox.formats.calibrations import CalibrationFile, read_intrinsics
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.footage import Footage, listed, pair
 from kinevox.formats.recording.contents import Contents
 from kinevox.formats.recording.default_cameras import UNKNOWN_TOGETHER, at_origin
 
 
-def with_lenses(contents: Contents, path: Path) -> Contents:
+def with_intrinsics(contents: Contents, path: Path) -> Contents:
     """Lenses pair with the footage by name. A file with only one serves every camera."""
-    lenses = {entry.camera.name: entry for entry in read_lenses(path)}
+    lenses = {entry.camera.name: entry for entry in read_intrinsics(path)}
     footage: dict[str, Footage[object]] = {**contents.pictures, **contents.keypoints}
     if len(lenses) == 1:
         paired = dict.fromkeys(footage.values(), *lenses)
@@ -28,7 +28,7 @@ def with_lenses(contents: Contents, path: Path) -> Contents:
     entries = {name: _unplaced(name, lenses[paired[footage[name]]]) for name in contents.names}
     cameras = tuple(entry.camera for entry in entries.values())
     rig = Rig(cameras, unknown=UNKNOWN_TOGETHER - {"lenses"})
-    return replace(contents, calibration=Calibration(path, rig, entries))
+    return replace(contents, calibration=CalibrationFile(path, rig, entries))
 
 
 def _unplaced(name: str, lens: Entry) -> Entry:

@@ -10,14 +10,14 @@ from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.recording.contents import Contents
 from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
 from kinevox.formats.recording.image_size import fit_to_footage
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 
 def fitted_rig(
     path: Path,
     contents: Contents,
     names: Sequence[str],
-    filmed: Mapping[str, PictureSource],
+    filmed: Mapping[str, ImageSource],
     views: Mapping[str, KeypointView],
     image_size: tuple[int, int] | None,
 ) -> tuple[Rig, tuple[KeypointView, ...]]:

@@ -10,7 +10,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.clock import resample
 from kinevox.formats.keypoints.source import KeypointSource
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 
 
 class _Retimed:
@@ -34,7 +34,7 @@ class _Retimed:
 
 
 def retimed(
-    source: KeypointSource, video: PictureSource | None, fps: float, offset_s: float
+    source: KeypointSource, video: ImageSource | None, fps: float, offset_s: float
 ) -> KeypointSource:
     """Keypoints on the recording's clock. Their own numbers count the pictures of their video."""
     if not source.numbers or not (offset_s or (video and video.fps)):

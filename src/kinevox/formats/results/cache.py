@@ -10,7 +10,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats.results.npz import read_npz
 from kinevox.formats.results.sightings import is_sightings, read_sightings
 from kinevox.storage.checkpoint import unfinished
-from kinevox.storage.locks import Busy, claimed, variants, work_folder
+from kinevox.storage.locks import Busy, locked, variants, work_folder
 
 
 def has_fingerprint(path: Path, fingerprint: str) -> bool:
@@ -34,7 +34,7 @@ def is_export(path: Path, result: Path) -> bool:
     return False
 
 
-def claim_own_name(wish: Path, command: str, finished: str | None, stack: ExitStack) -> Path:
+def lock_own_name(wish: Path, command: str, finished: str | None, stack: ExitStack) -> Path:
     """Claim a name like `wish` that costs nobody a file or their unfinished work.
 
     It is the one under which this `command` was cut short, if there is one. A result with the
@@ -55,7 +55,7 @@ def claim_own_name(wish: Path, command: str, finished: str | None, stack: ExitSt
     while True:
         path = next(filter(is_open, names))
         with suppress(Busy), ExitStack() as attempt:
-            attempt.enter_context(claimed(path, None if is_resumed(path) else 0))
+            attempt.enter_context(locked(path, None if is_resumed(path) else 0))
             if is_open(path):  # still, now that nobody else can write it
                 stack.push(attempt.pop_all())
                 return path

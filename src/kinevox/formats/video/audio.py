@@ -18,12 +18,12 @@ RATE_HZ = 8000  # holds speech, steps and claps
 
 
 @dataclass(frozen=True, eq=False)
-class Sound:
+class Audio:
     samples: Floats  # (N,) one channel at `RATE_HZ`
     start_s: float  # of the first sample, after the first picture
 
 
-def read_sound(path: Path, most_s: float, slowdown: float = 1) -> Sound | None:
+def read_audio(path: Path, most_s: float, slowdown: float = 1) -> Audio | None:
     """The first `most_s` seconds, or up to where the track breaks off. None if there is none.
 
     The pictures play `slowdown` times longer than they took to film. The sound is in real time.
@@ -55,16 +55,16 @@ def read_sound(path: Path, most_s: float, slowdown: float = 1) -> Sound | None:
     samples = np.nan_to_num(np.concatenate(parts), posinf=0, neginf=0)
     if (step := rate_hz * slowdown / RATE_HZ) != 1:  # the resampler takes only whole rates
         samples = np.interp(np.arange(0, count, step), np.arange(count), samples)
-    return Sound(samples, start_s / slowdown)
+    return Audio(samples, start_s / slowdown)
 
 
-def joined(tracks: Sequence[Sound]) -> Sound:
+def joined(tracks: Sequence[Audio]) -> Audio:
     """Successive tracks as one. Each is placed by its own start, as encoders pad their ends."""
     samples, start_s = tracks[0].samples, tracks[0].start_s
     for track in tracks[1:]:
         at = max(round((track.start_s - start_s) * RATE_HZ), 0)
         samples = np.concatenate([samples[:at], np.zeros(max(at - len(samples), 0)), track.samples])
-    return Sound(samples, start_s)
+    return Audio(samples, start_s)
 
 
 def _is_slowed(file: "InputContainer", slowdown: float) -> bool:

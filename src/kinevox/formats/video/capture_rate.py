@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.formats.clock import SAME_RATE, common_rate
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 from kinevox.formats.video.video_file import VideoFile
 
 # It is the rate that was asked of the sensor, and ordinary videos carry it too.
@@ -29,7 +29,7 @@ def tagged_slowdown(file: VideoFile) -> float:
     return (_sony(file.path) or _android(file)) if file.fps else 1
 
 
-def filmed_at(sources: Mapping[str, PictureSource], fps: float | None) -> dict[str, PictureSource]:
+def filmed_at(sources: Mapping[str, ImageSource], fps: float | None) -> dict[str, ImageSource]:
     """The sources, with the clocks of videos overridden by the user's rate."""
     rates = {name: source.fps for name, source in sources.items() if source.fps}
     fps = common_rate([], fps)  # refuses what is no rate

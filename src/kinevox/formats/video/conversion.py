@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from kinevox.core.arrays import Image
-from kinevox.core.image import Colours, Picture, Planes, Presentation, Samples
+from kinevox.core.image import Colours, Picture, Presentation, Samples, YuvImage
 from kinevox.formats.video.hdr import HLG, PQ, tone_map
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Decoded:
                 return self._rgb()
             frame = self._reformatted("yuv444p12le")
         luma, blue, red = _planes(frame)
-        return Planes(luma, (blue, red), _colours_of(frame), self.presentation, self._rgb)
+        return YuvImage(luma, (blue, red), _colours_of(frame), self.presentation, self._rgb)
 
     def _rgb(self) -> Image:
         width = self.presentation.rotated(self.size)[0]

@@ -14,7 +14,7 @@ from kinevox.formats.footage import FootageFormat, files_in
 from kinevox.formats.names import numbered
 from kinevox.formats.reading import read_bytes, reading
 from kinevox.formats.video.container import open_container
-from kinevox.formats.video.source import PictureSource, size_of
+from kinevox.formats.video.source import ImageSource, size_of
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _LIMIT_MB = 500  # an uncompressed 8K picture takes 100
@@ -90,9 +90,9 @@ def equivalent_focal_mm(path: Path) -> float | None:
     return None
 
 
-FORMAT: FootageFormat[PictureSource] = FootageFormat(
+FORMAT: FootageFormat[ImageSource] = FootageFormat(
     lambda path: bool(files_in(path, SUFFIXES)), Images
 )
-PHOTO: FootageFormat[PictureSource] = FootageFormat(
+PHOTO: FootageFormat[ImageSource] = FootageFormat(
     lambda path: path.suffix.lower() in SUFFIXES and path.is_file(), Images
 )

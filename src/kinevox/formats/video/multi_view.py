@@ -12,7 +12,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.image import Picture
 from kinevox.core.threads import CORES, ahead, spread
 from kinevox.formats.footage import Footage
-from kinevox.formats.video.source import PictureSource, size_of
+from kinevox.formats.video.source import ImageSource, size_of
 from kinevox.formats.video.timestamps import with_logged_times
 from kinevox.formats.video.video_file import LostIndex
 
@@ -21,9 +21,9 @@ _PICTURES_AHEAD = 4  # for each camera: evens out key frames, at 3 to 6 MB a pic
 _CAMERAS_PER_DECODER = 4
 
 
-def open_pictures(
-    footage: Mapping[str, Footage[PictureSource]], needed: bool
-) -> dict[str, PictureSource]:
+def open_image_sources(
+    footage: Mapping[str, Footage[ImageSource]], needed: bool
+) -> dict[str, ImageSource]:
     """Each camera's pictures. A video is used up to a break, even if that leaves nothing of it."""
     opened = dict(zip(footage, spread(_open, footage.values()), strict=True))
     for error in opened.values():
@@ -38,7 +38,7 @@ def open_pictures(
     return filmed
 
 
-def _open(footage: Footage[PictureSource]) -> PictureSource | KinevoxError:
+def _open(footage: Footage[ImageSource]) -> ImageSource | KinevoxError:
     """The error is returned, so that which one is reported does not depend on the threads."""
     try:
         return with_logged_times(footage.open())
@@ -47,7 +47,7 @@ def _open(footage: Footage[PictureSource]) -> PictureSource | KinevoxError:
 
 
 def read_together(
-    sources: Sequence[PictureSource | None], frames: range, fps: float, offsets: Sequence[float]
+    sources: Sequence[ImageSource | None], frames: range, fps: float, offsets: Sequence[float]
 ) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
     """Each frame that any camera has, with a picture or None for each view."""
     turns = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
@@ -75,7 +75,7 @@ def _in_turn(
 
 
 def _same_size(
-    source: PictureSource, pictures: Iterator[tuple[int, Picture]]
+    source: ImageSource, pictures: Iterator[tuple[int, Picture]]
 ) -> Iterator[tuple[int, Picture]]:
     for number, image in pictures:
         if size_of(image) != source.size:

@@ -6,10 +6,10 @@ from typing import Protocol
 
 from kinevox.core.arrays import Floats
 from kinevox.core.image import Picture
-from kinevox.formats.video.audio import Sound
+from kinevox.formats.video.audio import Audio
 
 
-class PictureSource(Protocol):
+class ImageSource(Protocol):
     """One camera's pictures.
 
     Frames are counted on the recording's clock, which runs at `fps`, and on which this camera's
@@ -34,10 +34,10 @@ class PictureSource(Protocol):
     ) -> Generator[tuple[int, Picture], None, None]:
         """The pictures that it has among `frames`, in order, each with its number."""
 
-    def sound(self, most_s: float) -> Sound | None:
+    def sound(self, most_s: float) -> Audio | None:
         """The start of its sound, if it has any."""
 
-    def sped_up(self, factor: float) -> "PictureSource":
+    def sped_up(self, factor: float) -> "ImageSource":
         """The same pictures, taken to have been filmed at `factor` times its rate."""
 
 

@@ -15,8 +15,8 @@ from kinevox.core.image import Picture
 from kinevox.formats.clock import resample
 from kinevox.formats.names import last_number
 from kinevox.formats.reading import read_head, read_table, reading
-from kinevox.formats.video.audio import Sound
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.audio import Audio
+from kinevox.formats.video.source import ImageSource
 
 _TABLES = ("timestamps.csv", "frame_time_history.csv")
 _TIME = "frame_time"
@@ -25,7 +25,7 @@ _LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
 
 
 class _Logged:
-    def __init__(self, video: PictureSource, table: Path, times: Floats, fps: float) -> None:
+    def __init__(self, video: ImageSource, table: Path, times: Floats, fps: float) -> None:
         self.files, self.stored_size = (*video.files, table), video.stored_size
         self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
         self.fps: float | None = fps
@@ -50,10 +50,10 @@ class _Logged:
                 for number in wanted.get(own, ()):
                     yield number, image
 
-    def sound(self, most_s: float) -> Sound | None:
+    def sound(self, most_s: float) -> Audio | None:
         return self._video.sound(most_s)
 
-    def sped_up(self, factor: float) -> PictureSource:
+    def sped_up(self, factor: float) -> ImageSource:
         video = self._video.sped_up(factor)
         return _Logged(video, self._table, self._times / factor, self._rate * factor)
 
@@ -62,7 +62,7 @@ class _Logged:
         return dict(resample((moment, own) for own, moment in enumerate(moments)))
 
 
-def with_logged_times(video: PictureSource) -> PictureSource:
+def with_logged_times(video: ImageSource) -> ImageSource:
     """The video on the clock of the table beside it, if there is one that lists its camera."""
     tables = (video.path.with_name(name) for name in _TABLES)
     table = next((path for path in tables if path.is_file() and _TIME in read_head(path)), None)

@@ -14,11 +14,11 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.image import Picture
 from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat, files_in
-from kinevox.formats.video.audio import Sound, joined, read_sound
+from kinevox.formats.video.audio import Audio, joined, read_audio
 from kinevox.formats.video.capture_rate import tagged_slowdown
 from kinevox.formats.video.chapters import all_chapters, chapters, is_gopro, is_later_chapter
 from kinevox.formats.video.conversion import Decoded
-from kinevox.formats.video.source import PictureSource
+from kinevox.formats.video.source import ImageSource
 from kinevox.formats.video.video_file import VideoFile
 
 SUFFIXES = {
@@ -74,14 +74,14 @@ class Video:
                 if number + 1 >= frames.stop:
                     return
 
-    def sound(self, most_s: float) -> Sound | None:
+    def sound(self, most_s: float) -> Audio | None:
         tracks = []
         for played_s, file in self._parts:
             start_s = played_s / self._slowdown
             if start_s < most_s and (
-                own := read_sound(file.path, most_s - start_s, self._slowdown)
+                own := read_audio(file.path, most_s - start_s, self._slowdown)
             ):
-                tracks.append(Sound(own.samples, start_s + own.start_s))
+                tracks.append(Audio(own.samples, start_s + own.start_s))
         return joined(tracks) if tracks else None
 
     def _played_from(
@@ -115,11 +115,11 @@ def _first_chapter(folder: Path) -> Path | None:
     return firsts[0] if len(firsts) == 1 and is_gopro(firsts[0]) else None
 
 
-FORMAT: FootageFormat[PictureSource] = FootageFormat(
+FORMAT: FootageFormat[ImageSource] = FootageFormat(
     lambda path: _is_video(path) and not is_later_chapter(path), Video
 )
 # A file that the user names is a video even if it is a later chapter.
-LONE: FootageFormat[PictureSource] = FootageFormat(_is_video, Video)
-GOPRO_FOLDER: FootageFormat[PictureSource] = FootageFormat(
+LONE: FootageFormat[ImageSource] = FootageFormat(_is_video, Video)
+GOPRO_FOLDER: FootageFormat[ImageSource] = FootageFormat(
     lambda path: _first_chapter(path) is not None, lambda path: Video(_first_chapter(path) or path)
 )

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.calibrations import Calibration, read_calibration
+from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.footage import listed
 from kinevox.formats.names import MATCHES, words
 from kinevox.formats.video import LONE_FORMATS
@@ -26,7 +26,7 @@ _log = logging.getLogger("kinevox")
 
 
 def takes_among(
-    paths: Sequence[Path], calibration: Calibration | None, homes: Sequence[Path]
+    paths: Sequence[Path], calibration: CalibrationFile | None, homes: Sequence[Path]
 ) -> list[Path]:
     """Each take once, without the calibration and the results that `session/*` also catches.
 
@@ -124,7 +124,7 @@ def _is_footage(path: Path) -> bool:
     return path.is_file() and any(kind.recognises(path) for kind in LONE_FORMATS)
 
 
-def _refuse_cameras_of_one_take(files: Sequence[Path], calibration: Calibration | None) -> None:
+def _refuse_cameras_of_one_take(files: Sequence[Path], calibration: CalibrationFile | None) -> None:
     """Run one by one, they would give as many guesses from one view, and no hint of the mistake."""
     cameras = [words(name) for name in calibration.rig.names] if calibration else []
     takes = defaultdict(list)

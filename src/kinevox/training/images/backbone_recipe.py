@@ -15,11 +15,14 @@ from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.loading import load_onnx
 from kinevox.training.images.backbone_targets import backbone_loss, depth_errors, estimator_loss
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, people, prepare
-from kinevox.training.images.source import Source
+from kinevox.training.images.source import SampleSource
 from kinevox.training.muon import Muon
-from kinevox.training.recipe import Lesson, Recipe
+from kinevox.training.recipe import Hyperparameters, TrainingTask
 
-_COMPACT = Recipe(16, 3e-3, 3_000, optimizer=Muon), Recipe(16, 3e-3, 200, optimizer=Muon)
+_COMPACT = (
+    Hyperparameters(16, 3e-3, 3_000, optimizer=Muon),
+    Hyperparameters(16, 3e-3, 200, optimizer=Muon),
+)
 # Section 4.1. It gives the Depth Estimator only its epochs.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS = 16, 1e-4, (40, 20)
 _VALIDATION_PICTURES = 64
@@ -29,12 +32,12 @@ _SHARED_PARTS = tuple(
 
 
 @dataclass(frozen=True, eq=False)
-class BackboneCourse:
-    """A `Course`. `held_out` gives the pictures that the depths' error is measured on."""
+class BackboneRecipe:
+    """A `TrainingRecipe`. `held_out` gives the images that the depths' error is measured on."""
 
     preset: BackbonePreset
-    sources: Sequence[Source]
-    held_out: Source
+    sources: Sequence[SampleSource]
+    held_out: SampleSource
     pretrained: bool = True  # whether the trunks start from what they have learned elsewhere
     # A limb depth model. A trunk of the same shape starts from it rather than from ImageNet.
     sibling: Model[Any] | None = None
@@ -44,7 +47,7 @@ class BackboneCourse:
     def described(self) -> dict[str, Any]:
         return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
 
-    def lessons(self, start: Model[BackbonePreset] | None) -> Iterator[Lesson]:
+    def lessons(self, start: Model[BackbonePreset] | None) -> Iterator[TrainingTask]:
         deep = [source for source in self.sources if source.has_depth]
         parts: tuple[Any, ...] = (
             (
@@ -66,9 +69,9 @@ class BackboneCourse:
                     network.get_submodule(part).load_state_dict(known)
             taught = network
             steps = _PAPER_EPOCHS[index] * sum(source.epoch for source in sources) // _PAPER_BATCH
-            as_published = Recipe(_PAPER_BATCH, _PAPER_RATE, steps, drops=())
+            as_published = Hyperparameters(_PAPER_BATCH, _PAPER_RATE, steps, drops=())
             recipe = _COMPACT[index] if self.preset.name == "default" else as_published
-            yield Lesson(name, network, recipe, partial(self._batch, sources), loss, prepare)
+            yield TrainingTask(name, network, recipe, partial(self._batch, sources), loss, prepare)
 
     def fits(self, network: str, preset: BackbonePreset) -> bool:
         shape = "backbone" if network == "backbone" else "estimator"
@@ -104,6 +107,8 @@ class BackboneCourse:
         load_onnx(network, self.sibling.path(LIMB_DEPTH.name), _SHARED_PARTS)
         return network
 
-    def _batch(self, sources: Sequence[Source], rng: np.random.Generator, count: int) -> Batch:
+    def _batch(
+        self, sources: Sequence[SampleSource], rng: np.random.Generator, count: int
+    ) -> Batch:
         window, whole = self.preset.window, self.preset.picture
         return mixed(rng, sources, count, lambda source, n: source.windows(rng, n, window, whole))

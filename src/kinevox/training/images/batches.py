@@ -8,16 +8,16 @@ from torch import Tensor
 
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.training.images.augment import augment
-from kinevox.training.images.source import Cuts, Source, padded
+from kinevox.training.images.source import CropBatch, SampleSource, padded
 
-Batch = tuple[list[Cuts], int]  # and a seed for the augmentation
+Batch = tuple[list[CropBatch], int]  # and a seed for the augmentation
 
 
 def mixed(
     rng: np.random.Generator,
-    sources: Sequence[Source],
+    sources: Sequence[SampleSource],
     count: int,
-    draw: Callable[[Source, int], Cuts],
+    draw: Callable[[SampleSource, int], CropBatch],
 ) -> Batch:
     """Sources with depth share half of the batch, and those without it the other half."""
     deep = np.array([source.has_depth for source in sources])
@@ -34,7 +34,7 @@ def prepare(batch: Batch, device: torch.device) -> list[Tensor]:
     return [augment(np.random.default_rng(seed), pictures), *people(parts, device)]
 
 
-def people(parts: Sequence[Cuts], device: torch.device) -> list[Tensor]:
+def people(parts: Sequence[CropBatch], device: torch.device) -> list[Tensor]:
     """The keypoints, boxes, joints and matrices of all the parts' pictures."""
     fields = zip(
         *((part.keypoints, part.boxes, part.joints, part.matrix) for part in parts), strict=True
@@ -43,7 +43,7 @@ def people(parts: Sequence[Cuts], device: torch.device) -> list[Tensor]:
     return [torch.as_tensor(field, dtype=torch.float32, device=device) for field in joined]
 
 
-def labelled_joints(sources: Sequence[Source]) -> list[str]:
+def labelled_joints(sources: Sequence[SampleSource]) -> list[str]:
     """The joints that any of the sources can teach."""
     taught = np.any([source.joints for source in sources], axis=0)
     return [name for name, has in zip(JOINT_NAMES, taught, strict=True) if has]

@@ -15,11 +15,11 @@ from kinevox.inference.weights import LIMB_DEPTH, Model
 from kinevox.networks.limb_depth import LimbDepthNetwork
 from kinevox.training.images.batches import Batch, labelled_joints, mixed, prepare
 from kinevox.training.images.limb_targets import limb_loss
-from kinevox.training.images.source import Source
+from kinevox.training.images.source import SampleSource
 from kinevox.training.muon import Muon
-from kinevox.training.recipe import Lesson, Recipe
+from kinevox.training.recipe import Hyperparameters, TrainingTask
 
-_COMPACT = Recipe(32, 1.5e-3, 15_000, optimizer=Muon)
+_COMPACT = Hyperparameters(32, 1.5e-3, 15_000, optimizer=Muon)
 # The paper gives no batch size.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS, _PAPER_DROPS = 64, 1e-3, 20, (15, 17)
 _VALIDATION_BATCHES, _VALIDATION_BATCH = 16, 16
@@ -28,12 +28,12 @@ _UNKNOWN_SIGMA_M = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class LimbCourse:
-    """A `Course`. `held_out` gives the crops that each joint's depth error is measured on."""
+class LimbRecipe:
+    """A `TrainingRecipe`. Each joint's depth error is measured on the `held_out` crops."""
 
     preset: LimbPreset
-    sources: Sequence[Source]
-    held_out: Source
+    sources: Sequence[SampleSource]
+    held_out: SampleSource
     pretrained: bool = True  # whether the trunk starts from ImageNet's weights
 
     kind = LIMB_DEPTH
@@ -41,11 +41,11 @@ class LimbCourse:
     def described(self) -> dict[str, Any]:
         return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
 
-    def lessons(self, start: Model[LimbPreset] | None) -> Iterator[Lesson]:
+    def lessons(self, start: Model[LimbPreset] | None) -> Iterator[TrainingTask]:
         anew = start is None or not self.fits(self.kind.name, start.preset)
         network = LimbDepthNetwork(self.preset, pretrained=self.pretrained and anew)
         loss = partial(limb_loss, self.preset)
-        yield Lesson(self.kind.name, network, self._recipe(), self._batch, loss, prepare)
+        yield TrainingTask(self.kind.name, network, self._recipe(), self._batch, loss, prepare)
 
     def fits(self, network: str, preset: LimbPreset) -> bool:
         return (
@@ -72,14 +72,16 @@ class LimbCourse:
             "joints": labelled_joints(self.sources),
         }
 
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> Hyperparameters:
         if self.preset.name == "default":
             return _COMPACT
         # An epoch is one pass over the 3D data, with as many 2D samples beside it if there are any.
         deep = sum(source.epoch for source in self.sources if source.has_depth)
         samples = deep * len({source.has_depth for source in self.sources})
         drops = tuple(epoch / _PAPER_EPOCHS for epoch in _PAPER_DROPS)
-        return Recipe(_PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS * samples // _PAPER_BATCH, drops)
+        return Hyperparameters(
+            _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS * samples // _PAPER_BATCH, drops
+        )
 
     def _batch(self, rng: np.random.Generator, count: int) -> Batch:
         return mixed(

@@ -12,11 +12,11 @@ from torch import Tensor
 from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import fitted
-from kinevox.core.labelled import LabelledPicture
+from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import MIRROR
 from kinevox.detectors.crop import Crop
 from kinevox.detectors.limb_crops import crop_axes, cut_smoothly, frameable, framing
-from kinevox.training.images.source import Cuts, padded, strayed
+from kinevox.training.images.source import CropBatch, jittered, padded
 
 _LOG_ZOOM = 0.15  # of a window
 _SURVEYED = 200  # pictures, which tell what a set has labels for
@@ -25,10 +25,10 @@ _TRIES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Photographed:
-    """A `Source`. Half of its samples are mirrored."""
+    """A `SampleSource`. Half of its samples are mirrored."""
 
     name: str
-    pictures: Sequence[LabelledPicture]
+    pictures: Sequence[LabelledImage]
 
     @property
     def has_depth(self) -> bool:
@@ -43,23 +43,23 @@ class Photographed:
         some = self.pictures[:: max(len(self.pictures) // _SURVEYED, 1)]
         return np.isfinite(np.concatenate([picture.keypoints for picture in some])).any((0, 2))
 
-    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> Cuts:
+    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> CropBatch:
         samples = []
         for _ in range(count):
             picture, person = self._somebody(rng)
-            crop = strayed(rng, framing(0, picture.keypoints[person], size))
+            crop = jittered(rng, framing(0, picture.keypoints[person], size))
             joints, matrix = picture.joints, picture.matrix
             if joints is not None and matrix is not None:
                 axes = crop_axes(crop, matrix)
                 joints, matrix = joints[[person]] @ axes.T, matrix @ axes.T
             alone = picture.keypoints[[person]], picture.boxes[[person]], joints, matrix
-            picture = LabelledPicture(picture.read, *alone)
+            picture = LabelledImage(picture.read, *alone)
             samples.append(_cut(picture, crop, size))
         return _stacked(samples)
 
     def windows(
         self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
-    ) -> Cuts:
+    ) -> CropBatch:
         samples = []
         for _ in range(count):
             picture, person = self._somebody(rng)
@@ -74,7 +74,7 @@ class Photographed:
             samples.append(_cut(picture, Crop(0, centre, np.array([0, -span[1] / 2])), size))
         return _stacked(samples)
 
-    def _somebody(self, rng: np.random.Generator) -> tuple[LabelledPicture, int]:
+    def _somebody(self, rng: np.random.Generator) -> tuple[LabelledImage, int]:
         for index in rng.integers(len(self.pictures), size=_TRIES).tolist():
             picture = self.pictures[index]
             if (people := np.flatnonzero(frameable(picture.keypoints))).size:
@@ -87,11 +87,11 @@ class Photographed:
         )
 
 
-def _mirrored(picture: LabelledPicture) -> LabelledPicture:
+def _mirrored(picture: LabelledImage) -> LabelledImage:
     image = cv2.flip(picture.read(), 1)
     flip = np.array([[-1, 0, image.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
     joints, matrix = picture.joints, picture.matrix
-    return LabelledPicture(
+    return LabelledImage(
         lambda: np.asarray(image, np.uint8),
         _mapped(flip, picture.keypoints[:, MIRROR]),
         _mapped(flip, picture.boxes[:, [[2, 1], [0, 3]]]).reshape(-1, 4),
@@ -100,9 +100,9 @@ def _mirrored(picture: LabelledPicture) -> LabelledPicture:
     )
 
 
-def _cut(picture: LabelledPicture, crop: Crop, size: tuple[int, int]) -> LabelledPicture:
+def _cut(picture: LabelledImage, crop: Crop, size: tuple[int, int]) -> LabelledImage:
     image, to_cut = cut_smoothly(crop, [picture.read()], size), crop.from_image(size)
-    return LabelledPicture(
+    return LabelledImage(
         lambda: image,
         _mapped(to_cut, picture.keypoints),
         _mapped(to_cut, picture.boxes.reshape(-1, 2, 2)).reshape(-1, 4),
@@ -115,11 +115,11 @@ def _mapped(matrix: Floats, points: Floats) -> Floats:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 
-def _stacked(samples: Sequence[LabelledPicture]) -> Cuts:
+def _stacked(samples: Sequence[LabelledImage]) -> CropBatch:
     def unknown(*shape: int) -> Floats:
         return np.full(shape, np.nan)
 
-    return Cuts(
+    return CropBatch(
         partial(_upload, np.stack([sample.read() for sample in samples])),
         padded([sample.keypoints for sample in samples]),
         padded([sample.boxes for sample in samples]),

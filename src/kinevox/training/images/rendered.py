@@ -11,10 +11,10 @@ from kinevox.core.skeleton import JOINTS, body_size, root
 from kinevox.detectors.limb_crops import crop_axes, framing
 from kinevox.training.bodies import random_sizes
 from kinevox.training.images.seating import seat
-from kinevox.training.images.source import Cuts, padded, strayed
+from kinevox.training.images.source import CropBatch, jittered, padded
 from kinevox.training.motions import MotionBank
 from kinevox.training.postures import loosen, vary
-from kinevox.training.rendering.appearance import Looks, random_looks
+from kinevox.training.rendering.appearance import Appearance, random_appearance
 from kinevox.training.rendering.posing import Posed, pose_bodies
 from kinevox.training.rendering.shading import Setting, Shots, paint
 
@@ -35,7 +35,7 @@ _FLESH_M = 0.12  # from the outermost joints to a person's box
 
 @dataclass(frozen=True, eq=False)
 class Rendered:
-    """A `Source`. Another `texture_seed` gives backgrounds and cloth that are all new."""
+    """A `SampleSource`. Another `texture_seed` gives backgrounds and cloth that are all new."""
 
     bank: MotionBank
     texture_seed: int = 0
@@ -48,7 +48,7 @@ class Rendered:
     def joints(self) -> Mask:
         return np.ones(JOINTS, bool)
 
-    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> Cuts:
+    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> CropBatch:
         shared = np.flatnonzero(rng.random(count) < _WITH_NEIGHBOUR)
         spots = np.concatenate([np.zeros((count, 2)), _around(rng, len(shared), 1.3)])
         # One crop cannot show how large its person is, so they are all of an adult's size.
@@ -57,7 +57,7 @@ class Rendered:
         distance = np.exp(rng.uniform(0.6, 2.4, count))
         extrinsics = _cameras(rng, root(joints), distance, _HELD_RADIANS)
         local = _applied(extrinsics, joints)
-        crops = [strayed(rng, framing(0, slopes, size)) for slopes in _flat(local)]
+        crops = [jittered(rng, framing(0, slopes, size)) for slopes in _flat(local)]
         matrices = np.array([crop.from_image(size) for crop in crops])
         axes = np.array([crop_axes(crop, np.eye(3)) for crop in crops])
         keypoints, boxes = _flat(local @ matrices.mT), _boxes(local, matrices)
@@ -75,7 +75,7 @@ class Rendered:
             looks[shown],
             setting,
         )
-        return Cuts(
+        return CropBatch(
             partial(paint, shots),
             keypoints[:, None],
             boxes[:, None],
@@ -85,7 +85,7 @@ class Rendered:
 
     def windows(
         self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
-    ) -> Cuts:
+    ) -> CropBatch:
         picture = np.repeat(np.arange(count), rng.integers(1, 5, count))
         first = np.flatnonzero(np.diff(picture, prepend=-1))
         spots = _around(rng, len(picture), 2.2)
@@ -120,18 +120,18 @@ class Rendered:
                 local,
             )
         )
-        return Cuts(partial(paint, shots), keypoints, boxes, joints, matrices)
+        return CropBatch(partial(paint, shots), keypoints, boxes, joints, matrices)
 
     def _people(
         self, rng: np.random.Generator, spots: Floats, sizes: Floats
-    ) -> tuple[Looks, Posed]:
+    ) -> tuple[Appearance, Posed]:
         """People of those sizes at those spots (P, 2) of the floor."""
         rows = self.bank.sample_rows(rng, 2 * len(spots))
         poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(spots), -1, 3))
         poses = loosen(rng, seat(rng, poses))
         poses *= (sizes / body_size(poses))[:, None, None]
         poses[..., :2] += spots[:, None]
-        looks = random_looks(rng, len(spots))
+        looks = random_appearance(rng, len(spots))
         return looks, pose_bodies(looks.shape, poses)
 
 

@@ -20,7 +20,7 @@ _SHIFT = (0.025, 0.06)  # of its height
 
 
 @dataclass(frozen=True, eq=False)
-class Cuts:
+class CropBatch:
     """B pictures of one size, each with up to P people. NaN marks whatever is not known."""
 
     make: Callable[[torch.device], Tensor]  # (B, 3, H, W) from 0 to 1; small enough to pickle
@@ -30,7 +30,7 @@ class Cuts:
     matrix: Floats  # (B, 3, 3) from those axes to pixels
 
 
-class Source(Protocol):
+class SampleSource(Protocol):
     """Random samples, which depend on nothing but the generator."""
 
     @property
@@ -47,16 +47,16 @@ class Source(Protocol):
     def epoch(self) -> int:
         """How many pictures count as one pass."""
 
-    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> Cuts:
+    def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> CropBatch:
         """One person to each, roughly framed, on the axes that look through its centre."""
 
     def windows(
         self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
-    ) -> Cuts:
+    ) -> CropBatch:
         """Parts of views that were fitted into `whole`, with everybody in them."""
 
 
-def strayed(rng: np.random.Generator, crop: Crop) -> Crop:
+def jittered(rng: np.random.Generator, crop: Crop) -> Crop:
     """The crop turned, grown and moved at random."""
     far = int(rng.random() < _STRAY_SHARE)
     up = complex(*crop.up) * np.exp(

@@ -24,7 +24,7 @@ _CHEST_Z = 0.34
 
 
 @dataclass(frozen=True, eq=False)
-class Looks:
+class Appearance:
     """A row is one person."""
 
     shape: Floats  # (P, bodies) a blend of the mesh's bodies
@@ -34,11 +34,11 @@ class Looks:
     colour: Floats  # (P, materials, 3)
     pattern: Floats  # (P, materials, 4) a texture, its share, its pixels to a metre, and folds
 
-    def __getitem__(self, rows: Ints) -> "Looks":
-        return Looks(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Ints) -> "Appearance":
+        return Appearance(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
-def random_looks(rng: np.random.Generator, count: int) -> Looks:
+def random_appearance(rng: np.random.Generator, count: int) -> Appearance:
     """From swimwear to coats."""
 
     def among(*options: tuple[float, float, float]) -> Floats:
@@ -89,7 +89,7 @@ def random_looks(rng: np.random.Generator, count: int) -> Looks:
     thickness[:, [_SHOES, _HAIR]] += 0.007
     flare = among((0.75, 0, 0.025), (0.25, 0.03, 0.14))
     blend = rng.dirichlet(np.full(len(body_mesh().joints), 0.03), count)
-    return Looks(blend, np.column_stack(cut), thickness, flare, colour, np.stack(pattern, -1))
+    return Appearance(blend, np.column_stack(cut), thickness, flare, colour, np.stack(pattern, -1))
 
 
 def materials(at: Tensor, cut: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from kinevox.core.arrays import Floats, Image
 from kinevox.core.rig import Rig
-from kinevox.training.rendering.appearance import Looks, random_looks
+from kinevox.training.rendering.appearance import Appearance, random_appearance
 from kinevox.training.rendering.posing import pose_bodies
 from kinevox.training.rendering.shading import Setting, Shots, paint
 
@@ -22,7 +22,7 @@ class Studio:
 
     rig: Rig
     settings: tuple[Setting, ...]
-    looks: Looks
+    looks: Appearance
 
     @classmethod
     def random(cls, rng: np.random.Generator, rig: Rig, people: int, texture_seed: int) -> "Studio":
@@ -30,7 +30,7 @@ class Studio:
             Setting.random(rng, 1, texture_seed, min(camera.size) / _TEXELS_ACROSS)
             for camera in rig.cameras
         )
-        return cls(rig, settings, random_looks(rng, people))
+        return cls(rig, settings, random_appearance(rng, people))
 
     def joints(self, skeletons: Floats) -> Floats:
         """Where the joints (P, 23, 3) are of the bodies that take the skeletons' poses."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, normalize
 
 from kinevox.core.arrays import Floats, Ints, unit
-from kinevox.training.rendering.appearance import MATERIALS, Looks, materials
+from kinevox.training.rendering.appearance import MATERIALS, Appearance, materials
 from kinevox.training.rendering.mesh import body_mesh
 from kinevox.training.rendering.raster import rasterise
 from kinevox.training.rendering.textures import SIDE_PX, TEXTURES, textures
@@ -25,7 +25,7 @@ class Shots:
     projections: Floats  # (B, 3, 4) from the world to pixels, times depth in metres
     picture: Ints  # (P,) which picture each person is in
     transforms: Floats  # (P, segments, 3, 4)
-    looks: Looks
+    looks: Appearance
     setting: "Setting"
 
 

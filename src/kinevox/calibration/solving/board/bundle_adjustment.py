@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.board.keyframes import Pictures, choose_moments, first_poses
+from kinevox.calibration.solving.board.keyframes import (
+    BoardObservations,
+    choose_keyframes,
+    first_poses,
+)
 from kinevox.calibration.solving.board.views import BoardView
-from kinevox.calibration.solving.schur import Equations, minimise
+from kinevox.calibration.solving.schur import NormalEquations, minimise
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 
@@ -52,9 +56,9 @@ def adjust_boards(
     rough: bool,
 ) -> BoardSolution:
     """If `rough`, the lags may be off by a tick, and a fast corner is trusted no further."""
-    rows = choose_moments(views, lag)
+    rows = choose_keyframes(views, lag)
     pictures = [
-        Pictures.of(view, own, late, rough)
+        BoardObservations.of(view, own, late, rough)
         for view, own, late in zip(views, rows.T, lag, strict=True)
     ]
     problem = _Problem(pictures, points, len(rows), free_lenses)
@@ -80,7 +84,7 @@ def _without_jitter(residuals: Floats, velocity: Floats) -> Floats:
 
 class _Problem:
     def __init__(
-        self, pictures: list[Pictures], points: Floats, boards: int, free_lenses: bool
+        self, pictures: list[BoardObservations], points: Floats, boards: int, free_lenses: bool
     ) -> None:
         self.pictures, self.points, self.boards, self.free_lenses = (
             pictures,
@@ -106,7 +110,7 @@ class _Problem:
             robust + sum((self._strangeness(camera) ** 2).sum() for camera in state.cameras)
         )
 
-    def linearise(self, state: BoardState) -> Equations:
+    def linearise(self, state: BoardState) -> NormalEquations:
         count, views = self.boards, len(self.pictures)
         shared, gradient = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
         blocks, pulls = np.zeros((count, 6, 6)), np.zeros((count, 6))
@@ -138,7 +142,7 @@ class _Problem:
             gradient[view, _LENS] += self._strangeness(state.cameras[view]) / _LENS_SIGMAS
         touched = np.tile(np.arange(views * STEP), (count, 1))
         matrix = shared.reshape(views * STEP, -1)
-        return Equations(
+        return NormalEquations(
             matrix, gradient.ravel(), blocks, pulls, coupling.reshape(count, 6, -1), touched
         )
 

@@ -16,7 +16,7 @@ _INTERPOLATION = 0.05  # the error of a corner's place between pictures, as a sh
 
 
 @dataclass(frozen=True, eq=False)
-class Pictures:
+class BoardObservations:
     """One camera's pictures of some of the poses."""
 
     boards: Ints  # (S,) which poses
@@ -28,7 +28,7 @@ class Pictures:
     whole_lag: int  # by which they were paired
 
     @classmethod
-    def of(cls, view: BoardView, rows: Ints, lag: float, rough: bool) -> "Pictures":
+    def of(cls, view: BoardView, rows: Ints, lag: float, rough: bool) -> "BoardObservations":
         boards, motion = np.flatnonzero(rows >= 0), view.motion()
         own = rows[boards]
         ticks = (
@@ -52,7 +52,7 @@ class Pictures:
         return self.corners + later * self.velocity + later**2 / 2 * self.bend
 
 
-def choose_moments(views: Sequence[BoardView], lag: Floats) -> Ints:
+def choose_keyframes(views: Sequence[BoardView], lag: Floats) -> Ints:
     """(N, V) rows, or -1: for each camera, some moments that it shares and some of its own."""
     clocks = [view.tick + round(late) for view, late in zip(views, lag, strict=True)]
     moments = np.unique(np.concatenate(clocks))

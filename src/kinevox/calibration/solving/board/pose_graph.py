@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.people.relative_pose import peaks
-from kinevox.calibration.solving.priors import Beliefs, Clock
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats
 from kinevox.geometry.rotation import nearest_rotation
 from kinevox.geometry.view_pairs import same_frame
@@ -34,14 +34,14 @@ class _Link:
     agreement: float  # their share
 
 
-def link_boards(
-    views: Sequence[BoardView], points: Floats, beliefs: Beliefs
-) -> tuple[Layout, list[Clock]]:
+def initial_board_rig(
+    views: Sequence[BoardView], points: Floats, beliefs: Priors
+) -> tuple[RigState, list[Clock]]:
     """The cameras on the first one's axes, and where each one's lag comes from."""
     outline = points[np.array([0, *points[:, :2].argmax(0), -1])]
     paths = [view.placed(outline) for view in views]
     names = [view.camera.name for view in views]
-    layout = Layout.of([view.camera for view in views], np.zeros(len(views)))
+    layout = RigState.of([view.camera for view in views], np.zeros(len(views)))
     clocks: list[Clock] = ["assumed"] * len(views)
     found = {
         (a, b): _best(views[a], views[b], paths[a], paths[b], beliefs.among([a, b]))
@@ -79,7 +79,7 @@ def link_boards(
 
 
 def _best(
-    first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, beliefs: Beliefs
+    first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, beliefs: Priors
 ) -> tuple[_Link, Clock, int | None] | None:
     """The link, where its lag comes from, and a lag that is as good."""
     some = np.arange(0, len(first.tick), 1 + len(first.tick) // _PICTURES)

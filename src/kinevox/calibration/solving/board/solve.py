@@ -14,10 +14,10 @@ from kinevox.calibration.solving.board.bundle_adjustment import (
     adjust_boards,
 )
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.board.pose_graph import link_boards
+from kinevox.calibration.solving.board.pose_graph import initial_board_rig
 from kinevox.calibration.solving.board.views import BoardView
-from kinevox.calibration.solving.priors import Beliefs
-from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality, turn_doubts
+from kinevox.calibration.solving.priors import Priors
+from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality, rotation_sigmas
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
 
@@ -31,9 +31,9 @@ _LEVEL, _LOWEST_M = np.cos(np.radians(12)), 0.05
 _UPRIGHT_WEIGHT = 0.02  # of a camera's up against its level side, which is the surer
 
 
-def solve_board(views: Sequence[BoardView], board: Board, beliefs: Beliefs) -> Calibration:
+def solve_board(views: Sequence[BoardView], board: Board, beliefs: Priors) -> Calibration:
     points, free = board.corners, beliefs.usual_zoom is not None
-    layout, clocks = link_boards(views, points, beliefs)
+    layout, clocks = initial_board_rig(views, points, beliefs)
     cameras, lag = [layout.camera(v, view.camera) for v, view in enumerate(views)], layout.lag
     for rough in _ROUNDS:
         solution = adjust_boards(views, points, cameras, lag, free, rough)
@@ -83,7 +83,7 @@ def _checked(
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
         raise errors.moved(list(compress(names, apart)))
-    turns = turn_doubts(covariance[:, TURN, :, TURN], np.array([c.rotation for c in cameras]))
+    turns = rotation_sigmas(covariance[:, TURN, :, TURN], np.array([c.rotation for c in cameras]))
     if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
         raise errors.no_shared_board(list(compress(names, doubtful)))
     return agreements, turns, focals

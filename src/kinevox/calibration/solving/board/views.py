@@ -41,7 +41,7 @@ class BoardView:
         """The board's points (K, 3) on the camera's axes: (S, K, 3)."""
         return points @ self.rotation.transpose(0, 2, 1) + self.translation[:, None]
 
-    def motion(self) -> "Motion":
+    def motion(self) -> "CornerMotion":
         adjacent = (np.diff(self.tick) == 1)[:, None, None]
         steps = np.where(adjacent, np.diff(self.corners, axis=0), np.nan)
         unknown = np.full((1, *steps.shape[1:]), np.nan)
@@ -53,11 +53,11 @@ class BoardView:
         speed = np.fmin(*np.linalg.norm([before, after], axis=-1))
         usual = np.nanmedian(speed) if np.isfinite(speed).any() else 0
         velocity, bend = (np.where(smooth[..., None], part, 0) for part in (velocity, bend))
-        return Motion(velocity, bend, smooth, np.nan_to_num(speed, nan=usual))
+        return CornerMotion(velocity, bend, smooth, np.nan_to_num(speed, nan=usual))
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class CornerMotion:
     """How corners move about each picture, in pixels and ticks."""
 
     velocity: Floats  # (S, K, 2)
@@ -66,7 +66,7 @@ class Motion:
     speed: Floats  # (S, K) a guess at it, everywhere
 
 
-def watch_board(
+def detect_board(
     schedule: Schedule, board: Board, progress: Progress
 ) -> tuple[Board, list[BoardView]]:
     """The board as it turned out to be, and one view for each camera."""

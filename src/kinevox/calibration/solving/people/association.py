@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.calibration.solving.people.lifting import Lifted
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.people.lifting import LiftedPoses
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import kernel, solve3
-from kinevox.geometry.view_pairs import meeting_sizes, same_frame
+from kinevox.geometry.view_pairs import same_frame, triangulated_sizes
 
 # The mean cost of a joint at which two sightings no longer match. Noise alone costs about 0.5.
 _MISMATCH = 1.4
@@ -22,16 +22,16 @@ _FURTHEST_M = 0.5  # by which the rays through two matching sightings' middles m
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class OrientedPoses:
     """One view's figures on the world's axes, about its camera."""
 
-    figures: Lifted
+    figures: LiftedPoses
     origin: Floats  # (3,)
     points: Floats  # (S, 13, 3)
     lag: float
 
     @classmethod
-    def of(cls, figures: Lifted, layout: Layout, view: int) -> "Placed":
+    def of(cls, figures: LiftedPoses, layout: RigState, view: int) -> "OrientedPoses":
         points = figures.zoomed(layout.zoom[view]) @ layout.rotation[view]
         return cls(figures, layout.centres[view], points, float(layout.lag[view]))
 
@@ -45,7 +45,7 @@ class Matches:
     fit: Floats  # above 0, and 1 if they agree exactly
 
 
-def match(first: Placed, second: Placed, rows: Ints, slack_m: float = 0.0) -> Matches:
+def match(first: OrientedPoses, second: OrientedPoses, rows: Ints, slack_m: float = 0.0) -> Matches:
     """Those of the first's rows that have a sighting in the second, each the other's best."""
     shift = round(first.lag - second.lag)
     index, others = same_frame(first.figures.tick[rows] + shift, second.figures.tick)
@@ -57,7 +57,9 @@ def match(first: Placed, second: Placed, rows: Ints, slack_m: float = 0.0) -> Ma
     return Matches(rows[index[best]], others[best], fit[best])
 
 
-def fits(first: Placed, second: Placed, rows: Ints, others: Ints, slack_m: float = 0.0) -> Floats:
+def fits(
+    first: OrientedPoses, second: OrientedPoses, rows: Ints, others: Ints, slack_m: float = 0.0
+) -> Floats:
     """How well pairs of sightings agree, from 0 to 1. `slack_m` allows for a rough layout."""
     a, b = first.figures, second.figures
     costs = _costs(
@@ -135,6 +137,6 @@ def _meeting(
         aa, ab, bb = aa + a * a, ab + a * b, bb + b * b
         at, bt, tt = at + a * baseline[i], bt + b * baseline[i], tt + baseline[i] ** 2
     alike = ((_MIDDLE_SIGMA_M + slack_m) / (_SIZE_SIGMA + slack_m)) ** 2
-    size_a, size_b = meeting_sizes(aa, ab, bb, at, bt, alike)
+    size_a, size_b = triangulated_sizes(aa, ab, bb, at, bt, alike)
     squared = size_a * (size_a * aa - 2 * size_b * ab - 2 * at) + size_b * (size_b * bb + 2 * bt)
     return size_a, size_b, np.sqrt(max(squared + tt, 0.0))

@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.solving.people.association import Placed, match
-from kinevox.calibration.solving.people.lifting import Lifted
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.people.association import OrientedPoses, match
+from kinevox.calibration.solving.people.lifting import LiftedPoses
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 
 _REPEATS_POWER = 0.15  # a hundred sightings of one pose tell as much as two poses do
@@ -24,7 +24,7 @@ class Bundle:
     person: Ints  # (N,) from 0. Someone who was lost from sight comes back as another.
 
     @classmethod
-    def of(cls, views: Sequence[Lifted], rows: Ints, share: Floats) -> "Bundle":
+    def of(cls, views: Sequence[LiftedPoses], rows: Ints, share: Floats) -> "Bundle":
         """From rows (N, V), each of which had the chance `share` (N,) of being among them."""
         present = rows >= 0
         novelty = np.column_stack(
@@ -55,7 +55,9 @@ def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
     return chosen, chance[chosen]
 
 
-def gather(views: Sequence[Lifted], layout: Layout, count: int, slack_m: float = 0.0) -> Bundle:
+def gather(
+    views: Sequence[LiftedPoses], layout: RigState, count: int, slack_m: float = 0.0
+) -> Bundle:
     """About `count` people whom several views see, at moments as unlike each other as can be."""
     clocks = [view.tick + round(lag) for view, lag in zip(views, layout.lag, strict=True)]
     moments, moment = np.unique(np.concatenate(clocks), return_inverse=True)
@@ -67,9 +69,9 @@ def gather(views: Sequence[Lifted], layout: Layout, count: int, slack_m: float =
         np.where(filming > 1, np.bincount(moment, novelty), 0.0), round(count / crowd)
     )
     placed = [
-        Placed.of(
+        OrientedPoses.of(
             view,
-            Layout(layout.rotation, layout.translation, layout.zoom, layout.lag.round()),
+            RigState(layout.rotation, layout.translation, layout.zoom, layout.lag.round()),
             index,
         )
         for index, view in enumerate(views)

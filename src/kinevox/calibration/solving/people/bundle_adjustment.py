@@ -7,10 +7,10 @@ import numpy as np
 
 from kinevox.calibration.solving.people import bones
 from kinevox.calibration.solving.people.bundle import Bundle
-from kinevox.calibration.solving.people.lifting import Lifted
-from kinevox.calibration.solving.priors import Beliefs
-from kinevox.calibration.solving.rig_state import LAG, SHIFT, STEP, TURN, ZOOM, Layout
-from kinevox.calibration.solving.schur import Equations, minimise, summed
+from kinevox.calibration.solving.people.lifting import LiftedPoses
+from kinevox.calibration.solving.priors import Priors
+from kinevox.calibration.solving.rig_state import LAG, SHIFT, STEP, TURN, ZOOM, RigState
+from kinevox.calibration.solving.schur import NormalEquations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
 
 # Cauchy's loss: an error of this many sigmas counts half as much as its square would.
@@ -24,24 +24,24 @@ _SETTLED = 2e-4  # a step that gains less than this share of the cost is the las
 class Solution:
     """A layout, and the people of a bundle in its world."""
 
-    layout: Layout
+    layout: RigState
     bundle: Bundle
     points: Floats  # (N, 13, 3)
     seen: Mask  # (N, V, 13), of the joints that several views see
     error_px: Floats  # (N, V, 13)
     lengths: Floats  # (P, KINDS) each person's bones
-    equations: Equations
+    equations: NormalEquations
 
 
 @dataclass(frozen=True, eq=False)
 class _State:
-    layout: Layout
+    layout: RigState
     points: Floats
     log_lengths: Floats
 
 
 def adjust(
-    views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs, iterations: int
+    views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, beliefs: Priors, iterations: int
 ) -> Solution:
     """The best fit near `layout`, for a bundle of at least one person."""
     problem = _Problem(views, bundle, layout, beliefs)
@@ -56,7 +56,7 @@ def adjust(
 
 class _Problem:
     def __init__(
-        self, views: Sequence[Lifted], bundle: Bundle, layout: Layout, beliefs: Beliefs
+        self, views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, beliefs: Priors
     ) -> None:
         def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
             return np.stack([a[rows] for a, rows in zip(arrays, bundle.rows.T, strict=True)], 1)
@@ -104,7 +104,7 @@ class _Problem:
         usual = (build @ bones.BUILD * build).sum() + self.beliefs.cost(state.layout)
         return float(_CAUCHY**2 * robust + usual)
 
-    def linearise(self, state: _State) -> Equations:
+    def linearise(self, state: _State) -> NormalEquations:
         count, views, joints = self.weight.shape
         errors, by_point, by_camera = self._ray_terms(state)
         strains, by_joints, by_length = self._bone_terms(state)
@@ -128,7 +128,7 @@ class _Problem:
             part = slice(STEP * view, STEP * (view + 1))
             shared[part, part] += rows @ rows.T
             gradient[part] += rows @ errors[:, view].ravel()
-        return Equations(
+        return NormalEquations(
             shared,
             gradient,
             blocks.reshape(count, 3 * joints, 3 * joints),
@@ -184,7 +184,7 @@ class _Problem:
         means = np.bincount(self.bundle.person, sizes, people) / np.bincount(self.bundle.person)
         return bones.LOG_LENGTHS + means[:, None]
 
-    def _pivots(self, layout: Layout) -> Floats:
+    def _pivots(self, layout: RigState) -> Floats:
         pivots = np.einsum("vij,vj->vi", layout.rotation, self.middles) + layout.translation
         pivots[:, 2] = np.maximum(pivots[:, 2], _NEAREST_M)
         return pivots

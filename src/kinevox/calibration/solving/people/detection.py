@@ -14,7 +14,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY
 from kinevox.detectors.interface import Detector
-from kinevox.geometry.lifting import MIN_CONFIDENCE, Model, estimate_rays, usable
+from kinevox.geometry.lifting import MIN_CONFIDENCE, DepthModel, estimate_rays, usable
 from kinevox.geometry.rays import Rays
 from kinevox.inference.weights import Weights
 
@@ -27,7 +27,7 @@ _MOST_PEOPLE = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Watched:
+class ViewSightings:
     """What one camera saw. The sightings are in order of time, and all in view 0."""
 
     ticks: Ints  # (T,) ascending: those that were looked at
@@ -35,7 +35,7 @@ class Watched:
     sightings: Sightings
 
     @classmethod
-    def of(cls, by_tick: dict[int, Sightings]) -> "Watched":
+    def of(cls, by_tick: dict[int, Sightings]) -> "ViewSightings":
         """From one view's sightings at each tick. Only the clear ones are kept."""
         ticks = np.array(list(by_tick), int)
         tick = np.repeat(ticks, [len(sightings) for sightings in by_tick.values()])
@@ -48,9 +48,12 @@ class Watched:
         return cls(ticks, tick[rows], replace(every[rows], view=np.zeros(len(rows), int)))
 
 
-def watch(
-    schedule: Schedule, detector_for: Callable[[Rig], Detector], depth: Model, progress: Progress
-) -> list[Watched]:
+def detect_views(
+    schedule: Schedule,
+    detector_for: Callable[[Rig], Detector],
+    depth: DepthModel,
+    progress: Progress,
+) -> list[ViewSightings]:
     """One for each view. A detector is opened only if the recording has no keypoints."""
     cameras = schedule.recording.rig.upright().cameras
     pictures = schedule.recording.joints is None
@@ -62,10 +65,10 @@ def watch(
                 found[view][tick] = lookouts[view].look(tick, frame.images[view])
             else:
                 found[view][tick] = frame.sightings[frame.sightings.view == view]
-    return [Watched.of(by_tick) for by_tick in found]
+    return [ViewSightings.of(by_tick) for by_tick in found]
 
 
-def lone_poses(rays: Rays) -> Floats:
+def single_view_poses(rays: Rays) -> Floats:
     """(S, 23, 3): where each sighting's joints lie about its camera, if it is an average adult."""
     return rays.direction * (rays.root_range[:, None] + rays.depth)[..., None]
 
@@ -74,7 +77,7 @@ class _Lookout:
     """A detector for one camera, which follows everyone whom it has just seen."""
 
     def __init__(
-        self, camera: Camera, detector_for: Callable[[Rig], Detector], depth: Model
+        self, camera: Camera, detector_for: Callable[[Rig], Detector], depth: DepthModel
     ) -> None:
         self._rig = Rig((camera,))
         self._detector = detector_for(self._rig)
@@ -89,7 +92,7 @@ class _Lookout:
         sightings = self._detector.detect([image], self._expected)
         self._tick, self._expected = tick, []
         if (rows := usable(sightings)).size:
-            poses = lone_poses(estimate_rays(sightings[rows], self._rig, self._depth))
+            poses = single_view_poses(estimate_rays(sightings[rows], self._rig, self._depth))
             self._expected = [
                 Prediction(index, pose, rows[[index]]) for index, pose in enumerate(poses)
             ]

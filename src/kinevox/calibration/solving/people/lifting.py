@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from kinevox.calibration.solving.people.detection import Watched, lone_poses
+from kinevox.calibration.solving.people.detection import ViewSightings, single_view_poses
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY
-from kinevox.geometry.lifting import Model, estimate_rays
+from kinevox.geometry.lifting import DepthModel, estimate_rays
 
 # Keypoints are no finer than this, however small the person.
 _FINEST_PX = 0.5
@@ -27,7 +27,7 @@ _MOMENT_S = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Lifted:
+class LiftedPoses:
     """A row is one sighting's 13 body joints, on the camera's axes, for an average adult."""
 
     camera: Camera  # the lens that they were read through, turned as it was taken to be
@@ -53,11 +53,11 @@ class Lifted:
         return rays * ((_length(self.points) + further) / _length(rays))[..., None]
 
 
-def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Lifted:
+def lift(watched: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
     """The figures of at least one sighting, in a camera whose tilt is known."""
     rig = Rig((replace(camera, translation=np.zeros(3)),))
     rays = estimate_rays(watched.sightings, rig, depth)
-    points = lone_poses(rays)[:, BODY] @ camera.rotation.T
+    points = single_view_poses(rays)[:, BODY] @ camera.rotation.T
     points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))
     slopes = points[..., :2] / points[..., 2:]
     # In metres across the picture, at one range for all, so that its error moves nobody.
@@ -65,7 +65,7 @@ def lift(watched: Watched, camera: Camera, depth: Model, tick_s: float) -> Lifte
     track = _tracks(watched.tick * tick_s, rays.direction[:, BODY], rays.root_range)
     seen = rays.confidence[:, BODY] > 0
     pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
-    return Lifted(
+    return LiftedPoses(
         camera=rig.cameras[0],
         ticks=watched.ticks,
         tick=watched.tick,

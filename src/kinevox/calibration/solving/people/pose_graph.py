@@ -11,10 +11,15 @@ from scipy.sparse.csgraph import connected_components
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle import gather
 from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
-from kinevox.calibration.solving.people.lifting import Lifted
-from kinevox.calibration.solving.people.two_view import Link, find_link, guess_lags, measure
-from kinevox.calibration.solving.priors import Beliefs, Clock
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.people.lifting import LiftedPoses
+from kinevox.calibration.solving.people.two_view import (
+    TwoViewGeometry,
+    estimate_two_view,
+    guess_lags,
+    measure,
+)
+from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Mask
 
 _POSES, _ITERATIONS = 500, 12
@@ -24,7 +29,7 @@ _MOST_TRIES = 2  # links for each camera, before the footage is given up
 Pair = tuple[int, int]
 
 
-def assemble(views: Sequence[Lifted], beliefs: Beliefs) -> tuple[Layout, Beliefs]:
+def initial_rig(views: Sequence[LiftedPoses], beliefs: Priors) -> tuple[RigState, Priors]:
     """A rough layout, grown along the likeliest links, and the beliefs less any misheard lag."""
     votes = {
         (a, b): guess_lags(views[a], views[b], beliefs.among([a, b]))
@@ -33,16 +38,18 @@ def assemble(views: Sequence[Lifted], beliefs: Beliefs) -> tuple[Layout, Beliefs
     pairs = sorted(votes, key=lambda pair: -votes[pair].count.max())
 
     @cache
-    def link(pair: Pair) -> Link | None:
-        return find_link(views[pair[0]], views[pair[1]], votes[pair], beliefs.among(list(pair)))
+    def link(pair: Pair) -> TwoViewGeometry | None:
+        return estimate_two_view(
+            views[pair[0]], views[pair[1]], votes[pair], beliefs.among(list(pair))
+        )
 
-    layout = beliefs.poses or Layout.of([view.camera for view in views], np.zeros(len(views)))
+    layout = beliefs.poses or RigState.of([view.camera for view in views], np.zeros(len(views)))
     placed: set[int] = set()
     heard, clocks = np.zeros(len(views), bool), dict[int, Clock]()
     while len(placed) < len(views):
         reaching = [pair for pair in pairs if not placed or len(placed & {*pair}) == 1]
         reaching = reaching[: _MOST_TRIES * len(views)]
-        certain: dict[Pair, Link] = {}
+        certain: dict[Pair, TwoViewGeometry] = {}
         for pair in reaching:
             if (found := link(pair)) and found.is_certain:
                 certain[pair] = found
@@ -65,7 +72,7 @@ def assemble(views: Sequence[Lifted], beliefs: Beliefs) -> tuple[Layout, Beliefs
 
 
 def refine(
-    views: Sequence[Lifted], layout: Layout, beliefs: Beliefs, slacks_m: Sequence[float]
+    views: Sequence[LiftedPoses], layout: RigState, beliefs: Priors, slacks_m: Sequence[float]
 ) -> Solution:
     """Rounds of matching and adjustment. Each slack allows for the error that is left."""
     for slack_m in slacks_m:
@@ -77,8 +84,8 @@ def refine(
     return solution
 
 
-def agreements(views: Sequence[Lifted], layout: Layout) -> Floats:
-    """(V,): each view's best `Link.agreement`. Refuses views that do not hold together."""
+def agreements(views: Sequence[LiftedPoses], layout: RigState) -> Floats:
+    """(V,): each view's best two-view `agreement`. Refuses views that do not hold together."""
     table, ends = np.zeros((2, len(views), len(views)))
     for a, b in combinations(range(len(views)), 2):
         link = measure(views[a], views[b], layout[[a, b]])
@@ -97,7 +104,9 @@ def _outside(linked: Mask) -> list[int]:
     return np.flatnonzero(groups != np.bincount(groups).argmax()).tolist()
 
 
-def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Lifted) -> Layout:
+def _joined(
+    layout: RigState, known: int, new: int, pair: RigState, figures: LiftedPoses
+) -> RigState:
     """With a new view, placed as it is in the `pair` of the known view and itself."""
     joined = layout[np.arange(len(layout))]
     if not layout.translation.any():
@@ -114,10 +123,10 @@ def _joined(layout: Layout, known: int, new: int, pair: Layout, figures: Lifted)
 
 
 def _refusal(
-    views: Sequence[Lifted],
+    views: Sequence[LiftedPoses],
     placed: set[int],
     tried: list[Pair],
-    link: Callable[[Pair], Link | None],
+    link: Callable[[Pair], TwoViewGeometry | None],
     tick_s: float,
 ) -> errors.NotCalibrated:
     for a, b in tried:
@@ -128,7 +137,7 @@ def _refusal(
     return _apart(views, sorted({*range(len(views))} - placed))
 
 
-def _apart(views: Sequence[Lifted], lost: list[int]) -> errors.NotCalibrated:
+def _apart(views: Sequence[LiftedPoses], lost: list[int]) -> errors.NotCalibrated:
     names = [view.camera.name for view in views]
     others = [name for view, name in enumerate(names) if view not in lost]
     return errors.no_overlap([names[view] for view in lost], others or ["another camera"])

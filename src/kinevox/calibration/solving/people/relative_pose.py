@@ -13,8 +13,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from kinevox.calibration.solving.people.bundle import spread_sample
-from kinevox.calibration.solving.people.lifting import Lifted
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.people.lifting import LiftedPoses
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 from kinevox.geometry.view_pairs import same_frame
 
@@ -31,7 +31,7 @@ _ZOOMS = np.array([0.7, 1.0, 1.5, 2.2])  # against a phone's lens
 
 
 @dataclass(frozen=True, eq=False)
-class Votes:
+class RelativePoseScores:
     """For each lag of the second view behind the first: its likeliest turn, and their votes."""
 
     lag: Ints
@@ -45,12 +45,12 @@ def peaks(curve: Floats, apart: int, most: int) -> Ints:
     return tops[np.argsort(-curve[tops], kind="stable")[:most]]
 
 
-def possible_lags(first: Lifted, second: Lifted) -> Ints:
+def possible_lags(first: LiftedPoses, second: LiftedPoses) -> Ints:
     reach = min(max(first.tick[-1] - second.tick[0], second.tick[-1] - first.tick[0]), _MOST_LAG)
     return np.arange(-reach, reach + 1)
 
 
-def vote(first: Lifted, second: Lifted) -> Votes:
+def score_relative_poses(first: LiftedPoses, second: LiftedPoses) -> RelativePoseScores:
     rows, chance = spread_sample(first.novelty, _VOTERS)
     (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, np.arange(len(second)))
     turns = flat_a @ flat_b.conj().T
@@ -66,12 +66,14 @@ def vote(first: Lifted, second: Lifted) -> Votes:
     weight = surprise[voters, others] * (first.novelty[rows] / chance)[voters]
     table = np.bincount(cells, weight, (2 * reach + 1) * _TURNS).reshape(-1, _TURNS)
     table = table + (np.roll(table, 1, 1) + np.roll(table, -1, 1)) * 0.7
-    return Votes(np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _TURNS, table.max(1))
+    return RelativePoseScores(
+        np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _TURNS, table.max(1)
+    )
 
 
-def first_layout(
-    first: Lifted, second: Lifted, lag: int, turn: float, zooms: bool
-) -> tuple[Layout, Ints] | None:
+def initial_relative_pose(
+    first: LiftedPoses, second: LiftedPoses, lag: int, turn: float, zooms: bool
+) -> tuple[RigState, Ints] | None:
     """The two cameras, and the pairs of rows (N, 2) that stand in the same places for them."""
     rows, others = same_frame(first.tick - lag, second.tick)
     (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, others)
@@ -90,7 +92,7 @@ def first_layout(
     middles = np.array([first.points[rows].mean(1), second.points[others].mean(1)])
     agreeing, centre, zoom = _consensus(middles, rotation, weight, _ZOOMS if zooms else np.ones(1))
     translation = np.array([np.zeros(3), -rotation[1] @ centre])
-    layout = Layout(rotation, translation, zoom, np.array([0.0, lag]))
+    layout = RigState(rotation, translation, zoom, np.array([0.0, lag]))
     return layout, np.column_stack([rows, others])[agreeing]
 
 
@@ -113,7 +115,7 @@ def _consensus(
     return best[1:]
 
 
-def _level(figures: Lifted, rows: Ints) -> tuple[np.ndarray, Floats]:
+def _level(figures: LiftedPoses, rows: Ints) -> tuple[np.ndarray, Floats]:
     """Poses about their middles: the horizontal as complex numbers, and the heights."""
     poses = (figures.points[rows] @ figures.camera.rotation).astype(np.float32)
     poses = (poses - poses.mean(1, keepdims=True)) / np.float32(np.sqrt(poses.shape[1]))

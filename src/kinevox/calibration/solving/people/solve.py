@@ -7,18 +7,18 @@ import numpy as np
 from kinevox.calibration.sampling import spread
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
-from kinevox.calibration.solving.people.detection import Watched
-from kinevox.calibration.solving.people.lifting import Lifted, lift
-from kinevox.calibration.solving.people.pose_graph import agreements, assemble, refine
-from kinevox.calibration.solving.people.world_alignment import ground
-from kinevox.calibration.solving.priors import Beliefs
+from kinevox.calibration.solving.people.detection import ViewSightings
+from kinevox.calibration.solving.people.lifting import LiftedPoses, lift
+from kinevox.calibration.solving.people.pose_graph import agreements, initial_rig, refine
+from kinevox.calibration.solving.people.world_alignment import align_to_floor
+from kinevox.calibration.solving.priors import Priors
 from kinevox.calibration.solving.quality import Calibration, assess
-from kinevox.calibration.solving.rig_state import Layout
-from kinevox.calibration.world.levelling import find_level, levelled
+from kinevox.calibration.solving.rig_state import RigState
+from kinevox.calibration.world.levelling import estimate_tilt, levelled
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
-from kinevox.geometry.lifting import Model
+from kinevox.geometry.lifting import DepthModel
 
 _LEAST_SEEN_S = 0.5
 _LEAST_MOVEMENT_M = 0.08  # a treadmill gives 0.2, and a poor detector 0.05 for someone at rest
@@ -28,38 +28,38 @@ _ROUGH_SLACKS_M, _FINE_SLACKS_M = (0.15, 0.05), (0.02, 0.0)
 
 
 def solve_rig(
-    watched: Sequence[Watched],
+    watched: Sequence[ViewSightings],
     lenses: Sequence[Camera],
-    beliefs: Beliefs,
-    depth: Model,
+    beliefs: Priors,
+    depth: DepthModel,
     height: float | None = None,
 ) -> Calibration:
     """The `lenses` are first guesses, unless the beliefs say that they are known."""
     views = _figures(watched, lenses, beliefs, depth)
-    layout, beliefs = assemble(views, beliefs)
+    layout, beliefs = initial_rig(views, beliefs)
     layout = _grounded(views, refine(views, layout, beliefs, _ROUGH_SLACKS_M), height)
     # Told the true tilts and lenses, the depth network gives better poses to match.
     cameras = [layout.camera(view, lens) for view, lens in enumerate(lenses)]
     views = [lift(*pair, depth, beliefs.tick_s) for pair in zip(watched, cameras, strict=True)]
     beliefs = beliefs.zoomed(layout.zoom)
-    solution = refine(views, Layout.of(cameras, layout.lag), beliefs, _FINE_SLACKS_M)
+    solution = refine(views, RigState.of(cameras, layout.lag), beliefs, _FINE_SLACKS_M)
     layout = _grounded(views, solution, height)
     rig = Rig(tuple(layout.camera(view, camera) for view, camera in enumerate(cameras)))
     return Calibration(rig, assess(rig, solution, agreements(views, layout), beliefs, height))
 
 
 def solve_lags(
-    watched: Sequence[Watched], cameras: Sequence[Camera], beliefs: Beliefs, depth: Model
+    watched: Sequence[ViewSightings], cameras: Sequence[Camera], beliefs: Priors, depth: DepthModel
 ) -> Floats:
     """(V,) in ticks. The cameras' places are used if the beliefs hold them."""
     views = _figures(watched, cameras, beliefs, depth)
-    layout, beliefs = assemble(views, beliefs)
+    layout, beliefs = initial_rig(views, beliefs)
     return refine(views, layout, beliefs, (*_ROUGH_SLACKS_M, 0.0)).layout.lag
 
 
 def _figures(
-    watched: Sequence[Watched], cameras: Sequence[Camera], beliefs: Beliefs, depth: Model
-) -> list[Lifted]:
+    watched: Sequence[ViewSightings], cameras: Sequence[Camera], beliefs: Priors, depth: DepthModel
+) -> list[LiftedPoses]:
     named = list(zip(watched, cameras, strict=True))
     least = _LEAST_SEEN_S / beliefs.tick_s
     if blind := [camera.name for own, camera in named if len(np.unique(own.tick)) < least]:
@@ -68,7 +68,7 @@ def _figures(
     for own, camera in named:
         if beliefs.poses is None:
             some = own.sightings[np.array(spread(range(len(own.tick)), _TILT_SIGHTINGS))]
-            camera = levelled(camera, find_level(camera, some, depth).up)
+            camera = levelled(camera, estimate_tilt(camera, some, depth).up)
         views.append(lift(own, camera, depth, beliefs.tick_s))
     # One camera may see little of a movement that another sees well, as from before a treadmill.
     if max(view.movement_m for view in views) < _LEAST_MOVEMENT_M:
@@ -76,6 +76,8 @@ def _figures(
     return views
 
 
-def _grounded(views: Sequence[Lifted], solution: Solution, height: float | None) -> Layout:
+def _grounded(views: Sequence[LiftedPoses], solution: Solution, height: float | None) -> RigState:
     ups = np.array([view.camera.rotation[:, 2] for view in views])
-    return ground(solution, unit(np.einsum("vi,vij->j", ups, solution.layout.rotation)), height)
+    return align_to_floor(
+        solution, unit(np.einsum("vi,vij->j", ups, solution.layout.rotation)), height
+    )

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.people.association import Placed, fits, match
+from kinevox.calibration.solving.people.association import OrientedPoses, fits, match
 from kinevox.calibration.solving.people.bundle import Bundle, spread_sample
 from kinevox.calibration.solving.people.bundle_adjustment import adjust
-from kinevox.calibration.solving.people.lifting import Lifted
+from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.people.relative_pose import (
-    Votes,
-    first_layout,
+    RelativePoseScores,
+    initial_relative_pose,
     peaks,
     possible_lags,
-    vote,
+    score_relative_poses,
 )
-from kinevox.calibration.solving.priors import Beliefs, Clock
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 from kinevox.geometry.view_pairs import same_frame
 
@@ -41,10 +41,10 @@ _END_SHARE, _END_POSES = 0.25, 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class TwoViewGeometry:
     """Two views' layout, and the evidence for it."""
 
-    layout: Layout
+    layout: RigState
     support: float  # the matched sightings' fits, summed over different poses
     agreement: float  # their mean, over all the sightings that should have a match
     end_agreement: float  # the same at the worse end of the take, which falls if a camera moved
@@ -66,15 +66,19 @@ class Link:
         return self.is_supported and self.rival_lag is None
 
 
-def guess_lags(first: Lifted, second: Lifted, beliefs: Beliefs) -> Votes:
+def guess_lags(first: LiftedPoses, second: LiftedPoses, beliefs: Priors) -> RelativePoseScores:
     """By where the people stand if the cameras' places are known, and else by their poses."""
     if beliefs.poses is None:
-        return vote(first, second)
+        return score_relative_poses(first, second)
     lags = possible_lags(first, second)
-    return Votes(lags, np.zeros(len(lags)), scan(first, second, beliefs.poses, lags, 0.0))
+    return RelativePoseScores(
+        lags, np.zeros(len(lags)), scan(first, second, beliefs.poses, lags, 0.0)
+    )
 
 
-def find_link(first: Lifted, second: Lifted, votes: Votes, beliefs: Beliefs) -> Link | None:
+def estimate_two_view(
+    first: LiftedPoses, second: LiftedPoses, votes: RelativePoseScores, beliefs: Priors
+) -> TwoViewGeometry | None:
     """The best answer. Among equals, the sound decides, or else that the files start together."""
     heard = float(beliefs.heard[1] - beliefs.heard[0])
     expected = 0.0 if np.isnan(heard) and beliefs.together else heard
@@ -109,9 +113,9 @@ def find_link(first: Lifted, second: Lifted, votes: Votes, beliefs: Beliefs) -> 
     return replace(best, rival_lag=left[0] if left else None)
 
 
-def measure(first: Lifted, second: Lifted, layout: Layout) -> Link:
+def measure(first: LiftedPoses, second: LiftedPoses, layout: RigState) -> TwoViewGeometry:
     """The evidence for a layout of two views."""
-    placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+    placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
     found = match(*placed, np.arange(len(first)))
     scores = []
     for view, rows in enumerate((found.first, found.second)):
@@ -125,7 +129,9 @@ def measure(first: Lifted, second: Lifted, layout: Layout) -> Link:
         scores.append(_scores(fit[due], own.figures.novelty[due]))
     # Furniture and walls hide people from one camera, so the kinder of the two counts.
     support, agreements = np.min(scores, axis=0)[0], np.max(scores, axis=0)[1:]
-    return Link(layout, float(support), float(agreements[0]), float(agreements[1:].min()))
+    return TwoViewGeometry(
+        layout, float(support), float(agreements[0]), float(agreements[1:].min())
+    )
 
 
 def _scores(fit: Floats, weight: Floats) -> Floats:
@@ -137,10 +143,12 @@ def _scores(fit: Floats, weight: Floats) -> Floats:
     return np.array([fit @ weight, *means])
 
 
-def scan(first: Lifted, second: Lifted, layout: Layout, lags: Ints, slack_m: float) -> Floats:
+def scan(
+    first: LiftedPoses, second: LiftedPoses, layout: RigState, lags: Ints, slack_m: float
+) -> Floats:
     """For each lag, how well a sample of the first's sightings is matched by fixed cameras."""
     rows, chance = spread_sample(first.novelty, 2 * _POSES)
-    placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+    placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
     best = np.zeros((len(rows), len(lags)))
     for row, fit in zip(rows, best, strict=True):
         index, others = same_frame(first.tick[row] - lags, second.tick)
@@ -148,11 +156,13 @@ def scan(first: Lifted, second: Lifted, layout: Layout, lags: Ints, slack_m: flo
     return (first.novelty[rows] / chance) @ best
 
 
-def _refine(first: Lifted, second: Lifted, lag: int, turn: float, beliefs: Beliefs) -> Link | None:
+def _refine(
+    first: LiftedPoses, second: LiftedPoses, lag: int, turn: float, beliefs: Priors
+) -> TwoViewGeometry | None:
     views = first, second
     if beliefs.poses is not None:
         layout = replace(beliefs.poses, lag=np.array([0.0, lag]))
-    elif guess := first_layout(first, second, lag, turn, beliefs.usual_zoom is not None):
+    elif guess := initial_relative_pose(first, second, lag, turn, beliefs.usual_zoom is not None):
         layout = _adjusted(views, guess[1], guess[0], beliefs)
     else:
         return None
@@ -165,7 +175,7 @@ def _refine(first: Lifted, second: Lifted, lag: int, turn: float, beliefs: Belie
             layout = replace(layout, lag=np.array([0.0, best]))
         else:
             del slacks_m[0]
-        placed = Placed.of(first, layout, 0), Placed.of(second, layout, 1)
+        placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
         found = match(*placed, np.arange(len(first)), slack_m)
         if not len(found.fit):
             return None
@@ -177,14 +187,14 @@ def _refine(first: Lifted, second: Lifted, lag: int, turn: float, beliefs: Belie
 
 
 def _adjusted(
-    views: tuple[Lifted, Lifted], pairs: Ints, layout: Layout, beliefs: Beliefs
-) -> Layout:
+    views: tuple[LiftedPoses, LiftedPoses], pairs: Ints, layout: RigState, beliefs: Priors
+) -> RigState:
     chosen, chance = spread_sample(views[0].novelty[pairs[:, 0]], _POSES)
     bundle = Bundle.of(views, pairs[chosen], chance)
     return adjust(views, bundle, layout, beliefs, _ITERATIONS).layout
 
 
-def _overlaps(first: Lifted, second: Lifted, lags: Ints) -> Floats:
+def _overlaps(first: LiftedPoses, second: LiftedPoses, lags: Ints) -> Floats:
     """At each lag, the share of the shorter view's time with people that the other has too."""
     ticks = [np.unique(view.tick) for view in (first, second)]
     differences = (ticks[0][:, None] - ticks[1]).ravel() - lags[0]
@@ -194,6 +204,6 @@ def _overlaps(first: Lifted, second: Lifted, lags: Ints) -> Floats:
     return counts / max(counts.max(), 1)
 
 
-def _turn_between(a: Link, b: Link) -> float:
+def _turn_between(a: TwoViewGeometry, b: TwoViewGeometry) -> float:
     one, other = (link.layout.rotation[1] @ link.layout.rotation[0].T for link in (a, b))
     return float(Rotation.from_matrix(one @ other.T).magnitude())

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinevox.calibration.solving.people.bones import SIZE_KINDS
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
-from kinevox.calibration.solving.rig_state import Layout
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.calibration.world import expected_size
 from kinevox.calibration.world.levelling import ANKLES
 from kinevox.calibration.world.vertical import ADULT_SHARE, up_and_floor
@@ -17,7 +17,7 @@ _WELL_SEEN = 0.25
 _SAME_SIZE = 0.05  # as a share: one person's size, as measured at different times
 
 
-def ground(solution: Solution, rough_up: Floats, height: float | None) -> Layout:
+def align_to_floor(solution: Solution, rough_up: Floats, height: float | None) -> RigState:
     """`height` is that of the tallest person, in metres. Without it, the adults are average."""
     scale = expected_size(height) / _size(solution, tallest=height is not None)
     points, weight = scale * solution.points, solution.bundle.weight
