@@ -31,40 +31,78 @@ JOINT_NAMES = (
 )
 JOINTS = len(JOINT_NAMES)
 
-FACE = np.arange(0, 5)
-SHOULDERS = np.array([5, 6])
-ARMS = np.arange(5, 11)
-HIPS = np.array([11, 12])
-LEGS = np.arange(11, 23)
-FEET = np.arange(17, 23)
-TORSO = np.array([5, 6, 11, 12])
-# The joints that every detector has, less the eyes and ears, which add nothing at a distance.
-BODY = np.array([0, *range(5, 17)])
+# Plain integers and arrays, so that Numba kernels can use them as constants.
+_index = JOINT_NAMES.index
+NOSE = _index("nose")
+LEFT_EYE, RIGHT_EYE = _index("left_eye"), _index("right_eye")
+LEFT_EAR, RIGHT_EAR = _index("left_ear"), _index("right_ear")
+LEFT_SHOULDER, RIGHT_SHOULDER = _index("left_shoulder"), _index("right_shoulder")
+LEFT_ELBOW, RIGHT_ELBOW = _index("left_elbow"), _index("right_elbow")
+LEFT_WRIST, RIGHT_WRIST = _index("left_wrist"), _index("right_wrist")
+LEFT_HIP, RIGHT_HIP = _index("left_hip"), _index("right_hip")
+LEFT_KNEE, RIGHT_KNEE = _index("left_knee"), _index("right_knee")
+LEFT_ANKLE, RIGHT_ANKLE = _index("left_ankle"), _index("right_ankle")
+LEFT_BIG_TOE, RIGHT_BIG_TOE = _index("left_big_toe"), _index("right_big_toe")
+LEFT_SMALL_TOE, RIGHT_SMALL_TOE = _index("left_small_toe"), _index("right_small_toe")
+LEFT_HEEL, RIGHT_HEEL = _index("left_heel"), _index("right_heel")
 
-# Each joint's twin on the other side of the body.
+# Pairs: left, then right.
+EYES = np.array([LEFT_EYE, RIGHT_EYE])
+EARS = np.array([LEFT_EAR, RIGHT_EAR])
+SHOULDERS = np.array([LEFT_SHOULDER, RIGHT_SHOULDER])
+ELBOWS = np.array([LEFT_ELBOW, RIGHT_ELBOW])
+WRISTS = np.array([LEFT_WRIST, RIGHT_WRIST])
+HIPS = np.array([LEFT_HIP, RIGHT_HIP])
+KNEES = np.array([LEFT_KNEE, RIGHT_KNEE])
+ANKLES = np.array([LEFT_ANKLE, RIGHT_ANKLE])
+BIG_TOES = np.array([LEFT_BIG_TOE, RIGHT_BIG_TOE])
+SMALL_TOES = np.array([LEFT_SMALL_TOE, RIGHT_SMALL_TOE])
+HEELS = np.array([LEFT_HEEL, RIGHT_HEEL])
+
+FACE = np.array([NOSE, *EYES, *EARS])
+ARMS = np.array([*SHOULDERS, *ELBOWS, *WRISTS])
+TORSO = np.array([*SHOULDERS, *HIPS])
+LEFT_FOOT = np.array([LEFT_BIG_TOE, LEFT_SMALL_TOE, LEFT_HEEL])
+RIGHT_FOOT = np.array([RIGHT_BIG_TOE, RIGHT_SMALL_TOE, RIGHT_HEEL])
+FEET = np.array([*LEFT_FOOT, *RIGHT_FOOT])
+LEGS = np.array([*HIPS, *KNEES, *ANKLES, *FEET])
+# The joints that every detector has, less the eyes and ears, which add nothing at a distance.
+BODY = np.array([NOSE, *ARMS, *HIPS, *KNEES, *ANKLES])
+# COCO's joints come first, in COCO's order.
+COCO_JOINTS = JOINTS - len(FEET)
+
+# The index of each joint after a left-right flip.
 MIRROR = np.array(
-    [0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11, 14, 13, 16, 15, 20, 21, 22, 17, 18, 19]
+    [
+        _index(name.replace("left", "right") if "left" in name else name.replace("right", "left"))
+        for name in JOINT_NAMES
+    ]
 )
 
 # Pairs of joints at a nearly constant distance.
 BONES = np.array(
     [
-        *[(0, 1), (0, 2), (1, 3), (2, 4), (3, 4)],
-        *[(5, 6), (5, 11), (6, 12), (11, 12)],
-        *[(5, 7), (7, 9), (6, 8), (8, 10)],
-        *[(11, 13), (13, 15), (12, 14), (14, 16)],
-        *[(15, 17), (17, 18), (15, 19), (17, 19), (16, 20), (20, 21), (16, 22), (20, 22)],
+        *[(NOSE, LEFT_EYE), (NOSE, RIGHT_EYE), (LEFT_EYE, LEFT_EAR), (RIGHT_EYE, RIGHT_EAR), EARS],
+        *[SHOULDERS, (LEFT_SHOULDER, LEFT_HIP), (RIGHT_SHOULDER, RIGHT_HIP), HIPS],
+        *[(LEFT_SHOULDER, LEFT_ELBOW), (LEFT_ELBOW, LEFT_WRIST)],
+        *[(RIGHT_SHOULDER, RIGHT_ELBOW), (RIGHT_ELBOW, RIGHT_WRIST)],
+        *[(LEFT_HIP, LEFT_KNEE), (LEFT_KNEE, LEFT_ANKLE)],
+        *[(RIGHT_HIP, RIGHT_KNEE), (RIGHT_KNEE, RIGHT_ANKLE)],
+        *[(LEFT_ANKLE, LEFT_BIG_TOE), (LEFT_BIG_TOE, LEFT_SMALL_TOE)],
+        *[(LEFT_ANKLE, LEFT_HEEL), (LEFT_BIG_TOE, LEFT_HEEL)],
+        *[(RIGHT_ANKLE, RIGHT_BIG_TOE), (RIGHT_BIG_TOE, RIGHT_SMALL_TOE)],
+        *[(RIGHT_ANKLE, RIGHT_HEEL), (RIGHT_BIG_TOE, RIGHT_HEEL)],
     ]
 )
 
 # Shoulder to hip to knee to ankle, on each side, and that chain's length on an average adult.
-_SIZE_CHAINS = np.array([(5, 11, 13, 15), (6, 12, 14, 16)])
+_SIZE_CHAINS = np.column_stack([SHOULDERS, HIPS, KNEES, ANKLES])
 ADULT_CHAIN_M = 1.35
 
 
 def root(joints: Floats) -> Floats:
     """The mid-hip: (..., 23, D) to (..., D)."""
-    return (joints[..., 11, :] + joints[..., 12, :]) / 2
+    return (joints[..., LEFT_HIP, :] + joints[..., RIGHT_HIP, :]) / 2
 
 
 def bone_lengths(joints: Floats) -> Floats:
