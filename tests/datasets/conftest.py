@@ -33,7 +33,7 @@ class Marks:
 
     def check(self, dataset):
         """The first person's wrist is on the dot, from the last picture back, after pickling."""
-        pictures = pickle.loads(pickle.dumps(dataset)).pictures
+        pictures = pickle.loads(pickle.dumps(dataset)).images
         assert pictures
         for picture in pictures[::-1]:
             dot = np.argwhere(picture.read()[..., 0] > 128).mean(0)[::-1]

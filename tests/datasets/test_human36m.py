@@ -69,11 +69,11 @@ def test_training_takes_every_fifth_frame_that_the_video_has(tmp_path, write, ma
     write(5, "Photo", 6)
     write(9, "Walking", 2)
     dataset = open_dataset(tmp_path, "train", [CAMERA])
-    assert [picture.action for picture in dataset.pictures] == ["Photo"] * 4
+    assert [picture.action for picture in dataset.images] == ["Photo"] * 4
     assert dataset.scored == tuple(range(5, 17))
     expected = np.full((1, 23, 3), np.nan)
     expected[0, 5:17] = on_camera(PERSON[5, 5:17], 5) / 1000
-    np.testing.assert_allclose(dataset.pictures[3].joints, expected, atol=1e-5)
+    np.testing.assert_allclose(dataset.images[3].joints, expected, atol=1e-5)
     marks.check(dataset)
 
 
@@ -81,7 +81,7 @@ def test_testing_takes_every_64th_frame_and_mends_the_shifted_takes(tmp_path, wr
     write(9, "Greeting", 66, shift=0.2)
     write(9, "Greeting 1", 2)
     dataset = open_dataset(tmp_path, "test", [CAMERA])
-    assert len(dataset.pictures) == 3
+    assert len(dataset.images) == 3
     marks.check(dataset)
 
 
@@ -89,7 +89,7 @@ def test_only_the_video_that_is_known_to_be_damaged_is_passed_over(tmp_path, wri
     file = write(11, "Directions", 2)
     (tmp_path / "S11/Videos/Directions.54138969.mp4").write_bytes(b"damaged")
     with pytest.warns(UserWarning, match=r"lacks 2 of the 3 videos, such as .*58860488"):
-        assert len(open_dataset(tmp_path, "test").pictures) == 1
+        assert len(open_dataset(tmp_path, "test").images) == 1
     (tmp_path / f"S11/Videos/Directions.{CAMERA}.mp4").write_bytes(b"damaged")
     with pytest.raises(KinevoxError, match="not a readable video"):
         open_dataset(tmp_path, "test", [CAMERA])

@@ -46,9 +46,9 @@ def test_training_takes_every_fifth_frame_in_view(tmp_path, marks, in_order, new
     savemat(folder / "annot.mat", {"annot3": cells, "univ_annot3": 2 * cells})
     (folder / "camera.calibration").write_text("\n".join(lines), encoding, newline=newline)
     dataset = open_dataset(tmp_path, "train")
-    assert len(dataset.pictures) == 8 * len([0, 10])
+    assert len(dataset.images) == 8 * len([0, 10])
     expected = on_camera(CAMERAS[8])[10, 5:17]
-    np.testing.assert_allclose(dataset.pictures[-1].joints[0, 5:17], expected, atol=1e-5)
+    np.testing.assert_allclose(dataset.images[-1].joints[0, 5:17], expected, atol=1e-5)
     marks.check(dataset)
     marks.check(open_dataset(tmp_path, "train", ["13"]))
     with pytest.raises(KinevoxError, match=r"none of the MPI-INF-3DHP test sequences.*TS1"):
@@ -66,9 +66,9 @@ def test_testing_takes_the_valid_frames_with_their_activities(tmp_path, marks, i
         file["annot3"] = 1000 * in_order(on_camera(camera), TEST_ORDER)[:, None]
         file["valid_frame"], file["activity_annotation"] = 1.0 * (activities > 0), activities
     dataset = open_dataset(tmp_path, "test")
-    assert [picture.action for picture in dataset.pictures] == ["Stand/Walk", "Misc."]
+    assert [picture.action for picture in dataset.images] == ["Stand/Walk", "Misc."]
     assert dataset.scored == tuple(range(5, 17))
-    last = dataset.pictures[-1]
+    last = dataset.images[-1]
     np.testing.assert_allclose(last.joints[0, 5:17], on_camera(camera)[9, 5:17], atol=1e-5)
     np.testing.assert_allclose(last.matrix, camera.matrix, atol=1e-6)
     marks.check(dataset)

@@ -53,9 +53,9 @@ def write(tmp_path, marks):
 
 def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write, marks):
     dataset = open_dataset(write(), "train")
-    assert len(dataset.pictures) == 36
+    assert len(dataset.images) == 36
     assert dataset.scored == tuple(range(1, 23))
-    picture = dataset.pictures[12]
+    picture = dataset.images[12]
     expected = np.full((2, 23, 3), np.nan)
     expected[0, 1:] = PERSON[2, 1:] @ CAMERAS[1].rotation.T + CAMERAS[1].translation
     np.testing.assert_allclose(picture.joints, expected, atol=1e-5)
@@ -66,7 +66,7 @@ def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write
 
 def test_cameras_that_started_late_are_labelled_on_the_results_clock(write, marks):
     dataset = open_dataset(write(late_frames=4), "train")
-    assert len(dataset.pictures) == 12 + 10 + 10
+    assert len(dataset.images) == 12 + 10 + 10
     marks.check(dataset)
 
 
@@ -79,7 +79,7 @@ def test_a_moved_recording_is_named_and_only_chosen_cameras_are_needed(write, ma
     with pytest.raises(KinevoxError, match="no video or images of camera cam02"):
         open_dataset(result, "train", recording=moved)
     dataset = open_dataset(result, "train", ["Cam_1", "cam03"], recording=moved)
-    assert len(dataset.pictures) == 24
+    assert len(dataset.images) == 24
     marks.check(dataset)
 
 
@@ -87,10 +87,10 @@ def test_long_and_large_footage_is_thinned_evenly_and_shrunk(write, marks, monke
     monkeypatch.setattr(own_footage, "_LONGEST_SIDE_PX", 160)
     monkeypatch.setattr(own_footage, "MOST_PIXELS", 12 * 160 * 120)
     dataset = open_dataset(write(), "train")
-    assert len(dataset.pictures) == 12
-    assert dataset.pictures[0].read().shape == (120, 160, 3)
+    assert len(dataset.images) == 12
+    assert dataset.images[0].read().shape == (120, 160, 3)
     last = PERSON[11, 9] @ CAMERAS[2].rotation.T + CAMERAS[2].translation
-    np.testing.assert_allclose(dataset.pictures[-1].joints[0, 9], last, atol=1e-5)
+    np.testing.assert_allclose(dataset.images[-1].joints[0, 9], last, atol=1e-5)
     marks.check(dataset)
 
 

@@ -56,11 +56,11 @@ def write(tmp_path, marks, in_order):
 @pytest.mark.parametrize("videos", [False, True])
 def test_a_sequence_gives_every_third_pose_from_five_cameras(write, marks, videos):
     dataset = open_dataset(write("160906_ian1", videos), "train")
-    assert len(dataset.pictures) == 5 * len([4, 7, 13, 16, 19])
+    assert len(dataset.images) == 5 * len([4, 7, 13, 16, 19])
     assert dataset.scored == tuple(range(17))
     expected = PERSON[7] @ CAMERAS[0].rotation.T + CAMERAS[0].translation
     expected[[15, *range(17, 23)]] = np.nan
-    np.testing.assert_allclose(dataset.pictures[1].joints, [expected], atol=1e-5)
+    np.testing.assert_allclose(dataset.images[1].joints, [expected], atol=1e-5)
     marks.check(dataset)
 
 
@@ -70,7 +70,7 @@ def test_it_is_read_without_the_libraries_that_a_training_machine_lacks(write):
 import pathlib, sys
 sys.modules |= dict.fromkeys({absent})
 from kinevox.datasets import open_dataset
-print(open_dataset(pathlib.Path(sys.argv[1]), "train").pictures[0].read().shape)"""
+print(open_dataset(pathlib.Path(sys.argv[1]), "train").images[0].read().shape)"""
     line = [sys.executable, "-c", code, write("160906_ian1")]
     assert subprocess.check_output(line, text=True).strip() == "(240, 320, 3)"
 
@@ -78,7 +78,7 @@ print(open_dataset(pathlib.Path(sys.argv[1]), "train").pictures[0].read().shape)
 def test_the_splits_keep_their_own_sequences(write, tmp_path):
     training, _ = write("160906_ian1"), write("160906_ian5")
     with pytest.warns(UserWarning, match="lacks 3 of the 4 Panoptic test sequences"):
-        assert len(open_dataset(tmp_path, "test", ["00_30"]).pictures) == len([4, 16])
+        assert len(open_dataset(tmp_path, "test", ["00_30"]).images) == len([4, 16])
     with pytest.raises(KinevoxError, match="is in Panoptic's train split"):
         open_dataset(training, "test")
     with pytest.raises(KinevoxError, match=r"no camera named '01_01'\. Choose among 00_03"):
@@ -89,7 +89,7 @@ def test_resized_images_are_refused(write, marks):
     folder = write("mine")
     marks.photo(folder / "hdImgs/00_03/00_03_00000004.jpg", (160, 120), [5, 5])
     with pytest.raises(KinevoxError, match=r"is 160x120 pixels.* are for 320x240"):
-        open_dataset(folder, "train").pictures[0].read()
+        open_dataset(folder, "train").images[0].read()
 
 
 def test_a_video_is_unpacked_once_unless_its_folder_is_read_only(write, marks, monkeypatch):
@@ -99,7 +99,7 @@ def test_a_video_is_unpacked_once_unless_its_folder_is_read_only(write, marks, m
         patch.setattr("os.access", lambda *_: False)  # permissions do not bind a superuser
         marks.check(dataset)
     assert not list(folder.rglob("*.jpg"))
-    dataset.pictures[2].read()
+    dataset.images[2].read()
     (folder / "hdVideos/hd_00_03.mp4").unlink()
     marks.check(dataset)
 

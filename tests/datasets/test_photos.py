@@ -40,7 +40,7 @@ def test_coco_keeps_hidden_joints_and_boxes_people_without_labels(tmp_path, mark
     write_coco(tmp_path / "annotations/person_keypoints_val2017.json", tmp_path / "val2017", marks)
     (tmp_path / "annotations/captions_val2017.json").write_text('{"images": []}')
     dataset = open_dataset(tmp_path, "test")
-    [picture] = dataset.pictures
+    [picture] = dataset.images
     expected = np.full((3, 23, 2), np.nan)
     expected[0, :17], expected[0, 3] = BODY[:17], np.nan
     np.testing.assert_array_equal(picture.keypoints, expected)
@@ -62,7 +62,7 @@ def test_a_file_in_coco_format_is_read_by_its_own_names(tmp_path, marks, encodin
 def test_changing_a_sample_leaves_the_data_set_alone(tmp_path, marks):
     write_coco(tmp_path / "mine.json", tmp_path, marks)
     dataset = open_dataset(tmp_path, "train")
-    dataset.pictures[0].keypoints[:] = 0
+    dataset.images[0].keypoints[:] = 0
     marks.check(dataset)
 
 
@@ -78,7 +78,7 @@ def test_coco_that_cannot_be_used_is_refused_with_the_cause(tmp_path, marks):
 
 
 def test_real_coco_opens_as_it_is(data):
-    pictures = open_dataset(data / "coco", "train").pictures
+    pictures = open_dataset(data / "coco", "train").images
     assert [len(picture.boxes) for picture in pictures] == [1, 3, 5, 5]
     assert sum(np.isfinite(p.keypoints).any((1, 2)).sum() for p in pictures) == 12
     assert pictures[0].read().shape == (425, 640, 3)
@@ -106,7 +106,7 @@ def test_mpii_is_read_through_its_empty_and_absent_fields(tmp_path, marks, in_or
     for name in ("0.jpg", "1.jpg"):
         marks.photo(tmp_path / "images" / name, (160, 120), BODY[marks.joint])
     dataset = open_dataset(tmp_path, "train")
-    first, _ = dataset.pictures
+    first, _ = dataset.images
     expected = np.full((2, 23, 2), np.nan)
     expected[0, 5:16] = BODY[5:16]
     np.testing.assert_array_equal(first.keypoints, expected)

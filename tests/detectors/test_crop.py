@@ -58,7 +58,7 @@ def test_a_cut_from_a_decoders_planes_is_that_from_its_rgb(pixels, colorspace, q
     frame = frame.reformat(format=pixels)
     frame.colorspace = colorspace
     rgb = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
-    picture = Decoded(frame, Presentation(quarter_turns)).picture()
+    picture = Decoded(frame, Presentation(quarter_turns)).image()
     assert (picture.shape, picture.dtype) == (rgb.shape, rgb.dtype)
     assert np.array_equal(np.asarray(picture), rgb)
     crop = Crop(0, np.array([120.0, 130.0]), np.array([30.0, -90.0]))  # partly outside

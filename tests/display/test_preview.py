@@ -41,7 +41,7 @@ def test_a_backdrop_from_decoded_planes_matches_one_from_rgb(turns):
     y, x = np.mgrid[:120, :200]
     rgb = np.dstack([x, 2 * y, 220 - x]).astype(np.uint8)
     frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p")
-    planes = Decoded(frame, Presentation(turns)).picture()
+    planes = Decoded(frame, Presentation(turns)).image()
     size = planes.shape[1] // 4, planes.shape[0] // 4
     fast, plain = (
         backdrop(Frame(0, 0, (picture,)), 0, ring(1).cameras[0], size)

@@ -64,7 +64,7 @@ def test_pose2sim_pairs_the_files_order_with_the_footages_last_numbers(studio):
     side, front, rear = videos(studio, "videos/z_1.mp4", "videos/b9_2.mp4", "videos/a_10.mp4")
     with pytest.warns(UserWarning, match="paired in order"):
         assert sources(studio) == [front, rear, side]
-        assert [p.path.name for p in open_recording(studio.folder).pictures][2] == "z_1.mp4"
+        assert [p.path.name for p in open_recording(studio.folder).image_sources][2] == "z_1.mp4"
 
 
 def test_a_written_calibration_is_in_the_order_of_pose2sims_footage(tmp_path):

@@ -116,7 +116,7 @@ def poses(
 
         run, joints = lift_all(model, rendered_images(opened, renders)), BODY.tolist()
     else:
-        run, joints = lift_all(model, opened.pictures), [j for j in opened.scored if j in BODY]
+        run, joints = lift_all(model, opened.images), [j for j in opened.scored if j in BODY]
     found = run.along_rays if along_rays else run.lifted
     actions = score_by_action(found, run.truth, run.actions, joints)
     by_action = {action: asdict(scores) for action, scores in actions.items() if action}

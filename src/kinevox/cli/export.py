@@ -44,12 +44,12 @@ def convert(
 ) -> None:
     """The work of `export`, which `view` shares."""
     from kinevox.formats.exports.origin import find_recording
-    from kinevox.formats.exports.selection import at_rate, only_tracks, require_sound
+    from kinevox.formats.exports.selection import at_rate, only_tracks, require_valid
     from kinevox.formats.results.npz import read_npz
     from kinevox.outputs import save
 
     result = read_npz(source)
-    require_sound(result, source)
+    require_valid(result, source)
     if output.exists() and output.samefile(source):
         raise KinevoxError(f"{output} is the result itself. Give the output another name.")
     if tracks:

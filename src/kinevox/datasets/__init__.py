@@ -37,7 +37,7 @@ def open_dataset(
             f"or the unpacked folder of {', '.join(known.description for known in _FORMATS)}."
         )
     dataset = found.open(path, split, cameras)
-    if not dataset.pictures:
+    if not dataset.images:
         raise KinevoxError(
             f"{path} is {dataset.name}, but no picture in its {split} split shows a labelled "
             "person. Download it again, or choose other cameras."

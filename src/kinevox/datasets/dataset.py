@@ -25,7 +25,7 @@ class Dataset:
     """
 
     name: str
-    pictures: Sequence[LabelledImage]
+    images: Sequence[LabelledImage]
     scored: tuple[int, ...] = ()  # the joints that it labels in 3D
 
 

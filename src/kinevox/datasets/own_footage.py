@@ -98,7 +98,7 @@ def _as_named(path: Path, named: str | None, camera: str) -> ImageSource:
 
 def _in_recording(recording: Path, names: Sequence[str], camera: str) -> ImageSource:
     contents = find_contents(recording, None, None, prefer_images=True, uncalibrated=True)
-    footage = list(contents.pictures.values())
+    footage = list(contents.images.values())
     found = footage[0] if len(names) == len(footage) == 1 else pair(names, footage).get(camera)
     if found is None:
         raise KinevoxError(

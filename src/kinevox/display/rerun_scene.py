@@ -96,7 +96,7 @@ class RerunScene:
             pixels = pixels_in(_size(camera), camera, people.joints) + 0.5  # its centres are halves
             self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
 
-    def send_pictures(self, frame: Frame) -> None:
+    def send_images(self, frame: Frame) -> None:
         """A view that has nothing to show is sent a blank picture only once."""
         for view, camera in enumerate(self._rig.cameras):
             was_blank = self._is_blank[view]

@@ -61,7 +61,7 @@ def write_rrd(
         for batch in _batches(numbers[:: _picture_step(result)]):
             scene.send_overlays(_people(result, batch))
         for frame in frames:
-            scene.send_pictures(frame)
+            scene.send_images(frame)
             progress(int(np.searchsorted(numbers, frame.number)) + 1)
         stream.flush()
         stream.disconnect()

@@ -21,8 +21,8 @@ class StreamedScene:
         self._scene = RerunScene(self._stream, rig, fps)
         self._scene.lay_out(fps)
 
-    def send(self, frame: Frame, poses: Sequence[Pose], *, pictures: bool) -> bool:
-        """The people in 3D, and with `pictures` in the footage too. False if the viewer is gone."""
+    def send(self, frame: Frame, poses: Sequence[Pose], *, images: bool) -> bool:
+        """The people in 3D, and with `images` in the footage too. False if the viewer is gone."""
         people = People(
             np.array([frame.number]),
             np.full(len(poses), frame.number),
@@ -30,9 +30,9 @@ class StreamedScene:
             np.array([pose.joints for pose in poses]).reshape(-1, JOINTS, 3),
         )
         self._scene.send_people(people)
-        if pictures:
+        if images:
             self._scene.send_overlays(people)
-            self._scene.send_pictures(frame)
+            self._scene.send_images(frame)
         try:
             self._stream.flush()  # so that nothing piles up for a viewer that is slow
         except RuntimeError:

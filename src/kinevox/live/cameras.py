@@ -65,7 +65,7 @@ class Cameras:
             now = time.monotonic()
             number, shots = paired or (pairing.blank(now - _BLANK_S), [None] * len(self.rig))
             self._report(now, number / self.fps)
-            images = tuple(shot.picture.picture() if shot else None for shot in shots)
+            images = tuple(shot.picture.image() if shot else None for shot in shots)
             arrived = min((shot.arrived for shot in shots if shot), default=now)
             yield Arrival(Frame(number, number / self.fps, images), arrived)
 

@@ -51,7 +51,7 @@ class Viewer:
             scene = scene or StreamedScene(self._url, update.rig, update.fps)
             if with_pictures := update.frame.time - pictured >= _PICTURES_APART_S:
                 pictured = update.frame.time
-            if not scene.send(update.frame, update.poses, pictures=with_pictures):
+            if not scene.send(update.frame, update.poses, images=with_pictures):
                 if not self._is_closing:
                     _log.info("The viewer has closed. The run goes on.")
                 return

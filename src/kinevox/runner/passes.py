@@ -76,8 +76,8 @@ class Capture:
         if lacking := sorted(self._trial.ahead.unusable):
             job.say(f"{path} has no sightings of {', '.join(lacking)}, which were left out.", True)
         about, seen = _about(looped[0], recording, job), looped[1]
-        turns = [source.quarter_turns if source else 0 for source in recording.pictures]
-        filmed = zip(recording.rig.names, recording.pictures, strict=True)
+        turns = [source.quarter_turns if source else 0 for source in recording.image_sources]
+        filmed = zip(recording.rig.names, recording.image_sources, strict=True)
         sources = about.sources | {name: str(s.path.absolute()) for name, s in filmed if s}
         about = replace(about, rig=recording.rig, sources=sources)
         write_sightings(path, Header(about, looped[0].joints, recording.offsets, turns), seen)

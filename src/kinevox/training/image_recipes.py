@@ -44,4 +44,4 @@ def image_recipe(
 def _source(data: "MotionBank | Dataset", texture_seed: int) -> SampleSource:
     if isinstance(data, MotionBank):
         return Rendered(data, texture_seed)
-    return Photographed(data.name, data.pictures)
+    return Photographed(data.name, data.images)

@@ -63,7 +63,7 @@ def test_androids_capture_rate(studio, stored, tag, filmed):
 def test_a_variable_rate_that_reaches_its_tag_is_in_real_time(studio):
     ticks = [*range(4), *range(4, 48, 4)]
     recording = open_recording(film(studio, "a.mp4", range(15), 120, tag=120, ticks=ticks))
-    assert recording.pictures[0].times()[-1] == pytest.approx(44 / 120)
+    assert recording.image_sources[0].times()[-1] == pytest.approx(44 / 120)
 
 
 def test_half_an_ordinary_rate_with_sound_may_be_dim_light(studio):
@@ -133,8 +133,8 @@ def test_chapters_are_one_video(studio, names):
         assert seen(studio, recording) == {n: [n] for n in range(30)}
         for start in (9, 10, 11, 25):
             assert seen(studio, recording, start, start + 2) == {n: [n] for n in (start, start + 1)}
-    assert recording.pictures[0].times() == pytest.approx(np.arange(30) / 20)
-    assert recording.pictures[0].sound(60).samples == pytest.approx(NOISE[:12_100])
+    assert recording.image_sources[0].times() == pytest.approx(np.arange(30) / 20)
+    assert recording.image_sources[0].audio(60).samples == pytest.approx(NOISE[:12_100])
     assert seen(studio, open_recording(files[1])) == {n: [n + 10] for n in range(10)}
     assert takes_among(files, None, []) == files[:1]
 

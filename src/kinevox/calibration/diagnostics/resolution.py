@@ -53,7 +53,7 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
     lift = partial(_lifted, recording, _shared_moments(recording, span), model)
     before = lift({})
     seen = {view: own for view, own in before.figures.items() if len(own.frame) >= _FEWEST_FIGURES}
-    if len(seen) < 2 or (_is_sound(before, seen) and not recording.misfit):
+    if len(seen) < 2 or (_is_sound(before, seen) and not recording.size_mismatch):
         return {}
     origins = recording.keypoint_origins
     scales = _searched(before.without(before.figures.keys() - seen), origins)
@@ -62,7 +62,7 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
     scales = _simplified(lift(scales), scales, origins)
     scales = _confirmed(before, lift, scales, origins)
     slight = any(0 < abs(np.log(scale)) < np.log(_LEAST_OF_TWO) for scale in scales.values())
-    if len(seen) == 2 and slight and not recording.misfit:
+    if len(seen) == 2 and slight and not recording.size_mismatch:
         return {}
     if len(shared := set(scales.values())) == 1:
         # A camera that cannot be judged is like all those that can.
@@ -73,7 +73,7 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
 def _shared_moments(recording: Recording, span: Span) -> Sample:
     sample: Sample = {}
     shared: list[int] = []
-    for sample in growing_samples(replace(recording, misfit=None), span, None):
+    for sample in growing_samples(replace(recording, size_mismatch=None), span, None):
         numbers, counts = head_counts(sample)
         shared = numbers[(counts > 0).sum(1) > 1].tolist()
         if len(shared) >= _MOMENTS / 2:

@@ -26,7 +26,7 @@ _CLEAR = 2.5
 
 def audio_offsets(recording: Recording) -> Floats:
     """(V,) seconds that bring the views' times together. NaN where the sound cannot tell."""
-    sounds = [source.sound(_LISTEN_S) if source else None for source in recording.pictures]
+    sounds = [source.audio(_LISTEN_S) if source else None for source in recording.image_sources]
     return align(sounds) - recording.offsets
 
 

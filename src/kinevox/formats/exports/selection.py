@@ -17,7 +17,7 @@ _NOT_ROWS = {"processed_frames", "metadata"}
 _RUN_FPS = "run_fps"  # among the settings of a result that has been retimed
 
 
-def require_sound(result: Result, path: Path) -> None:
+def require_valid(result: Result, path: Path) -> None:
     """Refuse a result whose clock an edit has broken, which every format relies on."""
     fps, frames = result.metadata.fps, result.processed_frames
     later, next_track = np.diff(result.frame), np.diff(result.track)

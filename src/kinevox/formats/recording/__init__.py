@@ -19,7 +19,7 @@ from kinevox.formats.keypoints.layouts import layout_named
 from kinevox.formats.keypoints.view import KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.recording.contents import find_contents
-from kinevox.formats.recording.image_size import around, first_misfit
+from kinevox.formats.recording.image_size import around, first_size_mismatch
 from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import fitted_rig, time_offsets
 from kinevox.formats.recording.timeline import all_numbers, retimed
@@ -46,14 +46,14 @@ class Recording:
     # The frames, ascending. For videos, as their headers have it; None if one does not say.
     numbers: Sequence[int] | None
     _keypoints: tuple[KeypointView, ...]  # one for each view, or none
-    pictures: tuple[ImageSource | None, ...]  # one for each view
+    image_sources: tuple[ImageSource | None, ...]  # one for each view
     # Why its frames cannot be read until its keypoints are `rescaled`.
-    misfit: str | None = field(default=None, kw_only=True)
+    size_mismatch: str | None = field(default=None, kw_only=True)
 
     @property
     def has_images(self) -> bool:
         """Whether there are pictures to show. They need a detector only if `joints` is None."""
-        return any(self.pictures)
+        return any(self.image_sources)
 
     @property
     def joints(self) -> Mask | None:
@@ -76,13 +76,13 @@ class Recording:
     @property
     def files(self) -> list[Path]:
         """The files and folders that its frames come from."""
-        filmed = [path for source in self.pictures if source for path in source.files]
+        filmed = [path for source in self.image_sources if source for path in source.files]
         return list(dict.fromkeys([*map(Path, self.sources.values()), *filmed]))
 
     @property
     def video_fps(self) -> dict[str, float]:
         """The rate at which each camera's video is taken to have been filmed."""
-        filmed = zip(self.rig.names, self.pictures, strict=True)
+        filmed = zip(self.rig.names, self.image_sources, strict=True)
         return {name: source.fps for name, source in filmed if source and source.fps}
 
     @property
@@ -102,7 +102,9 @@ class Recording:
             return self
         views = tuple(map(KeypointView.rescaled, self._keypoints, wanted))
         rig = replace(self.rig, cameras=tuple(map(around, self.rig.cameras, views)))
-        return replace(self, rig=rig, _keypoints=views, misfit=first_misfit(rig.cameras, views))
+        return replace(
+            self, rig=rig, _keypoints=views, size_mismatch=first_size_mismatch(rig.cameras, views)
+        )
 
     def count(self, start: int | None = None, stop: int | None = None) -> int | None:
         """How many frames `frames` should give, if that is known without decoding."""
@@ -116,8 +118,8 @@ class Recording:
         They hold sightings if the recording has keypoints, and pictures otherwise. With
         `images`, sightings come with whatever pictures there are.
         """
-        if self.misfit:
-            raise KinevoxError(self.misfit)
+        if self.size_mismatch:
+            raise KinevoxError(self.size_mismatch)
         span = _span(start, stop)
         if self.detector is None:
             return self._picture_frames(span)
@@ -131,7 +133,7 @@ class Recording:
         return numbers[bisect_left(numbers, span.start) : bisect_left(numbers, span.stop)]
 
     def _picture_frames(self, span: range) -> Generator[Frame, None, None]:
-        with closing(read_together(self.pictures, span, self.fps, self.offsets)) as moments:
+        with closing(read_together(self.image_sources, span, self.fps, self.offsets)) as moments:
             for number, images in moments:
                 yield Frame(number, number / self.fps, images, absent=_absent(images))
 
@@ -202,7 +204,7 @@ def open_recording(
     contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)
     if lenses:
         contents = with_intrinsics(contents, lenses)
-    filmed = filmed_at(open_image_sources(contents.pictures, needed=not contents.keypoints), fps)
+    filmed = filmed_at(open_image_sources(contents.images, needed=not contents.keypoints), fps)
     names = [name for name in contents.names if contents.keypoints or name in filmed]
     known_fps = common_rate([source.fps for source in filmed.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
@@ -216,20 +218,22 @@ def open_recording(
     views = dict(zip(names, open_views(detected, layout), strict=False))
     rig, fitted = fitted_rig(path, contents, names, filmed, views, image_size)
     # Several calibrated cameras can tell the keypoints' true scale.
-    if (misfit := first_misfit(rig.cameras, fitted)) and (len(rig) < 2 or "poses" in rig.unknown):
-        raise KinevoxError(misfit)
+    if (size_mismatch := first_size_mismatch(rig.cameras, fitted)) and (
+        len(rig) < 2 or "poses" in rig.unknown
+    ):
+        raise KinevoxError(size_mismatch)
     filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
     return Recording(
         rig=rig,
         fps=rate,
         fps_assumed=known_fps is None,
         offsets=tuple(starts[name] for name in names),
-        sources={name: str((contents.keypoints or contents.pictures)[name].path) for name in names},
+        sources={name: str((contents.keypoints or contents.images)[name].path) for name in names},
         videos=contents.videos,
         numbers=all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
         _keypoints=fitted,
-        misfit=misfit,
-        pictures=tuple(map(filmed.get, names)),
+        size_mismatch=size_mismatch,
+        image_sources=tuple(map(filmed.get, names)),
     )
 
 

@@ -33,7 +33,7 @@ class Contents:
     calibration: CalibrationFile | None
     names: tuple[str, ...]
     keypoints: dict[str, Footage[KeypointSource]]  # for every camera, or for none
-    pictures: dict[str, Footage[ImageSource]]  # for every camera if there are no keypoints
+    images: dict[str, Footage[ImageSource]]  # for every camera if there are no keypoints
     videos: tuple[Path, ...]  # of all the cameras, in use or not
     resolve: Callable[[str], str]  # from a name as a user types it to the camera's own
 
@@ -98,10 +98,10 @@ def _in_use(folder: Path, every: Contents, used: set[str], prefer_images: bool) 
         )
     names = tuple(name for name in every.names if name in used)
     detected = {name: every.keypoints[name] for name in names if name in every.keypoints}
-    filmed = {name: every.pictures[name] for name in names if name in every.pictures}
+    filmed = {name: every.images[name] for name in names if name in every.images}
     if not _use_keypoints(folder, {*detected}, {*filmed}, prefer_images):
         detected = {}
-    return replace(every, names=names, keypoints=detected, pictures=filmed)
+    return replace(every, names=names, keypoints=detected, images=filmed)
 
 
 def _lone_file(

@@ -111,7 +111,7 @@ def open_saved(
         videos=tuple(map(Path, about.sources.values())),
         numbers=numbers[numbers >= 0].tolist(),
         _keypoints=(),
-        pictures=filmed,
+        image_sources=filmed,
         file=file,
         views=tuple(views.values()),
         shifts=tuple(shifts),

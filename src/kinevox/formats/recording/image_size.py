@@ -60,7 +60,7 @@ def lie_inside(camera: Camera, keypoints: Floats) -> bool:
     return bool(_outside(camera, keypoints).sum() <= _OUTSIDE_SHARE * len(keypoints))
 
 
-def first_misfit(cameras: Sequence[Camera], views: Sequence[KeypointView]) -> str | None:
+def first_size_mismatch(cameras: Sequence[Camera], views: Sequence[KeypointView]) -> str | None:
     """A message, if some keypoints were found in larger images than their camera's."""
     for camera, view in zip(cameras, views, strict=False):
         if not lie_inside(camera, view.sample_px):

@@ -15,7 +15,7 @@ from kinevox.formats.recording.default_cameras import UNKNOWN_TOGETHER, at_origi
 def with_intrinsics(contents: Contents, path: Path) -> Contents:
     """Lenses pair with the footage by name. A file with only one serves every camera."""
     lenses = {entry.camera.name: entry for entry in read_intrinsics(path)}
-    footage: dict[str, Footage[object]] = {**contents.pictures, **contents.keypoints}
+    footage: dict[str, Footage[object]] = {**contents.images, **contents.keypoints}
     if len(lenses) == 1:
         paired = dict.fromkeys(footage.values(), *lenses)
     else:

@@ -45,7 +45,7 @@ class Decoded:
         """Rotated as displayed, but before pixels that are not square are stretched."""
         return self.presentation.rotated((self.frame.width, self.frame.height))
 
-    def picture(self) -> Picture:
+    def image(self) -> Picture:
         """Its pixels are not copied if they need not be."""
         frame = self.frame
         if frame.format.name not in _PLANAR_BITS or frame.planes[0].line_size < 0:

@@ -45,7 +45,7 @@ class Images:
             if number in frames:
                 yield number, read_image(self._files[own])
 
-    def sound(self, most_s: float) -> None:
+    def audio(self, most_s: float) -> None:
         return None
 
     def sped_up(self, factor: float) -> Self:

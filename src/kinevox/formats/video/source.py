@@ -34,7 +34,7 @@ class ImageSource(Protocol):
     ) -> Generator[tuple[int, Picture], None, None]:
         """The pictures that it has among `frames`, in order, each with its number."""
 
-    def sound(self, most_s: float) -> Audio | None:
+    def audio(self, most_s: float) -> Audio | None:
         """The start of its sound, if it has any."""
 
     def sped_up(self, factor: float) -> "ImageSource":

@@ -50,8 +50,8 @@ class _Logged:
                 for number in wanted.get(own, ()):
                     yield number, image
 
-    def sound(self, most_s: float) -> Audio | None:
-        return self._video.sound(most_s)
+    def audio(self, most_s: float) -> Audio | None:
+        return self._video.audio(most_s)
 
     def sped_up(self, factor: float) -> ImageSource:
         video = self._video.sped_up(factor)

@@ -70,11 +70,11 @@ class Video:
             moments = (((time / self._slowdown + offset_s) * fps, each) for time, each in timed)
             for number, decoded in resample(moments):
                 if number in frames:
-                    yield number, decoded.picture()
+                    yield number, decoded.image()
                 if number + 1 >= frames.stop:
                     return
 
-    def sound(self, most_s: float) -> Audio | None:
+    def audio(self, most_s: float) -> Audio | None:
         tracks = []
         for played_s, file in self._parts:
             start_s = played_s / self._slowdown
