@@ -1,4 +1,4 @@
-"""Prints the tables of docs/calibration.md.
+"""Prints the tables of docs/accuracy.md on calibrating.
 
 python benchmarks/calibration.py DATA [--only real|synthetic|board|speed]
 """

@@ -133,7 +133,7 @@ def test_the_cheap_commands_run(page, studio, capsys):
 
 
 def test_the_table_of_joints_is_the_skeleton():
-    page = (ROOT / "docs" / "conventions.md").read_text("utf-8")
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
     names = {}
     for joint, left, right in re.findall(r"^\| `(\w+)` \| (\d+) \| (\d+) \|$", page, re.MULTILINE):
         sides = {left: f"left_{joint}", right: f"right_{joint}"}
