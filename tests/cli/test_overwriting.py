@@ -185,6 +185,13 @@ def test_an_unsigned_export_of_an_earlier_version_is_ours(command, monkeypatch, 
     assert (read_signature(Path(name)), is_replaceable(name)) == (None, True)
 
 
+def test_a_compressed_archive_with_a_broken_stream_is_refused_with_a_message(command):
+    np.savez_compressed("a.npz", frame=np.arange(999))
+    data = Path("a.npz").read_bytes()
+    Path("a.npz").write_bytes(data[:59] + b"\xff" * 20 + data[79:])  # just after the first header
+    assert not is_replaceable("a.npz")
+
+
 def test_an_unsigned_trc_is_ours_until_its_numbers_are_written_anew(command):
     command("export", "r.npz", "a.trc")
     text = re.sub(r"kinevox-signature-\d+", "a.trc", Path("a.trc").read_text())

@@ -28,20 +28,21 @@ FRAMES = np.arange(2, 14)
 def write(tmp_path, marks):
     """A walker whose nose one camera saw, a bystander seen by one, and someone out of view."""
 
-    def result(cameras=CAMERAS, views=2, late_frames=0):
+    def result(cameras=CAMERAS, views=2, offset_frames=0, video_fps=30):
         sources = {}
         for index, camera in enumerate(cameras):
-            dots = camera.project(PERSON[late_frames if index else 0 :, marks.joint])
+            dots = camera.project(PERSON[offset_frames if index else 0 :, marks.joint])
             sources[camera.name] = f"{tmp_path}/take/videos/{camera.name}{'.mp4' * (index != 2)}"
             if index != 2:
-                marks.video(tmp_path / sources[camera.name], camera.size, dots, fps=30)
+                marks.video(tmp_path / sources[camera.name], camera.size, dots, fps=video_fps)
             for frame, dot in enumerate(dots if index == 2 else []):
                 marks.photo(tmp_path / sources[camera.name] / f"{frame}.png", camera.size, dot)
         joints = PERSON[FRAMES, None] + np.array([[0, 0, 0], [-1, 0, 0], [9, 0, 0]])[:, None]
         support = np.tile(np.array([views, 1, 3])[:, None], (len(FRAMES), 23))
         support[:, 0] = 1
         frame = FRAMES.repeat(3)
-        settings = {"time_offsets": {camera.name: late_frames / 30 for camera in cameras[1:]}}
+        settings = {"time_offsets": {camera.name: offset_frames / 30 for camera in cameras[1:]}}
+        settings["video_fps"] = dict.fromkeys(sources, 30)
         metadata = Metadata(30, False, Rig(cameras), sources, "blazepose", "default", settings, {})
         rows = frame, frame / 30, np.tile([0, 1, 2], len(FRAMES)), joints.reshape(-1, 23, 3)
         rest = support / 3, support, 0 * frame, FRAMES, metadata
@@ -64,9 +65,15 @@ def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write
     marks.check(dataset)
 
 
-def test_cameras_that_started_late_are_labelled_on_the_results_clock(write, marks):
-    dataset = open_dataset(write(late_frames=4), "train")
+def test_cameras_with_a_time_offset_are_labelled_on_the_results_clock(write, marks):
+    dataset = open_dataset(write(offset_frames=4), "train")
     assert len(dataset.images) == 12 + 10 + 10
+    marks.check(dataset)
+
+
+def test_a_video_whose_rate_the_run_overrode_is_labelled_at_that_rate(write, marks):
+    dataset = open_dataset(write(video_fps=15), "train")
+    assert len(dataset.images) == 36
     marks.check(dataset)
 
 

@@ -40,6 +40,10 @@ class Rig:
         """(V, 4, 4): see `Camera.frustum`."""
         return np.array([camera.frustum for camera in self.cameras])
 
+    def upright_points(self, points: Floats) -> Floats:
+        """From the calibration's axes (..., 3) to the world with Z up and the floor at zero."""
+        return points @ self.to_upright[:3, :3].T + self.to_upright[:3, 3]
+
     def upright(self) -> "Rig":
         """The same cameras in the world with Z up, where all the stages work."""
         return Rig(tuple(camera.moved(self.to_upright) for camera in self.cameras))

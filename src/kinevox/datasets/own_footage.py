@@ -1,27 +1,27 @@
 """A recording as a data set, model-labelled by its own result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Ints
+from kinevox.core.arrays import Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.datasets.dataset import Dataset, Joined, chosen_cameras
-from kinevox.datasets.jpeg import decode, encode
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.datasets.videos import read_frames, require_size
+from kinevox.datasets.videos import JPEG_QUALITY, read_frames, require_size
 from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.footage import pair
 from kinevox.formats.recording.contents import find_contents
 from kinevox.formats.results.npz import read_npz
-from kinevox.formats.video import FORMATS, LONE_FORMATS
-from kinevox.formats.video.source import ImageSource
+from kinevox.formats.video.images import decode_image, encode_image
+from kinevox.formats.video.reopening import reopen
+from kinevox.formats.video.source import ImageSource, limited_size
 
 _FEWEST_VIEWS = 2  # with one, a joint's depth is only a network's guess
 _LONGEST_SIDE_PX = 1920  # people then still fill a network's crop
@@ -60,43 +60,37 @@ def _view(
 
     small = _shrunk(camera)
     fps, offsets = run_clock(metadata)
-    jpegs = {
-        frame: encode(
-            np.asarray(cv2.resize(image, small.size, interpolation=cv2.INTER_AREA), np.uint8)
-        )
-        for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0))
-    }
-    return ProjectedView(take, small, np.array(list(jpegs), int), partial(decode, jpegs))
+    jpegs = {}
+    for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0)):
+        resized = np.asarray(cv2.resize(image, small.size, interpolation=cv2.INTER_AREA), np.uint8)
+        jpegs[frame] = encode_image(resized, ".jpg", JPEG_QUALITY)
+    return ProjectedView(take, small, np.array(list(jpegs), int), partial(_decode, jpegs))
+
+
+def _decode(jpegs: Mapping[int, bytes], frame: int) -> Image:
+    return decode_image(jpegs[frame])
 
 
 def _shrunk(camera: Camera) -> Camera:
-    ratio = min(_LONGEST_SIDE_PX / max(camera.size), 1)
-    width, height = (max(round(side * ratio), 1) for side in camera.size)
-    return camera.resized((width, height), width / camera.size[0], height / camera.size[1])
+    size = limited_size(camera.size, _LONGEST_SIDE_PX)
+    return camera.resized(size, *np.divide(size, camera.size))
 
 
 def _source(path: Path, metadata: Metadata, camera: Camera, recording: Path | None) -> ImageSource:
-    source = (
-        _in_recording(recording, metadata.rig.names, camera.name)
-        if recording
-        else _as_named(path, metadata.sources.get(camera.name), camera.name)
-    )
+    named = metadata.sources.get(camera.name)
+    if recording:
+        named = str(_in_recording(recording, metadata.rig.names, camera.name))
+    if not (named and (source := reopen(Path(named), metadata, camera.name))):
+        cause = f"{named}, where there is no video or image" if named else "no footage"
+        raise KinevoxError(
+            f"For camera {camera.name}, {path} names {cause}. Name the recording that holds its "
+            "images with --recording."
+        )
     require_size(source.path, source.size, camera)
     return source
 
 
-def _as_named(path: Path, named: str | None, camera: str) -> ImageSource:
-    for known in (*FORMATS, *LONE_FORMATS):
-        if named and Path(named).exists() and known.recognises(Path(named)):
-            return known.open(Path(named))
-    cause = f"{named}, where there is no video or image" if named else "no footage"
-    raise KinevoxError(
-        f"For camera {camera}, {path} names {cause}. Name the recording that holds its "
-        "pictures with --recording."
-    )
-
-
-def _in_recording(recording: Path, names: Sequence[str], camera: str) -> ImageSource:
+def _in_recording(recording: Path, names: Sequence[str], camera: str) -> Path:
     contents = find_contents(recording, None, None, prefer_images=True, uncalibrated=True)
     footage = list(contents.images.values())
     found = footage[0] if len(names) == len(footage) == 1 else pair(names, footage).get(camera)
@@ -105,4 +99,4 @@ def _in_recording(recording: Path, names: Sequence[str], camera: str) -> ImageSo
             f"{recording} holds no video or images of camera {camera}. Name the recording that "
             "the result was made from, or choose other cameras."
         )
-    return found.open()
+    return found.path

@@ -11,15 +11,16 @@ import numpy as np
 from kinevox.core.arrays import Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.datasets.jpeg import encode
 from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.formats.clock import ASSUMED_FPS
-from kinevox.formats.video.images import read_image
+from kinevox.formats.video.images import encode_image, read_image
 from kinevox.formats.video.source import ImageSource
 from kinevox.formats.video.videos import Video
 from kinevox.storage.atomic import replacing
 
 FRAMES_FOLDER = "kinevox-frames"
+# JPEG is a tenth of the size and decodes in any order. This loses less than a video's codec has.
+JPEG_QUALITY = 92
 # Unpacked at once. A seek decodes up to 250 frames in vain, and a worker waits for the block.
 _BLOCK_FRAMES = 1000
 
@@ -71,7 +72,7 @@ class _Unpacked:
             block = self.frames[self.frames // _BLOCK_FRAMES == frame // _BLOCK_FRAMES]
             for number, image in read_frames(self.video, block, fps):
                 with replacing(self._file(number)) as temporary:
-                    temporary.write_bytes(encode(image))
+                    temporary.write_bytes(encode_image(image, ".jpg", JPEG_QUALITY))
             if file.exists():
                 return read_image(file)
         raise KinevoxError(f"{self.video.path} lacks frame {frame}. Download it again.")

@@ -8,13 +8,13 @@ import numpy as np
 from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.colours import Colour, track_colour
-from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BONES, JOINT_NAMES
+from kinevox.core.skeleton import BONES, EARS, JOINT_NAMES, NOSE, SHOULDERS
+from kinevox.formats.video.images import encode_image
 from kinevox.storage.signature import signing
 
 WHITE: Colour = (235, 235, 235)
 BACKGROUND: Colour = (24, 26, 32)
-LINES = np.array([*BONES, (3, 5), (4, 6)])  # and from each ear to its shoulder
+LINES = np.array([*BONES, *zip(EARS, SHOULDERS, strict=True)])
 IS_LEFT_LINE = np.array([name.startswith("left") for name in JOINT_NAMES])[LINES].all(1)
 _FRACTION_BITS = 4  # OpenCV takes positions between pixels as fixed-point numbers
 
@@ -34,7 +34,7 @@ def draw_people(canvas: Image, camera: Camera, joints: Floats, tracks: Ints) -> 
     for pose, track in zip(pixels, tracks.tolist(), strict=True):
         draw_lines(canvas, pose[LINES[~IS_LEFT_LINE]], track_colour(track), 2)
         draw_lines(canvas, pose[LINES[IS_LEFT_LINE]], track_colour(track, pale=True), 2)
-        x, y = pose[0]
+        x, y = pose[NOSE]
         if np.isfinite(x):
             write(canvas, str(track), (int(x) - 5, int(y) - 18), track_colour(track))
 
@@ -53,18 +53,7 @@ def pixels_in(size: tuple[int, ...], camera: Camera, points: Floats) -> Floats:
     return np.where(near[..., None], (camera.project(points) + 0.5) * scale - 0.5, np.nan)
 
 
-def upright(rig: Rig, points: Floats) -> Floats:
-    """From the calibration's axes (..., 3) to the world with Z up and the floor at zero."""
-    return points @ rig.to_upright[:3, :3].T + rig.to_upright[:3, 3]
-
-
-def encoded(picture: Image, suffix: str, jpeg_quality: int | None = None) -> bytes:
-    """As a file with that extension holds it."""
-    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if jpeg_quality else []
-    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
-
-
 def save_image(picture: Image, path: Path) -> None:
     """In the image format that the extension names."""
     with signing(path) as temporary:
-        temporary.write_bytes(encoded(picture, path.suffix.lower()))
+        temporary.write_bytes(encode_image(picture, path.suffix.lower()))

@@ -14,7 +14,9 @@ from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.display.backdrop import backdrop
-from kinevox.display.drawing import IS_LEFT_LINE, LINES, encoded, pixels_in, upright
+from kinevox.display.drawing import IS_LEFT_LINE, LINES, pixels_in
+from kinevox.formats.video.images import encode_image
+from kinevox.formats.video.source import limited_size
 
 _PICTURE_PX = 720  # the longer side
 _JPEG_QUALITY = 75
@@ -78,7 +80,7 @@ class RerunScene:
 
     def send_people(self, people: People) -> None:
         """In 3D, with their tracks' numbers overhead."""
-        poses = upright(self._rig, people.joints)
+        poses = self._rig.upright_points(people.joints)
         self._send_skeletons("world/people/bones", rr.LineStrips3D, people, poses)
         above = np.fmax.reduce(poses[..., 2], axis=1) + _TAG_ABOVE_M
         tags = rr.Points3D.columns(
@@ -104,7 +106,7 @@ class RerunScene:
             self._is_blank[view] = not has_picture and frame.sightings is None
             if was_blank and self._is_blank[view]:
                 continue
-            jpeg = encoded(backdrop(frame, view, camera, _size(camera)), ".jpg", _JPEG_QUALITY)
+            jpeg = encode_image(backdrop(frame, view, camera, _size(camera)), ".jpg", _JPEG_QUALITY)
             picture = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
             self.send(f"world/cameras/{view}/picture", np.array([frame.number]), picture)
 
@@ -137,9 +139,7 @@ class RerunScene:
 
 
 def _size(camera: Camera) -> tuple[int, int]:
-    scale = min(_PICTURE_PX / max(camera.size), 1)
-    width, height = (max(round(side * scale), 1) for side in camera.size)
-    return width, height
+    return limited_size(camera.size, _PICTURE_PX)
 
 
 def _counts(people: People, frames: Ints) -> Ints:

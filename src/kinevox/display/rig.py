@@ -11,7 +11,7 @@ from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import root
-from kinevox.display.drawing import BACKGROUND, WHITE, save_image, upright, write
+from kinevox.display.drawing import BACKGROUND, WHITE, save_image, write
 
 _SIDE_PX, _CELLS = 900, 300
 # A camera covers a spot if it sees these heights above it: an adult's knees and shoulders.
@@ -33,7 +33,7 @@ class FloorPlan:
         self._places: Floats = np.zeros((0, 2))
         self._tracks = np.zeros(0, int)
         if result:
-            self._places = upright(rig, root(result.joints))[:, :2]
+            self._places = rig.upright_points(root(result.joints))[:, :2]
             self._tracks = result.track
         spots = np.vstack([rig.upright().centres[:, :2], self._places])
         self._side = max(_MARGIN * float(np.ptp(spots, axis=0).max()), _SMALLEST_SIDE_M)

@@ -14,7 +14,6 @@ from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
-from kinevox.display.drawing import upright
 from kinevox.display.preview import rows_of
 from kinevox.display.rerun_scene import People, RerunScene
 from kinevox.formats.exports.selection import tracks_by_presence
@@ -92,7 +91,7 @@ def _plot(track: int) -> layout.View:
 def _send_angles(scene: RerunScene, rig: Rig, people: People, earlier: Ints) -> None:
     """NaN breaks a line where someone is away, also for the tracks of one frame `earlier`."""
     places = np.searchsorted(people.numbers, people.frame)
-    angles = joint_angles(upright(rig, people.joints))
+    angles = joint_angles(rig.upright_points(people.joints))
     for track in np.union1d(people.track, earlier).tolist():
         own, values = people.track == track, np.full(len(people.numbers), np.nan)
         for name, degrees in angles.items():

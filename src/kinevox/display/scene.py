@@ -7,7 +7,7 @@ from kinevox.core.camera import Camera, aimed_camera
 from kinevox.core.result import Result
 from kinevox.core.skeleton import root
 from kinevox.display.backdrop import plain
-from kinevox.display.drawing import draw_lines, draw_people, pixels_in, upright
+from kinevox.display.drawing import draw_lines, draw_people, pixels_in
 
 _GRID_COLOUR, _CAMERA_COLOUR = (62, 66, 78), (150, 155, 170)
 _VIEW_ANGLE = np.radians(40)
@@ -39,7 +39,7 @@ class SceneView:
     def draw(self, joints: Floats, tracks: Ints) -> Image:
         """People (P, 23, 3) on the calibration's axes."""
         canvas = self._backdrop.copy()
-        draw_people(canvas, self._camera, upright(self._rig, joints), tracks)
+        draw_people(canvas, self._camera, self._rig.upright_points(joints), tracks)
         return canvas
 
 
@@ -48,7 +48,9 @@ def _places(result: Result) -> Floats:
     # At random, as every nth row could be the same person's.
     rows = np.random.default_rng(0).permutation(len(result))[:_MOST_ROWS]
     views = result.views[rows].max(1)
-    return upright(result.metadata.rig, root(result.joints[rows[views >= min(views.max(), 2)]]))
+    return result.metadata.rig.upright_points(
+        root(result.joints[rows[views >= min(views.max(), 2)]])
+    )
 
 
 def _symbol(camera: Camera) -> Floats:

@@ -1,8 +1,11 @@
 import os
 
 import pytest
+from results import result_of
+from studio import FPS, walk
 
 from kinevox.core.errors import KinevoxError
+from kinevox.formats.exports.origin import find_recording
 from kinevox.formats.recording import open_recording
 
 
@@ -54,6 +57,15 @@ def test_an_offset_in_the_calibration_keeps_an_empty_room_apart_from_no_data(stu
     frames = list(open_recording(studio.folder, fps=10).frames())
     assert [frame.number for frame in frames if 1 in frame.sightings.view] == [2, 6]
     assert [frame.number for frame in frames if frame.absent] == [0, 1, 7]
+
+
+def test_an_offset_that_the_run_set_to_zero_is_zero_in_its_preview(studio):
+    path = studio.calibration("cam0", "cam1")
+    path.write_text(path.read_text().replace('name = "cam1"', 'name = "cam1"\ntime_offset = 0.2'))
+    files = {name: str(studio.video(f"{name}.mp4", fps=FPS)) for name in ("cam0", "cam1")}
+    settings = {"time_offsets": dict.fromkeys(files, 0.0)}
+    result = result_of([walk(2)], sources=files, settings=settings)
+    assert find_recording(result).offsets == (0, 0)
 
 
 def test_an_empty_room_at_the_start_keeps_its_frames(studio):

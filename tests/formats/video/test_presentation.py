@@ -118,6 +118,16 @@ def test_a_calibration_at_the_stored_or_the_displayed_size(tmp_path, turns, cali
         np.testing.assert_allclose(seen, CAMERA.project(PERSON), atol=1e-3)
 
 
+def test_normalised_keypoints_of_anamorphic_video_are_in_displayed_pixels(studio):
+    tools.pose2sim(studio.path("cam_0.mp4").parent, [CAMERA])
+    write(studio.path("cam_0.mp4"), yuv(cv2.resize(SCENE, (144, 96))), aspect=Fraction(4, 3))
+    people = np.reshape(studio.person("MediaPipe"), (1, -1, 3)) / [*CAMERA.size, 1]
+    tools.openpose(studio.folder, "cam_0", {0: people})
+    recording = open_recording(studio.folder)
+    keypoints = next(recording.frames()).sightings.keypoints[0]
+    np.testing.assert_allclose(keypoints[recording.joints], studio.body[recording.joints], atol=0.5)
+
+
 @pytest.mark.parametrize(
     ("tag", "turns", "mirrored"),
     [(1, 0, 0), (2, 0, 1), (3, 2, 0), (4, 2, 1), (5, 1, 1), (6, 1, 0), (7, 3, 1), (8, 3, 0)],

@@ -14,13 +14,15 @@ from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.recording import Recording, open_recording
+from kinevox.formats.recording.timeline import joined_by_number
 
 
 def find_recording(result: Result, place: Path | None = None) -> Recording | None:
     """The recording where the run read it, or at the `place` that it has been moved to."""
     about = result.metadata
     fps, offsets = run_clock(about)
-    offsets = {name: seconds for name, seconds in offsets.items() if seconds}
+    # A zero overrides a calibration's offset. Without one, the cameras may have other names.
+    nonzero = {name: seconds for name, seconds in offsets.items() if seconds}
     with warnings.catch_warnings(action="ignore"):  # the run has said it all
         for uncalibrated in (False, True):
             for path in [place] if place else _likely_places(result):
@@ -31,7 +33,7 @@ def find_recording(result: Result, place: Path | None = None) -> Recording | Non
                         cameras=None if uncalibrated else about.rig.names,
                         fps=fps,
                         prefer_images=about.detector != "keypoints",
-                        offsets=offsets,
+                        offsets=nonzero if uncalibrated else offsets,
                         uncalibrated=uncalibrated,
                     )
                     if _views(result, recording):
@@ -56,11 +58,8 @@ def footage(
     views = _views(result, recording)
     recording = recording.rescaled(result.metadata.settings.get("keypoint_scales", {}))
     with closing(recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True)) as filmed:
-        shot = next(filmed, None)
-        for blank in blanks:
-            while shot and shot.number < blank.number:
-                shot = next(filmed, None)
-            if shot is None or shot.number != blank.number:
+        for blank, shot in joined_by_number(blanks, filmed):
+            if shot is None:
                 yield blank
             else:
                 # The result may have been retimed since the run.

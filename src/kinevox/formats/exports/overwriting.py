@@ -2,7 +2,7 @@
 
 import os
 import stat
-import zipfile
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +15,15 @@ from kinevox.storage.atomic import check_writable
 from kinevox.storage.signature import read_signature
 
 _FRAME_SUFFIXES = {*images.SUFFIXES, ".json"}  # of which a camera's folder has one for each frame
-_UNREADABLE = (OSError, EOFError, LookupError, TypeError, ValueError, zipfile.BadZipFile)
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def require_replaceable(path: Path, overwrite: bool) -> None:

@@ -51,8 +51,7 @@ class Clock:
 
 def upright_joints(result: Result, rows: slice | Ints = _EVERY_ROW) -> Floats:
     """(N, 23, 3) with Z up and the floor at zero."""
-    transform = result.metadata.rig.to_upright
-    return result.joints[rows] @ transform[:3, :3].T + transform[:3, 3]
+    return result.metadata.rig.upright_points(result.joints[rows])
 
 
 def motions(result: Result) -> Iterator[Motion]:

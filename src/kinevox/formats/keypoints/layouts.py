@@ -8,7 +8,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS, TORSO
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES, JOINTS, TORSO
 
 _NONE = -1
 
@@ -37,11 +37,12 @@ class KeypointLayout:
         return people.take(self._index, 1) * self.joints[:, None]
 
 
+_COCO = tuple(range(COCO_JOINTS))
 _OPENPOSE_FEET = range(19, 25)
-_HALPE = (*range(17), 20, 22, 24, 21, 23, 25)
+_HALPE = (*_COCO, 20, 22, 24, 21, 23, 25)
 _MEDIAPIPE = (0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, _NONE, 29, 32, _NONE, 30)
 LAYOUTS = (
-    KeypointLayout("COCO-17", 17, (*range(17),), ("COCO",)),
+    KeypointLayout("COCO-17", 17, _COCO, ("COCO",)),
     KeypointLayout(
         "Human3.6M", 17, (9, *[_NONE] * 4, 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3), ("H36M",)
     ),
@@ -49,11 +50,11 @@ LAYOUTS = (
     KeypointLayout(
         "BODY_25", 25, (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11, *_OPENPOSE_FEET)
     ),
-    KeypointLayout("BODY_25B", 25, (*range(17), *_OPENPOSE_FEET)),
+    KeypointLayout("BODY_25B", 25, (*_COCO, *_OPENPOSE_FEET)),
     KeypointLayout("Halpe-26", 26, _HALPE),
     KeypointLayout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), in_shares=True),
     KeypointLayout("Halpe-68", 68, _HALPE),
-    KeypointLayout("COCO-WholeBody", 133, (*range(23),), ("WholeBody", "COCO-133")),
+    KeypointLayout("COCO-WholeBody", 133, (*range(JOINTS),), ("WholeBody", "COCO-133")),
     KeypointLayout("Halpe-136", 136, _HALPE),
 )
 _OTHER_WORDS = {"big_toe": ("foot_index", "toe"), "small_toe": ("little_toe",)}

@@ -47,9 +47,10 @@ class KeypointView:
         seen = self.sample[self.sample[..., 2] > 0][:, :2]
         return bool(len(seen) and np.median(np.abs(seen).max(1)) < _LARGEST_SHARE)
 
-    def mapped(self, to_pixels: Floats) -> Self:
-        """The same keypoints, after an affine map (2, 3) of the file's coordinates."""
-        return replace(self, sample=_mapped(self.sample, to_pixels), to_pixels=to_pixels)
+    def mapped(self, affine: Floats) -> Self:
+        """The same keypoints, after a further affine map (2, 3)."""
+        total = affine if self.to_pixels is None else affine @ [*self.to_pixels, (0, 0, 1)]
+        return replace(self, sample=_mapped(self.sample, affine), to_pixels=total)
 
     @property
     def origin_px(self) -> Floats:
@@ -60,8 +61,7 @@ class KeypointView:
         """The keypoints with the file's coordinates multiplied by that, in place of its own."""
         factor = scale / self.scale
         zoom = np.column_stack([factor * np.eye(2), (1 - factor) * self.origin_px])
-        whole = zoom if self.to_pixels is None else self.to_pixels * [factor, factor, 1]
-        return replace(self, sample=_mapped(self.sample, zoom), to_pixels=whole, scale=scale)
+        return replace(self.mapped(zoom), scale=scale)
 
     def people(self, number: int) -> Floats | None:
         """(P, 23, 3): x, y and confidence. None if the camera has no data for that frame."""

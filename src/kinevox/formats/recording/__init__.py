@@ -22,7 +22,7 @@ from kinevox.formats.recording.contents import find_contents
 from kinevox.formats.recording.image_size import around, first_size_mismatch
 from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import fitted_rig, time_offsets
-from kinevox.formats.recording.timeline import all_numbers, retimed
+from kinevox.formats.recording.timeline import all_numbers, joined_by_number, retimed
 from kinevox.formats.results.sightings import is_sightings
 from kinevox.formats.video.capture_rate import filmed_at
 from kinevox.formats.video.multi_view import open_image_sources, read_together
@@ -157,14 +157,8 @@ class Recording:
             closing(self._picture_frames(span)) as filmed,
             closing(self._sighted_frames(numbers)) as frames,
         ):
-            shot = next(filmed, None)
-            for frame in frames:
-                while shot and shot.number < frame.number:
-                    shot = next(filmed, None)
-                fits = shot and shot.number == frame.number
-                yield replace(
-                    frame, images=shot.images if shot and fits else (None,) * len(self.rig)
-                )
+            for frame, shot in joined_by_number(frames, filmed):
+                yield replace(frame, images=shot.images if shot else (None,) * len(self.rig))
 
 
 def open_recording(
@@ -196,9 +190,8 @@ def open_recording(
     path, uncalibrated = Path(path), uncalibrated or bool(lenses)
     calibration, lenses = (Path(file) if file else None for file in (calibration, lenses))
     if is_sightings(path) and path.is_file():
-        from kinevox.formats.recording.from_sightings import (
-            open_saved,  # which builds on this module
-        )
+        # Imported here, as it builds on this module.
+        from kinevox.formats.recording.from_sightings import open_saved
 
         return open_saved(path, calibration, cameras, fps, offsets or {}, uncalibrated, lenses)
     contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)

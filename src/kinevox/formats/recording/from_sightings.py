@@ -17,12 +17,11 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.formats import video
 from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.cameras import resolve_camera
 from kinevox.formats.clock import common_rate
-from kinevox.formats.footage import Footage, FootageFormat, listed, pair, recognise
+from kinevox.formats.footage import Footage, FootageFormat, listed, pair
 from kinevox.formats.names import footage_name
 from kinevox.formats.reading import reading
 from kinevox.formats.recording import KEYPOINTS, Recording
@@ -32,7 +31,7 @@ from kinevox.formats.recording.image_size import fit_to_footage
 from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import time_offsets
 from kinevox.formats.results.sightings import SightingsFile, is_sightings, read_sightings
-from kinevox.formats.video.multi_view import open_image_sources
+from kinevox.formats.video.reopening import reopen
 from kinevox.formats.video.source import ImageSource
 
 _FORMAT: FootageFormat[Any] = FootageFormat(is_sightings, read_sightings)
@@ -181,13 +180,8 @@ def _pictures(file: SightingsFile, view: int, fps: float) -> ImageSource | None:
     """For previews and for their sound, if they are still where they were."""
     about = file.header.metadata
     camera = about.rig.cameras[view]
-    path = Path(about.sources[camera.name])
     with suppress(KinevoxError):
-        found = recognise([path] if path.exists() else [], (*video.FORMATS, *video.LONE_FORMATS))
-        for source in open_image_sources({item.name: item for item in found}, needed=True).values():
-            if source.size == camera.size:
-                # The clock that the sightings were found on, which `--fps` may have set.
-                rates = about.settings.get("video_fps", {})
-                then = rates.get(camera.name, source.fps) / source.fps if source.fps else 1
-                return source.sped_up(then * fps / about.fps)
+        source = reopen(Path(about.sources[camera.name]), about, camera.name)
+        if source and source.size == camera.size:
+            return source.sped_up(fps / about.fps)
     return None

@@ -1,13 +1,14 @@
 """Puts every camera's frames on the recording's one clock."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
+from kinevox.core.frame import Frame
 from kinevox.formats.clock import resample
 from kinevox.formats.keypoints.source import KeypointSource
 from kinevox.formats.video.source import ImageSource
@@ -71,3 +72,14 @@ def all_numbers(path: Path, by_view: Sequence[Sequence[int] | None]) -> Sequence
             "Give the files of one moment the same number, and check any time offsets."
         )
     return union
+
+
+def joined_by_number(
+    frames: Iterable[Frame], others: Iterator[Frame]
+) -> Iterator[tuple[Frame, Frame | None]]:
+    """Each frame with the one of `others` that has its number, if any. Both must ascend."""
+    other = next(others, None)
+    for frame in frames:
+        while other and other.number < frame.number:
+            other = next(others, None)
+        yield frame, other if other and other.number == frame.number else None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.formats.video.container import open_container
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -29,8 +30,6 @@ def read_audio(path: Path, most_s: float, slowdown: float = 1) -> Audio | None:
     The pictures play `slowdown` times longer than they took to film. The sound is in real time.
     """
     import av
-
-    from kinevox.formats.video.container import open_container  # its package uses this module
 
     parts, count, start_s, rate_hz = [], 0, 0.0, RATE_HZ
     # Sound is a help and no need, and reading the pictures reports a broken file.

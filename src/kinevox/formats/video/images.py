@@ -3,7 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -53,25 +53,38 @@ class Images:
 
 
 def read_image(path: Path) -> Image:
-    """An image as RGB, turned as its EXIF tag says."""
+    """An image as RGB, rotated by its EXIF orientation."""
     import cv2
 
     # OpenCV cannot open a path outside ASCII on Windows, so it is given the bytes.
     with reading(path, "an image"):
-        data = np.frombuffer(read_bytes(path, _LIMIT_MB), np.uint8)
+        data = read_bytes(path, _LIMIT_MB)
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_COLOR)
+        return decode_image(data)
     except cv2.error as error:
         if "CV_IO_MAX_IMAGE" in str(error):
             raise KinevoxError(
                 f"{path} has more than the limit of 2^30 pixels. Shrink it."
             ) from error
-        image = None
-    if image is None:
         raise KinevoxError(
             f"{path} is not a readable image. Restore it, or delete it to skip that frame."
-        )
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), np.uint8)
+        ) from error
+
+
+def decode_image(data: bytes) -> Image:
+    """An image file's bytes as RGB. Anything else raises `cv2.error`."""
+    import cv2
+
+    bgr: Any = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
+
+
+def encode_image(image: Image, suffix: str, jpeg_quality: int | None = None) -> bytes:
+    """An RGB image as the bytes of a file with that extension."""
+    import cv2
+
+    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if jpeg_quality else []
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def equivalent_focal_mm(path: Path) -> float | None:

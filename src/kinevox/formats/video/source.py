@@ -44,3 +44,10 @@ class ImageSource(Protocol):
 def size_of(image: Picture) -> tuple[int, int]:
     """Width and height."""
     return image.shape[1], image.shape[0]
+
+
+def limited_size(size: tuple[int, int], longest_px: int) -> tuple[int, int]:
+    """The size, scaled down if need be so that neither side exceeds `longest_px`."""
+    scale = min(longest_px / max(size), 1)
+    width, height = (max(round(side * scale), 1) for side in size)
+    return width, height
