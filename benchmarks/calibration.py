@@ -160,7 +160,7 @@ def board(data, scratch):
             path = board_path((np.arange(frames + 25) + start) / frames, len(rig))
             with av.open(folder / f"{camera.name}.mp4", "w") as file:
                 stream = file.add_stream("libx264", fps, {"crf": "20", "preset": "veryfast"})
-                stream.width, stream.height = camera.size
+                stream.codec_context.width, stream.codec_context.height = camera.size
                 for image in film_board(rng, camera, pattern, printed(pattern), path):
                     file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
                 file.mux(stream.encode())

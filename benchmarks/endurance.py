@@ -66,8 +66,9 @@ def video_take(data, folder, frames, fps):
         with av.open(path) as source, av.open(folder / path.name, "w") as target:
             stream = target.add_stream("libx264", fps, options={"preset": "ultrafast", "g": "30"})
             own = source.streams.video[0]
-            stream.width, stream.height = own.width // 2, own.height // 2
-            shots = [shot.reformat(stream.width, stream.height) for shot in source.decode(own)]
+            size = own.codec_context.width // 2, own.codec_context.height // 2
+            stream.codec_context.width, stream.codec_context.height = size
+            shots = [shot.reformat(*size) for shot in source.decode(own)]
             packets = []
             for number, shot in enumerate(to_and_fro(shots)):
                 copy = av.VideoFrame.from_ndarray(shot.to_ndarray(), shot.format.name)

@@ -29,7 +29,7 @@ def h264(picture):
 def write_video(path, pictures, fps=FPS):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "ultrafast", "crf": "18"})
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())

@@ -104,7 +104,7 @@ def qualisys(folder, cameras, viewrotation=0):
 
 
 def vicon(folder, cameras, radial=(0, 0, 0)):
-    """Vicon's lens is not OpenCV's, so it is given apart."""
+    """Vicon's distortion model is not OpenCV's, so it is given apart."""
 
     def element(camera):
         fx, fy, *centre = pinhole_of(camera)

@@ -132,7 +132,7 @@ def _write_video(folder, frames):
     """One group of pictures, encoded once and stored again and again."""
     with av.open(folder / "cam.mp4", "w") as file:
         stream = file.add_stream("libx264", 30, {"bf": "0"})
-        stream.height, stream.width, _ = _SMALL_PICTURE
+        stream.codec_context.height, stream.codec_context.width, _ = _SMALL_PICTURE
         pictures = map(av.VideoFrame.from_ndarray, _pictures(_KEY_FRAMES_EVERY))
         group = [packet for picture in (*pictures, None) for packet in stream.encode(picture)]
         for number in range(frames):

@@ -61,7 +61,7 @@ def is_replaceable(name):
 def write_video(name, **options):
     with av.open(name, "w") as file:
         stream = file.add_stream("libx264", 30, options)
-        stream.width, stream.height = 64, 32
+        stream.codec_context.width, stream.codec_context.height = 64, 32
         image = np.full((32, 64, 3), 90, np.uint8)
         file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
         file.mux(stream.encode())

@@ -6,6 +6,7 @@ from cdflib.cdfwrite import CDF
 from studio import walk
 
 from kinevox import KinevoxError
+from kinevox.core.skeleton import COCO_JOINTS, LEFT_SHOULDER
 from kinevox.datasets import open_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*subjects' poses")
@@ -69,15 +70,17 @@ def test_training_takes_every_fifth_frame_that_the_video_has(tmp_path, write, ma
     write(5, "Photo", 6)
     write(9, "Walking", 2)
     dataset = open_dataset(tmp_path, "train", [CAMERA])
-    assert [picture.action for picture in dataset.images] == ["Photo"] * 4
+    assert [image.action for image in dataset.images] == ["Photo"] * 4
     assert dataset.scored == tuple(range(5, 17))
     expected = np.full((1, 23, 3), np.nan)
-    expected[0, 5:17] = on_camera(PERSON[5, 5:17], 5) / 1000
+    expected[0, LEFT_SHOULDER:COCO_JOINTS] = (
+        on_camera(PERSON[5, LEFT_SHOULDER:COCO_JOINTS], 5) / 1000
+    )
     np.testing.assert_allclose(dataset.images[3].joints, expected, atol=1e-5)
     marks.check(dataset)
 
 
-def test_testing_takes_every_64th_frame_and_mends_the_shifted_takes(tmp_path, write, marks):
+def test_testing_takes_every_64th_frame_and_corrects_the_shifted_takes(tmp_path, write, marks):
     write(9, "Greeting", 66, shift=0.2)
     write(9, "Greeting 1", 2)
     dataset = open_dataset(tmp_path, "test", [CAMERA])

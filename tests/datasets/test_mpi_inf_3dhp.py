@@ -6,6 +6,7 @@ from studio import walk
 
 from kinevox import KinevoxError
 from kinevox.core.camera import aimed_camera
+from kinevox.core.skeleton import COCO_JOINTS, LEFT_SHOULDER
 from kinevox.datasets import open_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*MPI-INF-3DHP t.* sequences")
@@ -47,8 +48,10 @@ def test_training_takes_every_fifth_frame_in_view(tmp_path, marks, in_order, new
     (folder / "camera.calibration").write_text("\n".join(lines), encoding, newline=newline)
     dataset = open_dataset(tmp_path, "train")
     assert len(dataset.images) == 8 * len([0, 10])
-    expected = on_camera(CAMERAS[8])[10, 5:17]
-    np.testing.assert_allclose(dataset.images[-1].joints[0, 5:17], expected, atol=1e-5)
+    expected = on_camera(CAMERAS[8])[10, LEFT_SHOULDER:COCO_JOINTS]
+    np.testing.assert_allclose(
+        dataset.images[-1].joints[0, LEFT_SHOULDER:COCO_JOINTS], expected, atol=1e-5
+    )
     marks.check(dataset)
     marks.check(open_dataset(tmp_path, "train", ["13"]))
     with pytest.raises(KinevoxError, match=r"none of the MPI-INF-3DHP test sequences.*TS1"):
@@ -66,10 +69,14 @@ def test_testing_takes_the_valid_frames_with_their_activities(tmp_path, marks, i
         file["annot3"] = 1000 * in_order(on_camera(camera), TEST_ORDER)[:, None]
         file["valid_frame"], file["activity_annotation"] = 1.0 * (activities > 0), activities
     dataset = open_dataset(tmp_path, "test")
-    assert [picture.action for picture in dataset.images] == ["Stand/Walk", "Misc."]
+    assert [image.action for image in dataset.images] == ["Stand/Walk", "Misc."]
     assert dataset.scored == tuple(range(5, 17))
     last = dataset.images[-1]
-    np.testing.assert_allclose(last.joints[0, 5:17], on_camera(camera)[9, 5:17], atol=1e-5)
+    np.testing.assert_allclose(
+        last.joints[0, LEFT_SHOULDER:COCO_JOINTS],
+        on_camera(camera)[9, LEFT_SHOULDER:COCO_JOINTS],
+        atol=1e-5,
+    )
     np.testing.assert_allclose(last.matrix, camera.matrix, atol=1e-6)
     marks.check(dataset)
     (folder / "annot_data.mat").write_bytes(b"<html>Not found</html>")

@@ -9,6 +9,7 @@ from studio import walk
 from kinevox import JOINT_NAMES, KinevoxError, Result, Rig
 from kinevox.core.camera import aimed_camera
 from kinevox.core.result import Metadata
+from kinevox.core.skeleton import LEFT_SHOULDER, LEFT_WRIST, NOSE
 from kinevox.datasets import open_dataset, own_footage
 from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.formats.results.npz import write_npz
@@ -39,7 +40,7 @@ def write(tmp_path, marks):
                 marks.photo(tmp_path / sources[camera.name] / f"{frame}.png", camera.size, dot)
         joints = PERSON[FRAMES, None] + np.array([[0, 0, 0], [-1, 0, 0], [9, 0, 0]])[:, None]
         support = np.tile(np.array([views, 1, 3])[:, None], (len(FRAMES), 23))
-        support[:, 0] = 1
+        support[:, NOSE] = 1
         frame = FRAMES.repeat(3)
         settings = {"time_offsets": {camera.name: offset_frames / 30 for camera in cameras[1:]}}
         settings["video_fps"] = dict.fromkeys(sources, 30)
@@ -56,12 +57,12 @@ def test_every_frame_of_every_camera_is_labelled_with_what_two_cameras_saw(write
     dataset = open_dataset(write(), "train")
     assert len(dataset.images) == 36
     assert dataset.scored == tuple(range(1, 23))
-    picture = dataset.images[12]
+    image = dataset.images[12]
     expected = np.full((2, 23, 3), np.nan)
     expected[0, 1:] = PERSON[2, 1:] @ CAMERAS[1].rotation.T + CAMERAS[1].translation
-    np.testing.assert_allclose(picture.joints, expected, atol=1e-5)
-    np.testing.assert_array_equal(np.isnan(picture.keypoints), np.isnan(expected[..., :2]))
-    assert np.isfinite(picture.boxes).all()
+    np.testing.assert_allclose(image.joints, expected, atol=1e-5)
+    np.testing.assert_array_equal(np.isnan(image.keypoints), np.isnan(expected[..., :2]))
+    assert np.isfinite(image.boxes).all()
     marks.check(dataset)
 
 
@@ -90,14 +91,14 @@ def test_a_moved_recording_is_named_and_only_chosen_cameras_are_needed(write, ma
     marks.check(dataset)
 
 
-def test_long_and_large_footage_is_thinned_evenly_and_shrunk(write, marks, monkeypatch):
+def test_long_and_large_footage_is_subsampled_evenly_and_downscaled(write, marks, monkeypatch):
     monkeypatch.setattr(own_footage, "_LONGEST_SIDE_PX", 160)
-    monkeypatch.setattr(own_footage, "MOST_PIXELS", 12 * 160 * 120)
+    monkeypatch.setattr(own_footage, "_MAX_PIXELS", 12 * 160 * 120)
     dataset = open_dataset(write(), "train")
     assert len(dataset.images) == 12
     assert dataset.images[0].read().shape == (120, 160, 3)
-    last = PERSON[11, 9] @ CAMERAS[2].rotation.T + CAMERAS[2].translation
-    np.testing.assert_allclose(dataset.images[-1].joints[0, 9], last, atol=1e-5)
+    last = PERSON[11, LEFT_WRIST] @ CAMERAS[2].rotation.T + CAMERAS[2].translation
+    np.testing.assert_allclose(dataset.images[-1].joints[0, LEFT_WRIST], last, atol=1e-5)
     marks.check(dataset)
 
 
@@ -115,19 +116,19 @@ def test_footage_of_another_size_is_refused(write, marks, tmp_path):
 
 
 @given(st.integers(0, 10_000))
-def test_a_label_lies_on_its_joints_ray_even_where_the_lens_model_folds_back(seed):
+def test_a_label_lies_on_its_joints_ray_even_where_the_distortion_model_folds_back(seed):
     camera = CAMERAS[0]
     points = PERSON[:1].copy()
-    points[0, 5:] = np.random.default_rng(seed).normal(0, 4, (18, 3))
-    [picture] = ProjectedView(
+    points[0, LEFT_SHOULDER:] = np.random.default_rng(seed).normal(0, 4, (18, 3))
+    [image] = ProjectedView(
         LabelledTake(np.zeros(1), points, JOINT_NAMES), camera, np.zeros(1), print
     )
-    labelled = np.isfinite(picture.keypoints).all(-1)
+    labelled = np.isfinite(image.keypoints).all(-1)
     rays = points[labelled] - camera.centre
     rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
     np.testing.assert_allclose(
-        camera.directions(picture.keypoints[labelled].astype(float)), rays, atol=0.01
+        camera.directions(image.keypoints[labelled].astype(float)), rays, atol=0.01
     )
     assert labelled[camera.sees(points)].all()
-    assert (picture.boxes >= 0).all()
-    assert (picture.boxes <= [320, 240, 320, 240]).all()
+    assert (image.boxes >= 0).all()
+    assert (image.boxes <= [320, 240, 320, 240]).all()

@@ -9,6 +9,7 @@ from studio import walk
 
 from kinevox import KinevoxError
 from kinevox.core.camera import aimed_camera
+from kinevox.core.skeleton import FACE, LEFT_ANKLE, LEFT_HIP, LEFT_SHOULDER, NOSE, RIGHT_SHOULDER
 from kinevox.datasets import open_dataset
 from kinevox.datasets.panoptic import panoptic_poses
 
@@ -92,7 +93,7 @@ def test_resized_images_are_refused(write, marks):
         open_dataset(folder, "train").images[0].read()
 
 
-def test_a_video_is_unpacked_once_unless_its_folder_is_read_only(write, marks, monkeypatch):
+def test_a_video_is_cached_once_unless_its_folder_is_read_only(write, marks, monkeypatch):
     folder = write("mine", videos=True)
     dataset = open_dataset(folder, "train", ["00_03"])
     with monkeypatch.context() as patch:
@@ -109,7 +110,7 @@ def test_poses_come_upright_as_unbroken_clips_without_images(write):
     shutil.rmtree(folder / "hdImgs")
     before, after = panoptic_poses(folder, "train")
     assert (before.first_frame, len(before.joints), after.first_frame) == (FIRST, 6, 11)
-    np.testing.assert_allclose(after.joints[:, :15], PERSON[11:, :15], atol=1e-5)
+    np.testing.assert_allclose(after.joints[:, :LEFT_ANKLE], PERSON[11:, :LEFT_ANKLE], atol=1e-5)
 
 
 def test_real_poses_are_upright_with_their_faces_the_right_way_round(data):
@@ -117,15 +118,20 @@ def test_real_poses_are_upright_with_their_faces_the_right_way_round(data):
     assert [(clip.first_frame, len(clip.joints)) for clip in clips] == [(168, 20)] * 3
     joints = np.concatenate([clip.joints for clip in clips])
     assert np.nanmin(joints[..., 2]) > 0
-    assert np.nanmedian(joints[:, 0, 2] - joints[:, 11, 2]) == pytest.approx(0.5, abs=0.1)
-    from_nose = np.nanmedian(np.linalg.norm(joints[:, 1:5] - joints[:, :1], axis=-1), axis=0)
+    assert np.nanmedian(joints[:, NOSE, 2] - joints[:, LEFT_HIP, 2]) == pytest.approx(0.5, abs=0.1)
+    from_nose = np.nanmedian(
+        np.linalg.norm(joints[:, FACE[1:]] - joints[:, [NOSE]], axis=-1), axis=0
+    )
     assert from_nose[:2].max() < 0.07 < from_nose[2:].min()
     leftward = joints[:, [1, 3]] - joints[:, [2, 4]]
-    assert np.nanmin((leftward * (joints[:, 5:6] - joints[:, 6:7])).sum(-1)) > 0
+    assert (
+        np.nanmin((leftward * (joints[:, [LEFT_SHOULDER]] - joints[:, [RIGHT_SHOULDER]])).sum(-1))
+        > 0
+    )
 
 
 def test_the_real_samples_each_lack_half_of_a_data_set(data):
-    with pytest.raises(KinevoxError, match="has 3D poses, but no pictures from camera 00_03"):
+    with pytest.raises(KinevoxError, match="has 3D poses, but no images from camera 00_03"):
         open_dataset(data / "panoptic" / "160906_band1", "train")
     with pytest.raises(KinevoxError, match=r"holds no labels .*hdPose3d_stage1_coco19"):
         open_dataset(data / "panoptic" / "stills", "train")

@@ -5,6 +5,7 @@ import pytest
 from scipy.io import savemat
 
 from kinevox import JOINT_NAMES, KinevoxError
+from kinevox.core.skeleton import COCO_JOINTS
 from kinevox.datasets import open_dataset
 
 BODY = np.column_stack([20.0 + 4 * np.arange(23), 100.0 - 3 * np.arange(23)])
@@ -14,7 +15,9 @@ MPII = (
 )
 
 
-def write_coco(file, images, marks, names=JOINT_NAMES[:17], order=slice(17), encoding="utf-8"):
+def write_coco(
+    file, images, marks, names=JOINT_NAMES[:COCO_JOINTS], order=slice(17), encoding="utf-8"
+):
     flags = np.full((23, 1), 2)
     flags[3], flags[4] = 0, 1
     keypoints = np.hstack([BODY * (flags > 0), flags])[order].ravel().tolist()
@@ -40,12 +43,12 @@ def test_coco_keeps_hidden_joints_and_boxes_people_without_labels(tmp_path, mark
     write_coco(tmp_path / "annotations/person_keypoints_val2017.json", tmp_path / "val2017", marks)
     (tmp_path / "annotations/captions_val2017.json").write_text('{"images": []}')
     dataset = open_dataset(tmp_path, "test")
-    [picture] = dataset.images
+    [image] = dataset.images
     expected = np.full((3, 23, 2), np.nan)
-    expected[0, :17], expected[0, 3] = BODY[:17], np.nan
-    np.testing.assert_array_equal(picture.keypoints, expected)
-    assert picture.boxes.tolist() == [[10, 20, 110, 110]] * 3
-    assert (dataset.scored, picture.joints, picture.matrix) == ((), None, None)
+    expected[0, :COCO_JOINTS], expected[0, 3] = BODY[:COCO_JOINTS], np.nan
+    np.testing.assert_array_equal(image.keypoints, expected)
+    assert image.boxes.tolist() == [[10, 20, 110, 110]] * 3
+    assert (dataset.scored, image.joints, image.matrix) == ((), None, None)
     marks.check(dataset)
     with pytest.raises(KinevoxError, match="lacks annotations/person_keypoints_train2017"):
         open_dataset(tmp_path, "train")
@@ -78,10 +81,10 @@ def test_coco_that_cannot_be_used_is_refused_with_the_cause(tmp_path, marks):
 
 
 def test_real_coco_opens_as_it_is(data):
-    pictures = open_dataset(data / "coco", "train").images
-    assert [len(picture.boxes) for picture in pictures] == [1, 3, 5, 5]
-    assert sum(np.isfinite(p.keypoints).any((1, 2)).sum() for p in pictures) == 12
-    assert pictures[0].read().shape == (425, 640, 3)
+    images = open_dataset(data / "coco", "train").images
+    assert [len(image.boxes) for image in images] == [1, 3, 5, 5]
+    assert sum(np.isfinite(p.keypoints).any((1, 2)).sum() for p in images) == 12
+    assert images[0].read().shape == (425, 640, 3)
 
 
 def structs(*rows):

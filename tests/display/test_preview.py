@@ -17,14 +17,14 @@ def test_the_skeleton_is_drawn_on_the_person_over_the_footage_and_in_3d():
     rig, person = ring(1), walk(3)
     frames = film(rig, [person])
     footage = (np.full((960, 1280, 3), 90, np.uint8),)
-    *_, (_, picture) = preview_images(
+    *_, (_, image) = preview_images(
         capture(rig, frames), [replace(f, images=footage) for f in frames]
     )
-    height = len(picture)
+    height = len(image)
     x, y = (rig.cameras[0].project(person[-1, [12, 14]].mean(0)) * height / 960).astype(int)
-    painted = (picture == track_colour(0)).all(-1)
+    painted = (image == track_colour(0)).all(-1)
     assert painted[y - 2 : y + 3, x - 2 : x + 3].any()
-    assert (picture[-1, 0] == 90).all()
+    assert (image[-1, 0] == 90).all()
     assert painted[:, -height:].sum() > 100
 
 
@@ -44,7 +44,7 @@ def test_a_backdrop_from_decoded_planes_matches_one_from_rgb(turns):
     planes = Decoded(frame, Presentation(turns)).image()
     size = planes.shape[1] // 4, planes.shape[0] // 4
     fast, plain = (
-        backdrop(Frame(0, 0, (picture,)), 0, ring(1).cameras[0], size)
-        for picture in (planes, np.rot90(rgb, turns).copy())
+        backdrop(Frame(0, 0, (image,)), 0, ring(1).cameras[0], size)
+        for image in (planes, np.rot90(rgb, turns).copy())
     )
     np.testing.assert_allclose(fast.astype(int), plain, atol=5)

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 import pytest
 
-from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES, LEFT_HIP, LEFT_SHOULDER
 
 # Each skeleton as its makers list it, written out apart from the product's index tables.
 _FEET = "left_big_toe left_small_toe left_heel right_big_toe right_small_toe right_heel"
 _ARMS = "nose neck right_shoulder right_elbow right_wrist left_shoulder left_elbow left_wrist"
 _LEGS = "right_hip right_knee right_ankle left_hip left_knee left_ankle"
 _FACE = "right_eye left_eye right_ear left_ear"
-_COCO = " ".join(JOINT_NAMES[:17])
+_COCO = " ".join(JOINT_NAMES[:COCO_JOINTS])
 SKELETONS = {
     "COCO-17": _COCO,
     "COCO-18": f"{_ARMS} {_LEGS} {_FACE}",
@@ -25,10 +25,10 @@ SKELETONS = {
     "right_small_toe left_heel right_heel",
     "COCO-WholeBody": f"{_COCO} {_FEET}" + " head" * 110,
     "MediaPipe": "nose head left_eye head head right_eye head left_ear right_ear head head "
-    + " ".join(JOINT_NAMES[5:11])
+    + " ".join(JOINT_NAMES[LEFT_SHOULDER:LEFT_HIP])
     + " head" * 6
     + " "
-    + " ".join(JOINT_NAMES[11:17])
+    + " ".join(JOINT_NAMES[LEFT_HIP:COCO_JOINTS])
     + " left_heel right_heel left_big_toe right_big_toe",
     "Human3.6M": f"pelvis {_LEGS} pelvis neck nose head left_shoulder left_elbow left_wrist "
     "right_shoulder right_elbow right_wrist",
@@ -44,7 +44,7 @@ BODY_PX = {name: (80, y) for name, y in _MIDLINE.items()} | {
     for name, (x, y) in _LEFT_SIDE.items()
     for side, sign in [("left", 1), ("right", -1)]
 }
-GREY_STEP = 6  # a picture's brightness counts its frames
+GREY_STEP = 6  # an image's brightness counts its frames
 
 
 @dataclass
@@ -86,7 +86,7 @@ class Studio:
         rows = [{"image_id": frame, "keypoints": self.person("COCO-17")} for frame in frames]
         self.path(name).write_text(json.dumps(rows))
 
-    def picture(self, number, size=(160, 120)):
+    def image(self, number, size=(160, 120)):
         """Grey by its number, with a red top left corner and some texture along the bottom."""
         image = np.full((size[1], size[0], 3), 20 + GREY_STEP * number, np.uint8)
         image[:16, :16] = (255, 0, 0)
@@ -98,7 +98,7 @@ class Studio:
 
     def images(self, name, frames, size=(160, 120)):
         for number in frames:
-            _, data = cv2.imencode(".png", self.picture(number, size)[..., ::-1])
+            _, data = cv2.imencode(".png", self.image(number, size)[..., ::-1])
             self.path(f"{name}/{number}.png").write_bytes(data.tobytes())
 
     def video(self, name, count=6, fps=30, size=(160, 120), times=None, rotation=0):
@@ -107,13 +107,13 @@ class Studio:
         with av.open(str(path), "w", options=options) as container:
             settings = {"preset": "veryfast", "x264-params": "keyint=8:bframes=2:b-adapt=0"}
             stream = container.add_stream("libx264", rate=fps, options=settings)
-            stream.width, stream.height = size
+            stream.codec_context.width, stream.codec_context.height = size
             if rotation:
                 stream.set_display_rotation(rotation)
             if times:
                 stream.codec_context.time_base = Fraction(1, 1000)
             for number in range(len(times) if times else count):
-                frame = av.VideoFrame.from_ndarray(self.picture(number, size), format="rgb24")
+                frame = av.VideoFrame.from_ndarray(self.image(number, size), format="rgb24")
                 if times:
                     frame.pts, frame.time_base = round(times[number] * 1000), Fraction(1, 1000)
                 container.mux(stream.encode(frame))

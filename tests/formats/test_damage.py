@@ -15,19 +15,19 @@ from hypothesis import strategies as st
 from studio import ring
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.recording import open_recording
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 
 CAMERAS = [replace(c, distortion=np.array([-0.1, 0.02, 0, 0, 0])) for c in ring(2).cameras]
-KEYPOINTS = [*tools.KEYPOINTS, partial(tools.deeplabcut, points=JOINT_NAMES[:17])]
+KEYPOINTS = [*tools.KEYPOINTS, partial(tools.deeplabcut, points=JOINT_NAMES[:COCO_JOINTS])]
 TOKENS = [*'[]{}",:;-0e. a<>\n', "null", "NaN", "1e308", "9" * 30, "[]", "{}", "true", '"x"']
 junk = st.lists(st.sampled_from(TOKENS), max_size=3).map("".join).map(str.encode) | st.binary(
     max_size=8
 )
-# Where to cut, as a share of the file, how many bytes, and what to put there.
+# Where to cut, as a fraction of the file, how many bytes, and what to put there.
 wounds = st.lists(
     st.tuples(st.floats(0, 1), st.sampled_from([0, 1, 2, 8, 30, 10**6]), junk),
     min_size=1,
@@ -47,7 +47,7 @@ def wound(folder, pick, cuts, spare=()):
 
 @pytest.mark.parametrize("write", tools.CALIBRATIONS)
 @given(pick=st.integers(0, 1), cuts=wounds)
-def test_a_damaged_calibration_gives_sound_cameras_or_names_its_file(new_studio, write, pick, cuts):
+def test_a_damaged_calibration_gives_valid_cameras_or_names_its_file(new_studio, write, pick, cuts):
     folder = new_studio().folder
     path = write(folder, CAMERAS)
     wound(folder, pick, cuts)
@@ -62,7 +62,7 @@ def test_a_damaged_calibration_gives_sound_cameras_or_names_its_file(new_studio,
 
 @pytest.mark.parametrize("write", KEYPOINTS)
 @given(pick=st.integers(0, 1), cuts=wounds)
-def test_damaged_keypoints_give_sound_sightings_or_name_their_file(new_studio, write, pick, cuts):
+def test_damaged_keypoints_give_valid_sightings_or_name_their_file(new_studio, write, pick, cuts):
     studio = new_studio()
     people = np.reshape([studio.person("COCO-17", shift) for shift in (0, 30)], (2, 17, 3))
     write(studio.folder, "a", {0: people, 1: people[:1]})
@@ -80,11 +80,11 @@ def test_damaged_keypoints_give_sound_sightings_or_name_their_file(new_studio, w
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.jpg", "a.png", "timestamps.csv"])
 @given(cuts=wounds)
-def test_damaged_pictures_keep_their_size_or_name_their_file(new_studio, name, cuts):
+def test_damaged_images_keep_their_size_or_name_their_file(new_studio, name, cuts):
     studio = new_studio()
     path, spare = studio.path(name), []
     if path.suffix in (".jpg", ".png"):
-        path.write_bytes(cv2.imencode(path.suffix, studio.picture(0))[1])
+        path.write_bytes(cv2.imencode(path.suffix, studio.image(0))[1])
     elif path.suffix == ".csv":
         path.write_text("sync_index,cam_id,frame_time\n0,0,7.0\n1,0,7.1\n2,0,7.2\n")
         spare = [path := studio.video("cam_0.mp4", 3)]
@@ -197,8 +197,8 @@ def test_too_many_cameras_are_refused(studio):
     assert len(open_recording(studio.folder, cameras=names[:3]).rig) == 3
 
 
-def test_a_small_file_that_claims_a_vast_picture_is_refused(studio):
-    data = bytearray(cv2.imencode(".bmp", studio.picture(0))[1])
+def test_a_small_file_that_claims_a_vast_image_is_refused(studio):
+    data = bytearray(cv2.imencode(".bmp", studio.image(0))[1])
     struct.pack_into("<ii", data, 18, 60_000, 60_000)
     with pytest.raises(KinevoxError, match=r"limit of 2\^30 pixels"):
         open_recording(tools.put(studio.path("a.bmp"), bytes(data)))

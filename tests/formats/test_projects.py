@@ -118,7 +118,10 @@ def test_a_freemocap_2_recording(studio, ids):
 @pytest.mark.parametrize("take_folder", ["", "recordings/walk"])
 def test_a_caliscope_workspace_keeps_the_times_that_it_logged(studio, take_folder):
     tools.caliscope(studio.folder, cameras("", ""))
-    filmed = {0: range(8), 1: [1, 2, 3, 5, 6, 7]}  # the second began late and dropped a picture
+    filmed = {
+        0: range(8),
+        1: [1, 2, 3, 5, 6, 7],
+    }  # the second has a time offset and dropped a frame
     rows = [f"{n},{camera},{900 + n / 20}\n" for camera, numbers in filmed.items() for n in numbers]
     studio.path("recordings/walk/timestamps.csv").write_text(
         "sync_index,cam_id,frame_time\n" + "".join(rows)
@@ -173,7 +176,7 @@ def test_a_vicon_session_has_a_calibration_for_each_trial(studio):
 
 
 @pytest.mark.parametrize("original", ["jump", "5d1c02e7-8b3f-4a9e-b1c0-77e4f0a2c9d3"])
-def test_an_opencap_session_uses_the_videos_that_are_in_step(studio, original):
+def test_an_opencap_session_uses_the_videos_that_are_synchronised(studio, original):
     name = "Videos/{}/cameraIntrinsicsExtrinsics.pickle"
     tools.opencap(studio.folder, cameras("Cam0", "Cam1"), name=name)
     for file in ("neutral/neutral.mov", f"jump/{original}.mov", "jump/jump_sync.mp4"):
@@ -210,7 +213,7 @@ def test_an_earlier_runs_calibration_does_not_stop_the_next(studio):
 def test_a_colmap_project_of_photos_is_one_frame(studio):
     tools.colmap(studio.folder / "sparse/0", cameras("left", "right"))
     for name in ("left", "right"):
-        studio.path(f"images/{name}.png").write_bytes(cv2.imencode(".png", studio.picture(0))[1])
+        studio.path(f"images/{name}.png").write_bytes(cv2.imencode(".png", studio.image(0))[1])
     assert sources(studio) == ["images/left.png", "images/right.png"]
 
 
@@ -233,7 +236,7 @@ def test_takes_share_the_calibration_beside_them(studio, place, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "names"), [("run.toml", ("left", "right")), ("calibration.toml", ("a", "b"))]
 )
-def test_another_takes_or_another_rigs_calibration_is_not_borrowed(studio, name, names):
+def test_another_takes_or_another_rigs_calibration_is_not_inherited(studio, name, names):
     studio.calibration(*names, name=name)
     videos(studio, "walk/left.mp4", "walk/right.mp4")
     with pytest.raises(NoCalibration, match="walk holds no calibration"):

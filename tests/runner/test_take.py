@@ -151,7 +151,7 @@ def videos(tmp_path):
         (folder / f"{camera.name}.json").unlink()
         with av.open(folder / f"{camera.name}.mp4", "w") as file:
             stream = file.add_stream("libx264", FPS, options={"g": "4", "preset": "ultrafast"})
-            stream.width, stream.height = camera.size
+            stream.codec_context.width, stream.codec_context.height = camera.size
             for shot in shots:
                 file.mux(stream.encode(av.VideoFrame.from_ndarray(shot[view], "rgb24")))
             file.mux(stream.encode())

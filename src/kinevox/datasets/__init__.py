@@ -1,4 +1,4 @@
-"""Labelled pictures for the image networks. A new data set is a module here and in `_FORMATS`."""
+"""Labelled images for the image networks. A new data set is a module here and in `_FORMATS`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,16 +30,16 @@ def open_dataset(
         from kinevox.datasets.own_footage import open_own_footage
 
         return open_own_footage(path, cameras, recording)
-    found = next((known for known in _FORMATS if known.recognises(path)), None)
+    found = next((layout for layout in _FORMATS if layout.recognises(path)), None)
     if found is None:
         raise KinevoxError(
             f"{path} holds no labels of a known data set. Give a result (.npz) of `kinevox run`, "
-            f"or the unpacked folder of {', '.join(known.description for known in _FORMATS)}."
+            f"or the unpacked folder of {', '.join(layout.description for layout in _FORMATS)}."
         )
     dataset = found.open(path, split, cameras)
     if not dataset.images:
         raise KinevoxError(
-            f"{path} is {dataset.name}, but no picture in its {split} split shows a labelled "
+            f"{path} is {dataset.name}, but no image in its {split} split shows a labelled "
             "person. Download it again, or choose other cameras."
         )
     return dataset

@@ -12,7 +12,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.datasets.dataset import Dataset, DatasetFormat, Split
-from kinevox.datasets.labels import as_ours, shared_joints
+from kinevox.datasets.labels import shared_joints, to_skeleton
 from kinevox.datasets.photos import Photos
 from kinevox.formats.footage import files_in, listed
 from kinevox.formats.names import words
@@ -37,12 +37,12 @@ def _open(path: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     with reading(
         file, "a COCO keypoint file", "Give a file such as person_keypoints_val2017.json."
     ):
-        people = _people(json.loads(read_text(file, _LIMIT_MB), object_hook=_without_outline))
+        people = _people(json.loads(read_text(file, _LIMIT_MB), object_hook=_without_segmentation))
     root = file.parent.parent if file.parent.name == "annotations" else file.parent
     part = file.stem.rpartition("_")[2]
     folders = [root / part, root / "images" / part, root / "images", root]
-    holding = (folder for folder in folders if any((folder / name).exists() for name in people))
-    return Dataset("COCO", Photos.of_people(next(holding, folders[0]), people))
+    candidates = (folder for folder in folders if any((folder / name).exists() for name in people))
+    return Dataset("COCO", Photos.of_people(next(candidates, folders[0]), people))
 
 
 def _file_of(path: Path, split: Split) -> Path:
@@ -61,8 +61,8 @@ def _file_of(path: Path, split: Split) -> Path:
     return files[0]
 
 
-def _without_outline(entry: dict[str, Any]) -> dict[str, Any]:
-    """The outlines are most of the file, and would take gigabytes as Python lists."""
+def _without_segmentation(entry: dict[str, Any]) -> dict[str, Any]:
+    """Segmentations are most of the file, and would take gigabytes as Python lists."""
     entry.pop("segmentation", None)
     return entry
 
@@ -81,9 +81,9 @@ def _people(content: dict[str, Any]) -> dict[str, list[tuple[Floats, Floats]]]:
         if names := skeletons.get(person["category_id"]):
             given = person.get("keypoints") or [0, 0, 0] * len(names)
             points = np.array(given, float).reshape(len(names), 3)
-            # A flag of 1 is a hidden joint, whose place is known.
+            # A flag of 1 is an occluded joint, whose position is known.
             labelled = (points[:, 2:] > 0) & (not int(person.get("iscrowd") or 0))
-            keypoints = as_ours(np.where(labelled, points[:, :2], np.nan), names)
+            keypoints = to_skeleton(np.where(labelled, points[:, :2], np.nan), names)
             corner, size = np.array(person["bbox"], float).reshape(2, 2)
             people[files[person["image_id"]]].append((keypoints, np.r_[corner, corner + size]))
     return people

@@ -20,7 +20,7 @@ Split = Literal["train", "test"]
 class Dataset:
     """One split. It holds no file open, so it can be pickled and shared between processes.
 
-    Each picture has a labelled person. A row with a box and no keypoints marks people who are
+    Each image has a labelled person. A row with a box and no keypoints marks people who are
     there but have no labels: it is neither a sample nor background.
     """
 
@@ -39,10 +39,10 @@ class DatasetFormat:
 
 
 class LazyImages(Sequence[LabelledImage]):
-    """Makes each picture when it is asked for, from a few large arrays that workers can share."""
+    """Builds each image on demand, from a few large arrays that workers can share."""
 
     @abstractmethod
-    def picture(self, index: int) -> LabelledImage:
+    def image(self, index: int) -> LabelledImage:
         """`index` is from 0 and in range."""
 
     @overload
@@ -51,13 +51,11 @@ class LazyImages(Sequence[LabelledImage]):
     def __getitem__(self, index: slice) -> list[LabelledImage]: ...
     def __getitem__(self, index: int | slice) -> LabelledImage | list[LabelledImage]:
         chosen = range(len(self))[index]
-        return (
-            list(map(self.picture, chosen)) if isinstance(chosen, range) else self.picture(chosen)
-        )
+        return list(map(self.image, chosen)) if isinstance(chosen, range) else self.image(chosen)
 
 
-class Joined(LazyImages):
-    """Several runs of pictures, one after another."""
+class Concatenated(LazyImages):
+    """Several sequences of images, end to end."""
 
     def __init__(self, parts: Iterable[LazyImages]) -> None:
         self._parts = list(parts)
@@ -66,9 +64,9 @@ class Joined(LazyImages):
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def picture(self, index: int) -> LabelledImage:
+    def image(self, index: int) -> LabelledImage:
         part = int(np.searchsorted(self._starts, index, side="right")) - 1
-        return self._parts[part].picture(index - int(self._starts[part]))
+        return self._parts[part].image(index - int(self._starts[part]))
 
 
 def first_below(root: Path, pattern: str, depth: int = 1) -> Path | None:
@@ -78,7 +76,7 @@ def first_below(root: Path, pattern: str, depth: int = 1) -> Path | None:
 
 
 def present(root: Path, expected: Sequence[Path], what: str) -> list[Path]:
-    """Those of a split's files or folders that exist. Part of a split serves, with a warning."""
+    """Those of a split's files or folders that exist. A partial split gets a warning."""
     exists = [path.exists() for path in expected]
     if not all(exists):
         example = expected[exists.index(False)]
@@ -95,8 +93,8 @@ def present(root: Path, expected: Sequence[Path], what: str) -> list[Path]:
 
 
 def chosen_cameras(
-    path: Path, asked: Sequence[str] | None, known: Sequence[str], usual: Sequence[str] = ()
+    path: Path, requested: Sequence[str] | None, known: Sequence[str], default: Sequence[str] = ()
 ) -> list[str]:
     """The cameras to read, by the data set's own names and in its order."""
-    chosen = {resolve_camera(name, known, path) for name in asked or usual or known}
+    chosen = {resolve_camera(name, known, path) for name in requested or default or known}
     return [name for name in known if name in chosen]

@@ -12,9 +12,9 @@ from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.datasets.binary import read_cdf
 from kinevox.datasets.dataset import (
+    Concatenated,
     Dataset,
     DatasetFormat,
-    Joined,
     Split,
     chosen_cameras,
     first_below,
@@ -22,7 +22,7 @@ from kinevox.datasets.dataset import (
 )
 from kinevox.datasets.labels import limbs, shared_joints
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.datasets.videos import filmed_on_video
+from kinevox.datasets.videos import video_view
 from kinevox.formats.calibrations.checks import numbers, pinhole
 from kinevox.formats.footage import files_in
 from kinevox.formats.reading import parse_xml, read_text, reading
@@ -50,7 +50,7 @@ _POINTS = (
 # The subjects' files spell some actions differently.
 _ACTIONS = {"TakingPhoto": "Photo", "WalkingDog": "WalkDog"}
 _DAMAGED_VIDEOS = {(11, "Directions", "54138969")}
-# These takes' poses lie beside their subject. The correction is that of Sárándi's MeTRAbs.
+# These takes' poses are offset from their subject. The correction is that of Sárándi's MeTRAbs.
 _SHIFTED_TAKES = {(9, "Greeting"), (9, "SittingDown 1"), (9, "Waiting 1")}
 _SHIFT_M = (-0.2, 0, 0)
 _LIMIT_MB = 10
@@ -58,13 +58,13 @@ _LIMIT_MB = 10
 
 @dataclass(frozen=True, eq=False)
 class _Calibration:
-    poses: Floats  # (camera, subject, 6): three angles, and the camera's centre in mm
-    lenses: Floats  # (camera, 9): focal lengths, principal point, three radial and two tangential
+    extrinsics: Floats  # (camera, subject, 6): three angles, and the camera's centre in mm
+    intrinsics: Floats  # (camera, 9): focal lengths, principal point, 3 radial and 2 tangential
 
     def camera(self, name: str, subject: int) -> Camera:
         index = list(_CAMERAS).index(name)
-        angles, centre = self.poses[index, subject - 1].reshape(2, 3)
-        fx, fy, cx, cy, k1, k2, k3, p1, p2 = self.lenses[index]
+        angles, centre = self.extrinsics[index, subject - 1].reshape(2, 3)
+        fx, fy, cx, cy, k1, k2, k3, p1, p2 = self.intrinsics[index]
         matrix = pinhole(fx, fy, cx, cy)
         rotation = Rotation.from_euler("XYZ", angles).as_matrix()
         distortion = np.array([k1, k2, p1, p2, k3])
@@ -80,7 +80,7 @@ def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     for folder in folders:
         rig = [calibration.camera(name, subjects[folder]) for name in names]
         views += _views(folder, subjects[folder], _STEP[split], rig)
-    return Dataset("Human3.6M", Joined(views), shared_joints(_POINTS))
+    return Dataset("Human3.6M", Concatenated(views), shared_joints(_POINTS))
 
 
 def _views(poses: Path, subject: int, step: int, cameras: list[Camera]) -> Iterator[ProjectedView]:
@@ -95,7 +95,7 @@ def _views(poses: Path, subject: int, step: int, cameras: list[Camera]) -> Itera
         if (subject, name, camera.name) not in _DAMAGED_VIDEOS
     }
     for path in present(folder.parent, list(expected), "videos"):
-        yield filmed_on_video(*expected[path], Video(path))
+        yield video_view(*expected[path], Video(path))
 
 
 def _read_take(path: Path, subject: int, step: int) -> LabelledTake:

@@ -21,7 +21,7 @@ def shared_joints(names: Sequence[str]) -> tuple[int, ...]:
     return tuple(index for index, joint in enumerate(JOINT_NAMES) if joint in names)
 
 
-def as_ours(points: Floats, names: Sequence[str]) -> Floats:
+def to_skeleton(points: Floats, names: Sequence[str]) -> Floats:
     """Named points (..., K, D) as our joints (..., 23, D), with NaN for those that they lack."""
     joints = np.full((*points.shape[:-2], len(JOINT_NAMES), points.shape[-1]), np.nan, np.float32)
     shared = shared_joints(names)

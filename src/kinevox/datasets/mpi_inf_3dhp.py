@@ -10,19 +10,19 @@ from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.datasets.binary import read_hdf5, read_mat
 from kinevox.datasets.dataset import (
+    Concatenated,
     Dataset,
     DatasetFormat,
-    Joined,
     LazyImages,
     Split,
     chosen_cameras,
     first_below,
     present,
 )
-from kinevox.datasets.labels import as_ours, boxes_around, limbs, shared_joints
+from kinevox.datasets.labels import boxes_around, limbs, shared_joints, to_skeleton
 from kinevox.datasets.photos import Photos
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.datasets.videos import filmed_on_video
+from kinevox.datasets.videos import video_view
 from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import read_text, reading
 from kinevox.formats.video.videos import Video
@@ -63,12 +63,12 @@ def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
         top = found.parents[1] if (found := first_below(root, _TEST, _DEPTH)) else root
         expected = [top / f"TS{s}/annot_data.mat" for s in range(1, 7)]
         parts = map(_test_sequence, present(root, expected, "MPI-INF-3DHP test sequences"))
-    return Dataset("MPI-INF-3DHP", Joined(parts), shared_joints(_TEST_POINTS))
+    return Dataset("MPI-INF-3DHP", Concatenated(parts), shared_joints(_TEST_POINTS))
 
 
-def _training_views(file: Path, asked: Sequence[str] | None) -> Iterator[ProjectedView]:
+def _training_views(file: Path, requested: Sequence[str] | None) -> Iterator[ProjectedView]:
     cameras = _read_cameras(file.with_name("camera.calibration"))
-    names = chosen_cameras(file.parent, asked, list(cameras), _CAMERAS)
+    names = chosen_cameras(file.parent, requested, list(cameras), _CAMERAS)
     videos = {file.parent / f"imageSequence/video_{name}.avi": name for name in names}
     paths = present(file.parent, list(videos), "videos")
     with reading(file, "MPI-INF-3DHP's labels", _REMEDY):
@@ -79,7 +79,7 @@ def _training_views(file: Path, asked: Sequence[str] | None) -> Iterator[Project
         take = LabelledTake(
             _STEP * np.arange(len(points)), points.astype(np.float32), _TRAIN_POINTS
         )
-        yield filmed_on_video(take, cameras[videos[path]], Video(path))
+        yield video_view(take, cameras[videos[path]], Video(path))
 
 
 def _read_cameras(path: Path) -> dict[str, Camera]:
@@ -117,16 +117,16 @@ def _test_sequence(file: Path) -> Photos:
         folder,
         np.array([path.name for path in paths]),
         np.arange(len(rows) + 1),
-        as_ours(pixels, _TEST_POINTS),
+        to_skeleton(pixels, _TEST_POINTS),
         boxes_around(pixels),
-        as_ours(points, _TEST_POINTS),
+        to_skeleton(points, _TEST_POINTS),
         matrix,
         actions,
     )
 
 
 def _fitted_matrix(points: Floats, pixels: Floats) -> Floats:
-    """The pinhole that best takes a sequence's 3D labels to its 2D ones."""
+    """The intrinsic matrix that maps a sequence's 3D labels to its 2D ones, by least squares."""
     matrix = np.eye(3)
     for axis in (0, 1) if len(points) else ():
         matrix[axis, [axis, 2]] = np.polyfit(points[:, axis] / points[:, 2], pixels[:, axis], 1)

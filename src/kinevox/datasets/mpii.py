@@ -11,7 +11,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.datasets.binary import read_mat
 from kinevox.datasets.dataset import Dataset, DatasetFormat, Split, first_below
-from kinevox.datasets.labels import as_ours, boxes_around, limbs
+from kinevox.datasets.labels import boxes_around, limbs, to_skeleton
 from kinevox.datasets.photos import Photos
 from kinevox.formats.reading import reading
 
@@ -48,11 +48,11 @@ def _people(entry: Any) -> Iterator[tuple[Floats, Floats]]:
         for point in np.ravel(getattr(getattr(person, "annopoints", None), "point", ())):
             points[int(point.id)] = float(point.x) - 1, float(point.y) - 1
         if np.isfinite(points).any():
-            yield as_ours(points, _POINTS), boxes_around(points)
+            yield to_skeleton(points, _POINTS), boxes_around(points)
         elif hasattr(getattr(person, "objpos", None), "x"):
             centre = np.array([person.objpos.x, person.objpos.y], float) - 1
             half = _UNIT_HEIGHT_PX * float(person.scale) / 2
-            yield as_ours(points, _POINTS), np.r_[centre - half, centre + half]
+            yield to_skeleton(points, _POINTS), np.r_[centre - half, centre + half]
 
 
 FORMAT = DatasetFormat(f"MPII ({_LABELS})", lambda root: bool(first_below(root, _LABELS)), _open)

@@ -12,9 +12,9 @@ from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import JOINT_NAMES
-from kinevox.datasets.dataset import Dataset, Joined, chosen_cameras
+from kinevox.datasets.dataset import Concatenated, Dataset, chosen_cameras
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.datasets.videos import JPEG_QUALITY, read_frames, require_size
+from kinevox.datasets.videos import JPEG_QUALITY, read_frames, require_image_size
 from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.footage import pair
 from kinevox.formats.recording.contents import find_contents
@@ -23,34 +23,38 @@ from kinevox.formats.video.images import decode_image, encode_image
 from kinevox.formats.video.reopening import reopen
 from kinevox.formats.video.source import ImageSource, limited_size
 
-_FEWEST_VIEWS = 2  # with one, a joint's depth is only a network's guess
+_MIN_VIEWS = 2  # with one, a joint's depth is only a network's guess
 _LONGEST_SIDE_PX = 1920  # people then still fill a network's crop
-MOST_PIXELS = 4e9  # held in memory: about 1,900 pictures in full HD
+_MAX_PIXELS = 4e9  # held in memory: about 1,900 images in full HD
 
 
-def open_own_footage(path: Path, asked: Sequence[str] | None, recording: Path | None) -> Dataset:
-    """Decodes the footage now, evenly thinned if it is long. See `open_dataset`."""
+def open_own_footage(
+    path: Path, requested: Sequence[str] | None, recording: Path | None
+) -> Dataset:
+    """Decodes the footage now, evenly subsampled if it is long. See `open_dataset`."""
     result = read_npz(path)
     metadata, rig = result.metadata, result.metadata.rig
-    sure = result.views >= min(len(rig), _FEWEST_VIEWS)
-    take = LabelledTake(result.frame, result.joints, JOINT_NAMES, sure)
-    names = chosen_cameras(path, asked, rig.names)
+    reliable = result.views >= min(len(rig), _MIN_VIEWS)
+    take = LabelledTake(result.frame, result.joints, JOINT_NAMES, reliable)
+    names = chosen_cameras(path, requested, rig.names)
     cameras = [camera for camera in rig.cameras if camera.name in names]
     sources = [_source(path, metadata, camera, recording) for camera in cameras]
     seen = [take.frames_seen(camera) for camera in cameras]
-    pixels = sum(len(f) * math.prod(_shrunk(c).size) for c, f in zip(cameras, seen, strict=True))
-    step = math.ceil(pixels / MOST_PIXELS)
-    pictures = Joined(
+    pixels = sum(
+        len(f) * math.prod(_downscaled(c).size) for c, f in zip(cameras, seen, strict=True)
+    )
+    step = math.ceil(pixels / _MAX_PIXELS)
+    images = Concatenated(
         _view(take, camera, source, frames[::step], metadata)
         for camera, source, frames in zip(cameras, sources, seen, strict=True)
         if frames.size
     )
-    if not pictures:
+    if not images:
         raise KinevoxError(
             f"{path} labels nobody in the footage of {', '.join(names)}. Give a result with "
             "people whom at least two cameras saw, and the recording that it was made from."
         )
-    return Dataset(path.stem, pictures, tuple(np.flatnonzero(sure.any(0)).tolist()))
+    return Dataset(path.stem, images, tuple(np.flatnonzero(reliable.any(0)).tolist()))
 
 
 def _view(
@@ -58,7 +62,7 @@ def _view(
 ) -> ProjectedView:
     import cv2
 
-    small = _shrunk(camera)
+    small = _downscaled(camera)
     fps, offsets = run_clock(metadata)
     jpegs = {}
     for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0)):
@@ -71,7 +75,7 @@ def _decode(jpegs: Mapping[int, bytes], frame: int) -> Image:
     return decode_image(jpegs[frame])
 
 
-def _shrunk(camera: Camera) -> Camera:
+def _downscaled(camera: Camera) -> Camera:
     size = limited_size(camera.size, _LONGEST_SIDE_PX)
     return camera.resized(size, *np.divide(size, camera.size))
 
@@ -86,7 +90,7 @@ def _source(path: Path, metadata: Metadata, camera: Camera, recording: Path | No
             f"For camera {camera.name}, {path} names {cause}. Name the recording that holds its "
             "images with --recording."
         )
-    require_size(source.path, source.size, camera)
+    require_image_size(source.path, source.size, camera)
     return source
 
 

@@ -13,17 +13,17 @@ from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
 from kinevox.datasets.dataset import (
+    Concatenated,
     Dataset,
     DatasetFormat,
-    Joined,
     Split,
     chosen_cameras,
     first_below,
     present,
 )
-from kinevox.datasets.labels import as_ours, limbs, shared_joints
+from kinevox.datasets.labels import limbs, shared_joints, to_skeleton
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.datasets.videos import filmed_on_video, require_size
+from kinevox.datasets.videos import require_image_size, video_view
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.footage import files_in
 from kinevox.formats.reading import read_text, reading
@@ -56,21 +56,21 @@ class Truth:
 
     frame: Ints  # (N,)
     identity: Ints  # (N,)
-    points: Floats  # (N, 19, 3) `POINTS` in metres on the calibration's axes; NaN if unsure
+    points: Floats  # (N, 19, 3) `POINTS` in metres on the calibration's axes; NaN at low confidence
 
 
 @dataclass(frozen=True, eq=False)
 class PoseClip:
-    """One person over an unbroken run of frames. A sequence's clips share a world and a clock."""
+    """One person over consecutive frames. A sequence's clips share a world and a clock."""
 
     sequence: str
     first_frame: int
-    # (frames, 23, 3) metres at 29.97 fps, Z up, floor at zero. NaN for feet and unsure joints.
+    # (frames, 23, 3) metres at 29.97 fps, Z up, floor at zero. NaN for feet and unknown joints.
     joints: Floats
 
 
 def read_truth(folder: Path, step: int = 1) -> Truth:
-    """Every so many of the `body3DScene_*.json` in or below `folder`."""
+    """Every `step`th of the `body3DScene_*.json` in or below `folder`."""
     rows = []
     for path in sorted(folder.rglob("body3DScene_*.json"), key=lambda path: path.name)[::step]:
         with reading(path, "a Panoptic frame", "Download it again."):
@@ -94,7 +94,7 @@ def panoptic_poses(path: Path, split: Split) -> list[PoseClip]:
         truth = read_truth(sequence / _POSES)
         order = np.lexsort((truth.frame, truth.identity))
         breaks = (np.diff(truth.identity[order]) != 0) | (np.diff(truth.frame[order]) != 1)
-        joints = as_ours(truth.points @ _rig(sequence).to_upright[:3, :3].T, POINTS)
+        joints = to_skeleton(truth.points @ _rig(sequence).to_upright[:3, :3].T, POINTS)
         clips += [
             PoseClip(sequence.name, int(truth.frame[rows[0]]), joints[rows])
             for rows in np.split(order, np.flatnonzero(breaks) + 1)
@@ -126,7 +126,7 @@ def _rig(sequence: Path) -> Rig:
 def _open(path: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     sequences = _sequences(path.absolute(), split)
     views = (view for sequence in sequences for view in _views(sequence, _STEP[split], cameras))
-    return Dataset("CMU Panoptic", Joined(views), shared_joints(POINTS))
+    return Dataset("CMU Panoptic", Concatenated(views), shared_joints(POINTS))
 
 
 def _views(sequence: Path, step: int, cameras: Sequence[str] | None) -> Iterator[ProjectedView]:
@@ -144,14 +144,14 @@ def _view(sequence: Path, take: LabelledTake, camera: Camera) -> ProjectedView:
     if images := files_in(folder, {".jpg", ".png"}):
         file = partial(_image_file, folder, images[0].suffix)
         frames = {file(frame): frame for frame in take.frames_seen(camera).tolist()}
-        held = [frames[path] for path in present(sequence, list(frames), "labelled images")]
-        return ProjectedView(take, camera, np.array(held, int), partial(_read_frame, file, camera))
+        found = [frames[path] for path in present(sequence, list(frames), "labelled images")]
+        return ProjectedView(take, camera, np.array(found, int), partial(_read_frame, file, camera))
     if not video.exists():
         raise KinevoxError(
-            f"{sequence} has 3D poses, but no pictures from camera {camera.name}. Download "
+            f"{sequence} has 3D poses, but no images from camera {camera.name}. Download "
             f"hdVideos/{video.name}, or unpack its frames into hdImgs/{camera.name}."
         )
-    return filmed_on_video(take, camera, Video(video))
+    return video_view(take, camera, Video(video))
 
 
 def _image_file(folder: Path, suffix: str, frame: int) -> Path:
@@ -160,7 +160,7 @@ def _image_file(folder: Path, suffix: str, frame: int) -> Path:
 
 def _read_frame(file: Callable[[int], Path], camera: Camera, frame: int) -> Image:
     image = read_image(file(frame))
-    require_size(file(frame), size_of(image), camera)
+    require_image_size(file(frame), size_of(image), camera)
     return image
 
 

@@ -17,7 +17,7 @@ from kinevox.formats.video.images import read_image
 
 @dataclass(frozen=True, eq=False)
 class Photos(LazyImages):
-    """A row is one person. Those of picture n run from `starts[n]` to `starts[n + 1]`."""
+    """A row is one person. Those of image n run from `starts[n]` to `starts[n + 1]`."""
 
     folder: Path
     files: NDArray[np.str_]  # (N,)
@@ -30,7 +30,7 @@ class Photos(LazyImages):
 
     @classmethod
     def of_people(cls, folder: Path, people: Mapping[str, list[tuple[Floats, Floats]]]) -> Self:
-        """From the keypoints and box of each person, by file. A picture needs a labelled one."""
+        """From the keypoints and box of each person, by file. An image needs a labelled one."""
         labelled = {
             folder / name: name
             for name, rows in people.items()
@@ -49,7 +49,7 @@ class Photos(LazyImages):
     def __len__(self) -> int:
         return len(self.files)
 
-    def picture(self, index: int) -> LabelledImage:
+    def image(self, index: int) -> LabelledImage:
         # Indexing by an array copies, so that augmenting a sample cannot change the data set.
         rows = np.arange(*self.starts[index : index + 2])
         return LabelledImage(

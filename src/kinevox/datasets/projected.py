@@ -1,4 +1,4 @@
-"""People who are known in 3D, labelled in a calibrated camera's pictures by projection."""
+"""People who are known in 3D, labelled in a calibrated camera's images by projection."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,11 @@ from kinevox.core.camera import Camera
 from kinevox.core.labelled import LabelledImage
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.datasets.dataset import LazyImages
-from kinevox.datasets.labels import as_ours, boxes_around
+from kinevox.datasets.labels import boxes_around, to_skeleton
 
-_FEWEST_JOINTS = 3  # in view, for a person to count as in the picture
-# Far from its axis a lens model folds back, and puts a point on a pixel whose ray is another.
-_SAME_RAY_RAD = 0.005
+_MIN_JOINTS = 3  # in view, for a person to count as in the image
+# Far off axis a distortion model folds back. Unprojecting the pixel then gives another ray.
+_ROUND_TRIP_RAD = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +25,15 @@ class LabelledTake:
     frame: Ints  # (N,)
     points: Floats  # (N, K, 3) metres in the world; NaN if unknown
     names: Sequence[str]  # (K,) Points that are not our joints still widen the boxes.
-    sure: Mask | None = None  # (N, K) the points that are good enough for labels, if not all
+    reliable: Mask | None = None  # (N, K) the points that are good enough for labels, if not all
     action: str = ""
 
     def frames_seen(self, camera: Camera) -> Ints:
         """The frames in which that camera has a labelled person in view."""
         seen = camera.sees(self.points) & np.isin(self.names, JOINT_NAMES)
-        if self.sure is not None:
-            seen &= self.sure
-        return np.unique(self.frame[seen.sum(1) >= _FEWEST_JOINTS])
+        if self.reliable is not None:
+            seen &= self.reliable
+        return np.unique(self.frame[seen.sum(1) >= _MIN_JOINTS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,29 +48,29 @@ class ProjectedView(LazyImages):
     def __len__(self) -> int:
         return len(self.frames)
 
-    def picture(self, index: int) -> LabelledImage:
+    def image(self, index: int) -> LabelledImage:
         take, camera, frame = self.take, self.camera, int(self.frames[index])
         rows = np.arange(*np.searchsorted(take.frame, [frame, frame + 1]))
-        rows = rows[camera.sees(take.points[rows]).sum(1) >= _FEWEST_JOINTS]
+        rows = rows[camera.sees(take.points[rows]).sum(1) >= _MIN_JOINTS]
         points = take.points[rows].astype(float)
         pixels = _pixels(camera, points)
         local = points @ camera.rotation.T + camera.translation
-        sure = True if take.sure is None else take.sure[rows, :, None]
+        reliable = True if take.reliable is None else take.reliable[rows, :, None]
         return LabelledImage(
             partial(self.read, frame),
-            as_ours(np.where(sure, pixels, np.nan), take.names),
+            to_skeleton(np.where(reliable, pixels, np.nan), take.names),
             boxes_around(pixels).clip(0, np.tile(camera.size, 2), dtype=np.float32),
-            as_ours(np.where(sure, local, np.nan), take.names),
+            to_skeleton(np.where(reliable, local, np.nan), take.names),
             camera.matrix.copy(),
             take.action,
         )
 
 
 def _pixels(camera: Camera, points: Floats) -> Floats:
-    """NaN where the lens model fails, and more than a picture's width outside the picture."""
+    """NaN where the distortion model fails, and more than an image's width outside the image."""
     pixels = camera.project(points)
     size = np.array(camera.size)
     near = (np.abs(pixels - size / 2) < 1.5 * size).all(-1)
-    astray = camera.directions(pixels[near]) - unit(points[near] - camera.centre)
-    near[near] = np.linalg.norm(astray, axis=-1) < _SAME_RAY_RAD
+    error = camera.directions(pixels[near]) - unit(points[near] - camera.centre)
+    near[near] = np.linalg.norm(error, axis=-1) < _ROUND_TRIP_RAD
     return np.where(near[..., None], pixels, np.nan)

@@ -1,4 +1,4 @@
-"""A data set's video, read in any order from frames that are unpacked beside it as needed."""
+"""A data set's video, read in any order from frames that are cached beside it on demand."""
 
 import os
 from collections.abc import Generator
@@ -21,23 +21,23 @@ from kinevox.storage.atomic import replacing
 FRAMES_FOLDER = "kinevox-frames"
 # JPEG is a tenth of the size and decodes in any order. This loses less than a video's codec has.
 JPEG_QUALITY = 92
-# Unpacked at once. A seek decodes up to 250 frames in vain, and a worker waits for the block.
+# Cached at once. A seek decodes up to 250 frames in vain, and a worker waits for the block.
 _BLOCK_FRAMES = 1000
 
 
-def filmed_on_video(take: LabelledTake, camera: Camera, video: Video) -> ProjectedView:
+def video_view(take: LabelledTake, camera: Camera, video: Video) -> ProjectedView:
     """The take's frames that a video has. Publishers' videos often end before their labels."""
-    require_size(video.path, video.size, camera)
+    require_image_size(video.path, video.size, camera)
     frames = take.frames_seen(camera)
-    if held := video.numbers(video.fps or ASSUMED_FPS):
-        frames = frames[frames <= held[-1]]
+    if available := video.numbers(video.fps or ASSUMED_FPS):
+        frames = frames[frames <= available[-1]]
     # With the file's size in the name, a video that is downloaded again starts afresh.
     name = f"{video.path.name}-{video.path.stat().st_size}"
-    return ProjectedView(take, camera, frames, _Unpacked(video, frames, name).read)
+    return ProjectedView(take, camera, frames, _FrameCache(video, frames, name).read)
 
 
-def require_size(path: Path, size: tuple[int, int], camera: Camera) -> None:
-    """Labels would miss their people in pictures that were resized."""
+def require_image_size(path: Path, size: tuple[int, int], camera: Camera) -> None:
+    """The labels are in pixels, so they do not fit resized images."""
     if size != camera.size:
         raise KinevoxError(
             "{} is {}x{} pixels, and the labels of camera {} are for {}x{}. Use the original "
@@ -51,12 +51,12 @@ def read_frames(
     """Those of some ascending frames that a source has, in one pass."""
     wanted = set(frames.tolist())
     span = range(frames[0], frames[-1] + 1, np.gcd.reduce(np.diff(frames)) or 1)
-    with closing(source.read(span, fps, offset_s)) as pictures:
-        yield from ((frame, np.asarray(picture)) for frame, picture in pictures if frame in wanted)
+    with closing(source.read(span, fps, offset_s)) as images:
+        yield from ((frame, np.asarray(image)) for frame, image in images if frame in wanted)
 
 
 @dataclass(frozen=True, eq=False)
-class _Unpacked:
+class _FrameCache:
     video: Video
     frames: Ints
     name: str

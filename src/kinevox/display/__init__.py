@@ -1,1 +1,1 @@
-"""Pictures of a result."""
+"""Visualisation of results."""

@@ -13,13 +13,13 @@ _DOT_COLOUR = (140, 140, 140)
 
 
 def backdrop(frame: Frame, view: int, camera: Camera, size: tuple[int, int]) -> Image:
-    """A view that has no picture shows its keypoints as dots."""
-    picture = frame.images[view] if frame.images else None
-    if isinstance(picture, YuvImage):
-        return _shrunk_planes(picture, size)
-    if picture is not None:
-        return _shrunk(picture, size)
-    canvas = plain(size)
+    """A view that has no image shows its keypoints as dots."""
+    image = frame.images[view] if frame.images else None
+    if isinstance(image, YuvImage):
+        return _downscaled_planes(image, size)
+    if image is not None:
+        return _downscaled(image, size)
+    canvas = blank_canvas(size)
     if frame.sightings is not None:
         seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
         dots = frame.sightings.keypoints[seen] * size / camera.size
@@ -28,20 +28,20 @@ def backdrop(frame: Frame, view: int, camera: Camera, size: tuple[int, int]) -> 
     return canvas
 
 
-def plain(size: tuple[int, int]) -> Image:
+def blank_canvas(size: tuple[int, int]) -> Image:
     """An empty canvas. Repeating a whole row is many times faster than repeating a pixel."""
     return np.full((1, size[0], 3), BACKGROUND, np.uint8).repeat(size[1], 0)
 
 
-def _shrunk(image: Samples, size: tuple[int, ...]) -> Samples:
+def _downscaled(image: Samples, size: tuple[int, ...]) -> Samples:
     # Area averaging is fast only by whole factors, so it halves, and interpolation does the rest.
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         image = np.asarray(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA))
     return np.asarray(cv2.resize(image, size))
 
 
-def _shrunk_planes(planes: YuvImage, size: tuple[int, int]) -> Image:
-    """Only the few pixels that are left are turned and made RGB."""
+def _downscaled_planes(planes: YuvImage, size: tuple[int, int]) -> Image:
+    """Only the few pixels that are left are rotated and converted to RGB."""
     stored = planes.presentation.rotated(size)
-    small = [_shrunk(plane, stored) for plane in (planes.luma, *planes.chroma)]
+    small = [_downscaled(plane, stored) for plane in (planes.luma, *planes.chroma)]
     return planes.colours.rgb(cv2.merge(list(map(planes.presentation.oriented, small))))

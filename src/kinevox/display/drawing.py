@@ -1,4 +1,4 @@
-"""Draws skeletons as a camera sees them, and saves such pictures."""
+"""Draws skeletons as a camera sees them, and saves such images."""
 
 from pathlib import Path
 
@@ -28,32 +28,32 @@ def draw_lines(canvas: Image, ends: Floats, colour: Colour, thickness: int = 1) 
 def draw_people(canvas: Image, camera: Camera, joints: Floats, tracks: Ints) -> None:
     """People (P, 23, 3) in their tracks' colours, paler on their left, with numbers overhead.
 
-    The canvas shows the camera's whole picture, at any scale.
+    The canvas shows the camera's whole image, at any scale.
     """
-    pixels = pixels_in(canvas.shape[1::-1], camera, joints)
+    pixels = project_scaled(canvas.shape[1::-1], camera, joints)
     for pose, track in zip(pixels, tracks.tolist(), strict=True):
         draw_lines(canvas, pose[LINES[~IS_LEFT_LINE]], track_colour(track), 2)
         draw_lines(canvas, pose[LINES[IS_LEFT_LINE]], track_colour(track, pale=True), 2)
         x, y = pose[NOSE]
         if np.isfinite(x):
-            write(canvas, str(track), (int(x) - 5, int(y) - 18), track_colour(track))
+            draw_text(canvas, str(track), (int(x) - 5, int(y) - 18), track_colour(track))
 
 
-def write(canvas: Image, text: str, place: tuple[int, int], colour: Colour = WHITE) -> None:
-    for shift, ink in ((1, (0, 0, 0)), (0, colour)):
-        corner = (place[0] + shift, place[1] + shift)
-        cv2.putText(canvas, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, ink, 1, cv2.LINE_AA)
+def draw_text(canvas: Image, text: str, position: tuple[int, int], colour: Colour = WHITE) -> None:
+    for shift, shade in ((1, (0, 0, 0)), (0, colour)):
+        corner = (position[0] + shift, position[1] + shift)
+        cv2.putText(canvas, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.55, shade, 1, cv2.LINE_AA)
 
 
-def pixels_in(size: tuple[int, ...], camera: Camera, points: Floats) -> Floats:
-    """In the picture scaled to `size`. NaN well outside it, as a lens can fold such points back."""
+def project_scaled(size: tuple[int, ...], camera: Camera, points: Floats) -> Floats:
+    """Pixels in the image scaled to `size`. NaN well outside, where distortion can fold back."""
     points = points.astype(float)
     near = camera.margin(points) > -0.2 * np.linalg.norm(points - camera.centre, axis=-1)
     scale = np.array(size) / camera.size
     return np.where(near[..., None], (camera.project(points) + 0.5) * scale - 0.5, np.nan)
 
 
-def save_image(picture: Image, path: Path) -> None:
+def save_image(image: Image, path: Path) -> None:
     """In the image format that the extension names."""
     with signing(path) as temporary:
-        temporary.write_bytes(encode_image(picture, path.suffix.lower()))
+        temporary.write_bytes(encode_image(image, path.suffix.lower()))

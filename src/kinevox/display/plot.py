@@ -17,9 +17,9 @@ from kinevox.formats.exports.selection import tracks_by_presence
 from kinevox.storage.signature import BLANK, signing
 
 _COLUMNS = 4
-_MOST_PEOPLE = 6  # any more are a tangle
+_MAX_PEOPLE = 6  # any more are a tangle
 _STYLES = {"left": "--", "right": "-"}
-_INK = 0.8 / 255  # the tracks' colours are made for a dark ground
+_COLOUR_SCALE = 0.8 / 255  # the tracks' colours are made for a dark background
 
 _log = logging.getLogger(__name__)
 
@@ -34,22 +34,22 @@ def write_angle_plot(result: Result, path: Path) -> None:
 def angle_plot(result: Result) -> Figure:
     """Against time, or against frames if the rate is only assumed. Lines break at gaps."""
     tracks, ticks = tracks_by_presence(result), clock_of(result).ticks
-    if len(tracks) > _MOST_PEOPLE:
-        _log.info("The plot has the %d longest tracks. Choose another with --track.", _MOST_PEOPLE)
-    people = [person for person in motions(result) if person.track in tracks[:_MOST_PEOPLE]]
+    if len(tracks) > _MAX_PEOPLE:
+        _log.info("The plot has the %d longest tracks. Choose another with --track.", _MAX_PEOPLE)
+    people = [person for person in motions(result) if person.track in tracks[:_MAX_PEOPLE]]
     assumed = result.metadata.fps_assumed
-    moments = result.frame.astype(float) if assumed else result.time
+    times = result.frame.astype(float) if assumed else result.time
     titles = dict.fromkeys(_parts(name)[1] for name in joint_angles(people[0].joints[:1]))
     figure = Figure((16, 9), layout="constrained")
     *axes, key = figure.subplots(len(titles) // _COLUMNS + 1, _COLUMNS, sharex=True).flat
     panels = dict(zip(titles, axes, strict=False))
     legend = [Line2D([], [], color="grey", ls=style, label=side) for side, style in _STYLES.items()]
     for person in people:
-        colour = _INK * np.array(track_colour(person.track))
+        colour = _COLOUR_SCALE * np.array(track_colour(person.track))
         legend.append(Line2D([], [], color=colour, label=f"track {person.track}"))
         for name, degrees in joint_angles(person.joints).items():
             style, title = _parts(name)
-            _draw(panels[title], moments[person.rows], degrees, ticks[person.rows], colour, style)
+            _draw(panels[title], times[person.rows], degrees, ticks[person.rows], colour, style)
     for title, panel in panels.items():
         panel.set_title(title)
         panel.grid(alpha=0.3)
@@ -73,11 +73,11 @@ def _parts(name: str) -> tuple[str, str]:
 
 
 def _draw(
-    panel: Axes, moments: Floats, degrees: Floats, ticks: Ints, colour: Floats, style: str
+    panel: Axes, times: Floats, degrees: Floats, ticks: Ints, colour: Floats, style: str
 ) -> None:
     breaks = np.flatnonzero(np.diff(ticks) > 1) + 1
-    panel.plot(*np.insert([moments, degrees], breaks, np.nan, axis=1), style, color=colour, lw=1.2)
+    panel.plot(*np.insert([times, degrees], breaks, np.nan, axis=1), style, color=colour, lw=1.2)
     # A frame with no neighbour, such as a photo, makes no line.
     alone = ~np.isin(ticks - 1, ticks) & ~np.isin(ticks + 1, ticks)
     fill = "full" if style == "-" else "none"
-    panel.plot(moments[alone], degrees[alone], "o", color=colour, fillstyle=fill)
+    panel.plot(times[alone], degrees[alone], "o", color=colour, fillstyle=fill)

@@ -1,4 +1,4 @@
-"""The preview, as a video or a picture: the skeletons in each view, beside a 3D view."""
+"""The preview, as a video or an image: the skeletons in each view, beside a 3D view."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -11,13 +11,13 @@ from kinevox.core.arrays import Image, Ints
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.display.backdrop import backdrop
-from kinevox.display.drawing import draw_people, save_image, write
+from kinevox.display.drawing import draw_people, draw_text, save_image
 from kinevox.display.scene import SceneView
 from kinevox.storage.signature import BLANK, signing
 
 # The cameras' views share at most this many pixels, and the 3D view is a square beside them.
 _WIDTH, _HEIGHT = 1280, 720
-# Moments far apart in time are each shown this long, or a pair of stills would flash by.
+# Frames far apart in time are each shown this long, or a pair of stills would flash by.
 _LONGEST_STEP_S = 1.0
 # Half the time of the next slower preset, for a file that is half as large again.
 _ENCODER = {"preset": "superfast", "crf": "26"}
@@ -33,7 +33,7 @@ def first_peopled_frame(result: Result) -> Ints:
 
 
 def rows_of(result: Result, first: int, last: int) -> slice:
-    """Of the frames from one to the other."""
+    """The rows of the frames from `first` to `last`, inclusive."""
     return slice(np.searchsorted(result.frame, first), np.searchsorted(result.frame, last, "right"))
 
 
@@ -49,12 +49,12 @@ def write_preview(
         container.metadata["comment"] = BLANK
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODER)
         tick, previous = 0, None
-        for done, (frame, picture) in enumerate(preview_images(result, frames), 1):
+        for done, (frame, image) in enumerate(preview_images(result, frames), 1):
             if previous is None:
-                stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             else:
                 tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
-            encoded = av.VideoFrame.from_numpy_buffer(picture, format="rgb24")
+            encoded = av.VideoFrame.from_numpy_buffer(image, format="rgb24")
             encoded.pts, previous = tick, frame.time
             container.mux(stream.encode(encoded))
             progress(done)
@@ -65,8 +65,8 @@ def write_image(
     result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None]
 ) -> None:
     """Write one frame's preview, in the image format that the extension names."""
-    [(_, picture)] = preview_images(result, frames)
-    save_image(picture, path)
+    [(_, image)] = preview_images(result, frames)
+    save_image(image, path)
 
 
 def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Image]]:
@@ -85,10 +85,10 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)
             draw_people(cell, camera, joints, tracks)
-            write(cell, camera.name, (8, 20))
+            draw_text(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
             canvas[top : top + cell.shape[0], left : left + cell.shape[1]] = cell
-        write(canvas, f"frame {frame.number}", (columns * cell_width + 8, 20))
+        draw_text(canvas, f"frame {frame.number}", (columns * cell_width + 8, 20))
         yield frame, canvas
 
 

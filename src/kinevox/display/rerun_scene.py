@@ -1,4 +1,4 @@
-"""What Rerun is told of a rig, its people and its footage, from a result or from live cameras."""
+"""Logs a rig, its people and its footage to Rerun, from a result or from live cameras."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +14,11 @@ from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.display.backdrop import backdrop
-from kinevox.display.drawing import IS_LEFT_LINE, LINES, pixels_in
+from kinevox.display.drawing import IS_LEFT_LINE, LINES, project_scaled
 from kinevox.formats.video.images import encode_image
 from kinevox.formats.video.source import limited_size
 
-_PICTURE_PX = 720  # the longer side
+_IMAGE_PX = 720  # the longer side
 _JPEG_QUALITY = 75
 _CAMERA_SYMBOL_M = 0.5
 _BONE_RADIUS_M = 0.012
@@ -73,10 +73,10 @@ class RerunScene:
 
     def send(self, path: str, numbers: Ints, columns: rr.ComponentColumnList) -> None:
         """Columns with a row for each of those frames."""
-        clocks = [rr.TimeColumn("frame", sequence=numbers)]
+        timelines = [rr.TimeColumn("frame", sequence=numbers)]
         if self._fps:
-            clocks.append(rr.TimeColumn("time", duration=numbers / self._fps))
-        self._stream.send_columns(path, clocks, columns)
+            timelines.append(rr.TimeColumn("time", duration=numbers / self._fps))
+        self._stream.send_columns(path, timelines, columns)
 
     def send_people(self, people: People) -> None:
         """In 3D, with their tracks' numbers overhead."""
@@ -86,7 +86,7 @@ class RerunScene:
         tags = rr.Points3D.columns(
             positions=np.column_stack([np.nanmean(poses[..., :2], axis=1), above]),
             labels=list(map(str, people.track.tolist())),
-            colors=_shades(people.track)[:, 0],
+            colors=_colours(people.track)[:, 0],
         )
         self.send(
             "world/people/tracks", people.numbers, tags.partition(_counts(people, people.frame))
@@ -95,29 +95,30 @@ class RerunScene:
     def send_overlays(self, people: People) -> None:
         """Their skeletons in each view: projected here, as Rerun's pinhole has no distortion."""
         for view, camera in enumerate(self._rig.cameras):
-            pixels = pixels_in(_size(camera), camera, people.joints) + 0.5  # its centres are halves
+            # Rerun puts pixel centres at halves.
+            pixels = project_scaled(_size(camera), camera, people.joints) + 0.5
             self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
 
     def send_images(self, frame: Frame) -> None:
-        """A view that has nothing to show is sent a blank picture only once."""
+        """A view that has nothing to show is sent a blank image only once."""
         for view, camera in enumerate(self._rig.cameras):
             was_blank = self._is_blank[view]
-            has_picture = bool(frame.images) and frame.images[view] is not None
-            self._is_blank[view] = not has_picture and frame.sightings is None
+            has_image = bool(frame.images) and frame.images[view] is not None
+            self._is_blank[view] = not has_image and frame.sightings is None
             if was_blank and self._is_blank[view]:
                 continue
             jpeg = encode_image(backdrop(frame, view, camera, _size(camera)), ".jpg", _JPEG_QUALITY)
-            picture = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
-            self.send(f"world/cameras/{view}/picture", np.array([frame.number]), picture)
+            image = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
+            self.send(f"world/cameras/{view}/picture", np.array([frame.number]), image)
 
     def _log_camera(self, view: int, camera: Camera) -> None:
         pose = rr.Transform3D(translation=camera.centre, mat3x3=camera.rotation.T)
-        lens = rr.Pinhole(
+        intrinsics = rr.Pinhole(
             image_from_camera=np.diag([*np.divide(_size(camera), camera.size), 1]) @ camera.matrix,
             resolution=_size(camera),
             image_plane_distance=_CAMERA_SYMBOL_M,
         )
-        self._stream.log(f"world/cameras/{view}", pose, lens, static=True)
+        self._stream.log(f"world/cameras/{view}", pose, intrinsics, static=True)
         width = rr.LineStrips2D.from_fields(radii=rr.Radius.ui_points(1))
         self._stream.log(f"world/cameras/{view}/skeletons", width, static=True)
         label = rr.Points3D([camera.centre], labels=[camera.name], colors=[(200, 200, 200)])
@@ -133,13 +134,13 @@ class RerunScene:
         """The lines between points (N, 23, D) that have both their ends."""
         lines = points.astype(np.float32)[:, LINES]
         row, line = np.nonzero(np.isfinite(lines).all((2, 3)))
-        colours = _shades(people.track)[row, IS_LEFT_LINE[line].astype(int)]
+        colours = _colours(people.track)[row, IS_LEFT_LINE[line].astype(int)]
         columns = kind.columns(strips=_strips(lines[row, line]), colors=colours)
         self.send(path, people.numbers, columns.partition(_counts(people, people.frame[row])))
 
 
 def _size(camera: Camera) -> tuple[int, int]:
-    return limited_size(camera.size, _PICTURE_PX)
+    return limited_size(camera.size, _IMAGE_PX)
 
 
 def _counts(people: People, frames: Ints) -> Ints:
@@ -147,11 +148,11 @@ def _counts(people: People, frames: Ints) -> Ints:
     return np.bincount(np.searchsorted(people.numbers, frames), minlength=len(people.numbers))
 
 
-def _shades(tracks: Ints) -> Ints:
+def _colours(tracks: Ints) -> Ints:
     """(N, 2, 3): each track's colour, and the paler one of its left side."""
     distinct, index = np.unique(tracks, return_inverse=True)
-    shades = [[track_colour(t), track_colour(t, pale=True)] for t in distinct.tolist()]
-    return np.array(shades, np.uint8).reshape(-1, 2, 3)[index]
+    pairs = [[track_colour(t), track_colour(t, pale=True)] for t in distinct.tolist()]
+    return np.array(pairs, np.uint8).reshape(-1, 2, 3)[index]
 
 
 def _strips(lines: Floats) -> pyarrow.Array:

@@ -20,18 +20,18 @@ from kinevox.formats.exports.selection import tracks_by_presence
 from kinevox.storage.atomic import replacing
 
 # The viewer holds them all in memory, where these take about 1 GB.
-_MOST_PICTURES = 24_000
+_MAX_IMAGES = 24_000
 _BATCH_FRAMES = 1000  # a few megabytes for each person
-_MOST_PLOTS = 8  # more tabs than that could not be told apart
+_MAX_PLOTS = 8  # more tabs than that could not be told apart
 _PLOTTED = ("hip_flexion", "knee_flexion", "elbow_flexion")
-_LATEST_S = 9e9  # that Rerun's nanoseconds can count; frames may be numbered by a timestamp
+_MAX_TIME_S = 9e9  # that Rerun's nanoseconds can count; frames may be numbered by a timestamp
 
 _log = logging.getLogger(__name__)
 
 
 def shown_frames(result: Result) -> Ints:
     """The frames whose footage is shown: all, or every nth of a long take."""
-    if (step := _picture_step(result)) > 1:
+    if (step := _image_step(result)) > 1:
         _log.info("The take is long, so the cameras show one frame in %d. The 3D has all.", step)
     return result.processed_frames[::step]
 
@@ -40,24 +40,24 @@ def write_rrd(
     result: Result, frames: Iterable[Frame], path: Path, progress: Callable[[int], None]
 ) -> None:
     """`frames` are those of `shown_frames`."""
-    about, numbers = result.metadata, result.processed_frames
-    has_time = not about.fps_assumed and numbers[-1] / about.fps < _LATEST_S
+    metadata, numbers = result.metadata, result.processed_frames
+    has_time = not metadata.fps_assumed and numbers[-1] / metadata.fps < _MAX_TIME_S
     with replacing(path) as temporary, rr.RecordingStream("kinevox") as stream:
         stream.save(temporary)
         stream.send_recording_name(path.stem)
-        scene = RerunScene(stream, about.rig, about.fps if has_time else None)
-        plotted = tracks_by_presence(result)[:_MOST_PLOTS]
-        scene.lay_out(about.fps, list(map(_plot, plotted)))
+        scene = RerunScene(stream, metadata.rig, metadata.fps if has_time else None)
+        plotted = tracks_by_presence(result)[:_MAX_PLOTS]
+        scene.lay_out(metadata.fps, list(map(_plot, plotted)))
         for track in plotted:
             _colour_lines(stream, track)
-        earlier = np.zeros(0, int)
+        previous = np.zeros(0, int)
         for batch in _batches(numbers):
             people = _people(result, batch)
             scene.send_people(people)
-            _send_angles(scene, about.rig, people, earlier)
-            earlier = people.track[people.frame == batch[-1]]
+            _send_angles(scene, metadata.rig, people, previous)
+            previous = people.track[people.frame == batch[-1]]
             stream.flush()
-        for batch in _batches(numbers[:: _picture_step(result)]):
+        for batch in _batches(numbers[:: _image_step(result)]):
             scene.send_overlays(_people(result, batch))
         for frame in frames:
             scene.send_images(frame)
@@ -66,8 +66,8 @@ def write_rrd(
         stream.disconnect()
 
 
-def _picture_step(result: Result) -> int:
-    return -(-len(result.processed_frames) * len(result.metadata.rig) // _MOST_PICTURES)
+def _image_step(result: Result) -> int:
+    return -(-len(result.processed_frames) * len(result.metadata.rig) // _MAX_IMAGES)
 
 
 def _batches(items: Ints) -> Iterator[Ints]:
@@ -88,14 +88,14 @@ def _plot(track: int) -> layout.View:
     )
 
 
-def _send_angles(scene: RerunScene, rig: Rig, people: People, earlier: Ints) -> None:
-    """NaN breaks a line where someone is away, also for the tracks of one frame `earlier`."""
-    places = np.searchsorted(people.numbers, people.frame)
+def _send_angles(scene: RerunScene, rig: Rig, people: People, previous: Ints) -> None:
+    """NaN breaks a line where someone is absent. `previous` are the tracks of the frame before."""
+    indices = np.searchsorted(people.numbers, people.frame)
     angles = joint_angles(rig.upright_points(people.joints))
-    for track in np.union1d(people.track, earlier).tolist():
+    for track in np.union1d(people.track, previous).tolist():
         own, values = people.track == track, np.full(len(people.numbers), np.nan)
         for name, degrees in angles.items():
-            values[places[own]] = degrees[own]
+            values[indices[own]] = degrees[own]
             columns = rr.Scalars.columns(scalars=values.copy())
             scene.send(f"angles/{track}/{name}", people.numbers, columns)
 

@@ -1,4 +1,4 @@
-"""The 3D view: the floor, the cameras and the people, from a fixed spot above."""
+"""The 3D view: the floor, the cameras and the people, from a fixed viewpoint above."""
 
 import numpy as np
 
@@ -6,35 +6,35 @@ from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera, aimed_camera
 from kinevox.core.result import Result
 from kinevox.core.skeleton import root
-from kinevox.display.backdrop import plain
-from kinevox.display.drawing import draw_lines, draw_people, pixels_in
+from kinevox.display.backdrop import blank_canvas
+from kinevox.display.drawing import draw_lines, draw_people, project_scaled
 
 _GRID_COLOUR, _CAMERA_COLOUR = (62, 66, 78), (150, 155, 170)
 _VIEW_ANGLE = np.radians(40)
 _ELEVATION = np.radians(22)
 _CAMERA_SYMBOL_M = 0.25
-_MOST_GRID_LINES = 40
-_MOST_ROWS = 10_000  # of a result: enough to tell where its people go
+_MAX_GRID_LINES = 40
+_MAX_ROWS = 10_000  # of a result: enough to tell where its people go
 
 
 class SceneView:
-    """Frames the floor that people use in the whole result, so that the picture holds still."""
+    """Frames the floor that people use in the whole result, so that the image holds still."""
 
     def __init__(self, result: Result, size: tuple[int, int]) -> None:
         self._rig = result.metadata.rig
         rig = self._rig.upright()
-        places = _places(result) if len(result) else rig.centres
-        low, high = np.percentile(places, [2, 98], axis=0)
-        middle, reach = (low + high) / 2, float(np.linalg.norm(high - low)) / 2 + 1.3
+        roots = _roots(result) if len(result) else rig.centres
+        low, high = np.percentile(roots, [2, 98], axis=0)
+        middle, radius = (low + high) / 2, float(np.linalg.norm(high - low)) / 2 + 1.3
         # From a little to the side of the first camera, which shows the depth that it cannot.
         heading = np.arctan2(*(rig.centres[0] - middle)[1::-1]) + 0.6
         away = np.array([np.cos(heading), np.sin(heading), np.tan(_ELEVATION)])
-        eye = middle + away * reach / np.tan(_VIEW_ANGLE / 2)
+        eye = middle + away * radius / np.tan(_VIEW_ANGLE / 2)
         self._camera = aimed_camera("scene", eye, middle, _VIEW_ANGLE, size)
-        self._backdrop = plain(size)
-        grid, symbols = _grid(middle, reach + 1), np.concatenate(list(map(_symbol, rig.cameras)))
-        for lines, colour in ((grid, _GRID_COLOUR), (symbols, _CAMERA_COLOUR)):
-            draw_lines(self._backdrop, pixels_in(size, self._camera, lines), colour)
+        self._backdrop = blank_canvas(size)
+        grid, frustums = _grid(middle, radius + 1), np.concatenate(list(map(_frustum, rig.cameras)))
+        for lines, colour in ((grid, _GRID_COLOUR), (frustums, _CAMERA_COLOUR)):
+            draw_lines(self._backdrop, project_scaled(size, self._camera, lines), colour)
 
     def draw(self, joints: Floats, tracks: Ints) -> Image:
         """People (P, 23, 3) on the calibration's axes."""
@@ -43,17 +43,17 @@ class SceneView:
         return canvas
 
 
-def _places(result: Result) -> Floats:
+def _roots(result: Result) -> Floats:
     """(N, 3). Passers-by whom one camera sees in the distance would shrink everyone else."""
     # At random, as every nth row could be the same person's.
-    rows = np.random.default_rng(0).permutation(len(result))[:_MOST_ROWS]
+    rows = np.random.default_rng(0).permutation(len(result))[:_MAX_ROWS]
     views = result.views[rows].max(1)
     return result.metadata.rig.upright_points(
         root(result.joints[rows[views >= min(views.max(), 2)]])
     )
 
 
-def _symbol(camera: Camera) -> Floats:
+def _frustum(camera: Camera) -> Floats:
     """(8, 2, 3): the edges of a small pyramid that opens where the camera looks."""
     corners = camera.directions(np.array([[0, 0], [1, 0], [1, 1], [0, 1.0]]) * camera.size)
     corners = camera.centre + _CAMERA_SYMBOL_M * corners
@@ -62,10 +62,10 @@ def _symbol(camera: Camera) -> Floats:
     )
 
 
-def _grid(middle: Floats, reach: float) -> Floats:
+def _grid(middle: Floats, radius: float) -> Floats:
     """(N, 2, 3): the sides of the floor's squares, a metre wide unless that would be too many."""
-    step = np.ceil(2 * reach / _MOST_GRID_LINES)
-    ticks = step * np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
+    step = np.ceil(2 * radius / _MAX_GRID_LINES)
+    ticks = step * np.arange(-np.ceil(radius / step), np.ceil(radius / step) + 1)
     x, y = np.meshgrid(ticks + round(middle[0]), ticks + round(middle[1]))
     nodes = np.dstack([x, y, np.zeros_like(x)])
     sides = [np.stack([lines[:-1], lines[1:]], axis=2) for lines in (nodes, nodes.swapaxes(0, 1))]

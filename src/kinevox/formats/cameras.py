@@ -22,9 +22,15 @@ def named_after(folder: Path, *kinds: Sequence[Footage[object]]) -> tuple[str, .
     return tuple(sorted(max(named, key=len).values(), key=natural_order))
 
 
-def resolve_camera(asked: str, names: Sequence[str], owner: Path) -> str:
+def resolve_camera(requested: str, names: Sequence[str], owner: Path) -> str:
     """The camera that a user means, among those of a calibration or a recording, its `owner`."""
-    alike = [asked] if asked in names else [name for name in names if words(name) == words(asked)]
-    if len(alike) != 1:
-        raise KinevoxError(f"{owner} has no camera named {asked!r}. Choose among {listed(names)}.")
-    return alike[0]
+    matching = (
+        [requested]
+        if requested in names
+        else [name for name in names if words(name) == words(requested)]
+    )
+    if len(matching) != 1:
+        raise KinevoxError(
+            f"{owner} has no camera named {requested!r}. Choose among {listed(names)}."
+        )
+    return matching[0]

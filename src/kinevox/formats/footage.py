@@ -20,15 +20,15 @@ from kinevox.formats.reading import visible_entries
 Source = TypeVar("Source", covariant=True)
 
 # Words in the names of videos with skeletons drawn on them.
-_DRAWN_ON = {"preview", "labeled"}
+_OVERLAY_WORDS = {"preview", "labeled"}
 # Of two files that differ by such an ending, the first is the one to read: OpenCap's video after
-# it was brought into step and before it was shrunk, and DeepLabCut's points before its filter.
-_TWINS = (("_sync", ""), ("", "_rotated"), ("_sync", "_rotated"), ("", "_filtered"))
+# it was synchronised and before it was downscaled, and DeepLabCut's points before its filter.
+_VARIANTS = (("_sync", ""), ("", "_rotated"), ("_sync", "_rotated"), ("", "_filtered"))
 
 
 @dataclass(frozen=True)
 class FootageFormat(Generic[Source]):
-    """One way to store a camera's pictures or keypoints."""
+    """One way to store a camera's images or keypoints."""
 
     recognises: Callable[[Path], bool]
     open: Callable[[Path], Source]
@@ -60,7 +60,10 @@ def recognise(
     found = []
     for path in paths:
         fitting = (index for index, known in enumerate(formats) if known.recognises(path))
-        if _DRAWN_ON.isdisjoint(words(path.name)) and (index := next(fitting, None)) is not None:
+        if (
+            _OVERLAY_WORDS.isdisjoint(words(path.name))
+            and (index := next(fitting, None)) is not None
+        ):
             found.append(Footage(path, footage_name(path), formats[index], (place, index)))
     return sorted(found, key=lambda item: item.rank)
 
@@ -71,19 +74,19 @@ def recognise_in(
     """The footage in several groups of paths, of which the earlier ranks first."""
     found = [item for at, paths in enumerate(places) for item in recognise(paths, formats, at)]
     stems = {item: str(item.path.with_name(item.path.stem)) for item in found}
-    beaten = {
+    superseded = {
         stem.removesuffix(better) + worse
         for stem in stems.values()
-        for better, worse in _TWINS
+        for better, worse in _VARIANTS
         if stem.endswith(better)
     }
-    # In OpenCap's downloads, the original is named after the trial's ID, and so is no twin.
+    # In OpenCap's downloads, the original is named after the trial's ID, and so is no variant.
     synced = {
         item for item in found if in_opencap_trial(item.path) and stems[item].endswith("_sync")
     }
     trials = {item.path.parent for item in synced}
     found = [item for item in found if item in synced or item.path.parent not in trials]
-    return [item for item in found if stems[item] not in beaten]
+    return [item for item in found if stems[item] not in superseded]
 
 
 def pair(cameras: Sequence[str], footage: Sequence[Footage[Source]]) -> dict[str, Footage[Source]]:
@@ -92,16 +95,16 @@ def pair(cameras: Sequence[str], footage: Sequence[Footage[Source]]) -> dict[str
     free = {item: words(item.name) for item in footage}
     paired: dict[str, Footage[Source]] = {}
     for matches in MATCHES:
-        claims = {
+        candidates = {
             camera: [item for item, file in free.items() if matches(name, file)]
             for camera, name in camera_words.items()
             if camera not in paired
         }
-        for camera, claimed in claims.items():
-            if claimed:
-                _require_unclaimed(claimed, free, camera)
-                paired[camera] = _only(claimed, camera)
-                for item in claimed:
+        for camera, matched in candidates.items():
+            if matched:
+                _require_unpaired(matched, free, camera)
+                paired[camera] = _only(matched, camera)
+                for item in matched:
                     del free[item]
     return paired
 
@@ -126,7 +129,7 @@ def pair_in_order(
 def check_leftovers(
     cameras: Sequence[str], footage: Sequence[Footage[Source]], paired: dict[str, Footage[Source]]
 ) -> None:
-    """Speaks up about footage that is named like the rest but belongs to no camera."""
+    """Reports footage that is named like the rest but belongs to no camera."""
     names = {item.name for item in paired.values()}
     patterns = {pattern(name) for name in names}
     left = [item for item in footage if item.name not in names and pattern(item.name) in patterns]
@@ -146,7 +149,7 @@ def unread(cameras: Sequence[str], paths: Iterable[Path]) -> str:
     """A sentence on one of these unrecognised paths that is named after a camera, or nothing."""
     for path in sorted(paths) if cameras else ():
         name = words(footage_name(path))
-        for camera in cameras if _DRAWN_ON.isdisjoint(name) else ():
+        for camera in cameras if _OVERLAY_WORDS.isdisjoint(name) else ():
             if any(matches(words(camera), name) for matches in MATCHES):
                 return f"{path} is named like camera {camera}, but is empty or in no known format."
     return ""
@@ -158,10 +161,10 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def _require_unclaimed(
-    claimed: Iterable[Footage[Source]], free: Collection[Footage[Source]], camera: str
+def _require_unpaired(
+    matched: Iterable[Footage[Source]], free: Collection[Footage[Source]], camera: str
 ) -> None:
-    for item in claimed:
+    for item in matched:
         if item not in free:
             raise KinevoxError(
                 f"{item.path} could belong to camera {camera} or to another. "
@@ -169,11 +172,11 @@ def _require_unclaimed(
             )
 
 
-def _only(claimed: Sequence[Footage[Source]], camera: str) -> Footage[Source]:
-    first, *rivals = (item for item in claimed if item.rank == claimed[0].rank)
-    if rivals:
+def _only(matched: Sequence[Footage[Source]], camera: str) -> Footage[Source]:
+    first, *ties = (item for item in matched if item.rank == matched[0].rank)
+    if ties:
         raise KinevoxError(
-            f"{first.path} and {rivals[0].path} both look like camera {camera}. "
+            f"{first.path} and {ties[0].path} both look like camera {camera}. "
             "If they are different takes, name one with --take. Otherwise move one of them away."
         )
     return first

@@ -27,7 +27,7 @@ _CONTENT_ENDING = re.compile(rf"([\W_]+({'|'.join(sorted(_CONTENT_WORDS))}))+$",
 _SCORER = re.compile(r"(DLC|DeepCut)_.*")  # what DeepLabCut adds to a video's name
 _FREEMOCAP = re.compile(r".+\.id-([^.]+)\.idx-\d+")  # take.id-CAMERA.idx-0
 # A number this large is a camera's serial. A smaller one might as well count takes or subjects.
-_SMALLEST_SERIAL = 1000
+_MIN_SERIAL = 1000
 
 
 @lru_cache(maxsize=10_000)
@@ -86,7 +86,7 @@ def _same_name(camera: Words, file: Words) -> bool:
 
 def _name_within(camera: Words, file: Words) -> bool:
     """`cam_01` and `walk_cam01`."""
-    if not camera or camera[0] not in file or _bare_number(camera) in range(_SMALLEST_SERIAL):
+    if not camera or camera[0] not in file or _bare_number(camera) in range(_MIN_SERIAL):
         return False
     return contains(file, camera)
 
@@ -97,7 +97,7 @@ def _same_number(camera: Words, file: Words) -> bool:
     return number is not None and number == _camera_number(file)
 
 
-# Ways in which a file's name can stand for a camera, the surest first.
+# Ways in which a file's name can stand for a camera, the most specific first.
 MATCHES: tuple[Callable[[Words, Words], bool], ...] = (_same_name, _name_within, _same_number)
 
 
@@ -165,7 +165,7 @@ def _longest_series(folder: Path, names: Iterable[str]) -> list[str]:
     by_pattern = defaultdict(list)
     for name in names:
         by_pattern[pattern(_stem(name))].append(name)
-    series = [alike for shared, alike in sorted(by_pattern.items()) if "#" in shared]
+    series = [group for shared, group in sorted(by_pattern.items()) if "#" in shared]
     if not series and len(by_pattern) > 1:
         raise KinevoxError(
             f"The files in {folder} have no frame numbers. Name them 0001, 0002 and so on."

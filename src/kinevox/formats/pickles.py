@@ -13,8 +13,9 @@ import numpy as np
 
 from kinevox.formats.reading import read_bytes
 
+PICKLE_SUFFIXES = (".pickle", ".pkl")
 _LIMIT_MB = 1
-_MOST_STEPS = 5000  # an array takes 30
+_MAX_OPCODES = 5000  # an array takes 30
 # What NumPy 1 and 2 name in the pickle of an array, in any protocol.
 _PARTS = re.compile(
     r"numpy(\._?core\.\w+)?\.(_reconstruct|_frombuffer|ndarray|dtype|scalar)|_codecs\.encode"
@@ -25,7 +26,7 @@ _SHAREABLE = re.compile(r"GLOBAL|REDUCE|UNICODE|STRING|BYTE")
 
 
 class _Call:
-    """A note of a call that the file asks for."""
+    """A record of a call that the file asks for."""
 
     def __init__(self, name: str, arguments: tuple[Any, ...]) -> None:
         self.name, self.arguments = name, arguments
@@ -59,20 +60,20 @@ def _require_small(data: bytes) -> None:
     """Refuses a short pickle that would take much time or memory to load."""
     made_by: dict[int, str] = {}
     previous = ""
-    for step, argument, _ in islice(pickletools.genops(data), _MOST_STEPS):
-        slot: Any = len(made_by) if step.name == "MEMOIZE" else argument
-        if step.name == "STOP":
+    for opcode, argument, _ in islice(pickletools.genops(data), _MAX_OPCODES):
+        slot: Any = len(made_by) if opcode.name == "MEMOIZE" else argument
+        if opcode.name == "STOP":
             return
-        if step.name == "MEMOIZE" or step.name.endswith("PUT"):
-            if slot > _MOST_STEPS:
+        if opcode.name == "MEMOIZE" or opcode.name.endswith("PUT"):
+            if slot > _MAX_OPCODES:
                 break
             made_by[slot] = previous
-        elif step.name == "DUP" or (
-            step.name.endswith("GET") and not _SHAREABLE.search(made_by.get(slot, ""))
+        elif opcode.name == "DUP" or (
+            opcode.name.endswith("GET") and not _SHAREABLE.search(made_by.get(slot, ""))
         ):
             raise ValueError("its pickle repeats more than arrays and text")
-        previous = previous if step.name == "FRAME" else step.name
-    raise ValueError(f"its pickle has more than the limit of {_MOST_STEPS:,} steps")
+        previous = previous if opcode.name == "FRAME" else opcode.name
+    raise ValueError(f"its pickle has more than the limit of {_MAX_OPCODES:,} steps")
 
 
 def _array(call: _Call) -> Any:

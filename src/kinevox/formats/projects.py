@@ -8,17 +8,18 @@ from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.names import contains, words
+from kinevox.formats.pickles import PICKLE_SUFFIXES
 from kinevox.formats.reading import visible_entries
 
 # Folders, as patterns in lower case. The empty one is the top of the recording.
 _CALIBRATIONS = ("", "*calib*", "sparse", "sparse/0", "videos/cam*")
 _KEYPOINTS = (
-    ("pose-sync",),  # Pose2Sim's, renumbered so that its cameras are in step
+    ("pose-sync",),  # Pose2Sim's, renumbered so that its cameras are synchronised
     ("", "keypoints", "pose", "pose-2d", "predictions", "openpose"),
     ("annots", "pose-2d-filtered"),
 )
 # Not `pose`: the videos and images there have a detector's skeletons drawn on them.
-_PICTURES = (
+_IMAGES = (
     ("synchronized_videos", "videos/synchronized"),
     ("", "videos", "videos-raw", "hdvideos", "recordings/*", "videos/cam*/inputmedia/*"),
     ("images", "hdimgs"),
@@ -27,19 +28,17 @@ _NAMED = "calib*"  # as a calibration, and so never footage
 # These mark a project whose takes share a calibration: Pose2Sim's, Anipose's and Caliscope's.
 _PROJECT_FILES = {"config.toml", "camera_array.toml"}
 _PROJECT_DEPTH = 3
-_PICKLES = (".pickle", ".pkl")
 # A misplaced calibration is looked for this many folders down. A folder with more entries than
 # this holds frames.
-_SEARCH_DEPTH, _MOST_ENTRIES = 3, 100
+_SEARCH_DEPTH, _MAX_ENTRIES = 3, 100
 
 
 def calibration_files(folder: Path, take: str | None = None) -> list[Path]:
     """Whatever in a folder may be its calibration."""
     paths = _entries(folder, _CALIBRATIONS)
-    # Pickles alone, as other tools keep each camera's lens there, which is not the rig.
-    paths += [
-        path for path in _entries(folder, ["*calib*/cam*"]) if path.suffix.lower() in _PICKLES
-    ]
+    # Pickles alone, as other tools keep each camera's intrinsics there, which is not the rig.
+    by_camera = _entries(folder, ["*calib*/cam*"])
+    paths += [path for path in by_camera if path.suffix.lower() in PICKLE_SUFFIXES]
     return (take and _of_take(folder, paths, take)) or paths
 
 
@@ -47,7 +46,7 @@ def files_below(folder: Path, depth: int = _SEARCH_DEPTH) -> Iterator[Path]:
     """The files in a recording's subfolders, apart from frames."""
     for each in sorted(visible_entries(folder)) if depth else ():
         with suppress(KinevoxError):  # such as a drive's own folder, which nobody may read
-            if each.is_dir() and len(inside := visible_entries(each)) <= _MOST_ENTRIES:
+            if each.is_dir() and len(inside := visible_entries(each)) <= _MAX_ENTRIES:
                 yield from sorted(filter(Path.is_file, inside))
                 yield from files_below(each, depth - 1)
 
@@ -82,12 +81,12 @@ def keypoint_places(folder: Path, take: str | None) -> list[list[Path]]:
 
 
 def image_places(folder: Path, take: str | None) -> list[list[Path]]:
-    """Whatever may be a camera's pictures, in groups, of which the earlier wins."""
-    return _footage(folder, _PICTURES, take)
+    """Whatever may be a camera's images, in groups, of which the earlier wins."""
+    return _footage(folder, _IMAGES, take)
 
 
 def _footage(folder: Path, groups: Sequence[Sequence[str]], take: str | None) -> list[list[Path]]:
-    places = [pattern for group in (*_KEYPOINTS, *_PICTURES) for pattern in group if pattern]
+    places = [pattern for group in (*_KEYPOINTS, *_IMAGES) for pattern in group if pattern]
     reserved = {path for pattern in (*places, _NAMED) for path in _folders(folder, pattern)}
     found = [[path for path in _entries(folder, group) if path not in reserved] for group in groups]
     if not take:

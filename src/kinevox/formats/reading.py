@@ -98,7 +98,7 @@ def parse_xml(text: str) -> ElementTree.Element:
 def read_table(path: Path, limit_mb: int) -> Iterator[list[str]]:
     """The rows of a CSV file that are not empty, also as a spreadsheet saved it.
 
-    Where the columns are not parted by commas, a comma is taken for a decimal point.
+    Where the columns are not separated by commas, a comma is taken for a decimal point.
     """
     delimiter = max(";\t,", key=read_head(path).count)
     with open_text(path, limit_mb) as file:
@@ -109,7 +109,7 @@ def read_table(path: Path, limit_mb: int) -> Iterator[list[str]]:
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    """What a folder holds, less hidden files such as `.DS_Store` and macOS's `._` twins."""
+    """What a folder holds, less hidden files such as `.DS_Store` and macOS's `._` files."""
     with reading(folder, "a folder"):
         return [path for path in folder.iterdir() if not path.name.startswith(".")]
 

@@ -76,7 +76,7 @@ def test_anipose_fisheye_in_millimetres_keeps_its_numbers_and_leaves_its_world_o
     assert rig.cameras[0].project(point) == pytest.approx([650 + 900 * 1.1, 350])
 
 
-def test_vicons_lens_runs_from_the_filmed_pixel_to_the_ideal_one(studio):
+def test_vicons_model_runs_from_distorted_to_undistorted_pixels(studio):
     radial = (4e-7, 1e-13, 1e-19)
     camera = only_camera(tools.vicon(studio.folder, [CAMERA], radial))
     filmed = grid(CAMERA.size)
@@ -99,13 +99,13 @@ def test_vicons_lens_runs_from_the_filmed_pixel_to_the_ideal_one(studio):
         ("EUCM 1280 720 900 900", "0.6 1.2", 0.5 / (0.6 * np.sqrt(1.3) + 0.4)),
     ],
 )
-def test_colmaps_lenses_at_a_slope_of_one_half(studio, model, terms, bent):
+def test_colmaps_models_at_a_slope_of_one_half(studio, model, terms, bent):
     path = tools.put(studio.folder / "cameras.txt", f"7 {model} 640.5 360.5 {terms}\n")
     camera = read_intrinsics(path)[0].camera
     assert camera.project(np.array([1.0, 0, 2])) == pytest.approx([640 + 900 * bent, 360], abs=0.01)
 
 
-def test_a_colmap_lens_that_opencv_lacks_is_named(studio):
+def test_a_colmap_model_that_opencv_lacks_is_named(studio):
     path = edited(tools.colmap(studio.folder, [CAMERA]), "FULL_OPENCV", "THIN_PRISM_FISHEYE")
     with pytest.raises(KinevoxError, match="THIN_PRISM_FISHEYE, which has no equal"):
         read_calibration(path)
@@ -199,7 +199,7 @@ def test_real_cameras_look_at_one_place(data, name, cameras, lenses, unknown):
         assert all(camera.rotation[1, 2] < -0.7 for camera in rig.cameras)
 
 
-def test_real_opencap_files_hold_only_a_lens(data):
+def test_real_opencap_files_hold_only_intrinsics(data):
     paths = list((data / "formats" / "opencap").rglob("*.pickle"))
     assert len(paths) == 2
     for path in paths:

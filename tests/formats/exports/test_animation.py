@@ -98,7 +98,9 @@ def test_bvh_gives_the_joints_back_on_one_clock_and_marks_gaps(tmp_path):
     save(result_of([FIRST, SECOND]), tmp_path / "a.bvh")
     for name, person in [("a.bvh", FIRST), ("a_track1.bvh", SECOND)]:
         heads, channels = play_bvh(tmp_path / name)
-        assert worst_mm(heads, person) < 4  # the studio's toes do not keep to their ankles' turn
+        assert (
+            worst_mm(heads, person) < 4
+        )  # the studio's toes do not keep to their ankles' rotation
         assert channels["Gap"]["Xrotation"].tolist() == np.isnan(person[:, 0, 0]).tolist()
 
 

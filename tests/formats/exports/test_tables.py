@@ -9,7 +9,23 @@ from studio import walk
 
 from kinevox import JOINT_NAMES, save
 from kinevox.core.anatomy import joint_angles
-from kinevox.core.skeleton import FEET, MIRROR
+from kinevox.core.skeleton import (
+    ANKLES,
+    ARMS,
+    ELBOWS,
+    FACE,
+    FEET,
+    HIPS,
+    JOINTS,
+    KNEES,
+    LEFT_ANKLE,
+    LEFT_FOOT,
+    LEFT_KNEE,
+    MIRROR,
+    RIGHT_FOOT,
+    SHOULDERS,
+    WRISTS,
+)
 
 PEOPLE = without(np.array([away(walk(4), [1]), away(walk(4, (1, 1)), [0, 1])]), FEET)
 
@@ -54,14 +70,14 @@ def test_json_is_strict_and_tells_an_empty_room_from_a_missing_frame(tmp_path):
 def standing():
     """Straight, with hanging arms and flat feet, facing +Y with the left at -X."""
     pose = walk(1, speed=0)[0]
-    for top in (5, 6, 11, 12):
-        pose[[top + 2, top + 4]] = pose[top] - [[0, 0, 0.3], [0, 0, 0.6]]
-    pose[17:20] = pose[15] + [(0, 0.17, -0.06), (-0.06, 0.14, -0.06), (0, -0.05, -0.06)]
-    pose[20:23] = pose[17:20] * [-1, 1, 1]
+    for top, middle, end in ((SHOULDERS, ELBOWS, WRISTS), (HIPS, KNEES, ANKLES)):
+        pose[middle], pose[end] = pose[top] - (0, 0, 0.3), pose[top] - (0, 0, 0.6)
+    pose[LEFT_FOOT] = pose[LEFT_ANKLE] + [(0, 0.17, -0.06), (-0.06, 0.14, -0.06), (0, -0.05, -0.06)]
+    pose[RIGHT_FOOT] = pose[LEFT_FOOT] * [-1, 1, 1]
     return pose
 
 
-LEFT_LEG, ABOVE_HIPS, ALL = [13, 15, 17, 18, 19], list(range(11)), list(range(23))
+LEFT_LEG, ABOVE_HIPS, ALL = [LEFT_KNEE, LEFT_ANKLE, *LEFT_FOOT], [*FACE, *ARMS], [*range(JOINTS)]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinevox.core.errors import KinevoxError
+from kinevox.core.skeleton import COCO_JOINTS, LEFT_SHOULDER
 from kinevox.formats.recording import open_recording
 
 
@@ -37,7 +38,7 @@ def test_each_joint_lands_in_its_place(studio, skeleton, joints):
     width=st.floats(0.3, 1),
     lowest_px=st.sampled_from([45, 90, 120]),
 )
-def test_25_points_are_told_apart_when_turned_or_cut_off(
+def test_25_points_are_told_apart_when_rotated_or_cut_off(
     new_studio, skeleton, angle, width, lowest_px
 ):
     studio = new_studio()
@@ -58,7 +59,10 @@ def test_25_points_that_show_no_face_or_feet_need_another_camera(studio):
     studio.calibration("a", "b")
     studio.openpose("b", [0])
     (frame,) = open_recording(studio.folder).frames()
-    np.testing.assert_array_equal(frame.sightings.keypoints[0, 5:17], studio.body[5:17])
+    np.testing.assert_array_equal(
+        frame.sightings.keypoints[0, LEFT_SHOULDER:COCO_JOINTS],
+        studio.body[LEFT_SHOULDER:COCO_JOINTS],
+    )
 
 
 values = st.one_of(
@@ -118,7 +122,7 @@ def test_coco_results_list_only_detections(studio):
         ('[{"image_id": 1, "keypoints": [1, 2, 3, 4]}]', "not triples"),
         (json.dumps([{"image_id": 1, "keypoints": [9] * 63}]), "21 keypoints a person"),
         (json.dumps([{"image_id": 1, "keypoints": [0.5] * 51}]), "not in pixels"),
-        (json.dumps([{"image_id": 1, "keypoints": [900] * 51}]), "outside the 160x120 picture"),
+        (json.dumps([{"image_id": 1, "keypoints": [900] * 51}]), "outside the 160x120 image"),
         (json.dumps([{"image_id": 1, "keypoints": [9] * 3}] * 201), "limit of 200 people"),
     ],
     ids=range(9),
@@ -148,7 +152,7 @@ def test_two_skeletons_in_one_camera(studio):
         open_recording(studio.folder)
 
 
-def test_a_guessed_size_covers_the_keypoints_and_pictures_settle_it(studio):
+def test_a_guessed_size_covers_the_keypoints_and_images_settle_it(studio):
     camera = {"R": np.eye(3).tolist(), "T": [0, 0, 0], "k": [0, 0, 0], "p": [0, 0]}
     camera |= {"fx": 200, "fy": 200, "cx": 75, "cy": 50}
     studio.path("calibration.json").write_text(json.dumps({"0": camera}))

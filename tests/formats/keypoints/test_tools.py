@@ -5,7 +5,7 @@ import pytest
 import tool_files as tools
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES, LEFT_SHOULDER
 from kinevox.formats.recording import open_recording
 
 
@@ -19,7 +19,7 @@ def first_person(studio, **options):
 
 
 @pytest.mark.parametrize(
-    "write", [*tools.KEYPOINTS, partial(tools.deeplabcut, points=JOINT_NAMES[:17])]
+    "write", [*tools.KEYPOINTS, partial(tools.deeplabcut, points=JOINT_NAMES[:COCO_JOINTS])]
 )
 @pytest.mark.parametrize("camera", ["cam_01", "1"])
 def test_each_tools_people_come_in_their_own_frames(studio, write, camera):
@@ -31,8 +31,8 @@ def test_each_tools_people_come_in_their_own_frames(studio, write, camera):
     }
     assert list(found) == [0, 2]
     for number, sightings in found.items():
-        np.testing.assert_allclose(sightings.keypoints[:, :17], frames[number][..., :2])
-        np.testing.assert_allclose(sightings.confidence[:, :17], 0.9)
+        np.testing.assert_allclose(sightings.keypoints[:, :COCO_JOINTS], frames[number][..., :2])
+        np.testing.assert_allclose(sightings.confidence[:, :COCO_JOINTS], 0.9)
 
 
 @pytest.mark.parametrize("write", [tools.deeplabcut, tools.mmpose_demo])
@@ -60,18 +60,20 @@ def test_named_points_come_in_any_order_and_spelling(studio, write, spelling):
 )
 def test_deeplabcut_as_a_spreadsheet_saves_it(studio, saved):
     path = tools.deeplabcut(
-        studio.folder, "cam1", {0: people_of(studio, "COCO-17", 0.5)}, JOINT_NAMES[:17]
+        studio.folder, "cam1", {0: people_of(studio, "COCO-17", 0.5)}, JOINT_NAMES[:COCO_JOINTS]
     )
     path.write_bytes(saved(path.read_text()))
-    np.testing.assert_array_equal(first_person(studio)[:17], np.add(studio.body[:17], [0.5, 0]))
+    np.testing.assert_array_equal(
+        first_person(studio)[:COCO_JOINTS], np.add(studio.body[:COCO_JOINTS], [0.5, 0])
+    )
 
 
 def test_deeplabcuts_filtered_points_and_labelled_video_are_passed_over(studio):
     for ending, shift in [("", 0), ("_filtered", 9)]:
         people = {0: people_of(studio, "COCO-17", shift)}
-        path = tools.deeplabcut(studio.folder, "cam1", people, JOINT_NAMES[:17], ending)
+        path = tools.deeplabcut(studio.folder, "cam1", people, JOINT_NAMES[:COCO_JOINTS], ending)
     path.with_name(f"{path.stem}_labeled.mp4").touch()
-    np.testing.assert_array_equal(first_person(studio)[:17], studio.body[:17])
+    np.testing.assert_array_equal(first_person(studio)[:COCO_JOINTS], studio.body[:COCO_JOINTS])
 
 
 def test_a_deeplabcut_column_that_comes_twice_is_refused(studio):
@@ -85,21 +87,26 @@ def test_points_with_other_names_need_the_skeletons_name(studio):
     tools.deeplabcut(studio.folder, "cam1", {0: people_of(studio, "COCO-17", 0)}, names)
     with pytest.raises(KinevoxError, match=r"no human skeleton.*bodypart0.*--skeleton"):
         first_person(studio)
-    np.testing.assert_array_equal(first_person(studio, skeleton="coco_17")[:17], studio.body[:17])
+    np.testing.assert_array_equal(
+        first_person(studio, skeleton="coco_17")[:COCO_JOINTS], studio.body[:COCO_JOINTS]
+    )
 
 
 def test_another_skeleton_of_17_points_is_not_taken_for_coco(studio):
     tools.coco(studio.folder, "cam1", {0: people_of(studio, "Human3.6M", 0)})
     with pytest.raises(KinevoxError, match=r"COCO-17 or Human3\.6M.*--skeleton"):
         first_person(studio)
-    np.testing.assert_array_equal(first_person(studio, skeleton="h36m")[5:17], studio.body[5:17])
+    np.testing.assert_array_equal(
+        first_person(studio, skeleton="h36m")[LEFT_SHOULDER:COCO_JOINTS],
+        studio.body[LEFT_SHOULDER:COCO_JOINTS],
+    )
     with pytest.raises(KinevoxError, match="17 keypoints a person, and BODY_25B has 25"):
         first_person(studio, skeleton="body25b")
     with pytest.raises(KinevoxError, match=r"no known skeleton\. Give --skeleton one of: COCO-17"):
         first_person(studio, skeleton="horse")
 
 
-def test_mediapipes_shares_of_the_picture_become_pixels(studio):
+def test_mediapipes_normalised_coordinates_become_pixels(studio):
     tools.openpose(studio.folder, "cam1", {0: people_of(studio, "MediaPipe", 0) / [160, 120, 1]})
     person, has = first_person(studio), open_recording(studio.folder).joints
     assert [JOINT_NAMES[joint] for joint in np.flatnonzero(~has)] == [

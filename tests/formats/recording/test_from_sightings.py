@@ -10,6 +10,7 @@ from studio import FPS, error_mm, film, ring, walk, write_recording
 import kinevox
 from kinevox import Frame, KinevoxError, Rig, open_recording
 from kinevox.api import Opener, Take, run_take
+from kinevox.core.skeleton import COCO_JOINTS
 from kinevox.formats.calibrations.pose2sim import write_calibration
 
 PERSON, RIG = walk(40, start=(0.3, -0.8)), ring(4)
@@ -35,9 +36,9 @@ def stale(tmp_path_factory):
 
 def test_a_new_calibration_brings_back_the_camera_that_was_left_out(stale, tmp_path):
     result = kinevox.run(open_recording(stale, calibration=calibration(tmp_path / "c.toml", RIG)))
-    assert error_mm(result.joints[:, :17], PERSON[:, :17]) < 15
+    assert error_mm(result.joints[:, :COCO_JOINTS], PERSON[:, :COCO_JOINTS]) < 15
     assert result.views.max(1).tolist() == [4] * 40
-    assert np.isnan(result.joints[:, 17:]).all()
+    assert np.isnan(result.joints[:, COCO_JOINTS:]).all()
 
 
 def test_with_its_own_calibration_it_gives_the_first_result(stale):
@@ -53,15 +54,20 @@ def test_cameras_are_chosen_and_shifted_by_the_new_calibration(stale, tmp_path):
     recording = open_recording(stale, calibration=file, cameras=["cam1", "cam3"])
     frames, filmed = list(recording.frames()), film(RIG, [PERSON])
     assert [frame.absent for frame in frames] == [{1}] * 2 + [set()] * 38 + [{0}] * 2
-    expected = [filmed[9].sightings.keypoints[1, :17], filmed[7].sightings.keypoints[3, :17]]
-    assert frames[9].sightings.keypoints[:, :17] == pytest.approx(np.array(expected), abs=1e-3)
+    expected = [
+        filmed[9].sightings.keypoints[1, :COCO_JOINTS],
+        filmed[7].sightings.keypoints[3, :COCO_JOINTS],
+    ]
+    assert frames[9].sightings.keypoints[:, :COCO_JOINTS] == pytest.approx(
+        np.array(expected), abs=1e-3
+    )
 
 
-def test_a_camera_out_of_step_is_put_in_step_again(tmp_path):
+def test_a_camera_with_a_time_offset_is_synchronised_again(tmp_path):
     late = started_early(by_number(film(ring(3), [PERSON])), {1: 5})
     file = saved(tmp_path, ring(3), [Frame(n, 0, sightings=s) for n, s in late.items()])
     with pytest.warns(UserWarning, match="cam1 is out of step"):
-        assert error_mm(kinevox.run(file).joints[:, :17], PERSON[:, :17]) < 15
+        assert error_mm(kinevox.run(file).joints[:, :COCO_JOINTS], PERSON[:, :COCO_JOINTS]) < 15
 
 
 def test_it_can_be_opened_for_calibrating(stale):

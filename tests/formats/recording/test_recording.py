@@ -74,7 +74,7 @@ def test_stray_files_change_nothing(studio):
     assert (recording.numbers, recording.fps, recording.fps_assumed) == ([9, 10], 30, True)
 
 
-def test_keypoints_win_but_take_the_videos_clock_and_pictures(studio):
+def test_keypoints_win_but_take_the_videos_clock_and_images(studio):
     studio.calibration("cam_01")
     studio.video("videos/cam01.mp4", 12, 60)
     studio.openpose("pose/cam01_json", [9, 11, 12])
@@ -96,9 +96,9 @@ def test_cameras_with_different_kinds_of_footage(studio):
     studio.calibration("a", "b")
     studio.openpose("keypoints/a", [0])
     studio.images("b", [0])
-    with pytest.raises(KinevoxError, match="only pictures for camera b and only keypoints for"):
+    with pytest.raises(KinevoxError, match="only images for camera b and only keypoints for"):
         open_recording(studio.folder)
-    with pytest.warns(UserWarning, match="no pictures for camera a"):
+    with pytest.warns(UserWarning, match="no images for camera a"):
         assert open_recording(studio.folder, cameras=["a"], prefer_images=True).joints.all()
     studio.images("a", [0])
     with pytest.warns(UserWarning, match="no keypoints for camera b"):
@@ -129,7 +129,7 @@ def test_choosing_cameras_and_a_calibration(studio):
         ({"cam0": [10**20]}, "frame numbers past"),
     ],
 )
-def test_doubtful_pairings_are_refused(studio, folders, message):
+def test_ambiguous_pairings_are_refused(studio, folders, message):
     studio.calibration("cam0", "cam1")
     for name, frames in folders.items():
         studio.openpose(name, frames, [])
@@ -171,7 +171,7 @@ def test_what_is_not_a_recording(studio):
         open_recording(studio.folder, fps=0)
 
 
-def test_keypoints_load_no_picture_library(studio):
+def test_keypoints_load_no_image_library(studio):
     studio.calibration("a")
     studio.openpose("a", [0])
     script = (
@@ -190,7 +190,7 @@ def test_keypoints_load_no_picture_library(studio):
         ("lab-openpose", 4, [*range(100)], 23),
     ],
 )
-def test_real_keypoints_meet_in_space(data, name, cameras, numbers, joints):
+def test_real_keypoints_triangulate(data, name, cameras, numbers, joints):
     recording = open_recording(data / name)
     frames = list(recording.frames())
     assert [frame.number for frame in frames] == numbers

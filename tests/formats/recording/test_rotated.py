@@ -1,4 +1,4 @@
-"""Footage that lies another way, or has another size, than its calibration."""
+"""Footage that has another orientation or size than its calibration."""
 
 from dataclasses import replace
 
@@ -9,10 +9,11 @@ from studio import walk
 
 from kinevox.core.camera import aimed_camera
 from kinevox.core.errors import KinevoxError
+from kinevox.core.skeleton import COCO_JOINTS
 from kinevox.formats.recording import open_recording
 
-PERSON = walk(1)[0, :17]
-# A camera held upright for a portrait picture, whose lens has no symmetry to hide a wrong turn.
+PERSON = walk(1)[0, :COCO_JOINTS]
+# A camera held upright for a portrait image, with no symmetry to hide a wrong rotation.
 UPRIGHT = replace(
     aimed_camera("cam_0", np.array([0.4, -4, 1.5]), np.array([0, 0, 1.0]), 0.6, (120, 160)),
     matrix=np.array([[200, 0, 57], [0, 204, 83], [0, 0, 1.0]]),
@@ -33,7 +34,7 @@ def assert_camera_is(studio, true):
     np.testing.assert_allclose(camera.project(PERSON), true.project(PERSON), atol=1e-4)
     if frame.sightings is not None:
         np.testing.assert_allclose(
-            frame.sightings.keypoints[0, :17], true.project(PERSON), atol=1e-4
+            frame.sightings.keypoints[0, :COCO_JOINTS], true.project(PERSON), atol=1e-4
         )
 
 
@@ -53,7 +54,7 @@ def test_a_camera_on_its_side_with_footage_either_way(studio, tool, footage, sto
 
 
 @pytest.mark.parametrize("stood_up", [False, True])
-def test_the_people_tell_whether_an_upside_down_camera_was_turned(studio, stood_up):
+def test_the_people_tell_whether_an_upside_down_camera_was_rotated(studio, stood_up):
     tools.qualisys(studio.folder, [UPRIGHT.turned(2)], viewrotation=180)
     true = UPRIGHT if stood_up else UPRIGHT.turned(2)
     detect(studio, true)
@@ -78,7 +79,7 @@ def test_a_calibration_with_no_size_is_scaled_by_its_principal_point(studio):
         (camera,) = open_recording(studio.folder).rig.cameras
     np.testing.assert_allclose(camera.project(PERSON), (UPRIGHT.project(PERSON) + 0.5) / 2 - 0.5)
     studio.video("cam_0.mp4", 1, size=(160, 120))
-    with pytest.raises(KinevoxError, match=r"calibrated at about 114x166\. Turn the footage"):
+    with pytest.raises(KinevoxError, match=r"calibrated at about 114x166\. Rotate the footage"):
         open_recording(studio.folder)
 
 
@@ -93,7 +94,7 @@ def test_a_vicon_camera_films_the_middle_of_its_sensor(studio):
 
 
 @pytest.mark.parametrize("footage", ["video", "keypoints"])
-def test_a_lens_that_was_calibrated_on_its_side_serves_upright_footage(studio, footage):
+def test_intrinsics_that_were_calibrated_sideways_serve_upright_footage(studio, footage):
     file = tools.qualisys(studio.folder / "lenses", [UPRIGHT.turned(1)], viewrotation=90)
     studio.video("cam_0.mp4", 1, size=UPRIGHT.size) if footage == "video" else detect(
         studio, UPRIGHT

@@ -82,8 +82,8 @@ def test_an_mp4_that_lost_its_index_is_left_out(studio):
     studio.video("a.mp4", 12)
     path = studio.video("b.mov", 12)  # its index comes last
     os.truncate(path, path.stat().st_size // 2)
-    with pytest.warns(UserWarning, match=r"b\.mov breaks off before its index.*left out"):
+    with pytest.warns(UserWarning, match=r"b\.mov is truncated before its index.*left out"):
         recording = open_recording(studio.folder)
     assert (recording.rig.names, recording.count()) == (("a",), 12)
-    with pytest.raises(KinevoxError, match="breaks off before its index"):
+    with pytest.raises(KinevoxError, match="is truncated before its index"):
         open_recording(path)

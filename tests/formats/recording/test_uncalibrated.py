@@ -21,7 +21,7 @@ def test_a_lone_video_has_a_level_camera_that_looks_along_y(studio):
 
 
 def test_a_photo_is_a_recording_of_one_frame(studio):
-    studio.path("IMG_0042.PNG").write_bytes(cv2.imencode(".png", studio.picture(3))[1])
+    studio.path("IMG_0042.PNG").write_bytes(cv2.imencode(".png", studio.image(3))[1])
     (frame,) = open_recording(studio.path("IMG_0042.PNG")).frames()
     assert (frame.number, studio.number_in(frame.images[0])) == (0, 3)
 
@@ -59,7 +59,7 @@ def test_a_written_calibration_comes_back_with_its_offsets_and_world(studio):
         assert other.project(point) == pytest.approx(one.project(point))
 
 
-def test_lenses_alone_are_no_calibration(studio):
+def test_intrinsics_alone_are_no_calibration(studio):
     path = studio.calibration("a")
     lines = path.read_text().splitlines()
     path.write_text("\n".join(line for line in lines if not line.startswith(("rot", "trans"))))
@@ -68,13 +68,13 @@ def test_lenses_alone_are_no_calibration(studio):
         read_calibration(path)
 
 
-def test_a_photos_tags_give_its_direction_and_its_lens(studio):
-    # Two TIFF directories: Orientation 6 (turn clockwise), and under it FocalLengthIn35mmFilm.
+def test_a_photos_tags_give_its_orientation_and_its_focal_length(studio):
+    # Two TIFF directories: Orientation 6 (rotate clockwise), and under it FocalLengthIn35mmFilm.
     tags = struct.pack("<2sHI", b"II", 42, 8)
     tags += struct.pack("<H HHII HHII I", 2, 0x112, 3, 1, 6, 0x8769, 4, 1, 38, 0)
     tags += struct.pack("<H HHII I", 1, 0xA405, 3, 1, 52, 0)
     segment = b"\xff\xe1" + struct.pack(">H", len(tags) + 8) + b"Exif\0\0" + tags
-    data = cv2.imencode(".jpg", studio.picture(0)[..., ::-1])[1].tobytes()
+    data = cv2.imencode(".jpg", studio.image(0)[..., ::-1])[1].tobytes()
     studio.path("photo.jpg").write_bytes(data[:2] + segment + data[2:])
     recording = open_recording(studio.path("photo.jpg"))
     (camera,), (frame,) = recording.rig.cameras, recording.frames()

@@ -11,7 +11,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata, Result
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES
 from kinevox.formats.results.npz import read_npz, write_npz
 
 
@@ -21,7 +21,7 @@ def make_result(rows):
         "cámara", (640, 480), np.diag([500.0, 510, 1]), np.eye(3), np.ones(3), rng.random(4), True
     )
     joints = rng.normal(size=(rows, 23, 3)).astype(np.float32)
-    joints[:, 17:] = np.nan
+    joints[:, COCO_JOINTS:] = np.nan
     metadata = Metadata(
         fps=29.97,
         fps_assumed=False,

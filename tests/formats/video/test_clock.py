@@ -1,4 +1,4 @@
-"""Slow motion, `--fps` and GoPro's chapters: frames and sound are on the clock of filming."""
+"""Slow motion, `--fps` and GoPro's chapters: frames and audio are on the clock of filming."""
 
 import os
 from fractions import Fraction
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*By --fps
 NOISE = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)  # two seconds
 
 
-def film(studio, name, numbers, fps, *, tag=None, sound=None, sound_hz=8000, ticks=None):
+def film(studio, name, numbers, fps, *, tag=None, sound=None, audio_hz=8000, ticks=None):
     path, options = studio.path(name), {"movflags": "use_metadata_tags"}
     with av.open(str(path), "w", "mov", options=options) as container:
         if tag:
@@ -24,12 +24,12 @@ def film(studio, name, numbers, fps, *, tag=None, sound=None, sound_hz=8000, tic
         video = container.add_stream("libx264", fps, {"preset": "ultrafast"})
         video.codec_context.width, video.codec_context.height = 160, 120
         if sound is not None:
-            audio = container.add_stream("pcm_f32le", sound_hz, layout="mono")
+            audio = container.add_stream("pcm_f32le", audio_hz, layout="mono")
             samples = av.AudioFrame.from_ndarray(sound[None], "flt", "mono")
-            samples.sample_rate, samples.pts = sound_hz, 0
+            samples.sample_rate, samples.pts = audio_hz, 0
             container.mux([*audio.encode(samples), *audio.encode()])
         for index, number in enumerate(numbers):
-            frame = av.VideoFrame.from_ndarray(studio.picture(number), "rgb24")
+            frame = av.VideoFrame.from_ndarray(studio.image(number), "rgb24")
             frame.pts, frame.time_base = ticks[index] if ticks else index, 1 / Fraction(fps)
             container.mux(video.encode(frame))
         container.mux(video.encode())
@@ -66,7 +66,7 @@ def test_a_variable_rate_that_reaches_its_tag_is_in_real_time(studio):
     assert recording.image_sources[0].times()[-1] == pytest.approx(44 / 120)
 
 
-def test_half_an_ordinary_rate_with_sound_may_be_dim_light(studio):
+def test_half_an_ordinary_rate_with_audio_may_be_dim_light(studio):
     path = film(studio, "a.mp4", range(6), 30, tag=60, sound=NOISE[:1600])
     with pytest.warns(UserWarning, match="give --fps 60"):
         assert open_recording(path).fps == 30
@@ -78,12 +78,12 @@ def test_sonys_capture_rate(studio, captured, fps):
     assert open_recording(film(studio, "C0001.MP4", range(3), 25)).fps == fps
 
 
-@pytest.mark.parametrize("sound_hz", [2000, 8000], ids=["slowed sound", "real-time sound"])
+@pytest.mark.parametrize("audio_hz", [2000, 8000], ids=["slowed sound", "real-time sound"])
 @pytest.mark.parametrize(("tag", "fps"), [(20, None), (None, 20)])
-def test_slow_motion_is_synchronised_by_its_sound(studio, tag, fps, sound_hz):
+def test_slow_motion_is_synchronised_by_its_audio(studio, tag, fps, audio_hz):
     studio.calibration("a", "b")
     film(studio, "a.mp4", range(30), 20, sound=NOISE[:12_000])
-    film(studio, "b.mp4", range(30), 5, tag=tag, sound=NOISE[2400:14_400], sound_hz=sound_hz)
+    film(studio, "b.mp4", range(30), 5, tag=tag, sound=NOISE[2400:14_400], audio_hz=audio_hz)
     offsets = audio_offsets(open_recording(studio.folder, fps=fps))
     assert offsets[1] - offsets[0] == pytest.approx(0.3, abs=0.002)
 

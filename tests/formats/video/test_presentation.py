@@ -16,6 +16,7 @@ from studio import walk
 
 from kinevox.core.camera import aimed_camera
 from kinevox.core.frame import Frame
+from kinevox.core.skeleton import COCO_JOINTS
 from kinevox.detectors.crop import Crop
 from kinevox.display.backdrop import backdrop
 from kinevox.formats.recording import open_recording
@@ -29,7 +30,7 @@ CAMERA = replace(
     aimed_camera("cam_0", np.array([0.4, -6, 1.5]), np.array([0, 0, 1.0]), 0.6, (192, 96)),
     matrix=np.array([[200, 0, 91], [0, 204, 50], [0, 0, 1.0]]),
 )
-PERSON = walk(1)[0, :17]
+PERSON = walk(1)[0, :COCO_JOINTS]
 
 
 def write(path, frame, *, turns=0, hflip=False, aspect=None, **tags):
@@ -114,7 +115,7 @@ def test_a_calibration_at_the_stored_or_the_displayed_size(tmp_path, turns, cali
     assert camera.size == CAMERA.size
     np.testing.assert_allclose(camera.project(PERSON), CAMERA.project(PERSON), atol=1e-3)
     if detected:
-        seen = next(recording.frames()).sightings.keypoints[0, :17]
+        seen = next(recording.frames()).sightings.keypoints[0, :COCO_JOINTS]
         np.testing.assert_allclose(seen, CAMERA.project(PERSON), atol=1e-3)
 
 

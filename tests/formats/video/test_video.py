@@ -35,7 +35,7 @@ def test_every_container_gives_the_same_frames_from_any_start(studio, suffix):
     assert not list(recording.frames(40))
 
 
-def test_pictures_are_rgb(studio):
+def test_images_are_rgb(studio):
     studio.calibration("a", "b")
     studio.video("a.mp4", 1)
     studio.images("b", [0])
@@ -64,7 +64,7 @@ def test_different_rates_align_by_time_and_so_do_their_keypoints(studio):
     assert (frames[2].sightings.keypoints[:, 0, 0] - studio.body[0, 0]).tolist() == [4, 2]
 
 
-def test_a_dropped_picture_does_not_shift_the_rest(studio):
+def test_a_dropped_frame_does_not_shift_the_rest(studio):
     studio.calibration("a", "b")
     studio.video("a.mp4", 12, 25)
     studio.video("b.mp4", fps=25, times=[n / 25 for n in range(12) if n != 3])
@@ -77,7 +77,7 @@ def test_a_dropped_picture_does_not_shift_the_rest(studio):
 def test_an_uneven_clock_leaves_no_holes(jitter, phase):
     moments = [index + phase + offset for index, offset in enumerate(jitter)]
     picked = dict(resample((moment, moment) for moment in moments))
-    first = int(moments[0] > 0.5)  # a camera joins at the frame nearest to its first picture
+    first = int(moments[0] > 0.5)  # a camera joins at the frame nearest to its first image
     assert list(picked) == list(range(first, first + len(picked)))
     for number, moment in picked.items():
         assert abs(moment - number) == pytest.approx(min(abs(m - number) for m in moments))
@@ -92,12 +92,12 @@ def test_a_rotation_tag_is_honoured(studio):
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
-def test_a_truncated_video_is_used_up_to_the_break(studio, suffix):
+def test_a_truncated_video_is_used_up_to_its_end(studio, suffix):
     studio.calibration("a", "b")
     studio.video("a.mp4", 30)
     path = studio.video(f"b.{suffix}", 30)
     os.truncate(path, int(path.stat().st_size * 0.7))
-    with pytest.warns(UserWarning, match=rf"b\.{suffix} breaks off"):
+    with pytest.warns(UserWarning, match=rf"b\.{suffix} is truncated"):
         frames = list(open_recording(studio.folder).frames())
     assert (len(frames), frames[5].absent, frames[-1].absent) == (30, set(), {1})
 
@@ -123,14 +123,14 @@ def test_closing_early_stops_the_threads(studio):
     ],
     ids=["padded", "scaled", "both"],
 )
-def test_padding_keeps_the_lens_and_scaling_scales_it(studio, calibrated, focal, centre):
+def test_padding_keeps_the_intrinsics_and_scaling_scales_them(studio, calibrated, focal, centre):
     studio.calibration("a", size=calibrated)
     studio.images("a", [0])
     (camera,) = open_recording(studio.folder).rig.cameras
     assert (camera.size, camera.matrix[0, 0], *camera.matrix[:2, 2]) == ((160, 120), focal, *centre)
 
 
-@pytest.mark.parametrize(("size", "remedy"), [((120, 160), "Turn"), ((320, 180), "uncropped")])
+@pytest.mark.parametrize(("size", "remedy"), [((120, 160), "Rotate"), ((320, 180), "uncropped")])
 def test_any_other_size_is_refused(studio, size, remedy):
     studio.calibration("a", size=size)
     studio.video("a.mp4", 1)
@@ -148,7 +148,7 @@ def test_a_size_that_changes_is_refused(studio):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a/0.jpg"])
 @pytest.mark.parametrize("content", [b"", b"not what its name says"])
-def test_unreadable_pictures_are_named(studio, name, content):
+def test_unreadable_images_are_named(studio, name, content):
     studio.calibration("a")
     studio.path(name).write_bytes(content)
     with pytest.raises(KinevoxError, match=r"\.(mp4|jpg) is not a readable"):

@@ -28,7 +28,7 @@ from kinevox.formats.projects import calibration_files
 from kinevox.formats.reading import read_head, reading
 
 # Where a folder holds the same cameras twice, the earlier format wins. Pose2Sim leaves its
-# conversion beside the original, and that conversion loses some of the lenses' distortion.
+# conversion beside the original, and that conversion loses some distortion coefficients.
 FORMATS = (
     qualisys.FORMAT,
     vicon.FORMAT,
@@ -41,7 +41,7 @@ FORMATS = (
     voxelpose.FORMAT,
 )
 _FORMAT_NAMES = "; ".join(known.name for known in FORMATS)
-# As a file's name can be. A terminal obeys control characters, and cannot print half a pair.
+# As a file's name can be. A terminal obeys control characters, and cannot print a lone surrogate.
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,255}")
 _SAME_VALUE = 1e-4  # in metres, radians and pixels: what a conversion's rounding may change
 
@@ -52,7 +52,7 @@ class NoCalibration(KinevoxError):
 
 @dataclass(frozen=True, eq=False)
 class CalibrationFile:
-    """Every camera that a file gives a place, in the natural order of their names."""
+    """Every camera that has extrinsics in a file, in the natural order of their names."""
 
     path: Path
     rig: Rig
@@ -61,10 +61,10 @@ class CalibrationFile:
 
 
 def read_calibration(path: Path) -> CalibrationFile:
-    """A calibration in any known format, which is told from the content, or a folder's own."""
+    """A calibration in any known format, which is detected from the content, or a folder's own."""
     if path.is_dir():
         return find_calibration(path, calibration_files(path))
-    return _placed(path, _listing(path))
+    return _posed(path, _listing(path))
 
 
 def read_intrinsics(path: Path) -> Sequence[Entry]:
@@ -87,10 +87,10 @@ def find_calibration(folder: Path, entries: Iterable[Path]) -> CalibrationFile:
             f"with --calibration, or make one with `kinevox calibrate`. Known formats: "
             f"{_FORMAT_NAMES}."
         )
-    placed = [path for path in listings if any(entry.posed for entry in listings[path].entries)]
-    first, *others = (_placed(path, listings[path]) for path in placed or listings)
-    if rivals := [other.path for other in others if not _same_cameras(first, other)]:
-        paths = [str(path) for path in (first.path, *rivals)]
+    posed = [path for path in listings if any(entry.posed for entry in listings[path].entries)]
+    first, *others = (_posed(path, listings[path]) for path in posed or listings)
+    if conflicts := [other.path for other in others if not _same_cameras(first, other)]:
+        paths = [str(path) for path in (first.path, *conflicts)]
         raise KinevoxError(
             f"{folder} holds calibrations that differ: {listed(paths)}. "
             "Choose one with --calibration."
@@ -115,17 +115,19 @@ def _read(path: Path, known: CalibrationFormat) -> Listing:
         [(name, uses)] = Counter(entry.camera.name for entry in listing.entries).most_common(1)
         if uses > 1:
             raise ValueError(f"{uses} cameras are named {name}")
-        if odd := [e.camera.name for e in listing.entries if not _NAME.fullmatch(e.camera.name)]:
-            raise ValueError(f"{odd[0]!r} cannot be a camera's name")
+        if invalid := [
+            e.camera.name for e in listing.entries if not _NAME.fullmatch(e.camera.name)
+        ]:
+            raise ValueError(f"{invalid[0]!r} cannot be a camera's name")
         entries = sorted(listing.entries, key=lambda entry: natural_order(entry.camera.name))
     return replace(listing, entries=entries)
 
 
-def _placed(path: Path, listing: Listing) -> CalibrationFile:
+def _posed(path: Path, listing: Listing) -> CalibrationFile:
     entries = {entry.camera.name: entry for entry in listing.entries if entry.posed}
     if not entries:
         raise KinevoxError(
-            f"{path} has no extrinsics: it describes lenses, but not where the cameras stand. "
+            f"{path} has no extrinsics: it holds only intrinsics. "
             "Give a full calibration, or pass this file to `kinevox calibrate --intrinsics`."
         )
     cameras = tuple(entry.camera for entry in entries.values())

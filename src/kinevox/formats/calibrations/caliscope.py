@@ -14,7 +14,7 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
@@ -28,7 +28,7 @@ def _read(path: Path) -> Listing:
     tables = document.get("cameras") or {
         match[1]: table for key, table in document.items() if (match := _OLDER_KEY.fullmatch(key))
     }
-    entries = [_entry(f"cam_{number}", table) for number, table in few(tables.items())]
+    entries = [_entry(f"cam_{number}", table) for number, table in capped(tables.items())]
     return Listing([entry for entry in entries if entry], frozenset({"up"}))
 
 
@@ -37,7 +37,7 @@ def _entry(name: str, table: dict[str, Any]) -> Entry | None:
     if table.get("ignore") is True or "matrix" not in table:
         return None
     clockwise = numbers(table.get("rotation_count", 0), (), f"rotation_count of camera {name}")
-    return replace(table_entry(name, table), turns=-int(clockwise) % 4)
+    return replace(table_entry(name, table), quarter_turns=-int(clockwise) % 4)
 
 
 FORMAT = CalibrationFormat(

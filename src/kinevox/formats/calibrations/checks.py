@@ -10,11 +10,11 @@ from kinevox.geometry.rotation import nearest_rotation
 
 # A matrix rounded to three decimals is this close to a rotation; a mistyped one is not.
 _ROTATION_TOLERANCE = 5e-3
-_LARGEST_SIDE_PX = 65_535  # the most that JPEG and the video codecs can hold
-_SHORTEST_FOCAL_PX = 5
-_LENS_TERMS = (4, 5, 8, 12, 14)  # OpenCV's models
+_MAX_SIDE_PX = 65_535  # the most that JPEG and the video codecs can hold
+_MIN_FOCAL_PX = 5
+_DISTORTION_TERMS = (4, 5, 8, 12, 14)  # OpenCV's models
 _FISHEYE_TERMS = (4,)
-_FURTHEST = 1e12  # in any unit; the Earth is 1e10 mm across
+_MAX_MAGNITUDE = 1e12  # in any unit; the Earth is 1e10 mm across
 
 
 def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
@@ -27,8 +27,8 @@ def numbers(value: ArrayLike, shape: tuple[int, ...], what: str) -> Floats:
         raise ValueError(f"the {what} should be {expected}") from error
     if not np.isfinite(array).all():
         raise ValueError(f"the {what} holds a value that is not a finite number")
-    if np.abs(array).max(initial=0) > _FURTHEST:
-        raise ValueError(f"the {what} holds a value past the limit of {_FURTHEST:g}")
+    if np.abs(array).max(initial=0) > _MAX_MAGNITUDE:
+        raise ValueError(f"the {what} holds a value past the limit of {_MAX_MAGNITUDE:g}")
     return array
 
 
@@ -70,8 +70,8 @@ def checked_camera(
 
 def _size(value: ArrayLike, what: str) -> tuple[int, int]:
     width, height = map(round, numbers(value, (2,), what).tolist())
-    if min(width, height) < 1 or max(width, height) > _LARGEST_SIDE_PX:
-        raise ValueError(f"the {what}, {width}x{height}, is not from 1 to {_LARGEST_SIDE_PX} px")
+    if min(width, height) < 1 or max(width, height) > _MAX_SIDE_PX:
+        raise ValueError(f"the {what}, {width}x{height}, is not from 1 to {_MAX_SIDE_PX} px")
     return width, height
 
 
@@ -79,7 +79,7 @@ def _matrix(value: ArrayLike, what: str) -> Floats:
     matrix = numbers(value, (3, 3), what)
     if min(matrix[0, 0], matrix[1, 1]) <= 0:
         raise ValueError(f"the {what} has a focal length that is not positive")
-    if min(matrix[0, 0], matrix[1, 1]) < _SHORTEST_FOCAL_PX:
+    if min(matrix[0, 0], matrix[1, 1]) < _MIN_FOCAL_PX:
         raise ValueError(f"the {what} has a focal length that is too short to be in pixels")
     if matrix[1, 0] or not np.allclose(matrix[2], [0, 0, 1]):
         raise ValueError(f"the {what} is not of the form [[fx, s, cx], [0, fy, cy], [0, 0, 1]]")
@@ -96,7 +96,7 @@ def _rotation(value: ArrayLike, what: str) -> Floats:
 
 def _distortion(value: ArrayLike, fisheye: bool, what: str) -> Floats:
     terms = numbers(value, (-1,), what)
-    allowed = _FISHEYE_TERMS if fisheye else _LENS_TERMS
+    allowed = _FISHEYE_TERMS if fisheye else _DISTORTION_TERMS
     if len(terms) not in allowed:
         raise ValueError(f"the {what} has {len(terms)} terms, not {' or '.join(map(str, allowed))}")
     return terms

@@ -1,6 +1,6 @@
 """COLMAP's `cameras` and `images`, as text or binary: a quaternion and RX + t, at any scale.
 
-Its cameras are lenses. Each of its images is a camera here, named after the image.
+Its cameras are intrinsics. Each of its images is a camera here, named after the image.
 """
 
 import io
@@ -17,37 +17,37 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import numbers
 from kinevox.formats.calibrations.colmap_cameras import camera_of, model_of
-from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
 from kinevox.formats.reading import read_bytes, read_text
 
-# An image's name, its lens's number, and its quaternion (scalar first) and translation.
+# An image's name, its COLMAP camera's number, and its quaternion (scalar first) and translation.
 _Image: TypeAlias = tuple[str, str, Sequence[str | float]]
 
 _LIMIT_MB = 500  # each image's features take up to 0.5
 _SUFFIXES = (".txt", ".bin")
 _POINT_BYTES = 24
 _NOT_A_NUMBER = re.compile(r"[^\d\s.eE+-]")
-_lists_lenses = marked(r"^[ \t]*\d+[ \t]+[A-Z_]+[ \t]+\d+[ \t]+\d+[ \t]")
+_lists_cameras = marked(r"^[ \t]*\d+[ \t]+[A-Z_]+[ \t]+\d+[ \t]+\d+[ \t]")
 
 
 def _recognises(path: Path) -> bool:
-    lenses = path.with_name(f"cameras{path.suffix}")
-    if path.stem not in ("cameras", "images") or not lenses.is_file():
+    cameras = path.with_name(f"cameras{path.suffix}")
+    if path.stem not in ("cameras", "images") or not cameras.is_file():
         return False
-    return path.suffix == ".bin" or _lists_lenses(lenses)
+    return path.suffix == ".bin" or _lists_cameras(cameras)
 
 
 def _read(path: Path) -> Listing:
     binary = path.suffix == ".bin"
-    lens_file, image_file = path.with_stem("cameras"), path.with_stem("images")
-    read_lenses, read_images = (
-        (_binary_lenses, _binary_images) if binary else (_text_lenses, _text_images)
+    camera_file, image_file = path.with_stem("cameras"), path.with_stem("images")
+    read_cameras, read_images = (
+        (_binary_cameras, _binary_images) if binary else (_text_cameras, _text_images)
     )
-    lenses = {camera.name: camera for camera in few(read_lenses(lens_file))}
-    images = few(read_images(image_file)) if image_file.exists() else []
+    cameras = {camera.name: camera for camera in capped(read_cameras(camera_file))}
+    images = capped(read_images(image_file)) if image_file.exists() else []
     names = _camera_names([name for name, _, _ in images])
-    entries = [_entry(name, image, lenses) for name, image in zip(names, images, strict=True)]
-    unposed = [Entry(camera, posed=False) for camera in lenses.values()]
+    entries = [_entry(name, image, cameras) for name, image in zip(names, images, strict=True)]
+    unposed = [Entry(camera, posed=False) for camera in cameras.values()]
     return Listing(entries or unposed, frozenset({"unit", "scale", "up"}))
 
 
@@ -60,13 +60,13 @@ def _camera_names(images: Sequence[str]) -> list[str]:
     return list(images)
 
 
-def _entry(name: str, image: _Image, lenses: dict[str, Camera]) -> Entry:
+def _entry(name: str, image: _Image, cameras: dict[str, Camera]) -> Entry:
     _, number, pose = image
-    if number not in lenses:
+    if number not in cameras:
         raise ValueError(f"image {name} has camera {number}, which the list of cameras lacks")
     values = numbers(np.array(pose), (7,), f"pose of image {name}")
     rotation = Rotation.from_quat(values[[1, 2, 3, 0]]).as_matrix()
-    return Entry(replace(lenses[number], name=name, rotation=rotation, translation=values[4:]))
+    return Entry(replace(cameras[number], name=name, rotation=rotation, translation=values[4:]))
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _lines(path: Path) -> Iterator[str]:
     return (line for line in lines if line and not line.startswith("#"))
 
 
-def _text_lenses(path: Path) -> Iterator[Camera]:
+def _text_cameras(path: Path) -> Iterator[Camera]:
     for line in _lines(path):
         number, model, *values = line.split()
         yield camera_of(number, model_of(number, model), values[:2], values[2:])
@@ -90,25 +90,25 @@ def _text_images(path: Path) -> Iterator[_Image]:
             yield fields[9], fields[8], fields[1:8]
 
 
-def _take(stream: io.BytesIO, layout: str) -> tuple:
+def _unpack(stream: io.BytesIO, layout: str) -> tuple:
     return struct.unpack(f"<{layout}", stream.read(struct.calcsize(f"<{layout}")))
 
 
-def _binary_lenses(path: Path) -> Iterator[Camera]:
+def _binary_cameras(path: Path) -> Iterator[Camera]:
     stream = io.BytesIO(read_bytes(path, _LIMIT_MB))
-    for _ in range(*_take(stream, "Q")):
-        number, kind, *size = _take(stream, "IiQQ")
+    for _ in range(*_unpack(stream, "Q")):
+        number, kind, *size = _unpack(stream, "IiQQ")
         model = model_of(number, kind)
-        yield camera_of(str(number), model, size, _take(stream, f"{model.parameters}d"))
+        yield camera_of(str(number), model, size, _unpack(stream, f"{model.parameters}d"))
 
 
 def _binary_images(path: Path) -> Iterator[_Image]:
     data = read_bytes(path, _LIMIT_MB)
     stream = io.BytesIO(data)
-    for _ in range(*_take(stream, "Q")):
-        _, *pose, number = _take(stream, "I7dI")
+    for _ in range(*_unpack(stream, "Q")):
+        _, *pose, number = _unpack(stream, "I7dI")
         name = stream.read(data.index(0, stream.tell()) + 1 - stream.tell())[:-1]
-        (points,) = _take(stream, "Q")
+        (points,) = _unpack(stream, "Q")
         stream.seek(points * _POINT_BYTES, io.SEEK_CUR)
         yield name.decode(errors="replace"), str(number), pose
 

@@ -19,25 +19,25 @@ class CameraModel:
     focals: int
     terms: int
     fisheye: bool = False
-    # For a model that OpenCV lacks: from distances in the picture and the terms, to rays' slopes.
-    straightened: Callable[..., Floats] | None = None
+    # For a model that OpenCV lacks: from distorted radii and the terms, to undistorted radii.
+    undistort: Callable[..., Floats] | None = None
 
     @property
     def parameters(self) -> int:
         return self.focals + 2 + self.terms
 
 
-def _field_of_view(bent: Floats, omega: float) -> Floats:
-    return np.tan(bent * omega) / (2 * np.tan(omega / 2)) if omega else bent
+def _field_of_view(radius: Floats, omega: float) -> Floats:
+    return np.tan(radius * omega) / (2 * np.tan(omega / 2)) if omega else radius
 
 
-def _division(bent: Floats, k: float) -> Floats:
-    return bent / (1 + k * bent**2)
+def _division(radius: Floats, k: float) -> Floats:
+    return radius / (1 + k * radius**2)
 
 
-def _unified(bent: Floats, alpha: float, beta: float) -> Floats:
-    root = np.sqrt(1 - (2 * alpha - 1) * beta * bent**2)
-    return bent * (alpha * root + 1 - alpha) / (1 - beta * (alpha * bent) ** 2)
+def _unified(radius: Floats, alpha: float, beta: float) -> Floats:
+    root = np.sqrt(1 - (2 * alpha - 1) * beta * radius**2)
+    return radius * (alpha * root + 1 - alpha) / (1 - beta * (alpha * radius) ** 2)
 
 
 MODELS = {
@@ -48,14 +48,14 @@ MODELS = {
     "OPENCV": CameraModel(4, 2, 4),
     "OPENCV_FISHEYE": CameraModel(5, 2, 4, fisheye=True),
     "FULL_OPENCV": CameraModel(6, 2, 8),
-    "FOV": CameraModel(7, 2, 1, straightened=_field_of_view),
+    "FOV": CameraModel(7, 2, 1, undistort=_field_of_view),
     "SIMPLE_RADIAL_FISHEYE": CameraModel(8, 1, 1, fisheye=True),
     "RADIAL_FISHEYE": CameraModel(9, 1, 2, fisheye=True),
-    "SIMPLE_DIVISION": CameraModel(12, 1, 1, straightened=_division),
-    "DIVISION": CameraModel(13, 2, 1, straightened=_division),
+    "SIMPLE_DIVISION": CameraModel(12, 1, 1, undistort=_division),
+    "DIVISION": CameraModel(13, 2, 1, undistort=_division),
     "SIMPLE_FISHEYE": CameraModel(14, 1, 0, fisheye=True),
     "FISHEYE": CameraModel(15, 2, 0, fisheye=True),
-    "EUCM": CameraModel(16, 2, 2, straightened=_unified),
+    "EUCM": CameraModel(16, 2, 2, undistort=_unified),
 }
 
 
@@ -76,7 +76,7 @@ def camera_of(
     """A camera at the origin."""
     values = numbers(np.array(given), (model.parameters,), f"parameters of camera {name}")
     focals, centre, terms = np.split(values, [model.focals, model.focals + 2])
-    plain = np.zeros(0) if model.straightened else terms
+    plain = np.zeros(0) if model.undistort else terms
     camera = checked_camera(
         name,
         size=np.array(size),
@@ -85,6 +85,6 @@ def camera_of(
         distortion=np.pad(plain, (0, max(4 - len(plain), 0))),
         fisheye=model.fisheye,
     )
-    if straightened := model.straightened:
-        return with_radial_distortion(camera, lambda bent: straightened(bent, *terms))
+    if undistort := model.undistort:
+        return with_radial_distortion(camera, lambda radius: undistort(radius, *terms))
     return camera

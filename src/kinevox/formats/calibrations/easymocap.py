@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from kinevox.formats.calibrations.checks import as_matrix, checked_camera, numbers
-from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few, marked
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
 from kinevox.formats.reading import read_text, visible_entries
 
 _LIMIT_MB = 1  # a camera takes 0.0005, and YAML is slow to parse
@@ -27,15 +27,15 @@ class _Loader(yaml.BaseLoader):
 
 def _read(path: Path) -> Listing:
     values = _load(path)
-    if twin := _twin(path):
-        values = _load(twin) | values
+    if partner := _partner(path):
+        values = _load(partner) | values
     names = [key.removeprefix("K_") for key in values if key.startswith("K_")]
     if not names:
         raise ValueError("it has no intrinsics, and no intri.yml lies beside it")
-    return Listing([_entry(name, values) for name in few(names)])
+    return Listing([_entry(name, values) for name in capped(names)])
 
 
-def _twin(path: Path) -> Path | None:
+def _partner(path: Path) -> Path | None:
     """The other file of the pair."""
     name = path.name.lower()
     wanted = {name.replace("intri", "extri"), name.replace("extri", "intri")} - {name}

@@ -14,7 +14,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.rig import Unknown
 from kinevox.formats.reading import read_head, read_text
 
-_MOST_CAMERAS = 2000
+_MAX_CAMERAS = 2000
 _LIMIT_MB = 10  # Panoptic's 521 cameras take 0.3
 
 Item = TypeVar("Item")
@@ -25,13 +25,13 @@ class Entry:
     """One camera as a file lists it."""
 
     camera: Camera
-    posed: bool = True  # if not, the file gives only its lens
+    posed: bool = True  # if not, the file gives only its intrinsics
     sized: bool = True  # if not, its size is a guess from its principal point
     offset_s: float = 0.0  # when its frame 0 was filmed, on the first camera's clock
     assumed_fps: float | None = None  # the rate of that clock, if the footage had none
-    # The counter-clockwise quarter turns that stand its pictures upright. Footage comes both ways.
-    turns: int = 0
-    windowed: bool = False  # smaller pictures are cut from the middle of its sensor
+    # The counter-clockwise quarter turns that make its images upright. Footage comes both ways.
+    quarter_turns: int = 0
+    windowed: bool = False  # smaller images are a centre crop of its sensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class CalibrationFormat:
     """One kind of calibration file."""
 
     name: str
-    suffixes: tuple[str, ...]  # of the files in a recording that are worth a look
+    suffixes: tuple[str, ...]  # of the files in a recording that are worth checking
     recognises: Callable[[Path], bool]
     read: Callable[[Path], Listing]  # from any one of its files, if it has several
 
@@ -59,11 +59,11 @@ def marked(marker: str) -> Callable[[Path], bool]:
     return lambda path: bool(re.search(marker, read_head(path), re.MULTILINE))
 
 
-def few(cameras: Iterable[Item]) -> list[Item]:
+def capped(cameras: Iterable[Item]) -> list[Item]:
     """The cameras, unless there are more than any rig has."""
-    first = list(islice(cameras, _MOST_CAMERAS + 1))
-    if len(first) > _MOST_CAMERAS:
-        raise ValueError(f"it lists more than the limit of {_MOST_CAMERAS:,} cameras")
+    first = list(islice(cameras, _MAX_CAMERAS + 1))
+    if len(first) > _MAX_CAMERAS:
+        raise ValueError(f"it lists more than the limit of {_MAX_CAMERAS:,} cameras")
     return first
 
 

@@ -4,23 +4,22 @@ import re
 from pathlib import Path
 
 from kinevox.formats.calibrations.checks import checked_camera, numbers
-from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, few
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped
 from kinevox.formats.footage import files_in
-from kinevox.formats.pickles import read_arrays
+from kinevox.formats.pickles import PICKLE_SUFFIXES, read_arrays
 from kinevox.formats.reading import read_head, visible_entries
 
-_SUFFIXES = (".pickle", ".pkl")
 # OpenCap's own names. Such a file is told from the other cameras' by its folder.
 _OWN_NAMES = {"cameraintrinsics", "cameraintrinsicsextrinsics"}
 _CAMERA_FOLDER = re.compile(r"cam(?!eras$|s$).*", re.IGNORECASE)
 
 
 def _recognises(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES and "intrinsicMat" in read_head(path)
+    return path.suffix.lower() in PICKLE_SUFFIXES and "intrinsicMat" in read_head(path)
 
 
 def _read(path: Path) -> Listing:
-    return Listing([_entry(*each) for each in few(_files(path).items())], frozenset({"up"}))
+    return Listing([_entry(*each) for each in capped(_files(path).items())], frozenset({"up"}))
 
 
 def _files(path: Path) -> dict[str, Path]:
@@ -39,7 +38,7 @@ def _files(path: Path) -> dict[str, Path]:
 
 
 def _pickles(folder: Path) -> list[Path]:
-    return [file for file in files_in(folder, _SUFFIXES) if _recognises(file)]
+    return [file for file in files_in(folder, PICKLE_SUFFIXES) if _recognises(file)]
 
 
 def _entry(name: str, path: Path) -> Entry:
@@ -61,4 +60,4 @@ def _entry(name: str, path: Path) -> Entry:
     return Entry(camera, posed=bool(pose))
 
 
-FORMAT = CalibrationFormat("OpenCap pickle", _SUFFIXES, _recognises, _read)
+FORMAT = CalibrationFormat("OpenCap pickle", PICKLE_SUFFIXES, _recognises, _read)

@@ -12,7 +12,7 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
@@ -21,7 +21,7 @@ FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1
 
 
 def _read(path: Path) -> Listing:
-    entries = [Entry(_camera(entry)) for entry in few(json.loads(text_of(path))["cameras"])]
+    entries = [Entry(_camera(entry)) for entry in capped(json.loads(text_of(path))["cameras"])]
     return Listing(entries, to_upright=FROM_Y_DOWN)
 
 

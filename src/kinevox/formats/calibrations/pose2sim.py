@@ -19,7 +19,7 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
@@ -74,7 +74,7 @@ def _table(camera: Camera) -> dict[str, Any]:
 
 def _read(path: Path) -> Listing:
     document = tomllib.loads(text_of(path))
-    tables = few(
+    tables = capped(
         (str(table.get("name") or key), table)
         for key, table in document.items()
         if isinstance(table, dict) and _CAMERA_KEYS & table.keys()

@@ -13,7 +13,7 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
@@ -40,24 +40,24 @@ _MARKER_MODEL = re.compile(
 
 
 def _read(path: Path) -> Listing:
-    elements = few(parse_xml(text_of(path)).iterfind("cameras/camera"))
+    elements = capped(parse_xml(text_of(path)).iterfind("cameras/camera"))
     return Listing([_entry(element) for element in elements if _is_calibrated_for_video(element)])
 
 
 def _entry(element: ElementTree.Element) -> Entry:
     camera = _camera(element)
     degrees = numbers(element.get("viewrotation", 0), (), f"viewrotation of camera {camera.name}")
-    turns = round(float(degrees) / 90) % 4
-    if turns % 2:
-        # Which way round stands the picture upright is plain from the side that points up.
-        turns = 1 if camera.rotation[0, 2] > 0 else 3
-    return Entry(camera, turns=turns)
+    quarter_turns = round(float(degrees) / 90) % 4
+    if quarter_turns % 2:
+        # The direction of rotation follows from which side of the sensor points up.
+        quarter_turns = 1 if camera.rotation[0, 2] > 0 else 3
+    return Entry(camera, quarter_turns=quarter_turns)
 
 
 def _is_calibrated_for_video(camera: ElementTree.Element) -> bool:
     calibrated = camera.get("active") != "0" and camera.get("calibrated") != "false"
-    films = not _MARKER_MODEL.match(camera.get("model", ""))
-    return calibrated and films and camera.find("fov_video") is not None
+    is_video = not _MARKER_MODEL.match(camera.get("model", ""))
+    return calibrated and is_video and camera.find("fov_video") is not None
 
 
 def _camera(camera: ElementTree.Element) -> Camera:

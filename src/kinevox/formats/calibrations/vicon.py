@@ -12,27 +12,27 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
 from kinevox.formats.calibrations.radial import with_radial_distortion
 from kinevox.formats.reading import parse_xml
 
-_LENS_MODEL = "Vicon3Parameter"
+_DISTORTION_MODEL = "Vicon3Parameter"
 
 
 def _read(path: Path) -> Listing:
     return Listing(
         [
             _entry({**camera.attrib, **pose.attrib})
-            for camera in few(parse_xml(text_of(path)).iterfind("Camera"))
-            if _films(camera) and (pose := camera.find("KeyFrames/KeyFrame")) is not None
+            for camera in capped(parse_xml(text_of(path)).iterfind("Camera"))
+            if _is_video(camera) and (pose := camera.find("KeyFrames/KeyFrame")) is not None
         ]
     )
 
 
-def _films(camera: ElementTree.Element) -> bool:
+def _is_video(camera: ElementTree.Element) -> bool:
     """The rest see only markers."""
     return camera.get("SYSTEM") == "DV" or camera.get("ISDV", "0") != "0"
 
@@ -53,22 +53,22 @@ def _entry(fields: dict[str, str]) -> Entry:
         translation=-rotation @ values("POSITION", 3) / 1000,
         distortion=np.zeros(4),
     )
-    # The polynomial runs from the filmed pixel to the ideal one, the reverse of OpenCV's.
+    # The polynomial runs from the distorted pixel to the undistorted one, the reverse of OpenCV's.
     growth = np.polynomial.Polynomial([1, *_radial_terms(fields, name)])
     if growth.coef[1:].any():
-        camera = with_radial_distortion(camera, lambda bent: bent * growth((focal * bent) ** 2))
+        camera = with_radial_distortion(camera, lambda radii: radii * growth((focal * radii) ** 2))
     return Entry(camera, windowed=True)
 
 
 def _radial_terms(fields: dict[str, str], name: str) -> Floats:
-    """The factors of r^2, r^4 and so on, with r in pixels."""
+    """The coefficients of r^2, r^4 and so on, with r in pixels."""
     what = f"distortion of camera {name}"
     if "VICON_RADIAL2" not in fields:
         return numbers(fields.get("VICON_RADIAL", "").split(), (-1,), what)
     model, *values = fields["VICON_RADIAL2"].split()
-    if model != _LENS_MODEL:
+    if model != _DISTORTION_MODEL:
         raise ValueError(
-            f"camera {name} has the lens model {model}, and only {_LENS_MODEL} is known"
+            f"camera {name} has the distortion model {model}, and only {_DISTORTION_MODEL} is known"
         )
     return numbers(values, (5,), what)[2:]  # after a repeat of the principal point
 

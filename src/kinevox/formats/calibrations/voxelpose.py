@@ -10,14 +10,14 @@ from kinevox.formats.calibrations.listing import (
     CalibrationFormat,
     Entry,
     Listing,
-    few,
+    capped,
     marked,
     text_of,
 )
 
 
 def _read(path: Path) -> Listing:
-    tables = few(json.loads(text_of(path)).items())
+    tables = capped(json.loads(text_of(path)).items())
     return Listing(
         [
             Entry(_camera(name, table), sized=False)

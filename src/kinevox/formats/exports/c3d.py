@@ -1,7 +1,7 @@
 """C3D: everyone's markers, in millimetres with Z up.
 
 The `c3d` library encodes the header and the parameters. The points are a plain array of floats,
-which follows in pieces, as the library's own writer would hold them all in memory.
+which follows in chunks, as the library's own writer would hold them all in memory.
 """
 
 import io
@@ -17,7 +17,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import Clock, clock_of, upright_joints
-from kinevox.formats.exports.table import pieces
+from kinevox.formats.exports.table import chunks
 from kinevox.storage.signature import BLANK, signing
 
 # Values by group and name: a text, a list of texts, or numbers in the type they are stored in.
@@ -25,8 +25,8 @@ Parameters = dict[str, dict[str, Any]]
 
 _LAST_FRAME = 2**16 - 1  # that the header can name
 _BLOCK_BYTES = 512
-_MOST_ENTRIES = 255  # in a list, whose length is one byte
-_MOST_PEOPLE = 200  # their labels nearly fill the 255 blocks that parameters may take
+_MAX_ENTRIES = 255  # in a list, whose length is one byte
+_MAX_PEOPLE = 200  # their labels nearly fill the 255 blocks that parameters may take
 _FLOAT_SCALE = -1.0  # a negative scale says that the points are floats
 _GAP = (0, 0, 0, -1)  # x, y, z and the residual
 
@@ -35,15 +35,15 @@ def write_c3d(result: Result, path: Path) -> None:
     """Several people are subjects, whose labels have a prefix: `Track0:Nose`."""
     markers, clock = Markers(result), clock_of(result)
     tracks, subject = np.unique(result.track, return_inverse=True)
-    if len(tracks) > _MOST_PEOPLE:
+    if len(tracks) > _MAX_PEOPLE:
         raise KinevoxError(
             f"{path} would hold {len(tracks)} people, and C3D has room for the labels of "
-            f"{_MOST_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
+            f"{_MAX_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
         )
     clock.warn_of_cuts()
     with signing(path) as temporary, temporary.open("wb") as file:
         file.write(_preamble([f"Track{track}" for track in tracks], markers.names, clock))
-        for ticks in pieces(clock.count):
+        for ticks in chunks(clock.count):
             rows = slice(*np.searchsorted(clock.ticks, [ticks.start, ticks.stop]))
             shape = ticks.stop - ticks.start, len(tracks), len(markers.names), len(_GAP)
             points = np.full(shape, np.nan, "<f4")
@@ -118,8 +118,8 @@ def _parameters(subjects: list[str], markers: list[str], clock: Clock, first: in
 def _continued(name: str, texts: Sequence[str]) -> dict[str, Sequence[str]]:
     """A long list goes on in NAME2, NAME3 and so on."""
     return {
-        f"{name}{number + 1 if number else ''}": texts[start : start + _MOST_ENTRIES]
-        for number, start in enumerate(range(0, len(texts), _MOST_ENTRIES))
+        f"{name}{number + 1 if number else ''}": texts[start : start + _MAX_ENTRIES]
+        for number, start in enumerate(range(0, len(texts), _MAX_ENTRIES))
     }
 
 

@@ -9,7 +9,7 @@ from kinevox.core.anatomy import joint_angles
 from kinevox.core.result import Result
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.formats.exports.people import upright_joints
-from kinevox.formats.exports.table import pieces, rows_as_text, write_table
+from kinevox.formats.exports.table import chunks, rows_as_text, write_table
 
 _KEYS = "frame,time,track"
 
@@ -19,7 +19,7 @@ def write_joints(result: Result, path: Path) -> None:
     pose = "\n".join(f"%s,{name},%.6f,%.6f,%.6f,%.4f,%d" for name in JOINT_NAMES)
 
     def body() -> Iterator[str]:
-        for rows in pieces(len(result)):
+        for rows in chunks(len(result)):
             keys = _keys(result, rows)
             values = *result.joints[rows].T, result.confidence[rows].T, result.views[rows].T
             by_joint = zip(*values, strict=True)
@@ -33,7 +33,7 @@ def write_angles(result: Result, path: Path) -> None:
     names = list(joint_angles(upright_joints(result, slice(0))))
 
     def body() -> Iterator[str]:
-        for rows in pieces(len(result)):
+        for rows in chunks(len(result)):
             angles = joint_angles(upright_joints(result, rows)).values()
             yield from rows_as_text("%s" + ",%.2f" * len(names), _keys(result, rows), *angles)
 

@@ -14,8 +14,8 @@ _PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
 
 
 def write_json(result: Result, path: Path) -> None:
-    """Every frame that was looked at is listed, also with nobody in it. NaN becomes null."""
-    about = {
+    """Every frame that was processed is listed, also with nobody in it. NaN becomes null."""
+    header = {
         "format_version": FORMAT_VERSION,
         "signature": BLANK,
         "unit": "m",
@@ -29,7 +29,7 @@ def write_json(result: Result, path: Path) -> None:
     starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))
     with signing(path) as temporary, temporary.open("wb") as file:
         # A frame at a time, and each on its own line.
-        file.write(_dumps(about)[:-1] + b',"frames":[')
+        file.write(_dumps(header)[:-1] + b',"frames":[')
         for index, (number, start, stop) in enumerate(zip(numbers, starts, stops, strict=True)):
             frame = {
                 "frame": number,

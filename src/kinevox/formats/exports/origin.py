@@ -17,31 +17,31 @@ from kinevox.formats.recording import Recording, open_recording
 from kinevox.formats.recording.timeline import joined_by_number
 
 
-def find_recording(result: Result, place: Path | None = None) -> Recording | None:
-    """The recording where the run read it, or at the `place` that it has been moved to."""
-    about = result.metadata
-    fps, offsets = run_clock(about)
+def find_recording(result: Result, location: Path | None = None) -> Recording | None:
+    """The recording where the run read it, or at the `location` that it has been moved to."""
+    metadata = result.metadata
+    fps, offsets = run_clock(metadata)
     # A zero overrides a calibration's offset. Without one, the cameras may have other names.
     nonzero = {name: seconds for name, seconds in offsets.items() if seconds}
-    with warnings.catch_warnings(action="ignore"):  # the run has said it all
+    with warnings.catch_warnings(action="ignore"):  # the run has already warned
         for uncalibrated in (False, True):
-            for path in [place] if place else _likely_places(result):
+            for path in [location] if location else _likely_locations(result):
                 with suppress(KinevoxError):
                     recording = _reopened(
                         result,
                         path,
-                        cameras=None if uncalibrated else about.rig.names,
+                        cameras=None if uncalibrated else metadata.rig.names,
                         fps=fps,
-                        prefer_images=about.detector != "keypoints",
+                        prefer_images=metadata.detector != "keypoints",
                         offsets=nonzero if uncalibrated else offsets,
                         uncalibrated=uncalibrated,
                     )
                     if _views(result, recording):
                         return recording
-    if place:
-        names = ", ".join(Path(source).name for source in about.sources.values())
+    if location:
+        names = ", ".join(Path(source).name for source in metadata.sources.values())
         raise KinevoxError(
-            f"{place} is not the recording of this result, which was made from {names}. "
+            f"{location} is not the recording of this result, which was made from {names}. "
             "Give the folder, video or photo that `kinevox run` was given."
         )
     return None
@@ -57,16 +57,16 @@ def footage(
         return
     views = _views(result, recording)
     recording = recording.rescaled(result.metadata.settings.get("keypoint_scales", {}))
-    with closing(recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True)) as filmed:
-        for blank, shot in joined_by_number(blanks, filmed):
-            if shot is None:
+    with closing(recording.frames(int(numbers[0]), int(numbers[-1]) + 1, images=True)) as frames:
+        for blank, frame in joined_by_number(blanks, frames):
+            if frame is None:
                 yield blank
             else:
                 # The result may have been retimed since the run.
-                yield replace(_with_views(shot, views) if views else shot, time=blank.time)
+                yield replace(_with_views(frame, views) if views else frame, time=blank.time)
 
 
-def _likely_places(result: Result) -> Iterator[Path]:
+def _likely_locations(result: Result) -> Iterator[Path]:
     for source in list(result.metadata.sources.values())[:1]:
         if (path := Path(source).absolute()).exists():
             yield from (*path.parents[:3], path)
@@ -83,14 +83,14 @@ def _reopened(result: Result, path: Path, fps: float, **options: Any) -> Recordi
 
 
 def _views(result: Result, recording: Recording) -> list[int]:
-    """The recording's view for each of the result's, told by its file. Empty if one is lacking."""
+    """The recording's view for each of the result's, by file name. Empty if one is lacking."""
     names, views = recording.rig.names, []
     for name in result.metadata.rig.names:
         file = Path(result.metadata.sources.get(name, "")).name
-        alike = [other for other in names if Path(recording.sources[other]).name == file]
-        if name not in alike and len(alike) != 1:
+        matching = [other for other in names if Path(recording.sources[other]).name == file]
+        if name not in matching and len(matching) != 1:
             return []
-        views.append(names.index(name if name in alike else alike[0]))
+        views.append(names.index(name if name in matching else matching[0]))
     return views
 
 

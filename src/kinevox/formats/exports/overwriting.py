@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.calibrations import read_calibration
@@ -15,15 +16,7 @@ from kinevox.storage.atomic import check_writable
 from kinevox.storage.signature import read_signature
 
 _FRAME_SUFFIXES = {*images.SUFFIXES, ".json"}  # of which a camera's folder has one for each frame
-_UNREADABLE = (
-    OSError,
-    EOFError,
-    LookupError,
-    TypeError,
-    ValueError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+_UNREADABLE = (OSError, EOFError, LookupError, TypeError, ValueError, BadZipFile, zlib.error)
 
 
 def require_replaceable(path: Path, overwrite: bool) -> None:

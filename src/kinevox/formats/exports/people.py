@@ -11,10 +11,10 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 
-# Frames that were never looked at keep their time, as long as they are fewer than this or than
+# Frames that were not processed keep their time, as long as they are fewer than this or than
 # the rest. It is five minutes at 60 fps, and a few megabytes for a person.
-_MOST_SKIPPED_FRAMES = 18_000
-_CUT_S = 2.0  # no track lasts through so long a jump, so closing it bends nobody's movement
+_MAX_SKIPPED_FRAMES = 18_000
+_CUT_S = 2.0  # no track lasts through so long a jump, so closing it distorts nobody's movement
 # In a file with a row for every frame. One person for nine hours at 60 fps, or 1 GB of C3D.
 _LIMIT_POSES = 2_000_000
 _EVERY_ROW = slice(None)
@@ -34,7 +34,7 @@ class Clock:
     """Even ticks from a result's first frame to its last."""
 
     rate: float  # ticks a second
-    step: int  # the source's frames in a tick; more than one if only every nth was looked at
+    step: int  # the source's frames in a tick; more than one if only every nth was processed
     first_frame: int
     count: int
     ticks: Ints  # (N,) of the result's rows
@@ -68,7 +68,7 @@ def clock_of(result: Result) -> Clock:
     cuts = jumps > max(_CUT_S * fps, 2)
     step = int(np.gcd.reduce(jumps)) if not cuts.all() else 1
     jumps //= step
-    too_long = jumps.sum() - len(jumps) > max(_MOST_SKIPPED_FRAMES, len(frames))
+    too_long = jumps.sum() - len(jumps) > max(_MAX_SKIPPED_FRAMES, len(frames))
     jumps[cuts & too_long] = 2
     ticks = np.concatenate([[0], np.cumsum(jumps)])
     return Clock(
@@ -87,5 +87,5 @@ def require_modest(path: Path, frames: int, people: int) -> None:
         raise KinevoxError(
             f"{path} would hold {people} people in {frames:,} frames, and the limit is "
             f"{_LIMIT_POSES:,} in all. Choose one with `kinevox export --track`, or use .csv or "
-            ".glb, which leave out the frames where someone is away."
+            ".glb, which leave out the frames where someone is absent."
         )

@@ -20,7 +20,7 @@ _RUN_FPS = "run_fps"  # among the settings of a result that has been retimed
 def require_valid(result: Result, path: Path) -> None:
     """Refuse a result whose clock an edit has broken, which every format relies on."""
     fps, frames = result.metadata.fps, result.processed_frames
-    later, next_track = np.diff(result.frame), np.diff(result.track)
+    frame_steps, track_steps = np.diff(result.frame), np.diff(result.track)
     with reading(path, "a kinevox result", "Restore it, or run the recording again."):
         if not 0 < fps < math.inf:
             raise ValueError(f"its frame rate is {fps}")
@@ -30,7 +30,7 @@ def require_valid(result: Result, path: Path) -> None:
             or not np.isin(result.frame, frames).all()
         ):
             raise ValueError("processed_frames does not list its frames in order")
-        if ((later < 0) | ((later == 0) & (next_track <= 0))).any():
+        if ((frame_steps < 0) | ((frame_steps == 0) & (track_steps <= 0))).any():
             raise ValueError("its rows are not sorted by frame and then by track")
 
 
@@ -42,7 +42,7 @@ def tracks_by_presence(result: Result) -> list[int]:
 
 
 def only_tracks(result: Result, tracks: Collection[int]) -> Result:
-    """Those people's rows. The frames that were looked at stay, and so does the clock."""
+    """Those people's rows. The frames that were processed stay, and so does the clock."""
     present = np.unique(result.track).tolist()
     if absent := [track for track in tracks if track not in present]:
         remedy = f"Choose among {listed([*map(str, present)])}." if present else "It holds nobody."
@@ -54,24 +54,24 @@ def only_tracks(result: Result, tracks: Collection[int]) -> Result:
 
 def at_rate(result: Result, fps: float) -> Result:
     """The result, retimed to `fps`. Its frames keep their numbers."""
-    about = result.metadata
+    metadata = result.metadata
     common_rate([], fps)  # refuses what is no rate
-    if not about.fps_assumed and math.isclose(fps, about.fps, rel_tol=SAME_RATE):
+    if not metadata.fps_assumed and math.isclose(fps, metadata.fps, rel_tol=SAME_RATE):
         return result
-    settings = about.settings | {
-        _RUN_FPS: about.settings.get(_RUN_FPS, about.fps),
-        "time_offsets": _offsets_at(about, fps),
+    settings = metadata.settings | {
+        _RUN_FPS: metadata.settings.get(_RUN_FPS, metadata.fps),
+        "time_offsets": _offsets_at(metadata, fps),
     }
-    about = replace(about, fps=fps, fps_assumed=False, settings=settings, fingerprint="")
-    return replace(result, time=result.frame / fps, metadata=about)
+    metadata = replace(metadata, fps=fps, fps_assumed=False, settings=settings, fingerprint="")
+    return replace(result, time=result.frame / fps, metadata=metadata)
 
 
-def run_clock(about: Metadata) -> tuple[float, dict[str, float]]:
+def run_clock(metadata: Metadata) -> tuple[float, dict[str, float]]:
     """The frame rate and time offsets, in seconds, at which the run numbered the frames."""
-    fps = about.settings.get(_RUN_FPS, about.fps)
-    return fps, _offsets_at(about, fps)
+    fps = metadata.settings.get(_RUN_FPS, metadata.fps)
+    return fps, _offsets_at(metadata, fps)
 
 
-def _offsets_at(about: Metadata, fps: float) -> dict[str, float]:
-    offsets = about.settings.get("time_offsets", {})
-    return {name: seconds * (about.fps / fps) for name, seconds in offsets.items()}
+def _offsets_at(metadata: Metadata, fps: float) -> dict[str, float]:
+    offsets = metadata.settings.get("time_offsets", {})
+    return {name: seconds * (metadata.fps / fps) for name, seconds in offsets.items()}

@@ -1,4 +1,4 @@
-"""Rows in pieces, so that a long take never lies in memory as text or as Python's numbers."""
+"""Rows in chunks, so that a long take never lies in memory as text or as Python's numbers."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,18 +7,18 @@ import numpy as np
 
 from kinevox.storage.signature import signing
 
-_PIECE_ROWS = 1000
+_CHUNK_ROWS = 1000
 
 
-def pieces(count: int) -> Iterator[slice]:
+def chunks(count: int) -> Iterator[slice]:
     """That many rows, a few at a time."""
-    return (slice(at, min(at + _PIECE_ROWS, count)) for at in range(0, count, _PIECE_ROWS))
+    return (slice(at, min(at + _CHUNK_ROWS, count)) for at in range(0, count, _CHUNK_ROWS))
 
 
 def rows_as_text(template: str, *columns: np.ndarray, gap: str = "") -> Iterator[str]:
     """Lines by a %-template, many at a time. `gap` is written for NaN."""
     line = template + "\n"
-    for rows in pieces(len(columns[0])):
+    for rows in chunks(len(columns[0])):
         cells = (column[rows].tolist() for column in columns)
         yield "".join(line % row for row in zip(*cells, strict=True)).replace("nan", gap)
 

@@ -10,7 +10,7 @@ from kinevox.formats.exports.people import clock_of, motions, require_modest
 from kinevox.formats.exports.table import rows_as_text, write_table
 from kinevox.storage.signature import BLANK
 
-# As Pose2Sim turns a world with Z up, so that its files and these of one take lie together.
+# As Pose2Sim rotates a world with Z up, so that its files and these of one take coincide.
 _AXES = [1, 2, 0]
 
 
@@ -20,15 +20,15 @@ def write_trc(result: Result, path: Path) -> None:
     result = with_small_toes(result)
     [person], markers, clock = motions(result), Markers(result), clock_of(result)
     # A track lies between two cuts, so closing those changes nothing here.
-    places = (result.frame - result.frame[0]) // clock.step
-    count, width = int(places[-1]) + 1, len(markers.names)
+    indices = (result.frame - result.frame[0]) // clock.step
+    count, width = int(indices[-1]) + 1, len(markers.names)
     require_modest(path, count, 1)
     positions = np.full((count, 3 * width), np.nan)
-    positions[places] = markers.positions(person.joints)[..., _AXES].reshape(len(result), -1)
+    positions[indices] = markers.positions(person.joints)[..., _AXES].reshape(len(result), -1)
     frames = result.frame[0] + clock.step * np.arange(count)
     times = result.time[0] + np.arange(count) / clock.rate
     rate = f"{clock.rate:.9g}"
-    about = {
+    fields = {
         "DataRate": rate,
         "CameraRate": rate,
         "NumFrames": count,
@@ -41,8 +41,8 @@ def write_trc(result: Result, path: Path) -> None:
     header = [
         # The format has no comments. This cell is for the file's name, which readers pass over.
         ["PathFileType", 4, "(X/Y/Z)", BLANK],
-        about,
-        about.values(),
+        fields,
+        fields.values(),
         # Pose2Sim adds its own markers' names where it finds three tabs at the end of this row.
         ["Frame#", "Time", *(cell for marker in markers.names for cell in (marker, "", "")), ""],
         ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],

@@ -1,4 +1,4 @@
-"""Knows kinevox's files that carry no signature, by the exact layout of their writers.
+"""Recognises kinevox's files that carry no signature, by the exact layout of their writers.
 
 CSV and Rerun's files have no room for one, and kinevox 0.1 wrote none. Each test is strict enough
 that a file fails it once a spreadsheet, Blender, Pose2Sim or the like has saved it again.
@@ -46,7 +46,7 @@ _JSON = (
     rb'(?:\n\{"frame":[^\n ]++)*+\n\]\}\n'
 )
 # A preview ends in a square 3D view, most of which is this RGB, give or take the codec's error.
-_BACKGROUND, _CODEC_ERROR, _LEAST_BACKGROUND = (24, 26, 32), 4, 0.5
+_BACKGROUND, _CODEC_ERROR, _MIN_BACKGROUND = (24, 26, 32), 4, 0.5
 
 
 def has_own_layout(path: Path) -> bool:
@@ -76,11 +76,11 @@ def _archive(path: Path, data: mmap.mmap) -> bool:
     if not _ARCHIVE_START.match(data):
         return False
     with np.load(path, allow_pickle=False) as arrays:
-        about = json.loads(str(arrays["metadata"]))
+        metadata = json.loads(str(arrays["metadata"]))
         stored = all(entry.compress_type == zipfile.ZIP_STORED for entry in arrays.zip.infolist())
         last = arrays.files[-1] == "metadata" or "quarter_turns" in arrays
     # One that names its generator was signed once, and NumPy has saved it again.
-    return stored and last and "camera_error_px" in about and GENERATOR not in about
+    return stored and last and "camera_error_px" in metadata and GENERATOR not in metadata
 
 
 def _c3d(_: Path, data: mmap.mmap) -> bool:
@@ -132,7 +132,7 @@ def _image(path: Path, data: mmap.mmap) -> bool:
 
 def _has_3d_view(image: np.ndarray) -> bool:
     square = image[:, -len(image) :].astype(int)
-    return bool((abs(square - _BACKGROUND) <= _CODEC_ERROR).all(-1).mean() > _LEAST_BACKGROUND)
+    return bool((abs(square - _BACKGROUND) <= _CODEC_ERROR).all(-1).mean() > _MIN_BACKGROUND)
 
 
 _TESTS: dict[str, _Test] = {

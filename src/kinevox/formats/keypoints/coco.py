@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.single_file import Detections, json_items
 from kinevox.formats.keypoints.source import (
-    MOST_PEOPLE,
+    MAX_PEOPLE,
     KeypointSource,
     as_people,
     frame_number,
@@ -33,7 +33,7 @@ def _parts(file: Path) -> Iterator[tuple[int, Floats]]:
         raise ValueError("it holds no list")
     detections = json_items(file, "item")
     for number, run in groupby(detections, lambda each: frame_number(each["image_id"])):
-        yield number, as_people([each["keypoints"] for each in islice(run, MOST_PEOPLE + 1)])
+        yield number, as_people([each["keypoints"] for each in islice(run, MAX_PEOPLE + 1)])
 
 
 def _recognises(path: Path) -> bool:

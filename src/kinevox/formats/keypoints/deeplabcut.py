@@ -20,7 +20,7 @@ from kinevox.formats.reading import read_head, read_table, reading
 
 _MARKER = re.compile(r"(?im)^\W{0,20}(scorer|bodyparts)\b")
 _COORDINATES = ("x", "y", "likelihood")
-_MOST_PARTS = 1000  # a body with face and hands has 136
+_MAX_PARTS = 1000  # a body with face and hands has 136
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "null", "none"}
 # After a row's own values come these two, for what its header lacks.
 _MISSING, _CERTAIN = -2, -1
@@ -69,8 +69,8 @@ def _columns(
     people = list(dict.fromkeys(who for who, _, role in column if role == "x"))
     names = list(dict.fromkeys(part for _, part, role in column if role == "x"))
     require_few_people(len(people))
-    if len(names) > _MOST_PARTS:
-        raise ValueError(f"it has more than the limit of {_MOST_PARTS:,} body parts")
+    if len(names) > _MAX_PARTS:
+        raise ValueError(f"it has more than the limit of {_MAX_PARTS:,} body parts")
     defaults = dict(zip(_COORDINATES, (_MISSING, _MISSING, _CERTAIN), strict=True))
     return names, np.array(
         [

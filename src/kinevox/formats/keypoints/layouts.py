@@ -21,7 +21,7 @@ class KeypointLayout:
     points: int
     order: tuple[int, ...]  # the file's index of each of kinevox's first joints, or -1
     aliases: tuple[str, ...] = ()
-    in_shares: bool = False  # its detector gives shares of the picture's width and height
+    normalised: bool = False  # its detector divides coordinates by the image's size
 
     @cached_property
     def joints(self) -> Mask:
@@ -52,7 +52,7 @@ LAYOUTS = (
     ),
     KeypointLayout("BODY_25B", 25, (*_COCO, *_OPENPOSE_FEET)),
     KeypointLayout("Halpe-26", 26, _HALPE),
-    KeypointLayout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), in_shares=True),
+    KeypointLayout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), normalised=True),
     KeypointLayout("Halpe-68", 68, _HALPE),
     KeypointLayout("COCO-WholeBody", 133, (*range(JOINTS),), ("WholeBody", "COCO-133")),
     KeypointLayout("Halpe-136", 136, _HALPE),
@@ -81,7 +81,7 @@ def layout_of_points(names: Sequence[str]) -> KeypointLayout | None:
         next((index[name] for name in _spellings(joint) if name in index), _NONE)
         for joint in JOINT_NAMES
     )
-    layout = KeypointLayout("named points", len(names), order, in_shares="leftfootindex" in index)
+    layout = KeypointLayout("named points", len(names), order, normalised="leftfootindex" in index)
     return layout if layout.joints[TORSO].all() else None
 
 

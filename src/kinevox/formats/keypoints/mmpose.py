@@ -23,7 +23,7 @@ _MARKER = re.compile(r'"(meta_info|instance_info|instances|keypoint_scores)"\s*:
 
 
 def _rows(content: Any) -> list[Any]:
-    """Each person's x, y and confidence, from one picture's instances."""
+    """Each person's x, y and confidence, from one image's instances."""
     instances = content["instance_info"] if isinstance(content, dict) else content
     return [
         [

@@ -1,4 +1,4 @@
-"""What the shapes of a sample of people say about the file that holds them."""
+"""Infers a keypoint file's layout and orientation from a sample of its people."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.skeleton import BONES, FACE, FEET, HIPS, SHOULDERS, TORSO
 from kinevox.formats.keypoints.layouts import KeypointLayout, layouts_with
 
-SURE = 0.3  # the confidence below which detectors put joints anywhere, also outside the picture
+MIN_CONFIDENCE = 0.3  # below it, detectors put joints anywhere, also outside the image
 # The bones of the face and the feet. Read in a wrong order, they span the body instead.
 _SHORT_BONES = BONES[np.isin(BONES[:, 1], [*FACE, *FEET])]
-# A person speaks for a layout if those bones are this many times longer in any other.
+# A person votes for a layout if those bones are this many times longer in any other.
 _CLEAR_RATIO = 1.5
-_CLEAR_SHARE = 0.6  # of the people who can be measured, that must speak for one layout
+_MAJORITY = 0.6  # of the people who can be measured, that must vote for one layout
 # Against a person's whole extent. They are about 0.05 of it, and 0.3 in the wrong order.
-_LONGEST_SHORT_BONE = 0.15
+_MAX_SHORT_BONE = 0.15
 
 
 def identify(people: Floats) -> KeypointLayout | None:
@@ -27,11 +27,11 @@ def identify(people: Floats) -> KeypointLayout | None:
     shortest, runner_up = np.sort(lengths, axis=0)[:2]
     clear = runner_up > _CLEAR_RATIO * shortest
     votes = np.bincount(lengths.argmin(0)[clear], minlength=len(candidates))
-    return candidates[votes.argmax()] if votes.max() > _CLEAR_SHARE * len(clear) else None
+    return candidates[votes.argmax()] if votes.max() > _MAJORITY * len(clear) else None
 
 
 def stand_upright(people: Floats) -> bool:
-    """Whether most people (P, 23, 3) have their shoulders above their hips in the picture."""
+    """Whether most people (P, 23, 3) have their shoulders above their hips in the image."""
     people = _with_torsos(people)
     across, down = (people[:, HIPS, :2] - people[:, SHOULDERS, :2]).mean(1).T
     return bool((down > np.abs(across)).sum() > len(people) / 2)
@@ -42,12 +42,12 @@ def _is_plausible(people: Floats) -> bool:
     points = np.where(people[..., 2:] > 0, people[..., :2], people[:, TORSO[:1], :2])
     extent = np.linalg.norm(np.ptp(points, axis=1), axis=-1)
     lengths, seen = _short_bones(people)
-    sprawling = (lengths > _LONGEST_SHORT_BONE * extent[:, None]).sum(1) > seen.sum(1) / 2
-    return bool(sprawling.sum() <= _CLEAR_SHARE * len(people))
+    implausible = (lengths > _MAX_SHORT_BONE * extent[:, None]).sum(1) > seen.sum(1) / 2
+    return bool(implausible.sum() <= _MAJORITY * len(people))
 
 
 def _with_torsos(people: Floats) -> Floats:
-    return people[(people[:, TORSO, 2] > SURE).all(1)]
+    return people[(people[:, TORSO, 2] > MIN_CONFIDENCE).all(1)]
 
 
 def _short_bone_length(people: Floats) -> Floats:

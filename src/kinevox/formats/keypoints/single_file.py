@@ -1,4 +1,4 @@
-"""Files that hold all of a camera's frames. They are read a piece at a time, in flat memory."""
+"""Files that hold all of a camera's frames. They are read in chunks, in constant memory."""
 
 import weakref
 from array import array
@@ -16,8 +16,8 @@ from kinevox.formats.reading import open_text, without_nan
 
 WHOLE_FILE_MB = 10_000  # an hour of five people at 60 fps takes 400
 _IN_MEMORY_BYTES = 2_000_000
-_PIECE_CHARACTERS = 4096
-_DEEPEST_JSON = 1000  # the parser's memory grows with the square of the depth
+_CHUNK_CHARACTERS = 4096
+_MAX_JSON_DEPTH = 1000  # the parser's memory grows with the square of the depth
 
 
 class Detections:
@@ -48,10 +48,10 @@ class Detections:
         numbers, firsts = np.unique(self._frames, return_index=True)
         self.numbers: Sequence[int] = array("q", numbers.tobytes())
         require_few_people(np.add.reduceat(counts, firsts).max(initial=0))
-        again = np.flatnonzero(np.diff(self._frames) == 0)
-        if again.size and not repeats:
-            raise ValueError(f"it has two rows for frame {self._frames[again[0]]}")
-        if (points[again] != points[again + 1]).any():
+        repeated = np.flatnonzero(np.diff(self._frames) == 0)
+        if repeated.size and not repeats:
+            raise ValueError(f"it has two rows for frame {self._frames[repeated[0]]}")
+        if (points[repeated] != points[repeated + 1]).any():
             raise ValueError("its people differ in their number of keypoints")
 
     def people(self, number: int) -> Floats | None:
@@ -72,18 +72,18 @@ def json_items(path: Path, prefix: str) -> Iterator[Any]:
     import ijson  # here, as machines that only train read no keypoint files and lack it
 
     try:
-        yield from ijson.items(ijson.from_iter(_pieces(path)), prefix, use_float=True)
+        yield from ijson.items(ijson.from_iter(_chunks(path)), prefix, use_float=True)
     except ijson.JSONError as error:
         raise ValueError(str(error).splitlines()[0]) from error
 
 
-def _pieces(path: Path) -> Iterator[bytes]:
+def _chunks(path: Path) -> Iterator[bytes]:
     depth = 0
     with open_text(path, WHOLE_FILE_MB) as file:
-        while piece := file.read(_PIECE_CHARACTERS):
-            while piece[-1] in "-NaInfity" and len(piece) < 2 * _PIECE_CHARACTERS:
-                piece += file.read(1) or " "
-            depth += sum(map(piece.count, "[{")) - sum(map(piece.count, "]}"))
-            if depth > _DEEPEST_JSON:
-                raise ValueError(f"it is nested more than {_DEEPEST_JSON} deep")
-            yield without_nan(piece).encode()
+        while chunk := file.read(_CHUNK_CHARACTERS):
+            while chunk[-1] in "-NaInfity" and len(chunk) < 2 * _CHUNK_CHARACTERS:
+                chunk += file.read(1) or " "
+            depth += sum(map(chunk.count, "[{")) - sum(map(chunk.count, "]}"))
+            if depth > _MAX_JSON_DEPTH:
+                raise ValueError(f"it is nested more than {_MAX_JSON_DEPTH} deep")
+            yield without_nan(chunk).encode()

@@ -9,9 +9,9 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 
-MOST_PEOPLE = 200  # in one picture; detectors stop at 100
-_FURTHEST_PX = 1e6  # beyond any picture: a value that stands for "missing"
-_GREATEST = np.array([np.inf, np.inf, 1])
+MAX_PEOPLE = 200  # in one image; detectors stop at 100
+_MAX_COORDINATE_PX = 1e6  # beyond any image: a value that stands for "missing"
+_UPPER_BOUNDS = np.array([np.inf, np.inf, 1])
 
 
 class KeypointSource(Protocol):
@@ -39,9 +39,9 @@ def frame_number(label: float | str) -> int:
 
 
 def require_few_people(count: int) -> None:
-    """Refuses more people than one picture can show."""
-    if count > MOST_PEOPLE:
-        raise ValueError(f"one frame holds more than the limit of {MOST_PEOPLE} people")
+    """Refuses more people than one image can show."""
+    if count > MAX_PEOPLE:
+        raise ValueError(f"one frame holds more than the limit of {MAX_PEOPLE} people")
 
 
 def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
@@ -55,6 +55,8 @@ def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
     if values[0].size % 3 or not values.size or values.shape[2:] not in ((), (3,)):
         raise ValueError("its keypoints are not triples of x, y and confidence")
     people = values.reshape(len(rows), -1, 3)
-    reach = np.abs(people[..., :2]).max(-1)
-    seen = (reach > 0) & (reach < _FURTHEST_PX) & (people[..., 2] > 0)  # NaN fails each
-    return np.where(seen[..., None], np.minimum(people, _GREATEST), 0)
+    magnitude = np.abs(people[..., :2]).max(-1)
+    seen = (
+        (magnitude > 0) & (magnitude < _MAX_COORDINATE_PX) & (people[..., 2] > 0)
+    )  # NaN fails each
+    return np.where(seen[..., None], np.minimum(people, _UPPER_BOUNDS), 0)

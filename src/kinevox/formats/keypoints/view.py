@@ -17,11 +17,11 @@ from kinevox.formats.keypoints.layouts import (
     layout_of_points,
     layouts_with,
 )
-from kinevox.formats.keypoints.shapes import SURE, identify
+from kinevox.formats.keypoints.shapes import MIN_CONFIDENCE, identify
 from kinevox.formats.keypoints.source import KeypointSource
 
 _SAMPLED_FRAMES = 40  # with people in them: enough to outvote a few false detections
-_LARGEST_SHARE = 2  # coordinates that mostly stay below this are shares of the picture's size
+_MAX_NORMALISED = 2  # coordinates that mostly stay below this are normalised
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +38,14 @@ class KeypointView:
 
     @property
     def sample_px(self) -> Floats:
-        """The sample's sure keypoints: (N, 2)."""
-        return self.sample[self.sample[..., 2] > SURE][:, :2]
+        """The sample's confident keypoints: (N, 2)."""
+        return self.sample[self.sample[..., 2] > MIN_CONFIDENCE][:, :2]
 
     @property
-    def in_shares(self) -> bool:
-        """Whether the points are shares of the picture's width and height."""
+    def normalised(self) -> bool:
+        """Whether the points are normalised by the image's width and height."""
         seen = self.sample[self.sample[..., 2] > 0][:, :2]
-        return bool(len(seen) and np.median(np.abs(seen).max(1)) < _LARGEST_SHARE)
+        return bool(len(seen) and np.median(np.abs(seen).max(1)) < _MAX_NORMALISED)
 
     def mapped(self, affine: Floats) -> Self:
         """The same keypoints, after a further affine map (2, 3)."""
@@ -79,7 +79,7 @@ class KeypointView:
 def open_views(
     sources: Sequence[KeypointSource], named: KeypointLayout | None = None
 ) -> list[KeypointView]:
-    """Settles each camera's skeleton. One whose own people leave it open follows the others."""
+    """Identifies each camera's skeleton. Where it is ambiguous, the other cameras' is used."""
     samples = [_sample(source) for source in sources]
     layouts = [
         _layout(source, sample, named) for source, sample in zip(sources, samples, strict=True)
@@ -87,7 +87,7 @@ def open_views(
     settled = {layout for layout in layouts if layout}
     views = []
     for source, sample, own in zip(sources, samples, layouts, strict=True):
-        layout = own or _borrow(source, sample, settled)
+        layout = own or _shared_layout(source, sample, settled)
         people = layout.convert(sample) if layout and len(sample) else np.zeros((0, JOINTS, 3))
         views.append(KeypointView(source, layout, people))
     return views
@@ -115,7 +115,7 @@ def _sample(source: KeypointSource) -> Floats:
 def _layout(
     source: KeypointSource, sample: Floats, named: KeypointLayout | None
 ) -> KeypointLayout | None:
-    """From the file's own names for its points, the user's word, or the people's shapes."""
+    """From the file's own names for its points, the user's choice, or the people's shapes."""
     if not len(sample):
         return None
     points = sample.shape[1]
@@ -150,7 +150,7 @@ def _require_points(source: KeypointSource, number: int, people: Floats, points:
         )
 
 
-def _borrow(
+def _shared_layout(
     source: KeypointSource, sample: Floats, settled: set[KeypointLayout]
 ) -> KeypointLayout | None:
     if not len(sample):

@@ -1,4 +1,4 @@
-"""A recording: a calibration, and each camera's pictures or keypoints, frame by frame."""
+"""A recording: a calibration, and each camera's images or keypoints, frame by frame."""
 
 from bisect import bisect_left
 from collections.abc import Generator, Mapping, Sequence
@@ -52,12 +52,12 @@ class Recording:
 
     @property
     def has_images(self) -> bool:
-        """Whether there are pictures to show. They need a detector only if `joints` is None."""
+        """Whether there are images to show. They need a detector only if `joints` is None."""
         return any(self.image_sources)
 
     @property
     def joints(self) -> Mask | None:
-        """(23,): the joints that the keypoint files have. None if frames hold pictures instead."""
+        """(23,): the joints that the keypoint files have. None if frames hold images instead."""
         if not self._keypoints:
             return None
         masks = [view.layout.joints for view in self._keypoints if view.layout]
@@ -65,7 +65,7 @@ class Recording:
 
     @property
     def detector(self) -> str | None:
-        """What found the sightings that its frames hold. None if they hold pictures instead."""
+        """What found the sightings that its frames hold. None if they hold images instead."""
         return KEYPOINTS if self._keypoints else None
 
     @property
@@ -76,14 +76,14 @@ class Recording:
     @property
     def files(self) -> list[Path]:
         """The files and folders that its frames come from."""
-        filmed = [path for source in self.image_sources if source for path in source.files]
-        return list(dict.fromkeys([*map(Path, self.sources.values()), *filmed]))
+        paths = [path for source in self.image_sources if source for path in source.files]
+        return list(dict.fromkeys([*map(Path, self.sources.values()), *paths]))
 
     @property
     def video_fps(self) -> dict[str, float]:
         """The rate at which each camera's video is taken to have been filmed."""
-        filmed = zip(self.rig.names, self.image_sources, strict=True)
-        return {name: source.fps for name, source in filmed if source and source.fps}
+        named = zip(self.rig.names, self.image_sources, strict=True)
+        return {name: source.fps for name, source in named if source and source.fps}
 
     @property
     def keypoint_scales(self) -> dict[str, float]:
@@ -115,26 +115,26 @@ class Recording:
     ) -> Generator[Frame, None, None]:
         """The frames from `start` up to but not including `stop`, by the source's own numbers.
 
-        They hold sightings if the recording has keypoints, and pictures otherwise. With
-        `images`, sightings come with whatever pictures there are.
+        They hold sightings if the recording has keypoints, and images otherwise. With
+        `images`, sightings come with whatever images there are.
         """
         if self.size_mismatch:
             raise KinevoxError(self.size_mismatch)
         span = _span(start, stop)
         if self.detector is None:
-            return self._picture_frames(span)
+            return self._image_frames(span)
         numbers = self._numbers_in(span)
         if images and numbers:
-            return self._illustrated_frames(numbers)
+            return self._frames_with_images(numbers)
         return self._sighted_frames(numbers)
 
     def _numbers_in(self, span: range) -> Sequence[int]:
         numbers = self.numbers or ()
         return numbers[bisect_left(numbers, span.start) : bisect_left(numbers, span.stop)]
 
-    def _picture_frames(self, span: range) -> Generator[Frame, None, None]:
-        with closing(read_together(self.image_sources, span, self.fps, self.offsets)) as moments:
-            for number, images in moments:
+    def _image_frames(self, span: range) -> Generator[Frame, None, None]:
+        with closing(read_together(self.image_sources, span, self.fps, self.offsets)) as groups:
+            for number, images in groups:
                 yield Frame(number, number / self.fps, images, absent=_absent(images))
 
     def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
@@ -151,14 +151,14 @@ class Recording:
         )
         return Frame(number, number / self.fps, sightings=sightings, absent=_absent(by_view))
 
-    def _illustrated_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
+    def _frames_with_images(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
         span = range(numbers[0], numbers[-1] + 1)
         with (
-            closing(self._picture_frames(span)) as filmed,
+            closing(self._image_frames(span)) as image_frames,
             closing(self._sighted_frames(numbers)) as frames,
         ):
-            for frame, shot in joined_by_number(frames, filmed):
-                yield replace(frame, images=shot.images if shot else (None,) * len(self.rig))
+            for frame, match in joined_by_number(frames, image_frames):
+                yield replace(frame, images=match.images if match else (None,) * len(self.rig))
 
 
 def open_recording(
@@ -179,13 +179,13 @@ def open_recording(
 
     `calibration` replaces the folder's own, and `cameras` picks some of its names. `fps` is the
     rate of filming, and overrides a video's clock.
-    Keypoint files win over pictures unless `prefer_images` is set, and
+    Keypoint files win over images unless `prefer_images` is set, and
     `skeleton` names the order of their points. `take` picks among several in one folder. `offsets`
     replace the calibration's, by camera name.
 
     With `uncalibrated`, any calibration is ignored: the cameras are named after their footage and
-    have stand-in lenses and poses. `image_size` is then that of keypoints that have no pictures.
-    `lenses` is a calibration whose lenses those cameras get.
+    have default intrinsics and poses. `image_size` is then that of keypoints that have no images.
+    `lenses` is a calibration whose intrinsics those cameras get.
     """
     path, uncalibrated = Path(path), uncalibrated or bool(lenses)
     calibration, lenses = (Path(file) if file else None for file in (calibration, lenses))
@@ -197,36 +197,36 @@ def open_recording(
     contents = find_contents(path, calibration, cameras, prefer_images, uncalibrated, take)
     if lenses:
         contents = with_intrinsics(contents, lenses)
-    filmed = filmed_at(open_image_sources(contents.images, needed=not contents.keypoints), fps)
-    names = [name for name in contents.names if contents.keypoints or name in filmed]
-    known_fps = common_rate([source.fps for source in filmed.values() if source.fps], fps)
+    sources = filmed_at(open_image_sources(contents.images, needed=not contents.keypoints), fps)
+    names = [name for name in contents.names if contents.keypoints or name in sources]
+    known_fps = common_rate([source.fps for source in sources.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
-    starts = time_offsets(contents, offsets or {}, rate)
-    detected = [
-        retimed(contents.keypoints[name].open(), filmed.get(name), rate, starts[name])
+    offsets_s = time_offsets(contents, offsets or {}, rate)
+    keypoints = [
+        retimed(contents.keypoints[name].open(), sources.get(name), rate, offsets_s[name])
         for name in names
         if contents.keypoints
     ]
     layout = layout_named(skeleton) if skeleton else None
-    views = dict(zip(names, open_views(detected, layout), strict=False))
-    rig, fitted = fitted_rig(path, contents, names, filmed, views, image_size)
+    views = dict(zip(names, open_views(keypoints, layout), strict=False))
+    rig, fitted = fitted_rig(path, contents, names, sources, views, image_size)
     # Several calibrated cameras can tell the keypoints' true scale.
     if (size_mismatch := first_size_mismatch(rig.cameras, fitted)) and (
         len(rig) < 2 or "poses" in rig.unknown
     ):
         raise KinevoxError(size_mismatch)
-    filmed_numbers = [source.numbers(rate, starts[name]) for name, source in filmed.items()]
+    image_numbers = [source.numbers(rate, offsets_s[name]) for name, source in sources.items()]
     return Recording(
         rig=rig,
         fps=rate,
         fps_assumed=known_fps is None,
-        offsets=tuple(starts[name] for name in names),
+        offsets=tuple(offsets_s[name] for name in names),
         sources={name: str((contents.keypoints or contents.images)[name].path) for name in names},
         videos=contents.videos,
-        numbers=all_numbers(path, [source.numbers for source in detected] or filmed_numbers),
+        numbers=all_numbers(path, [source.numbers for source in keypoints] or image_numbers),
         _keypoints=fitted,
         size_mismatch=size_mismatch,
-        image_sources=tuple(map(filmed.get, names)),
+        image_sources=tuple(map(sources.get, names)),
     )
 
 

@@ -21,7 +21,7 @@ from kinevox.formats.calibrations import (
 from kinevox.formats.footage import Footage, pair
 from kinevox.formats.reading import read_head
 
-_MEANT = re.compile(r"^calib|^camera_array|\.qca\.|\.xcp$", re.IGNORECASE)
+_NAME_HINT = re.compile(r"^calib|^camera_array|\.qca\.|\.xcp$", re.IGNORECASE)
 # The known formats', and those that people save matrices in.
 _SUFFIXES = {
     *(s for known in FORMATS for s in known.suffixes),
@@ -42,14 +42,14 @@ def own_calibration(
         return find_calibration(folder, own)
     except NoCalibration:
         _check_unread(own)
-        borrowed = _borrowed(folder, footage)
-        _check_misplaced(folder, footage, borrowed)
-        if borrowed is None:
+        inherited = _inherited(folder, footage)
+        _check_misplaced(folder, footage, inherited)
+        if inherited is None:
             raise
-    return borrowed
+    return inherited
 
 
-def _borrowed(folder: Path, footage: Sequence[Footage[object]]) -> CalibrationFile | None:
+def _inherited(folder: Path, footage: Sequence[Footage[object]]) -> CalibrationFile | None:
     for parent in projects.project_folders(folder):
         with suppress(NoCalibration):
             return read_calibration(parent)
@@ -62,9 +62,9 @@ def _borrowed(folder: Path, footage: Sequence[Footage[object]]) -> CalibrationFi
 
 
 def _check_unread(paths: Sequence[Path]) -> None:
-    """What was meant as the calibration must not give way to another without a word."""
+    """What was meant as the calibration must not be replaced by another silently."""
     for path in paths:
-        if _MEANT.search(path.name) and path.suffix.lower() in _SUFFIXES and path.is_file():
+        if _NAME_HINT.search(path.name) and path.suffix.lower() in _SUFFIXES and path.is_file():
             if not read_head(path).strip():
                 raise KinevoxError(f"{path} is empty. Export it again, or delete it.")
             warnings.warn(
@@ -75,7 +75,7 @@ def _check_unread(paths: Sequence[Path]) -> None:
 
 
 def _check_misplaced(
-    folder: Path, footage: Sequence[Footage[object]], borrowed: CalibrationFile | None
+    folder: Path, footage: Sequence[Footage[object]], inherited: CalibrationFile | None
 ) -> None:
     """Nor must one in a subfolder, though it may be another session's and so is not just used."""
     for path in projects.files_below(folder):
@@ -91,7 +91,7 @@ def _check_misplaced(
             return
         remedy = f"Give it as --calibration, or move it into {folder}."
         # An earlier run leaves its own beside its result, and must be able to run again.
-        if borrowed or not footage or _is_from_a_run(found):
+        if inherited or not footage or _is_from_a_run(found):
             warnings.warn(f"{problem}, and is not used. {remedy}", stacklevel=2)
             return
         raise KinevoxError(f"{problem}. {remedy} For a new one, use `kinevox calibrate`.")

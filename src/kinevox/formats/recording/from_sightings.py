@@ -15,7 +15,6 @@ from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
-from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.calibrations.listing import Entry
@@ -26,7 +25,7 @@ from kinevox.formats.names import footage_name
 from kinevox.formats.reading import reading
 from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.formats.recording.contents import Contents
-from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
+from kinevox.formats.recording.default_cameras import assumed_entry, default_rig
 from kinevox.formats.recording.image_size import fit_to_footage
 from kinevox.formats.recording.intrinsics import with_intrinsics
 from kinevox.formats.recording.rig import time_offsets
@@ -80,37 +79,36 @@ def open_saved(
 ) -> Recording:
     """The arguments are those of `open_recording`."""
     file = read_sightings(path)
-    header, about = file.header, file.header.metadata
+    header, metadata = file.header, file.header.metadata
     given = read_calibration(calibration) if calibration and not uncalibrated else None
     contents, views = _contents(file, given or _own_calibration(file), cameras)
     if uncalibrated:
         contents = replace(contents, calibration=None)
     if lenses:
         contents = with_intrinsics(contents, lenses)
-    rate = common_rate([] if about.fps_assumed else [about.fps], fps) or about.fps
-    starts = time_offsets(contents, offsets, rate)
+    rate = common_rate([] if metadata.fps_assumed else [metadata.fps], fps) or metadata.fps
+    offsets_s = time_offsets(contents, offsets, rate)
     shifts = [
-        round(starts[name] * rate) - round(header.time_offsets[view] * about.fps)
+        round(offsets_s[name] * rate) - round(header.time_offsets[view] * metadata.fps)
         for name, view in views.items()
     ]
     numbers = np.unique(np.concatenate([file.numbers + shift for shift in set(shifts)]))
-    stand_in = Rig((), unknown=UNKNOWN_TOGETHER if len(views) > 1 else UNKNOWN_ALONE)
-    rig = contents.calibration.rig if contents.calibration else stand_in
-    filmed = tuple(_pictures(file, view, rate) for view in views.values())
+    rig = contents.calibration.rig if contents.calibration else default_rig(alone=len(views) == 1)
+    sources = tuple(_image_source(file, view, rate) for view in views.values())
     fitted = tuple(
         _camera(file, view, name, contents.calibration, source)
-        for (name, view), source in zip(views.items(), filmed, strict=True)
+        for (name, view), source in zip(views.items(), sources, strict=True)
     )
     return _Saved(
         rig=replace(rig, cameras=fitted),
         fps=rate,
-        fps_assumed=about.fps_assumed and fps is None,
-        offsets=tuple(starts[name] for name in views),
+        fps_assumed=metadata.fps_assumed and fps is None,
+        offsets=tuple(offsets_s[name] for name in views),
         sources=dict.fromkeys(views, str(path)),
-        videos=tuple(map(Path, about.sources.values())),
+        videos=tuple(map(Path, metadata.sources.values())),
         numbers=numbers[numbers >= 0].tolist(),
         _keypoints=(),
-        image_sources=filmed,
+        image_sources=sources,
         file=file,
         views=tuple(views.values()),
         shifts=tuple(shifts),
@@ -118,33 +116,33 @@ def open_saved(
 
 
 def _own_calibration(file: SightingsFile) -> CalibrationFile:
-    about = file.header.metadata
+    metadata = file.header.metadata
     # The offsets stay the same number of frames under another `--fps`.
     entries = {
-        camera.name: Entry(camera, offset_s=offset, assumed_fps=about.fps)
-        for camera, offset in zip(about.rig.cameras, file.header.time_offsets, strict=True)
+        camera.name: Entry(camera, offset_s=offset, assumed_fps=metadata.fps)
+        for camera, offset in zip(metadata.rig.cameras, file.header.time_offsets, strict=True)
     }
-    return CalibrationFile(file.path, about.rig, entries)
+    return CalibrationFile(file.path, metadata.rig, entries)
 
 
 def _contents(
-    file: SightingsFile, calibration: CalibrationFile, asked: Sequence[str] | None
+    file: SightingsFile, calibration: CalibrationFile, requested: Sequence[str] | None
 ) -> tuple[Contents, dict[str, int]]:
     """And each camera's view in the file, by the name that it had or that its footage has."""
-    about, names = file.header.metadata, calibration.rig.names
-    known_as = about.rig.names, [footage_name(Path(path)) for path in about.sources.values()]
+    metadata, names = file.header.metadata, calibration.rig.names
+    known_as = metadata.rig.names, [footage_name(Path(path)) for path in metadata.sources.values()]
     choices = [[Footage(file.path, name, _FORMAT) for name in each] for each in known_as]
-    footage = choices[0] if len(pair(names, choices[0])) == len(about.rig) else None
+    footage = choices[0] if len(pair(names, choices[0])) == len(metadata.rig) else None
     footage = footage or max(choices, key=lambda choice: len(pair(names, choice)))
     paired = pair(names, footage)
     resolve = partial(resolve_camera, names=names, owner=calibration.path)
-    used = set(map(resolve, asked)) if asked else set(paired)
+    used = set(map(resolve, requested)) if requested else set(paired)
     if not used or used - set(paired):
         raise KinevoxError(
             f"{file.path} has no sightings for camera {listed(sorted(used - {*paired}) or names)} "
-            f"of {calibration.path}. Name the cameras as it does: {listed(about.rig.names)}."
+            f"of {calibration.path}. Name the cameras as it does: {listed(metadata.rig.names)}."
         )
-    if not asked and (left := [item.name for item in footage if item not in paired.values()]):
+    if not requested and (left := [item.name for item in footage if item not in paired.values()]):
         warnings.warn(
             f"{calibration.path} has no camera {listed(left)}, whose sightings are left out.",
             stacklevel=2,
@@ -161,27 +159,28 @@ def _camera(
     calibration: CalibrationFile | None,
     source: ImageSource | None,
 ) -> Camera:
-    """Fitted to the pictures in which the sightings were found."""
+    """Fitted to the images in which the sightings were found."""
     header = file.header
     size = header.metadata.rig.cameras[view].size
     entry = calibration.entries[name] if calibration else assumed_entry(name, None, None, size)
-    if header.metadata.detector == KEYPOINTS and not entry.turns:  # then that size may be a guess
+    # With keypoint files, that size may be a guess.
+    if header.metadata.detector == KEYPOINTS and not entry.quarter_turns:
         return entry.camera if entry.sized else replace(entry.camera, size=size)
-    filmed: Any = SimpleNamespace(
+    geometry: Any = SimpleNamespace(
         path=file.path,
         size=size,
         stored_size=source.stored_size if source else size,
         quarter_turns=header.quarter_turns[view],
     )
-    return fit_to_footage(entry, filmed, None)[0]
+    return fit_to_footage(entry, geometry, None)[0]
 
 
-def _pictures(file: SightingsFile, view: int, fps: float) -> ImageSource | None:
-    """For previews and for their sound, if they are still where they were."""
-    about = file.header.metadata
-    camera = about.rig.cameras[view]
+def _image_source(file: SightingsFile, view: int, fps: float) -> ImageSource | None:
+    """For previews and for their audio, if they are still where they were."""
+    metadata = file.header.metadata
+    camera = metadata.rig.cameras[view]
     with suppress(KinevoxError):
-        source = reopen(Path(about.sources[camera.name]), about, camera.name)
+        source = reopen(Path(metadata.sources[camera.name]), metadata, camera.name)
         if source and source.size == camera.size:
-            return source.sped_up(fps / about.fps)
+            return source.sped_up(fps / metadata.fps)
     return None

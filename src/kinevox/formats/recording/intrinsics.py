@@ -1,4 +1,4 @@
-"""The lenses of a calibration file, for cameras whose places are still to be found."""
+"""The intrinsics of a calibration file, for cameras whose extrinsics are still unknown."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -13,24 +13,25 @@ from kinevox.formats.recording.default_cameras import UNKNOWN_TOGETHER, at_origi
 
 
 def with_intrinsics(contents: Contents, path: Path) -> Contents:
-    """Lenses pair with the footage by name. A file with only one serves every camera."""
-    lenses = {entry.camera.name: entry for entry in read_intrinsics(path)}
+    """Intrinsics pair with the footage by name. A file with one camera serves every camera."""
+    entries = {entry.camera.name: entry for entry in read_intrinsics(path)}
     footage: dict[str, Footage[object]] = {**contents.images, **contents.keypoints}
-    if len(lenses) == 1:
-        paired = dict.fromkeys(footage.values(), *lenses)
+    if len(entries) == 1:
+        paired = dict.fromkeys(footage.values(), *entries)
     else:
-        paired = {item: lens for lens, item in pair([*lenses], [*footage.values()]).items()}
+        paired = {item: name for name, item in pair([*entries], [*footage.values()]).items()}
     if lacking := [name for name, item in footage.items() if item not in paired]:
+        known = listed([*entries])
         raise KinevoxError(
-            f"{path} has no lens for camera {listed(lacking)}, only for {listed([*lenses])}. "
+            f"{path} has no intrinsics for camera {listed(lacking)}, only for {known}. "
             "Name the footage after those, or choose the cameras with --cameras."
         )
-    entries = {name: _unplaced(name, lenses[paired[footage[name]]]) for name in contents.names}
-    cameras = tuple(entry.camera for entry in entries.values())
+    unposed = {name: _unposed(name, entries[paired[footage[name]]]) for name in contents.names}
+    cameras = tuple(entry.camera for entry in unposed.values())
     rig = Rig(cameras, unknown=UNKNOWN_TOGETHER - {"lenses"})
-    return replace(contents, calibration=CalibrationFile(path, rig, entries))
+    return replace(contents, calibration=CalibrationFile(path, rig, unposed))
 
 
-def _unplaced(name: str, lens: Entry) -> Entry:
-    camera = at_origin(replace(lens.camera, name=name))
-    return replace(lens, camera=camera, posed=False, offset_s=0.0, assumed_fps=None)
+def _unposed(name: str, entry: Entry) -> Entry:
+    camera = at_origin(replace(entry.camera, name=name))
+    return replace(entry, camera=camera, posed=False, offset_s=0.0, assumed_fps=None)

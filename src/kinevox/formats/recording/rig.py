@@ -1,4 +1,4 @@
-"""A recording's cameras and clocks, from its calibration and its footage."""
+"""A recording's cameras and time offsets, from its calibration and its footage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from kinevox.core.rig import Rig
 from kinevox.formats.clock import checked_offset
 from kinevox.formats.keypoints.view import KeypointView
 from kinevox.formats.recording.contents import Contents
-from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, UNKNOWN_TOGETHER, assumed_entry
+from kinevox.formats.recording.default_cameras import assumed_entry, default_rig
 from kinevox.formats.recording.image_size import fit_to_footage
 from kinevox.formats.video.source import ImageSource
 
@@ -17,20 +17,20 @@ def fitted_rig(
     path: Path,
     contents: Contents,
     names: Sequence[str],
-    filmed: Mapping[str, ImageSource],
+    sources: Mapping[str, ImageSource],
     views: Mapping[str, KeypointView],
     image_size: tuple[int, int] | None,
 ) -> tuple[Rig, tuple[KeypointView, ...]]:
-    """The cameras of those names as they filmed, and the keypoints in their pixels."""
+    """The cameras of those names fitted to their footage, and the keypoints in their pixels."""
     calibration, fitted = contents.calibration, []
     for name in names:
-        footage = filmed.get(name), views.get(name)
+        footage = sources.get(name), views.get(name)
         entry = (
             calibration.entries[name] if calibration else assumed_entry(name, *footage, image_size)
         )
         fitted.append(fit_to_footage(entry, *footage))
-    stand_in = Rig((), unknown=UNKNOWN_TOGETHER if path.is_dir() else UNKNOWN_ALONE)
-    rig = replace(calibration.rig if calibration else stand_in, cameras=tuple(c for c, _ in fitted))
+    rig = calibration.rig if calibration else default_rig(alone=not path.is_dir())
+    rig = replace(rig, cameras=tuple(camera for camera, _ in fitted))
     return rig, tuple(view for _, view in fitted if view)
 
 

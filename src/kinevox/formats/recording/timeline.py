@@ -17,9 +17,9 @@ from kinevox.formats.video.source import ImageSource
 class _Retimed:
     """A camera's keypoints, renumbered as the recording counts its frames."""
 
-    def __init__(self, source: KeypointSource, moments: Floats) -> None:
+    def __init__(self, source: KeypointSource, positions: Floats) -> None:
         self.path, self.names, self._source = source.path, source.names, source
-        self._own = dict(resample(zip(moments.tolist(), source.numbers, strict=True)))
+        self._own = dict(resample(zip(positions.tolist(), source.numbers, strict=True)))
         self.numbers: Sequence[int] = list(self._own)
 
     def people(self, number: int) -> Floats | None:
@@ -37,15 +37,15 @@ class _Retimed:
 def retimed(
     source: KeypointSource, video: ImageSource | None, fps: float, offset_s: float
 ) -> KeypointSource:
-    """Keypoints on the recording's clock. Their own numbers count the pictures of their video."""
+    """Keypoints on the recording's clock. Their own numbers count the images of their video."""
     if not source.numbers or not (offset_s or (video and video.fps)):
         return source
     own_fps = video.fps if video and video.fps else fps
-    filmed = video.times() if video and video.fps else np.zeros(0)
+    video_times = video.times() if video and video.fps else np.zeros(0)
     own = np.array(source.numbers)
-    # With more of them than the video has pictures, they cannot be of its pictures one by one.
-    if 0 < len(filmed) >= own[-1]:
-        times = np.append(filmed, filmed[-1] + 1 / own_fps)[own]
+    # With more of them than the video has images, they cannot be of its images one by one.
+    if 0 < len(video_times) >= own[-1]:
+        times = np.append(video_times, video_times[-1] + 1 / own_fps)[own]
     else:
         times = own / own_fps
     return _Retimed(source, (times + offset_s) * fps)

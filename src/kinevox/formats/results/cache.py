@@ -1,4 +1,4 @@
-"""What earlier runs have left under an output's name."""
+"""Whether an output's name holds a cached result, a resumable run, or nothing."""
 
 import glob
 import os
@@ -34,8 +34,8 @@ def is_export(path: Path, result: Path) -> bool:
     return False
 
 
-def lock_own_name(wish: Path, command: str, finished: str | None, stack: ExitStack) -> Path:
-    """Claim a name like `wish` that costs nobody a file or their unfinished work.
+def lock_own_name(preferred: Path, command: str, finished: str | None, stack: ExitStack) -> Path:
+    """Claim a name like `preferred` that costs nobody a file or their unfinished work.
 
     It is the one under which this `command` was cut short, if there is one. A result with the
     fingerprint `finished` does not stand in the way.
@@ -44,18 +44,20 @@ def lock_own_name(wish: Path, command: str, finished: str | None, stack: ExitSta
     def is_resumed(path: Path) -> bool:
         return (unfinished(work_folder(path)) or "").startswith(command)
 
-    def is_open(path: Path) -> bool:
+    def is_available(path: Path) -> bool:
         if path.exists():
             return finished is not None and has_fingerprint(path, finished)
         return is_resumed(path) or not unfinished(work_folder(path))
 
-    folders = sorted(wish.parent.glob(work_folder(Path(f"{glob.escape(wish.stem)}-*")).name))
-    begun = filter(is_resumed, (folder.with_name(folder.stem[1:]) for folder in folders))
-    names = chain(begun, variants(wish))
+    folders = sorted(
+        preferred.parent.glob(work_folder(Path(f"{glob.escape(preferred.stem)}-*")).name)
+    )
+    interrupted = filter(is_resumed, (folder.with_name(folder.stem[1:]) for folder in folders))
+    names = chain(interrupted, variants(preferred))
     while True:
-        path = next(filter(is_open, names))
+        path = next(filter(is_available, names))
         with suppress(Busy), ExitStack() as attempt:
             attempt.enter_context(locked(path, None if is_resumed(path) else 0))
-            if is_open(path):  # still, now that nobody else can write it
+            if is_available(path):  # still, now that nobody else can write it
                 stack.push(attempt.pop_all())
                 return path

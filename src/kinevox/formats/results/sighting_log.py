@@ -1,4 +1,4 @@
-"""Every frame's sightings in a run, kept on disk for the survey afterwards and for saving."""
+"""Every frame's sightings in a run, kept on disk for the diagnostics and for saving."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -89,7 +89,7 @@ class SightingLog(Mapping[int, Sightings]):
         return map(int, self.numbers)
 
     def __getitem__(self, number: int) -> Sightings:
-        """Without the detector's depths, as the surveys go by the keypoints alone."""
+        """Without the detector's depths, as the diagnostics use the keypoints alone."""
         index = int(self.numbers.searchsorted(number))
         if index == len(self) or self.numbers[index] != number:
             raise KeyError(number)

@@ -29,18 +29,18 @@ from kinevox.formats.results.sighting_log import COLUMNS, SIGHTING, SightingLog
 SUFFIX = ".sightings"
 FORMAT_VERSION = 1
 _LIMIT_GB = 100  # ten people in eight views for ten hours at 30 fps take 40
-_MOST_PEOPLE = 1000  # in one picture
+_MAX_PEOPLE = 1000  # in one image
 _ARRAYS = COLUMNS[1:]  # `counts` tells the views
 
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    """How the sightings were made. The rig is the calibration's, before any survey."""
+    """How the sightings were made. The rig is the calibration's, before any correction."""
 
     metadata: Metadata
     joints: Mask  # (23,) that the detector has
     time_offsets: Sequence[float]  # (V,) with which the frames were numbered
-    quarter_turns: Sequence[int]  # (V,) by which each video's rotation tag had turned its pictures
+    quarter_turns: Sequence[int]  # (V,) of each video's rotation tag
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +97,8 @@ def read_sightings(path: Path) -> SightingsFile:
         header = _header(arrays, path)
         shape = len(numbers), len(header.metadata.rig)
         counts = checked(arrays, "counts", np.uint16, shape)
-        if counts.max(initial=0) > _MOST_PEOPLE:
-            raise ValueError(f"one picture holds more than the limit of {_MOST_PEOPLE} people")
+        if counts.max(initial=0) > _MAX_PEOPLE:
+            raise ValueError(f"one image holds more than the limit of {_MAX_PEOPLE} people")
         starts, found = np.append(0, np.cumsum(counts.sum(1, int))), members(path)
         for name in _ARRAYS:
             if name not in found or found[name].shape != (starts[-1], *SIGHTING[name].shape):
@@ -108,14 +108,16 @@ def read_sightings(path: Path) -> SightingsFile:
 
 
 def _header(arrays: Any, path: Path) -> Header:
-    about = metadata_from_json(str(checked(arrays, "metadata", np.str_, ())), path)
-    if not 0 < about.fps < np.inf:
-        raise ValueError(f"{about.fps} is no frame rate")
+    metadata = metadata_from_json(str(checked(arrays, "metadata", np.str_, ())), path)
+    if not 0 < metadata.fps < np.inf:
+        raise ValueError(f"{metadata.fps} is no frame rate")
     listed = checked(arrays, "unknown", np.str_, (None,)).tolist()
-    rig = replace(about.rig, unknown=frozenset(get_args(Unknown)).intersection(listed))
+    rig = replace(metadata.rig, unknown=frozenset(get_args(Unknown)).intersection(listed))
     offsets = checked(arrays, "time_offsets", np.float64, (len(rig),)).tolist()
     return Header(
-        replace(about, rig=rig, sources={name: str(about.sources[name]) for name in rig.names}),
+        replace(
+            metadata, rig=rig, sources={name: str(metadata.sources[name]) for name in rig.names}
+        ),
         checked(arrays, "has_joint", np.bool_, (JOINTS,)),
         list(map(checked_offset, offsets, rig.names)),
         checked(arrays, "quarter_turns", np.int64, (len(rig),)).tolist(),

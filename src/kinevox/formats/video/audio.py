@@ -1,4 +1,4 @@
-"""A video's sound, on the clock of its pictures."""
+"""A video's audio, on the clock of its images."""
 
 import math
 from collections.abc import Sequence
@@ -21,24 +21,24 @@ RATE_HZ = 8000  # holds speech, steps and claps
 @dataclass(frozen=True, eq=False)
 class Audio:
     samples: Floats  # (N,) one channel at `RATE_HZ`
-    start_s: float  # of the first sample, after the first picture
+    start_s: float  # of the first sample, after the first image
 
 
-def read_audio(path: Path, most_s: float, slowdown: float = 1) -> Audio | None:
-    """The first `most_s` seconds, or up to where the track breaks off. None if there is none.
+def read_audio(path: Path, max_s: float, slowdown: float = 1) -> Audio | None:
+    """The first `max_s` seconds, or up to where the track is truncated. None if there is none.
 
-    The pictures play `slowdown` times longer than they took to film. The sound is in real time.
+    The images play `slowdown` times longer than they took to film. The audio is in real time.
     """
     import av
 
     parts, count, start_s, rate_hz = [], 0, 0.0, RATE_HZ
-    # Sound is a help and no need, and reading the pictures reports a broken file.
+    # Audio is optional, and reading the images reports a broken file.
     with suppress(av.FFmpegError), open_container(str(path.absolute())) as file:
         if not file.streams.audio or not file.streams.video:
             return None
-        pictures = file.streams.video[0]
+        video = file.streams.video[0]
         slowdown = slowdown if _is_slowed(file, slowdown) else 1
-        start_s = -float((pictures.start_time or 0) * (pictures.time_base or 0))
+        start_s = -float((video.start_time or 0) * (video.time_base or 0))
         rate_hz = math.ceil(RATE_HZ / slowdown)
         resampler = av.AudioResampler("flt", "mono", rate_hz)
         for index, frame in enumerate(file.decode(audio=0)):
@@ -47,7 +47,7 @@ def read_audio(path: Path, most_s: float, slowdown: float = 1) -> Audio | None:
             for part in resampler.resample(frame):
                 parts.append(part.to_ndarray()[0])
                 count += part.samples
-            if count >= most_s * RATE_HZ:
+            if count >= max_s * RATE_HZ:
                 break
     if not parts:
         return None
@@ -67,11 +67,11 @@ def joined(tracks: Sequence[Audio]) -> Audio:
 
 
 def _is_slowed(file: "InputContainer", slowdown: float) -> bool:
-    """Sound that was slowed with the pictures lasts as long as they play, not as they took."""
-    sound_s, played_s = (
+    """Audio that was slowed with the images lasts as long as they play, not as they took."""
+    audio_s, played_s = (
         float((streams[0].duration or 0) * (streams[0].time_base or 0))
         for streams in (file.streams.audio, file.streams.video)
     )
-    if not sound_s or not played_s:
+    if not audio_s or not played_s:
         return True
-    return abs(math.log(sound_s / played_s)) < abs(math.log(sound_s / played_s * slowdown))
+    return abs(math.log(audio_s / played_s)) < abs(math.log(audio_s / played_s * slowdown))

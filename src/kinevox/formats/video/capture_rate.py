@@ -14,10 +14,10 @@ from kinevox.formats.video.video_file import VideoFile
 
 # It is the rate that was asked of the sensor, and ordinary videos carry it too.
 _ANDROID_TAG = "com.android.capture.fps"
-_LEAST_FACTOR = 1.5  # a smaller difference is dropped frames, or 24 against 30
-# In dim light a phone falls from an ordinary rate to as little as half, and still records sound.
+_MIN_FACTOR = 1.5  # a smaller difference is dropped frames, or 24 against 30
+# In dim light a phone falls from an ordinary rate to as little as half, and still records audio.
 _ORDINARY_FPS, _DIM_LIGHT_FACTOR = 61, 2.5
-_WHOLE_FACTOR = 0.02  # as a share: 240 fps stored at 29.9 was slowed by 8
+_WHOLE_FACTOR_TOLERANCE = 0.02  # relative: 240 fps stored at 29.9 was slowed by 8
 _FASTEST_PERCENT = 5  # of the frames, which show the rate that a variable one reaches
 # Sony's NonRealTimeMeta, in the file beside a clip.
 _SONY_ENDING, _SONY_BYTES = "M01.XML", 2**16
@@ -72,12 +72,12 @@ def _android(file: VideoFile) -> float:
     except ValueError:
         return 1
     factor = captured / (file.fps or captured)
-    if not 0 < factor < math.inf or max(factor, 1 / factor) < _LEAST_FACTOR:
+    if not 0 < factor < math.inf or max(factor, 1 / factor) < _MIN_FACTOR:
         return 1
     steps = np.diff(file.times()) if factor > 1 else ()
-    if len(steps) and captured * np.percentile(steps, _FASTEST_PERCENT) < _LEAST_FACTOR:
+    if len(steps) and captured * np.percentile(steps, _FASTEST_PERCENT) < _MIN_FACTOR:
         return 1
-    if file.has_sound and captured < _ORDINARY_FPS and factor < _DIM_LIGHT_FACTOR:
+    if file.has_audio and captured < _ORDINARY_FPS and factor < _DIM_LIGHT_FACTOR:
         warnings.warn(
             f"{file.path} runs at {file.fps:g} fps and is tagged as filmed at {captured:g}, as "
             f"after dim light or a conversion. If it does not play in real time, give --fps "
@@ -86,4 +86,4 @@ def _android(file: VideoFile) -> float:
         )
         return 1
     whole = round(factor)
-    return whole if math.isclose(factor, whole, rel_tol=_WHOLE_FACTOR) else factor
+    return whole if math.isclose(factor, whole, rel_tol=_WHOLE_FACTOR_TOLERANCE) else factor

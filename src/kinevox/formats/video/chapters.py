@@ -47,8 +47,8 @@ def _series(path: Path) -> list[tuple[int, Path]]:
     """Every chapter of that recording in the folder, in order, with its number."""
     own = _parsed(path)
     beside = [(_parsed(file), file) for file in visible_entries(path.parent)] if own else []
-    alike = [(name[1], file) for name, file in beside if own and name and name[0] == own[0]]
-    return sorted(alike) or [(0, path)]
+    matching = [(name[1], file) for name, file in beside if own and name and name[0] == own[0]]
+    return sorted(matching) or [(0, path)]
 
 
 def _parsed(path: Path) -> tuple[tuple[str, ...], int] | None:

@@ -1,4 +1,4 @@
-"""A picture from PyAV, as a player would show it."""
+"""A frame from PyAV, as a player would show it."""
 
 import math
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _PLANAR_BITS = {
 _LEVELS = np.array(list(product((90, 128, 166), (98, 128, 158), (98, 128, 158))))
 _SWATCH_PX = 16
 _BT709, _UNSPECIFIED, _BT2020 = 1, 2, 9  # as ITU-T H.273 numbers both primaries and matrices
-_WIDEST_PIXEL = 4  # anamorphic lenses reach 2, and a tag far beyond that is damaged
+_MAX_PIXEL_ASPECT = 4  # anamorphic lenses reach 2, and a tag far beyond that is damaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Decoded:
 def pixel_aspect(stream: "VideoStream") -> float:
     """By the container, or else by the stream itself."""
     ratio = float(stream.sample_aspect_ratio or 1)
-    return ratio if 1 / _WIDEST_PIXEL <= ratio <= _WIDEST_PIXEL else 1
+    return ratio if 1 / _MAX_PIXEL_ASPECT <= ratio <= _MAX_PIXEL_ASPECT else 1
 
 
 def presentation_of(first: "VideoFrame", aspect: float) -> Presentation:
@@ -110,7 +110,7 @@ def _colours_of(frame: "VideoFrame") -> Colours:
 def _colours(
     pixel_format: str, matrix: int, color_range: int, transfer: int, primaries: int
 ) -> Colours:
-    """With FFmpeg's own conversion to RGB, measured, so that a crop matches the whole picture."""
+    """With FFmpeg's own conversion to RGB, measured, so that a crop matches the whole image."""
     from av import VideoFrame
 
     bits, hdr = _PLANAR_BITS[pixel_format], transfer in (HLG, PQ)
@@ -122,7 +122,7 @@ def _colours(
         plane[:] = own.repeat(len(plane) // len(own))[:, None]
     # The fast conversion to bytes is a level or two dark, which tone mapping would magnify.
     rgb = swatches.to_ndarray(format="rgb48le") / 256 if hdr else _bytes(swatches)
-    shown = rgb[_SWATCH_PX // 2 :: _SWATCH_PX].mean(1)
-    to_rgb = np.linalg.lstsq(np.insert(levels, 3, 1, axis=1), shown, rcond=None)[0].T
+    displayed = rgb[_SWATCH_PX // 2 :: _SWATCH_PX].mean(1)
+    to_rgb = np.linalg.lstsq(np.insert(levels, 3, 1, axis=1), displayed, rcond=None)[0].T
     mapping = partial(tone_map, transfer=transfer, wide_gamut=primaries != _BT709)
     return Colours(to_rgb, bits, mapping if hdr else None)

@@ -19,7 +19,7 @@ _BT2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
 )
-_KNEE = 0.6  # as a share of diffuse white, which then comes out at 91% of the signal
+_KNEE = 0.6  # as a fraction of diffuse white, which then comes out at 91% of the signal
 _DISPLAY_GAMMA = 2.4  # BT.1886
 _STEPS_PER_LEVEL = 16  # of the look-up table, which so has 12 bits
 

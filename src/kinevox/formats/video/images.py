@@ -17,7 +17,7 @@ from kinevox.formats.video.container import open_container
 from kinevox.formats.video.source import ImageSource, size_of
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-_LIMIT_MB = 500  # an uncompressed 8K picture takes 100
+_LIMIT_MB = 500  # an uncompressed 8K image takes 100
 
 
 class Images:
@@ -45,7 +45,7 @@ class Images:
             if number in frames:
                 yield number, read_image(self._files[own])
 
-    def audio(self, most_s: float) -> None:
+    def audio(self, max_s: float) -> None:
         return None
 
     def sped_up(self, factor: float) -> Self:
@@ -98,8 +98,8 @@ def equivalent_focal_mm(path: Path) -> float | None:
         path.open("rb") as file,
         open_container(file, "mjpeg") as photo,
     ):
-        for picture in photo.decode(video=0):
-            return float(picture.metadata.get("ExifIFD/FocalLengthIn35mmFilm", 0)) or None
+        for frame in photo.decode(video=0):
+            return float(frame.metadata.get("ExifIFD/FocalLengthIn35mmFilm", 0)) or None
     return None
 
 

@@ -1,4 +1,4 @@
-"""Reads all the cameras' pictures side by side, a little ahead of whoever uses them."""
+"""Reads all the cameras' images in parallel, with prefetching."""
 
 import heapq
 import math
@@ -16,26 +16,26 @@ from kinevox.formats.video.source import ImageSource, size_of
 from kinevox.formats.video.timestamps import with_logged_times
 from kinevox.formats.video.video_file import LostIndex
 
-_PICTURES_AHEAD = 4  # for each camera: evens out key frames, at 3 to 6 MB a picture in full HD
-# Decoders take turns. All at once, they would hold up the networks and then leave a core idle.
+_PREFETCH = 4  # for each camera: evens out key frames, at 3 to 6 MB an image in full HD
+# Few decoders run at once. More would stall the networks and then leave a core idle.
 _CAMERAS_PER_DECODER = 4
 
 
 def open_image_sources(
     footage: Mapping[str, Footage[ImageSource]], needed: bool
 ) -> dict[str, ImageSource]:
-    """Each camera's pictures. A video is used up to a break, even if that leaves nothing of it."""
+    """Each camera's images. A video with no index is left out, unless nothing else remains."""
     opened = dict(zip(footage, spread(_open, footage.values()), strict=True))
     for error in opened.values():
         if isinstance(error, KinevoxError) and not isinstance(error, LostIndex):
             raise error
-    filmed = {name: own for name, own in opened.items() if not isinstance(own, KinevoxError)}
+    sources = {name: own for name, own in opened.items() if not isinstance(own, KinevoxError)}
     lost = [error for error in opened.values() if isinstance(error, LostIndex)]
     for cause in lost:
-        if needed and not filmed:
+        if needed and not sources:
             raise cause
         warnings.warn(f"{cause} It is left out.", stacklevel=2)
-    return filmed
+    return sources
 
 
 def _open(footage: Footage[ImageSource]) -> ImageSource | KinevoxError:
@@ -49,35 +49,35 @@ def _open(footage: Footage[ImageSource]) -> ImageSource | KinevoxError:
 def read_together(
     sources: Sequence[ImageSource | None], frames: range, fps: float, offsets: Sequence[float]
 ) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
-    """Each frame that any camera has, with a picture or None for each view."""
-    turns = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
+    """Each frame that any camera has, with an image or None for each view."""
+    decoders = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
     with ExitStack() as stack:
         streams = []
         for view, source in enumerate(sources):
             if source:
-                pictures = stack.enter_context(closing(source.read(frames, fps, offsets[view])))
-                checked = _in_turn(view, _same_size(source, pictures), turns)
-                streams.append(stack.enter_context(closing(ahead(checked, _PICTURES_AHEAD))))
+                decoded = stack.enter_context(closing(source.read(frames, fps, offsets[view])))
+                checked = _throttled(view, _same_size(source, decoded), decoders)
+                streams.append(stack.enter_context(closing(ahead(checked, _PREFETCH))))
         for number, group in groupby(heapq.merge(*streams), key=lambda item: item[0]):
             images = {view: image for _, view, image in group}
             yield number, tuple(map(images.get, range(len(sources))))
 
 
-def _in_turn(
-    view: int, pictures: Iterator[tuple[int, Picture]], turns: Semaphore
+def _throttled(
+    view: int, decoded: Iterator[tuple[int, Picture]], decoders: Semaphore
 ) -> Iterator[tuple[int, int, Picture]]:
     while True:
-        with turns:
-            item = next(pictures, None)
+        with decoders:
+            item = next(decoded, None)
         if item is None:
             return
         yield item[0], view, item[1]
 
 
 def _same_size(
-    source: ImageSource, pictures: Iterator[tuple[int, Picture]]
+    source: ImageSource, decoded: Iterator[tuple[int, Picture]]
 ) -> Iterator[tuple[int, Picture]]:
-    for number, image in pictures:
+    for number, image in decoded:
         if size_of(image) != source.size:
             raise KinevoxError(
                 "{} changes from {}x{} to {}x{} pixels at frame {}. A calibration holds for one "

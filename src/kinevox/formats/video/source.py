@@ -1,4 +1,4 @@
-"""What a picture format gives for one camera."""
+"""What an image format gives for one camera."""
 
 from collections.abc import Generator, Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from kinevox.formats.video.audio import Audio
 
 
 class ImageSource(Protocol):
-    """One camera's pictures.
+    """One camera's images.
 
     Frames are counted on the recording's clock, which runs at `fps`, and on which this camera's
     frame 0 was filmed at `offset_s`.
@@ -18,13 +18,13 @@ class ImageSource(Protocol):
 
     path: Path
     files: tuple[Path, ...]  # every file or folder that it reads
-    size: tuple[int, int]  # width and height of the first picture, as a player shows it
+    size: tuple[int, int]  # width and height of the first image, as a player shows it
     stored_size: tuple[int, int]  # the same, before pixels that are not square are stretched
     fps: float | None  # the rate at which it was filmed; None if it has no clock
-    quarter_turns: int  # counter-clockwise, by which a rotation tag turns what is stored
+    quarter_turns: int  # counter-clockwise, by which a rotation tag rotates what is stored
 
     def times(self) -> Floats:
-        """When each picture was filmed, in seconds from the first. Empty if it has no clock."""
+        """When each image was filmed, in seconds from the first. Empty if it has no clock."""
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int] | None:
         """The frames that it should hold, or None if only decoding would tell."""
@@ -32,13 +32,13 @@ class ImageSource(Protocol):
     def read(
         self, frames: range, fps: float, offset_s: float = 0
     ) -> Generator[tuple[int, Picture], None, None]:
-        """The pictures that it has among `frames`, in order, each with its number."""
+        """The images that it has among `frames`, in order, each with its number."""
 
-    def audio(self, most_s: float) -> Audio | None:
-        """The start of its sound, if it has any."""
+    def audio(self, max_s: float) -> Audio | None:
+        """The start of its audio, if it has any."""
 
     def sped_up(self, factor: float) -> "ImageSource":
-        """The same pictures, taken to have been filmed at `factor` times its rate."""
+        """The same images, taken to have been filmed at `factor` times its rate."""
 
 
 def size_of(image: Picture) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Videos whose real times are in a table beside them, as Caliscope records them.
 
-Such a video's own clock is only nominal: it runs on evenly where the camera dropped a picture.
+Such a video's own clock is only nominal: it runs on evenly where the camera dropped a frame.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ from kinevox.formats.video.source import ImageSource
 
 _TABLES = ("timestamps.csv", "frame_time_history.csv")
 _TIME = "frame_time"
-_SHORTEST_STEP_S, _LONGEST_STEP_S = 1e-4, 10  # outside these, the times are in another unit
+_MIN_STEP_S, _MAX_STEP_S = 1e-4, 10  # outside these, the times are in another unit
 _LIMIT_MB = 200  # an hour of eight cameras at 60 fps takes 50
 
 
@@ -45,21 +45,21 @@ class _Logged:
             if number in frames:
                 wanted[own].append(number)
         span = range(min(wanted, default=0), max(wanted, default=-1) + 1)
-        with closing(self._video.read(span, self._video.fps or fps)) as pictures:
-            for own, image in pictures:
+        with closing(self._video.read(span, self._video.fps or fps)) as images:
+            for own, image in images:
                 for number in wanted.get(own, ()):
                     yield number, image
 
-    def audio(self, most_s: float) -> Audio | None:
-        return self._video.audio(most_s)
+    def audio(self, max_s: float) -> Audio | None:
+        return self._video.audio(max_s)
 
     def sped_up(self, factor: float) -> ImageSource:
         video = self._video.sped_up(factor)
         return _Logged(video, self._table, self._times / factor, self._rate * factor)
 
     def _own_numbers(self, fps: float, offset_s: float) -> dict[int, int]:
-        moments = ((self._times + offset_s) * fps).tolist()
-        return dict(resample((moment, own) for own, moment in enumerate(moments)))
+        positions = ((self._times + offset_s) * fps).tolist()
+        return dict(resample((position, own) for own, position in enumerate(positions)))
 
 
 def with_logged_times(video: ImageSource) -> ImageSource:
@@ -75,7 +75,7 @@ def with_logged_times(video: ImageSource) -> ImageSource:
         by_camera = {each: np.sort(times[cameras == each]) for each in np.unique(cameras)}
         steps = np.concatenate([np.diff(each) for each in by_camera.values()])
         step = np.median(steps) if len(steps) and np.isfinite(times).all() else 0
-        if not _SHORTEST_STEP_S < step < _LONGEST_STEP_S:
+        if not _MIN_STEP_S < step < _MAX_STEP_S:
             raise ValueError("its times are not the seconds of successive frames")
     own = by_camera.get(last_number(video.path.name))
     if own is None:

@@ -18,45 +18,45 @@ if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
 
-# A video that dropped pictures averages less than its nominal rate, but not by this share.
+# A video that dropped frames averages less than its nominal rate, but not by this fraction.
 _NOMINAL_RATE_TOLERANCE = 0.25
-_MOST_FRAMES = 20_000_000  # a day at 200 fps
-_HEADER_BYTES = 4096  # by which an MP4 has begun either its index or its pictures
+_MAX_FRAMES = 20_000_000  # a day at 200 fps
+_HEADER_BYTES = 4096  # by which an MP4 has begun either its index or its images
 _SHORTFALL_FRAMES = 2  # by which a whole video may end before its header says
 
 
 class LostIndex(KinevoxError):
-    """A video was cut short, and its pictures cannot be found."""
+    """A video is truncated, and its frames cannot be found."""
 
 
 class VideoFile:
-    """Time runs from the first picture, as the file plays."""
+    """Time runs from the first image, as the file plays."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._open() as (container, stream):
             first = next(container.decode(stream), None)
             if first is None:
-                raise self._unreadable("it holds no pictures")
+                raise self._unreadable("it holds no frames")
             origin_s = _timestamp(container, first)
             self.fps = None if origin_s is None else _rate(stream)
             self._origin_s = origin_s or 0.0
             self.duration_s = _duration(container, stream) if self.fps else None
             self.presentation = presentation_of(first, pixel_aspect(stream))
-            self.tags, self.has_sound = dict(container.metadata), bool(container.streams.audio)
-        if (self.duration_s or 0) * (self.fps or 0) > _MOST_FRAMES:
+            self.tags, self.has_audio = dict(container.metadata), bool(container.streams.audio)
+        if (self.duration_s or 0) * (self.fps or 0) > _MAX_FRAMES:
             raise KinevoxError(
-                f"{path} says that it is longer than the limit of {_MOST_FRAMES:,} frames. "
+                f"{path} says that it is longer than the limit of {_MAX_FRAMES:,} frames. "
                 "Split it into parts."
             )
-        shown = Decoded(first, self.presentation)
-        self.size, self.stored_size = shown.size, shown.stored_size
+        displayed = Decoded(first, self.presentation)
+        self.size, self.stored_size = displayed.size, displayed.stored_size
 
     def times(self) -> Floats:
         import av
 
         stamps = []
-        # A video that breaks off is reported when its pictures are read.
+        # A truncated video is reported when its images are read.
         with self._open() as (container, stream), suppress(av.FFmpegError):
             for packet in container.demux(stream):
                 if packet.size and not packet.is_discard:
@@ -67,7 +67,7 @@ class VideoFile:
     def decode_from(
         self, start_s: float, fps: float
     ) -> Generator[tuple[float, "VideoFrame"], None, None]:
-        """Pictures and their times, from `start_s` or earlier."""
+        """Images and their times, from `start_s` or earlier."""
         if self.fps and start_s:
             with closing(self._decode(start_s, fps)) as timed:
                 first = next(timed, None)
@@ -75,7 +75,7 @@ class VideoFile:
                     yield first
                     yield from timed
                     return
-        # In a container without an index, a seek can land too late.
+        # In a container without an index, a seek can overshoot.
         yield from self._decode(0, fps)
 
     def _decode(
@@ -88,21 +88,21 @@ class VideoFile:
             try:
                 if seek_s and stream.time_base:
                     container.seek(int((self._origin_s + seek_s) / stream.time_base), stream=stream)
-                for picture in container.decode(stream):
-                    stamp = _timestamp(container, picture)
+                for frame in container.decode(stream):
+                    stamp = _timestamp(container, frame)
                     if self.fps and stamp is not None:
                         time = stamp - self._origin_s
                     elif time is None and seek_s:
                         return  # nothing says where the seek landed
                     else:
                         time = 0 if time is None else time + period
-                    yield time, picture
-                whole = (time or 0) + (1 + _SHORTFALL_FRAMES) * period >= (self.duration_s or 0)
+                    yield time, frame
+                complete = (time or 0) + (1 + _SHORTFALL_FRAMES) * period >= (self.duration_s or 0)
             except av.FFmpegError:
-                whole = False
-        if time is not None and not whole:
+                complete = False
+        if time is not None and not complete:
             warnings.warn(
-                f"{self.path} breaks off after {time:.2f} s and is used up to there. "
+                f"{self.path} is truncated after {time:.2f} s and is used up to there. "
                 "Copy it from the camera again to get the rest.",
                 stacklevel=2,
             )
@@ -116,12 +116,12 @@ class VideoFile:
             # FFmpeg would take a relative name with a colon, such as a time of day, for a URL.
             with open_container(str(self.path.absolute())) as container:
                 if not container.streams.video:
-                    raise self._unreadable("it holds no pictures")
+                    raise self._unreadable("it holds no frames")
                 yield container, container.streams.video[0]
         except av.FFmpegError as error:
             if container is None and _lost_its_index(self.path):
                 raise LostIndex(
-                    f"{self.path} breaks off before its index, which an MP4 keeps at its end, so "
+                    f"{self.path} is truncated before its index, which an MP4 keeps at its end, so "
                     "none of it can be read. Copy it from the camera again."
                 ) from error
             raise self._unreadable(str(error.strerror)) from error
@@ -139,15 +139,15 @@ def _lost_its_index(path: Path) -> bool:
     return head[4:8] == b"ftyp" and b"mdat" in head and b"moov" not in head
 
 
-def _timestamp(container: "InputContainer", picture: "VideoFrame | Packet") -> float | None:
+def _timestamp(container: "InputContainer", frame: "VideoFrame | Packet") -> float | None:
     import av
 
-    # FFmpeg makes up 25 fps for a bare stream of pictures.
+    # FFmpeg makes up 25 fps for a bare stream of images.
     if av.format.Flags.no_timestamps in av.format.Flags(container.format.flags):
         return None
     # AVI stores only the order of decoding, and FFmpeg's guesses at the rest come out shuffled.
-    ticks = picture.dts if container.format.name == "avi" else picture.pts
-    return None if ticks is None or not picture.time_base else float(ticks * picture.time_base)
+    ticks = frame.dts if container.format.name == "avi" else frame.pts
+    return None if ticks is None or not frame.time_base else float(ticks * frame.time_base)
 
 
 def _rate(stream: "VideoStream") -> float | None:
@@ -162,7 +162,7 @@ def _duration(container: "InputContainer", stream: "VideoStream") -> float | Non
 
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
-    # Sound may run on after the pictures.
+    # Audio may run on after the images.
     if container.duration and len(container.streams) == 1:
         return container.duration / av.time_base
     return None

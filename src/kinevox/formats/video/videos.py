@@ -28,7 +28,7 @@ SUFFIXES = {
 
 
 class Video:
-    """Time runs from the first picture. Frame n is the picture nearest to n / fps."""
+    """Time runs from the first image. Frame n is the image nearest to n / fps."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.files = path, tuple(chapters(path))
@@ -67,20 +67,18 @@ class Video:
     ) -> Generator[tuple[int, Picture], None, None]:
         start_s = max((frames.start - 1) / fps - offset_s, 0) * self._slowdown
         with closing(self._played_from(start_s, fps)) as timed:
-            moments = (((time / self._slowdown + offset_s) * fps, each) for time, each in timed)
-            for number, decoded in resample(moments):
+            positions = (((time / self._slowdown + offset_s) * fps, each) for time, each in timed)
+            for number, decoded in resample(positions):
                 if number in frames:
                     yield number, decoded.image()
                 if number + 1 >= frames.stop:
                     return
 
-    def audio(self, most_s: float) -> Audio | None:
+    def audio(self, max_s: float) -> Audio | None:
         tracks = []
         for played_s, file in self._parts:
             start_s = played_s / self._slowdown
-            if start_s < most_s and (
-                own := read_audio(file.path, most_s - start_s, self._slowdown)
-            ):
+            if start_s < max_s and (own := read_audio(file.path, max_s - start_s, self._slowdown)):
                 tracks.append(Audio(own.samples, start_s + own.start_s))
         return joined(tracks) if tracks else None
 
