@@ -211,4 +211,4 @@ def test_a_live_stream_is_shown_as_a_file_is(tmp_path):
         changed,
     ):
         assert changed.wait_for(lambda: feed.reel.shots, 20)
-    assert np.abs(np.asarray(feed.reel.shots[0].picture.image(), int) - SCENE).mean() < 3
+    assert np.abs(np.asarray(feed.reel.shots[0].image.image(), int) - SCENE).mean() < 3
