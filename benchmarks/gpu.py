@@ -41,11 +41,11 @@ FPS, PERIOD = 30, 60  # the scene repeats after this many frames
 UNTRAINED = Path("untrained")
 FAINT = 1e-3  # the share of an untrained network's output that is kept
 LIMIT_MM = 120  # an untrained network's joints are rough, and a live frame's lag a little
-LENS = np.array([-0.1, 0.02, 0, 0, 0])
+DISTORTION = np.array([-0.1, 0.02, 0, 0, 0])
 
 
 class Scene:
-    """People who sway and turn on a circle, as a ring of cameras and a faultless backbone see."""
+    """People who sway and turn on a circle, as a ring of cameras and a perfect backbone see."""
 
     def __init__(self, preset, views, people, place):
         self.preset, self.place = preset, place
@@ -56,7 +56,7 @@ class Scene:
             aimed_camera(str(view), centre, np.array([0, 0, 1.0]), 0.9, preset.picture)
             for view, centre in enumerate(centres)
         )
-        self.rig = Rig(tuple(replace(camera, distortion=LENS) for camera in cameras))
+        self.rig = Rig(tuple(replace(camera, distortion=DISTORTION) for camera in cameras))
         self.views = [View(camera, preset.picture) for camera in self.rig.cameras]
         shape = (views, *preset.picture[::-1], 3)
         self.images = tuple(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8))
@@ -83,12 +83,12 @@ class Scene:
         return self._maps[number]
 
     def _maps_of(self, camera, points):
-        put = partial(torch.tensor, dtype=torch.float32, device=self.place)
-        cells, at = put(camera.project(points)), put(np.indices(camera.size).T)
+        as_tensor = partial(torch.tensor, dtype=torch.float32, device=self.place)
+        cells, at = as_tensor(camera.project(points)), as_tensor(np.indices(camera.size).T)
         heatmaps = heatmap_targets(cells[None], camera.size[::-1], self.preset.heatmap_sigma)[0]
         whose = (at[..., None, :] - cells[:, -1]).norm(dim=-1).argmin(-1)
         sides = torch.cat([at - cells.amin(1)[whose], cells.amax(1)[whose] - at], -1) + 2
-        depths = put((points[:, -1] - camera.centre) @ camera.rotation[2])
+        depths = as_tensor((points[:, -1] - camera.centre) @ camera.rotation[2])
         return heatmaps, sides.permute(2, 0, 1), depths[whose] / (STRIDE * camera.matrix[1, 1])
 
 
@@ -199,12 +199,12 @@ def whole_pipeline(report, label, scene, networks, raw):
 
 def parts(report, scene, networks, staging):
     detector = open_detector(scene.rig, networks.weights)
-    look = partial(detector.detect, scene.frame(0).images, [])
-    sightings = look()
-    report.time("Pictures to sightings", look)
+    detect = partial(detector.detect, scene.frame(0).images, [])
+    sightings = detect()
+    report.time("Images to sightings", detect)
     fitted = [view.fit(image) for view, image in zip(scene.views, scene.images, strict=True)]
     error = relative(staging.latest["backbone"][0], np.array(fitted))
-    report.check("Fitted pictures against OpenCV's", error, 0.05)
+    report.check("Resized images against OpenCV's", error, 0.05)
 
     plain = PlainNetworks(networks, staging)
     fast, slow = (

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import kinevox
-from kinevox.core.skeleton import BODY, JOINTS
+from kinevox.core.skeleton import BODY, JOINTS, LEFT_HIP
 from kinevox.detectors import blazepose
 from kinevox.detectors.limb_crops import framing
 from kinevox.detectors.limb_depth import Lifter
@@ -40,11 +40,11 @@ def result_of(lab, cameras, path=None, **options):
 
 
 def same_person(result, frame, camera, truth):
-    """The result's pose that covers `truth` in the camera's picture."""
+    """The result's pose that covers `truth` in the camera's image."""
     poses, wanted = result.joints[result.frame == frame], camera.project(truth[BODY])
-    apart = np.linalg.norm(camera.project(poses[:, BODY]) - wanted, axis=-1).mean(-1)
-    near = apart < SAME_PERSON * np.ptp(wanted[:, 1])
-    return poses[apart.argmin()] if near.any() else NOBODY
+    distance = np.linalg.norm(camera.project(poses[:, BODY]) - wanted, axis=-1).mean(-1)
+    near = distance < SAME_PERSON * np.ptp(wanted[:, 1])
+    return poses[distance.argmin()] if near.any() else NOBODY
 
 
 def own_points(weights):
@@ -54,8 +54,8 @@ def own_points(weights):
     lifter = Lifter(Weights.open(weights).model(LIMB_DEPTH))
 
     def of_blazepose(image, keypoints):
-        crop = model.frame(0, keypoints)
-        [pose] = model.read([image], [crop])
+        crop = model.crop_around(0, keypoints)
+        [pose] = model.estimate([image], [crop])
         crop = pose.next_crop if pose and crop.agrees_with(pose.next_crop) else crop
         [points] = metric([crop.cut([image], blazepose.CROP) / np.float32(255)])
         return points.reshape(-1, 3)[blazepose.LANDMARKS]
@@ -83,13 +83,13 @@ def main(lab, folder, weights):
             ),
         }
         for frame in recording.frames():
-            sure = (others.views[:, BODY] >= 2).sum(1) >= TRIANGULATED_JOINTS
-            for truth in others.joints[sure & (others.frame == frame.number)]:
+            triangulated = (others.views[:, BODY] >= 2).sum(1) >= TRIANGULATED_JOINTS
+            for truth in others.joints[triangulated & (others.frame == frame.number)]:
                 if frame.number % EVERY_NTH_FRAME or not camera.sees(truth[BODY]).all():
                     continue
                 poses["others"].append(truth)
                 poses["all"].append(same_person(everything, frame.number, camera, truth))
-                keypoints = camera.project(np.where(np.isnan(truth), truth[[11]], truth))
+                keypoints = camera.project(np.where(np.isnan(truth), truth[[LEFT_HIP]], truth))
                 for label, points in networks.items():
                     poses[label].append(points(frame.images[0], keypoints))
                 for label, result in runs.items():

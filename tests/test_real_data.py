@@ -71,8 +71,10 @@ def test_the_three_people_in_the_dome_are_found_at_both_moments(data):
 def test_everyone_in_the_lab_is_followed_with_few_crops_and_agrees_with_openpose(
     data, monkeypatch, step, most_crops
 ):
-    crops, read = [], BlazePose.read
-    monkeypatch.setattr(BlazePose, "read", lambda *args: crops.extend(args[2]) or read(*args))
+    crops, estimate = [], BlazePose.estimate
+    monkeypatch.setattr(
+        BlazePose, "estimate", lambda *args: crops.extend(args[2]) or estimate(*args)
+    )
     if step == 1:
         result = kinevox.run(data / "lab")
         assert len(result.metadata.notes) == 1  # the world, and no fault

@@ -1,4 +1,4 @@
-"""The backbone's way from maps to 3D people, with the true maps in the networks' place."""
+"""The backbone's decoding from maps to 3D people, with the true maps in the networks' place."""
 
 from dataclasses import replace
 from itertools import cycle
@@ -24,7 +24,7 @@ PRESET = BACKBONE_PRESETS["paper"]
 
 
 def true_outputs(camera):
-    """What faultless networks would give for a 1280 by 960 view, once it has no distortion."""
+    """What perfect networks would give for an undistorted 1280 by 960 view."""
     scale = PRESET.picture[1] / 960 / STRIDE
     pinhole = Camera("", camera.size, camera.matrix, camera.rotation, camera.translation)
     cells = (
@@ -41,31 +41,31 @@ def true_outputs(camera):
 
 
 @pytest.fixture
-def watching(monkeypatch):
-    lens = np.array([-0.15, 0.03, 0, 0, 0])
-    rig = Rig(tuple(replace(camera, distortion=lens) for camera in ring(4).cameras))
+def scene(monkeypatch):
+    distortion = np.array([-0.15, 0.03, 0, 0, 0])
+    rig = Rig(tuple(replace(camera, distortion=distortion) for camera in ring(4).cameras))
 
-    class Faultless:
+    class GroundTruth:
         def __init__(self, path, shape):
             index = BACKBONE.networks.index(path.stem)
             self.outputs = cycle([true_outputs(camera)[index] for camera in rig.cameras])
 
-        def each(self, pictures):
+        def each(self, images):
             return [next(self.outputs)]
 
-    monkeypatch.setattr(backbone, "Network", Faultless)
+    monkeypatch.setattr(backbone, "Network", GroundTruth)
     model = Model(BACKBONE, Path(), PRESET, {}, {"joints": JOINT_NAMES, "root_depth_sigma": 0.05})
     return rig, backbone.Backbone(model, rig), [np.zeros((960, 1280, 3), np.uint8)] * len(rig)
 
 
 @pytest.fixture
-def seen(watching):
-    rig, detector, images = watching
+def seen(scene):
+    rig, detector, images = scene
     return rig, detector.detect(images, [])
 
 
-def test_a_person_is_added_to_a_view_only_where_the_heatmaps_show_them(watching):
-    rig, detector, images = watching
+def test_a_person_is_added_to_a_view_only_where_the_heatmaps_show_them(scene):
+    rig, detector, images = scene
     first, rows = detector.detect(images, []), np.array([0, 2, 4, -1])
     nobody = Prediction(-1, PEOPLE[0] + [0, 0, 1.2], rows)
     assert len(detector.complete(images, [nobody])) == len(first)
@@ -74,12 +74,12 @@ def test_a_person_is_added_to_a_view_only_where_the_heatmaps_show_them(watching)
     assert np.abs(added.keypoints[-1] - rig.cameras[3].project(PEOPLE[0])).max() < 0.5
 
 
-def test_keypoints_come_back_in_the_pixels_of_the_picture_as_filmed(seen):
+def test_keypoints_come_back_in_the_distorted_images_pixels(seen):
     rig, sightings = seen
     assert sightings.view.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
     for view, keypoints in zip(sightings.view, sightings.keypoints, strict=True):
-        misses = np.linalg.norm(rig.cameras[view].project(PEOPLE) - keypoints, axis=-1)
-        assert np.median(misses, axis=1).min() < 0.1
+        errors = np.linalg.norm(rig.cameras[view].project(PEOPLE) - keypoints, axis=-1)
+        assert np.median(errors, axis=1).min() < 0.1
 
 
 def test_the_voxel_networks_find_the_people_in_the_dense_heatmaps(seen, networks):

@@ -60,7 +60,7 @@ def test_a_photo_matches_its_annotation_however_the_camera_is_rolled(data, level
 
 @pytest.fixture(scope="module")
 def lab(data):
-    """The rig, the first two frames' pictures, and the balancing subject by OpenPose."""
+    """The rig, the first two frames' images, and the balancing subject by OpenPose."""
     recording = open_recording(data / "lab")
     rig = recording.rig.upright()
     (frame,) = open_recording(data / "lab-openpose").frames(0, 1)
@@ -69,14 +69,14 @@ def lab(data):
         [np.ptp(k[c > 0, 1]) for k, c in zip(seen.keypoints, seen.confidence, strict=True)]
     )
     tallest = [np.argmax(np.where(seen.view == view, heights, 0)) for view in range(len(rig))]
-    pictures = [frame.images for frame in recording.frames(0, 2)]
-    return rig, pictures, triangulate(rig, seen[np.array(tallest)])
+    frames = [frame.images for frame in recording.frames(0, 2)]
+    return rig, frames, triangulate(rig, seen[np.array(tallest)])
 
 
 def test_the_lab_subject_is_found_and_followed_in_every_view_with_honest_depths(lab):
-    rig, pictures, truth = lab
+    rig, frames, truth = lab
     detector, predictions = open_detector("blazepose", rig), []
-    for images in pictures:
+    for images in frames:
         sightings = detector.detect(images, predictions)
         rows = np.flatnonzero(distances(sightings, projections(rig, sightings, truth)) < 30)
         assert sightings.view[rows].tolist() == [0, 1, 2, 3]

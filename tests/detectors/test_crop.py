@@ -25,13 +25,13 @@ def test_fine_stripes_are_averaged_when_shrunk_a_lot():
     assert np.abs(cut.astype(int) - 100).max() < 40  # single samples would be 0 or 200
 
 
-def test_an_outline_is_painted_over_where_it_lies_in_the_picture():
+def test_a_polygon_is_masked_where_it_lies_in_the_image():
     square = np.array([[500.0, 500], [700, 500], [700, 700], [500, 700]])
     crop = Crop(0, np.array([500.0, 500.0]), np.array([200.0, -300.0]), (square,))
     cut = crop.cut([np.zeros((1000, 1000, 3), np.uint8)], (64, 64))
     painted = crop.to_image(np.argwhere(cut[..., 0])[:, ::-1], (64, 64))
     assert painted.mean(0) == pytest.approx([600, 600], abs=6)
-    assert crop.hides(np.array([[600.0, 600], [400, 600]])).tolist() == [True, False]
+    assert crop.occludes(np.array([[600.0, 600], [400, 600]])).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(("roll", "up"), [(0, (0, -1)), (90, (1, 0)), (180, (0, 1))])
@@ -58,11 +58,11 @@ def test_a_cut_from_a_decoders_planes_is_that_from_its_rgb(pixels, colorspace, q
     frame = frame.reformat(format=pixels)
     frame.colorspace = colorspace
     rgb = np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
-    picture = Decoded(frame, Presentation(quarter_turns)).image()
-    assert (picture.shape, picture.dtype) == (rgb.shape, rgb.dtype)
-    assert np.array_equal(np.asarray(picture), rgb)
+    image = Decoded(frame, Presentation(quarter_turns)).image()
+    assert (image.shape, image.dtype) == (rgb.shape, rgb.dtype)
+    assert np.array_equal(np.asarray(image), rgb)
     crop = Crop(0, np.array([120.0, 130.0]), np.array([30.0, -90.0]))  # partly outside
-    ours, theirs = (crop.cut([each], (48, 64), 114).astype(int) for each in (picture, rgb))
+    ours, theirs = (crop.cut([each], (48, 64), 114).astype(int) for each in (image, rgb))
     assert np.abs(ours - theirs).mean() < 1.5
-    greys = (crop.brightness([each], 32).ravel() for each in (picture, rgb))
+    greys = (crop.cut_grey([each], 32).ravel() for each in (image, rgb))
     assert np.corrcoef(*greys)[0, 1] > 0.98

@@ -1,4 +1,4 @@
-"""The following and searching, with networks that know where everybody is."""
+"""Tracking and searching, with networks that know where everybody is."""
 
 import pickle
 
@@ -8,10 +8,10 @@ import pytest
 
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BODY, BONES, JOINTS, TORSO
+from kinevox.core.skeleton import BODY, BONES, JOINTS, LEFT_ELBOW, LEFT_SHOULDER, LEFT_WRIST, TORSO
 from kinevox.detectors.crop import Crop
-from kinevox.detectors.follower import UNCLAIMED_FRAMES, Follower
-from kinevox.detectors.follower.schedule import RETRY_FRAMES, STILL_FRAMES
+from kinevox.detectors.follower import UNMATCHED_FRAMES, Follower
+from kinevox.detectors.follower.schedule import MAX_TRACKED_FRAMES, RETRY_FRAMES
 from kinevox.detectors.follower.search import IDLE_FRAMES, SWEEP_FRAMES
 from kinevox.detectors.interface import CropPose
 
@@ -26,7 +26,7 @@ def person(x, y=0.0):
 
 
 class Oracle:
-    """Reads the first of `people` who is near a crop's centre and is not painted over."""
+    """Gives the first of `people` who is near a crop's centre and is not masked out."""
 
     joints = np.ones(JOINTS, bool)
 
@@ -49,7 +49,7 @@ class Oracle:
     def tiles(self, view, camera):
         return [Crop(view, np.array([x, 240.0]), np.array([0, -80.0])) for x in range(40, 640, 80)]
 
-    def frame(self, view, keypoints):
+    def crop_around(self, view, keypoints):
         return Crop(view, keypoints.mean(0), np.array([0, -0.7 * np.ptp(keypoints[:, 1])]))
 
     def _near(self, crop, reach_px):
@@ -59,15 +59,17 @@ class Oracle:
             for points in projected
             if abs(points[:, 0].mean() - crop.centre[0]) < reach_px
             and crop.view not in self.blind
-            and not crop.hides(points[TORSO]).all()
+            and not crop.occludes(points[TORSO]).all()
         ]
 
-    def find(self, images, tiles):
+    def detect(self, images, tiles):
         self.searched += len(tiles)
         tiles = [tile for tile in tiles if tile.view in self.searchable]
-        return [self.frame(tile.view, points) for tile in tiles for points in self._near(tile, 80)]
+        return [
+            self.crop_around(tile.view, points) for tile in tiles for points in self._near(tile, 80)
+        ]
 
-    def read(self, images, crops):
+    def estimate(self, images, crops):
         self.crops += crops
         return [self._pose(crop.view, *self._near(crop, 50)) for crop in crops]
 
@@ -75,7 +77,7 @@ class Oracle:
         if points is None:
             return None
         values = np.full(JOINTS, self.confidence(points))
-        return CropPose(self.frame(view, points), points, *[values] * 3)
+        return CropPose(self.crop_around(view, points), points, *[values] * 3)
 
 
 @pytest.fixture
@@ -109,24 +111,24 @@ def test_the_first_frame_finds_everybody_once_and_so_does_the_first_after_a_cut(
 
 
 @pytest.mark.parametrize("x", [-2, 0, 2])
-def test_a_newcomer_is_found_within_one_sweep(world, follower, x):
+def test_a_new_person_is_found_within_one_sweep(world, follower, x):
     assert len(follower.detect(world.film(), [])) == 0
     world.people = [person(x)]
     seen = {view for _ in range(SWEEP_FRAMES) for view in follower.detect(world.film(), []).view}
     assert seen == {0, 1}
 
 
-def test_only_a_claimed_sighting_is_followed_for_good(world, follower):
+def test_only_a_sighting_with_a_track_is_followed_for_good(world, follower):
     world.people = [person(-1), person(1)]
     sightings = follower.detect(world.film(), [])
     world.searchable = set()
     counts = []
-    for _ in range(UNCLAIMED_FRAMES + 1):
+    for _ in range(UNMATCHED_FRAMES + 1):
         centres = [camera.project(person(1))[0, 0] for camera in world.rig.cameras]
         mine = np.isclose(sightings.keypoints[:, 0, 0], np.take(centres, sightings.view), atol=1)
         sightings = follower.detect(world.film(), [predict(person(1), np.flatnonzero(mine))])
         counts.append(len(sightings))
-    assert counts == [4] * UNCLAIMED_FRAMES + [2]
+    assert counts == [4] * UNMATCHED_FRAMES + [2]
     assert shows(sightings, world, 0, person(1))
 
 
@@ -138,7 +140,7 @@ def test_a_crop_that_jumped_to_a_neighbour_is_brought_back(world, follower):
     assert shows(sightings, world, 0, person(0)) == shows(sightings, world, 1, person(0)) == 1
 
 
-def test_a_person_behind_another_is_read_too(world, follower):
+def test_a_person_behind_another_is_estimated_too(world, follower):
     world.people, world.searchable = [person(0), person(0.35)], set()
     sightings = follower.detect(world.film(), [predict(joints) for joints in world.people[::-1]])
     assert [shows(sightings, world, 0, joints) for joints in world.people] == [1, 1]
@@ -158,14 +160,14 @@ def test_complete_adds_the_views_that_missed_a_person(world, follower):
     assert shows(sightings, world, 0, person(0))
 
 
-def test_a_camera_without_a_picture_or_facing_away_sees_nobody(world, follower):
+def test_a_camera_without_an_image_or_facing_away_sees_nobody(world, follower):
     world.people = [person(0)]
     follower.detect(world.film(), [])
     behind = predict(person(0, 6))
     assert follower.detect([None, world.film()[1]], [behind]).view.tolist() == [1]
 
 
-def test_joints_outside_the_picture_have_no_confidence(world, follower):
+def test_joints_outside_the_image_have_no_confidence(world, follower):
     world.people = [person(2.5)]
     sightings = follower.detect([world.film()[0], None], [])
     outside = sightings.keypoints[0, :, 0] >= SIZE[0]
@@ -184,7 +186,7 @@ def ring(level_camera):
     return make
 
 
-def misses(world, sightings, joints):
+def errors_px(world, sightings, joints):
     """(S,) each sighting's worst body joint, in pixels from a person's."""
     truth = np.array([camera.project(joints) for camera in world.rig.cameras])[sightings.view]
     return np.linalg.norm(sightings.keypoints - truth, axis=-1)[:, BODY].max(1)
@@ -196,7 +198,7 @@ def follow(world, follower, frames, sightings=None, wanted=None):
     for people in frames:
         predictions = []
         for track, joints in enumerate(world.people if sightings else ()):
-            rows, own = np.full(len(world.rig), -1), misses(world, sightings, joints) < 30
+            rows, own = np.full(len(world.rig), -1), errors_px(world, sightings, joints) < 30
             rows[sightings.view[own]] = np.flatnonzero(own)
             predictions.append(Prediction(track, joints, rows))
         world.people = people
@@ -211,34 +213,33 @@ def waving(frame, speed=1.0, x=0.0):
     """At a speed of 1, the wrist moves by up to 2 cm a frame."""
     joints = person(x + 0.004 * speed * frame)
     angles = np.array([0.3, 0.4]) * np.sin(speed * frame / 10) - [1.0, 0.6]
-    joints[[7, 9]] = joints[5] + 0.28 * np.array([np.cos(angles), [0, 0], np.sin(angles)]).T.cumsum(
-        0
-    )
+    links = 0.28 * np.array([np.cos(angles), [0, 0], np.sin(angles)]).T
+    joints[[LEFT_ELBOW, LEFT_WRIST]] = joints[LEFT_SHOULDER] + links.cumsum(0)
     return joints
 
 
-@pytest.mark.parametrize(("speed", "most_reads"), [(0, 0.2), (1, 0.4), (3, 0.8), (12, 1.1)])
-def test_a_slower_person_is_read_less_often_and_none_is_left_behind(ring, speed, most_reads):
+@pytest.mark.parametrize(("speed", "max_inference_rate"), [(0, 0.2), (1, 0.4), (3, 0.8), (12, 1.1)])
+def test_slower_motion_needs_fewer_keyframes_and_stays_accurate(ring, speed, max_inference_rate):
     world, follower = ring(4)
-    frames = [[waving(frame, speed, -0.5)] for frame in range(STILL_FRAMES + 2)]
+    frames = [[waving(frame, speed, -0.5)] for frame in range(MAX_TRACKED_FRAMES + 2)]
     seen = follow(world, follower, frames)
     for sightings, (joints,) in zip(seen, frames, strict=True):
         assert sightings.view.tolist() == [0, 1, 2, 3]
-        assert misses(world, sightings, joints).max() < 12  # 10 cm, for the worst joint
+        assert errors_px(world, sightings, joints).max() < 12  # 10 cm, for the worst joint
     assert {crop.view for crop in world.crops} == {0, 1, 2, 3}
-    assert len(world.crops) <= most_reads * 4 * len(frames)
+    assert len(world.crops) <= max_inference_rate * 4 * len(frames)
 
 
-def test_a_limb_that_jumps_is_read_at_once_and_a_person_who_vanishes_is_not_carried(ring):
+def test_a_limb_that_jumps_forces_a_keyframe_and_a_person_who_vanishes_is_not_tracked(ring):
     world, follower = ring(4)
     raised = person(0)
-    raised[[7, 9], 2] = 1.6, 1.9
+    raised[[LEFT_ELBOW, LEFT_WRIST], 2] = 1.6, 1.9
     *_, moved, gone = follow(world, follower, [[person(0)], [person(0)], [raised], []])
-    assert misses(world, moved, raised).tolist() == [0] * 4
+    assert errors_px(world, moved, raised).tolist() == [0] * 4
     assert len(gone) == 0
 
 
-def test_what_one_view_alone_shows_is_read_in_every_frame(ring):
+def test_a_single_view_gets_inference_in_every_frame(ring):
     world, follower = ring(1)
     follow(world, follower, [[person(0)]] * 6)
     assert len(world.crops) == 5
@@ -271,7 +272,7 @@ def test_a_large_rig_follows_a_person_in_the_best_few_views(ring):
 
 
 @pytest.mark.parametrize(("second_confidence", "spared"), [(0.6, True), (0.9, False)])
-def test_people_beyond_the_wanted_are_read_less_unless_they_are_better_seen(
+def test_people_beyond_the_wanted_get_less_inference_unless_they_score_higher(
     level_camera, second_confidence, spared
 ):
     world = Oracle(Rig(tuple(level_camera(SIZE, bearing) for bearing in (-9, -3, 3, 9))))

@@ -18,10 +18,10 @@ def test_everyone_whom_it_reports_has_most_joints_in_place(data, photo, people):
     labels = json.loads(next((data / "coco").glob("*.json")).read_bytes())["annotations"]
     labels = [label for label in labels if label["image_id"] == photo and label["num_keypoints"]]
     truth = np.array([label["keypoints"] for label in labels]).reshape(-1, 17, 3)[:, BODY]
-    reach = IN_PLACE * np.array([max(label["bbox"][2:]) for label in labels])[:, None]
+    threshold = IN_PLACE * np.array([max(label["bbox"][2:]) for label in labels])[:, None]
     assert len(result) >= people
     for found in result.metadata.rig.cameras[0].project(result.joints):
         # Crossed legs may have their sides exchanged.
-        misses = [np.linalg.norm(found[j] - truth[..., :2], axis=-1) for j in (BODY, MIRROR[BODY])]
+        errors = [np.linalg.norm(found[j] - truth[..., :2], axis=-1) for j in (BODY, MIRROR[BODY])]
         labelled = truth[..., 2] > 0
-        assert (((np.minimum(*misses) < reach) & labelled).sum(1) / labelled.sum(1)).max() > 0.6
+        assert (((np.minimum(*errors) < threshold) & labelled).sum(1) / labelled.sum(1)).max() > 0.6

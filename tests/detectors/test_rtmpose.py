@@ -28,7 +28,7 @@ def save(path, text, **constants):
     onnx.save(model, path)
 
 
-def save_finder(path):
+def save_detector(path):
     """Reports a person at each cell of 32 pixels that is blue, and a car at each green one."""
     base, gain = np.zeros((1, 8400, 85), np.float32), np.zeros((3, 85), np.float32)
     base[..., :5] = 0.5, 0.5, np.log(60 / 32), np.log(BOX_HEIGHT / 32), 1
@@ -45,7 +45,7 @@ def save_finder(path):
     save(path, text, base=base, gain=gain, shape=np.array([1, 3, 400]), pads=pads)
 
 
-def save_reader(path):
+def save_estimator(path):
     """Places the joints around the reddest pixel, with a score of 0.8 if that is pure red."""
     text = """reader (float[B,3,256,192] input)
         => (float[B,26,384] simcc_x, float[B,26,512] simcc_y) {
@@ -67,14 +67,14 @@ def save_reader(path):
 
 @pytest.fixture
 def models(tmp_path, monkeypatch):
-    save_finder(tmp_path / "yolox_s.onnx")
-    save_reader(tmp_path / "rtmpose-m-halpe26.onnx")
+    save_detector(tmp_path / "yolox_s.onnx")
+    save_estimator(tmp_path / "rtmpose-m-halpe26.onnx")
     monkeypatch.setenv("KINEVOX_MODELS", str(tmp_path))
     return tmp_path
 
 
 def paint(image, centre, colour, dot=True):
-    """A square that fills one of the finder's cells, with a soft red dot in its middle."""
+    """A square that fills one of the detector's cells, with a soft red dot in its middle."""
     x, y = centre
     image[y - 32 : y + 32, x - 32 : x + 32] = colour
     if dot:
@@ -105,6 +105,6 @@ def test_only_the_person_is_sighted_with_each_joint_in_its_place(models, level_c
 
 
 def test_a_file_that_holds_another_network_is_named(models, level_camera):
-    save_finder(models / "rtmpose-m-halpe26.onnx")
+    save_detector(models / "rtmpose-m-halpe26.onnx")
     with pytest.raises(KinevoxError, match=r"halpe26\.onnx is another network"):
         open_detector("rtmpose", Rig((level_camera((640, 480)),)))

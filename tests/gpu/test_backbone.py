@@ -1,4 +1,4 @@
-"""The GPU's way from pictures to sightings, against the CPU's."""
+"""The GPU's decoding from images to sightings, against the CPU's."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,9 @@ from kinevox.detectors import backbone
 from kinevox.detectors.registry import open_detector
 from kinevox.inference.weights import BACKBONE, Model, Weights
 
-LENS = np.array([-0.15, 0.03, 0, 0, 0])
-FIRST, SECOND, THIRD = (replace(camera, distortion=LENS) for camera in ring(3).cameras)
-# Larger than the networks' pictures by an odd factor, upright, and smaller.
+DISTORTION = np.array([-0.15, 0.03, 0, 0, 0])
+FIRST, SECOND, THIRD = (replace(camera, distortion=DISTORTION) for camera in ring(3).cameras)
+# Larger than the networks' input by an odd factor, portrait, and smaller.
 RIG = Rig(
     (
         FIRST.resized((300, 225), 300 / 1280, 300 / 1280),
@@ -37,18 +37,18 @@ class Dots(nn.Module):
         super().__init__()
         self.name, self.extractor = name, nn.Identity()
 
-    def forward(self, pictures):
-        red, green, blue = avg_pool2d(pictures, STRIDE).split(1, 1)
+    def forward(self, images):
+        red, green, blue = avg_pool2d(images, STRIDE).split(1, 1)
         if self.name == "depth-estimator":
             return (0.02 + 0.02 * blue[:, 0],)
         joints = green * torch.linspace(0.5, 1, JOINTS)[:, None, None]
         return torch.cat([joints, red], 1), blue + torch.tensor([3, 4, 5, 6])[:, None, None]
 
-    def each(self, pictures):
-        return [self.run(picture) for picture in pictures]
+    def each(self, images):
+        return [self.run(image) for image in images]
 
-    def run(self, picture):
-        return [part[0].numpy() for part in self(torch.tensor(picture.copy())[None])]
+    def run(self, image):
+        return [part[0].numpy() for part in self(torch.tensor(image.copy())[None])]
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def dotted(camera, seed):
 
 
 @pytest.mark.parametrize("mirrored_too", [False, True])
-def test_both_readers_give_the_same_sightings(detectors, mirrored_too):
+def test_both_runners_give_the_same_sightings(detectors, mirrored_too):
     images = [dotted(camera, seed) for seed, camera in enumerate(RIG.cameras)]
     plain, ours = (detector.detect(images, []) for detector in detectors(RIG, mirrored_too))
     assert ours.view.tolist() == plain.view.tolist() == [0, 0, 1, 1, 2, 2]

@@ -42,7 +42,7 @@ print(project_bricks.warmup(**given, grid=(1, 1)).asm["ptx"])
 
 
 def random_volumes(rng, shape, joints=slice(None), along_ray=True, tail=0.3, count=2, far=0.0):
-    """Cameras with real lenses, some of them inside the volumes, and some sightings mirrored."""
+    """Cameras with distortion, some of them inside the volumes, and some sightings mirrored."""
     cameras = [
         replace(
             aimed_camera(
@@ -85,7 +85,7 @@ def random_volumes(rng, shape, joints=slice(None), along_ray=True, tail=0.3, cou
     return volumes
 
 
-def assert_equal_to_both_twins(volumes):
+def assert_equal_to_the_reference_and_the_cpu(volumes):
     fused = projection.project(volumes, CPU)
     for index, each in enumerate(volumes):
         dense = planes(volume_from_features(each, torch.empty(0, dtype=torch.float64)))
@@ -105,12 +105,15 @@ def test_the_kernel_equals_the_dense_version(seed):
     volumes = random_volumes(rng, shape, joints, bool(rng.integers(2)), rng.choice([0, 0.3]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(projection, "BRICK", 8)  # the interpreter's time goes by the programs
-        assert_equal_to_both_twins(volumes)
+        assert_equal_to_the_reference_and_the_cpu(volumes)
 
 
 def test_bricks_of_the_real_size_join_up_a_kilometre_from_the_origin():
     volumes = random_volumes(np.random.default_rng(1), (5, 9, 6), far=1000.0)
-    assert all((plane > 0.1).float().mean() > 0.1 for plane in assert_equal_to_both_twins(volumes))
+    assert all(
+        (plane > 0.1).float().mean() > 0.1
+        for plane in assert_equal_to_the_reference_and_the_cpu(volumes)
+    )
 
 
 def test_a_box_beside_its_volume_leaves_the_planes_empty():

@@ -44,7 +44,7 @@ class Recordable(TorchDispatchMode):
 
 
 def test_half_precision_and_padded_batches_move_no_joint(on_cpu, networks, monkeypatch):
-    monkeypatch.setattr("kinevox.gpu.networks._MOST_VOLUMES", 3)
+    monkeypatch.setattr("kinevox.gpu.networks._MAX_VOLUMES", 3)
     rig, on_gpu = ring(3), GpuNetworks(Weights.open(device="cuda"))
     people = [walk(1, start) for start in [(-1, 1), (1, 1), (1, -1), (-1, -1)]]
     [frame] = film(rig, people)
@@ -79,29 +79,29 @@ def test_a_graph_can_record_the_voxel_networks(name):
 
 
 @pytest.mark.parametrize("preset", BACKBONE_PRESETS.values(), ids=BACKBONE_PRESETS)
-def test_a_graph_can_record_the_way_from_pictures_to_peaks(preset, monkeypatch):
+def test_a_graph_can_record_everything_from_images_to_peaks(preset, monkeypatch):
     monkeypatch.setattr("kinevox.gpu.backbone.open_device", lambda: META)
     monkeypatch.setattr(modules, "load_onnx", lambda *_: None)
     preset = replace(preset, picture=(256, 192))
     views = [View(camera, preset.picture) for camera in ring(2).cameras]
     with META:
-        reader = GpuBackboneRunner(Model(BACKBONE, Path(), preset), views, np.ones(JOINTS, bool))
-    [(_, graph)] = reader._batches
+        runner = GpuBackboneRunner(Model(BACKBONE, Path(), preset), views, np.ones(JOINTS, bool))
+    [(_, graph)] = runner._batches
     with Recordable():
         values, *_ = graph()
     assert (values.shape, values.dtype) == ((2, 48, 64, JOINTS), torch.float16)
 
 
-def test_pytorchs_compiler_can_trace_a_halved_image_network(monkeypatch):
+def test_pytorchs_compiler_can_trace_a_half_precision_image_network(monkeypatch):
     monkeypatch.setattr(modules, "load_onnx", lambda *_: None)
     preset = replace(
         BACKBONE_PRESETS["paper"], backbone=Extractor("test_resnet", "deconvolution", 8)
     )
     network = modules.load(Model(BACKBONE, Path(), preset), "backbone", torch.device("cpu"))
-    pictures = torch.rand(2, 3, 32, 64)
-    expected = network(pictures)
+    images = torch.rand(2, 3, 32, 64)
+    expected = network(images)
     network.extractor.compile(backend="eager", fullgraph=True)
-    torch.testing.assert_close(network(pictures), expected)
+    torch.testing.assert_close(network(images), expected)
 
 
 @pytest.mark.parametrize(("build", "cause"), [("13.0", "nvidia-smi"), (None, "has no CUDA")])

@@ -32,7 +32,7 @@ def network(tmp_path):
 
 
 def in_a_new_run(path):
-    runtime._copies.cache_clear()
+    runtime._pool.cache_clear()
     return Network(path).run(np.array([1, 2]))[0].tolist()
 
 
@@ -49,13 +49,13 @@ def test_a_network_is_compiled_once_until_its_file_changes(cache, network):
         in_a_new_run(path)
 
 
-@pytest.mark.parametrize("spoil", [lambda b: b"", lambda b: b[:-9], lambda b: b[:50] + b[:49:-1]])
-def test_a_spoilt_compilation_is_made_again(cache, network, spoil):
+@pytest.mark.parametrize("corrupt", [lambda b: b"", lambda b: b[:-9], lambda b: b[:50] + b[:49:-1]])
+def test_a_corrupt_compilation_is_made_again(cache, network, corrupt):
     in_a_new_run(path := network(1))
     (kept,) = cache.iterdir()
-    kept.write_bytes(spoil(kept.read_bytes()))
+    kept.write_bytes(corrupt(kept.read_bytes()))
     assert in_a_new_run(path) == [2, 3]
-    assert model_cache.recall(kept.name)
+    assert model_cache.load(kept.name)
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(cache, network):
@@ -65,7 +65,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(cache, network):
 
 def test_the_cache_does_not_grow_for_ever(cache):
     for number in range(50):
-        model_cache.keep(str(number), b"blob")
+        model_cache.store(str(number), b"blob")
     assert len(list(cache.iterdir())) == 32
 
 
@@ -95,5 +95,5 @@ def test_networks_compute_in_float32_whatever_the_cpu_prefers(cache, tmp_path, m
     )
     network = Network(tmp_path / "a.onnx")
     np.testing.assert_allclose(network.run(sample)[0], sample @ matrix, rtol=1e-5)
-    compiled_model = network._copies.idle[0]._request.get_compiled_model()
+    compiled_model = network._pool.idle[0]._request.get_compiled_model()
     assert compiled_model.get_property("INFERENCE_PRECISION_HINT") == runtime.openvino().Type.f32

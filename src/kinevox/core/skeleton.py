@@ -79,15 +79,21 @@ MIRROR = np.array(
     ]
 )
 
-# Pairs of joints at a nearly constant distance.
-BONES = np.array(
+TORSO_BONES = np.array([SHOULDERS, (LEFT_SHOULDER, LEFT_HIP), (RIGHT_SHOULDER, RIGHT_HIP), HIPS])
+LIMB_BONES = np.array(
     [
-        *[(NOSE, LEFT_EYE), (NOSE, RIGHT_EYE), (LEFT_EYE, LEFT_EAR), (RIGHT_EYE, RIGHT_EAR), EARS],
-        *[SHOULDERS, (LEFT_SHOULDER, LEFT_HIP), (RIGHT_SHOULDER, RIGHT_HIP), HIPS],
         *[(LEFT_SHOULDER, LEFT_ELBOW), (LEFT_ELBOW, LEFT_WRIST)],
         *[(RIGHT_SHOULDER, RIGHT_ELBOW), (RIGHT_ELBOW, RIGHT_WRIST)],
         *[(LEFT_HIP, LEFT_KNEE), (LEFT_KNEE, LEFT_ANKLE)],
         *[(RIGHT_HIP, RIGHT_KNEE), (RIGHT_KNEE, RIGHT_ANKLE)],
+    ]
+)
+# Pairs of joints at a nearly constant distance.
+BONES = np.array(
+    [
+        *[(NOSE, LEFT_EYE), (NOSE, RIGHT_EYE), (LEFT_EYE, LEFT_EAR), (RIGHT_EYE, RIGHT_EAR), EARS],
+        *TORSO_BONES,
+        *LIMB_BONES,
         *[(LEFT_ANKLE, LEFT_BIG_TOE), (LEFT_BIG_TOE, LEFT_SMALL_TOE)],
         *[(LEFT_ANKLE, LEFT_HEEL), (LEFT_BIG_TOE, LEFT_HEEL)],
         *[(RIGHT_ANKLE, RIGHT_BIG_TOE), (RIGHT_BIG_TOE, RIGHT_SMALL_TOE)],

@@ -12,7 +12,20 @@ from scipy.special import expit
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import JOINTS, SHOULDERS, root
+from kinevox.core.skeleton import (
+    ANKLES,
+    BIG_TOES,
+    ELBOWS,
+    FACE,
+    HEELS,
+    HIPS,
+    JOINTS,
+    KNEES,
+    SHOULDERS,
+    SMALL_TOES,
+    WRISTS,
+    root,
+)
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
@@ -44,38 +57,41 @@ ASSETS = (
 _TILE = (224, 224)
 CROP = (256, 256)
 _HEATMAP_CELL_PX = 4
-# The landmark behind each of our joints. It has no small toes: the big toes stand in, unseen.
+# The landmark for each of our joints. Small toes copy the big toes, with zero confidence.
 LANDMARKS = np.array(
     [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28, 31, 31, 29, 32, 32, 30]
 )
-_SMALL_TOES = [18, 21]
-# The mid-hip and a point on the circle around the body, which the network adds for the next crop.
-_FRAMING = np.array([33, 34])
+# The alignment points of the next region of interest: the mid-hip, and one on the body's circle.
+_ALIGNMENT_POINTS = np.array([33, 34])
 # The network was trained on crops this much wider than that circle.
 _MARGIN = 1.25
 
-# Tile sides as shares of the picture's shorter side, besides one tile for the whole picture. The
+# Tile sides as shares of the image's shorter side, besides one tile for the whole image. The
 # detector looks for faces, and misses those of people much smaller than a tile.
 _TILE_SIDES = (1.0, 0.6)
 # The joint furthest from the mid-hip lies a little inside the circle that the network draws.
-_CIRCLE_PER_REACH = 1.05
+_CIRCLE_SCALE = 1.05
 
-# MediaPipe's own settings: the scores for a detection and for a person in a crop, the heatmap
-# cells around a landmark that refine it, and the peak below which they are ignored.
-_FIND_SCORE = 0.5
-_PERSON_SCORE = 0.5
+# MediaPipe's own settings: the thresholds for detection and for presence, the window of heatmap
+# cells that refines a landmark, and the minimum peak for that.
+_MIN_DETECTION_SCORE = 0.5
+_MIN_PRESENCE_SCORE = 0.5
 _WINDOW = np.array(list(product(range(-3, 4), repeat=2)))
-_REFINE_PEAK = 0.5
+_MIN_REFINE_SCORE = 0.5
 
 # Each joint's root-mean-square depth error in metres, against triangulation. The error grows as
 # confidence falls, by the factors below at confidences of 0 and 1.
-_DEPTH_SIGMA_M = np.repeat(
-    [0.13, 0.10, 0.15, 0.19, 0.03, 0.10, 0.12, 0.17, 0.13, 0.17, 0.13],
-    [5, 2, 2, 2, 2, 2, 2, 2, 1, 2, 1],
-)
+_DEPTH_SIGMA_M = np.empty(JOINTS)
+_DEPTH_SIGMA_M[[*FACE, *HEELS]] = 0.13
+_DEPTH_SIGMA_M[[*SHOULDERS, *KNEES]] = 0.10
+_DEPTH_SIGMA_M[ELBOWS] = 0.15
+_DEPTH_SIGMA_M[WRISTS] = 0.19
+_DEPTH_SIGMA_M[HIPS] = 0.03
+_DEPTH_SIGMA_M[ANKLES] = 0.12
+_DEPTH_SIGMA_M[[*BIG_TOES, *SMALL_TOES]] = 0.17
 _DEPTH_SIGMA_FACTORS = (1.7, 0.8)
 
-# The centre of each of the detector's 2,254 outputs, in a tile's pixels.
+# The centres of the detector's 2,254 SSD anchors, in a tile's pixels.
 _ANCHORS = np.array(
     [
         ((x + 0.5) * stride, (y + 0.5) * stride)
@@ -97,15 +113,17 @@ def open_detector(rig: Rig, weights: Weights) -> Follower:
 class BlazePose:
     """A `TopDownModel` that also gives joint depths."""
 
-    joints = ~np.isin(np.arange(JOINTS), _SMALL_TOES)
+    joints = ~np.isin(np.arange(JOINTS), SMALL_TOES)
 
-    def __init__(self, finder: Path, reader: Path) -> None:
-        self._finder = Network(finder, ["Identity", "Identity_1"])  # offsets, scores
-        # Landmarks, person score, heatmaps and points in metres; the mask is left out.
-        self._reader = Network(reader, ["Identity", "Identity_1", "Identity_3", "Identity_4"])
+    def __init__(self, detector: Path, landmarker: Path) -> None:
+        self._detector = Network(detector, ["Identity", "Identity_1"])  # offsets, scores
+        # Landmarks, presence score, heatmaps and points in metres. The mask is left out.
+        self._landmarker = Network(
+            landmarker, ["Identity", "Identity_1", "Identity_3", "Identity_4"]
+        )
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
-        """Squares that overlap by half, each turned so that standing people are upright."""
+        """Squares that overlap by half, each rotated so that standing people are upright."""
         tiles = []
         sides = {max(camera.size), *(share * min(camera.size) for share in _TILE_SIDES)}
         for side in sorted(sides):
@@ -114,34 +132,34 @@ class BlazePose:
                 tiles.append(Crop(view, pixel, upward(camera, pixel) * side / 2))
         return tiles
 
-    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
-        found = chain(*spread(partial(self._find_in, images), tiles))
+    def detect(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        found = chain(*spread(partial(self._detect_in, images), tiles))
         return [crop for _, crop in sorted(found, key=lambda pair: -pair[0])]
 
-    def frame(self, view: int, keypoints: Floats) -> Crop:
+    def crop_around(self, view: int, keypoints: Floats) -> Crop:
         hips = root(keypoints)
         torso = keypoints[SHOULDERS].mean(0) - hips
-        radius = _CIRCLE_PER_REACH * np.linalg.norm(keypoints - hips, axis=1).max()
+        radius = _CIRCLE_SCALE * np.linalg.norm(keypoints - hips, axis=1).max()
         angle = np.arctan2(torso[1], torso[0])
         return _circle_crop(view, hips, hips + radius * np.array([np.cos(angle), np.sin(angle)]))
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
-        return spread(partial(self._read_one, images), crops)
+    def estimate(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
+        return spread(partial(self._estimate_one, images), crops)
 
-    def _find_in(self, images: Images, tile: Crop) -> list[tuple[float, Crop]]:
-        offsets, logits = self._finder.run(tile.cut(images, _TILE) / np.float32(127.5) - 1)
+    def _detect_in(self, images: Images, tile: Crop) -> list[tuple[float, Crop]]:
+        offsets, logits = self._detector.run(tile.cut(images, _TILE) / np.float32(127.5) - 1)
         scores = expit(logits[:, 0])
-        likely = scores > _FIND_SCORE
+        likely = scores > _MIN_DETECTION_SCORE
         return [
-            (score, _circle_crop(tile.view, *tile.to_image(framing, _TILE)))
-            for score, framing in _merge(scores[likely], offsets[likely], _ANCHORS[likely])
+            (score, _circle_crop(tile.view, *tile.to_image(alignment, _TILE)))
+            for score, alignment in _weighted_nms(scores[likely], offsets[likely], _ANCHORS[likely])
         ]
 
-    def _read_one(self, images: Images, crop: Crop) -> CropPose | None:
-        landmarks, score, heatmaps, metric = self._reader.run(
+    def _estimate_one(self, images: Images, crop: Crop) -> CropPose | None:
+        landmarks, score, heatmaps, metric = self._landmarker.run(
             crop.cut(images, CROP) / np.float32(255)
         )
-        if score[0] <= _PERSON_SCORE:
+        if score[0] <= _MIN_PRESENCE_SCORE:
             return None
         return _pose(crop, landmarks.reshape(-1, 5), heatmaps, metric.reshape(-1, 3))
 
@@ -155,16 +173,20 @@ def _circle_crop(view: int, hips: Floats, rim: Floats) -> Crop:
     return Crop(view, hips, (rim - hips) * _MARGIN)
 
 
-def _merge(scores: Floats, offsets: Floats, anchors: Floats) -> Iterator[tuple[float, Floats]]:
-    """One score and mean framing points (2, 2) for each face that several anchors report."""
+def _weighted_nms(
+    scores: Floats, offsets: Floats, anchors: Floats
+) -> Iterator[tuple[float, Floats]]:
+    """Weighted non-maximum suppression: each face's score and mean alignment points (2, 2)."""
     faces, widths = offsets[:, :2] + anchors, offsets[:, 2]
-    framing = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
-    left = np.ones(len(scores), bool)
+    alignment = offsets[:, 4:8].reshape(-1, 2, 2) + anchors[:, None]
+    remaining = np.ones(len(scores), bool)
     for best in np.argsort(-scores):
-        if left[best]:
-            same = left & (np.linalg.norm(faces - faces[best], axis=1) <= abs(widths[best]) / 2)
-            left &= ~same
-            yield float(scores[best]), np.average(framing[same], axis=0, weights=scores[same])
+        if remaining[best]:
+            same = remaining & (
+                np.linalg.norm(faces - faces[best], axis=1) <= abs(widths[best]) / 2
+            )
+            remaining &= ~same
+            yield float(scores[best]), np.average(alignment[same], axis=0, weights=scores[same])
 
 
 def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> CropPose:
@@ -175,7 +197,7 @@ def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Cr
     body = metric[LANDMARKS]
     depth = body[:, 2] - root(body)[2]
     sigma = _DEPTH_SIGMA_M * np.interp(confidence, (0, 1), _DEPTH_SIGMA_FACTORS)
-    next_crop = _circle_crop(crop.view, *points[_FRAMING])
+    next_crop = _circle_crop(crop.view, *points[_ALIGNMENT_POINTS])
     return CropPose(next_crop, points[LANDMARKS], confidence, depth, sigma)
 
 
@@ -188,4 +210,4 @@ def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:
     heat *= ((cells >= 0) & (cells < side)).all(-1)
     peaks = heat.max(1)
     centres = (heat[..., None] * cells).sum(1) / (heat.sum(1, keepdims=True) + 1e-9)
-    return np.where(peaks[:, None] > _REFINE_PEAK, centres * _HEATMAP_CELL_PX, points), peaks
+    return np.where(peaks[:, None] > _MIN_REFINE_SCORE, centres * _HEATMAP_CELL_PX, points), peaks

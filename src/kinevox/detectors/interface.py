@@ -1,4 +1,4 @@
-"""What a detector does for the pipeline, and what a pair of networks does for a detector."""
+"""The interfaces of a detector, and of the top-down model inside one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,20 +12,20 @@ from kinevox.detectors.crop import Crop, Images
 
 
 class Detector(Protocol):
-    """Turns one recording's pictures into sightings, frame after frame."""
+    """Turns one recording's images into sightings, frame after frame."""
 
     joints: Mask  # (23,): the joints that it has
-    # All that it keeps from frame to frame: dataclasses, lists and arrays, which it replaces and
-    # never changes. A fresh detector that is given this goes on exactly as this one would.
+    # Its whole state between frames: immutable dataclasses, lists and arrays. A fresh detector that
+    # is given this continues exactly as this one would.
     memory: Any
 
     def detect(
         self, images: Images, predictions: Sequence[Prediction], people: int | None = None
     ) -> Sightings:
-        """The next frame's sightings: of the predicted people, and of newcomers.
+        """The next frame's sightings: of the predicted people, and of new ones.
 
-        The predictions come the best seen first. If only so many `people` are wanted, it may take
-        less care over the others.
+        The predictions come sorted by score, best first. If only so many `people` are wanted, it
+        may spend less on the others.
         """
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -40,9 +40,9 @@ class Detector(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class CropPose:
-    """One person as read from one crop. The arrays are one row of `Sightings`."""
+    """The pose estimated from one crop. The arrays are one row of `Sightings`."""
 
-    next_crop: Crop  # the crop that frames this pose as the network likes it
+    next_crop: Crop  # the region of interest that fits this pose
     keypoints: Floats  # (23, 2)
     confidence: Floats  # (23,)
     depth: Floats  # (23,)
@@ -54,18 +54,18 @@ class CropPose:
 
 
 class TopDownModel(Protocol):
-    """One network that finds people, and one that reads the pose of a person in a crop."""
+    """A person detector and a single-person pose estimator."""
 
     joints: Mask  # (23,)
 
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
         """The crops that must be searched to cover one view."""
 
-    def find(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
-        """A crop for each possible person in at least one tile, the likeliest first."""
+    def detect(self, images: Images, tiles: Sequence[Crop]) -> list[Crop]:
+        """A proposal for each possible person in at least one tile, by descending score."""
 
-    def frame(self, view: int, keypoints: Floats) -> Crop:
+    def crop_around(self, view: int, keypoints: Floats) -> Crop:
         """The crop for a person whose joints are at `keypoints` (23, 2)."""
 
-    def read(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
+    def estimate(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
         """The pose in each of at least one crop, or None where there is nobody."""

@@ -1,4 +1,4 @@
-"""The limb depth model's crops. Training and running both use what is here."""
+"""The limb depth model's crops, shared by training and inference."""
 
 from dataclasses import replace
 
@@ -6,24 +6,23 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image, Mask, unit
-from kinevox.core.skeleton import BODY, HIPS, SHOULDERS
+from kinevox.core.skeleton import BODY, HIPS, KNEES, SHOULDERS
 from kinevox.detectors.crop import Crop, Images
 
 # A crop is this much larger than the box around the joints, which leaves out hair and hands.
 _MARGIN = 1.3
-_KNEES = [13, 14]
 # Fewer labelled body joints than this do not say where a person is.
-_FRAMEABLE_JOINTS = 6
+_MIN_LABELLED_JOINTS = 6
 
 
 def frameable(keypoints: Floats) -> Mask:
-    """Which people (P, 23, 2) have enough labels, and not all on one spot, to be framed."""
+    """Which people (P, 23, 2) have enough labels, not all at one point, to define a crop."""
     body = np.ma.masked_invalid(keypoints[:, BODY])
-    return (body[..., 0].count(1) >= _FRAMEABLE_JOINTS) & (body.ptp(1).max(1).filled(0) > 1)
+    return (body[..., 0].count(1) >= _MIN_LABELLED_JOINTS) & (body.ptp(1).max(1).filled(0) > 1)
 
 
 def cut_smoothly(crop: Crop, images: Images, size: tuple[int, int]) -> Image:
-    """The crop's content, averaged from twice the size if the picture has that much detail."""
+    """The crop's content, supersampled twice if the image has that much detail."""
     if crop.height < 1.5 * size[1]:
         return crop.cut(images, size)
     # A pixel's centre lies half a pixel of the finer cut beyond its first sample.
@@ -34,7 +33,7 @@ def cut_smoothly(crop: Crop, images: Images, size: tuple[int, int]) -> Image:
 
 def framing(view: int, keypoints: Floats, size: tuple[int, int]) -> Crop:
     """The crop of that shape which holds keypoints (23, 2) upright. NaN ones are left out."""
-    shoulders, hips, knees = (keypoints[pair].mean(0) for pair in (SHOULDERS, HIPS, _KNEES))
+    shoulders, hips, knees = (keypoints[pair].mean(0) for pair in (SHOULDERS, HIPS, KNEES))
     # The thighs steady the direction of a torso that points at the camera.
     lean = np.nan_to_num(shoulders - hips) + np.nan_to_num(hips - knees) / 2
     up = unit(lean) if lean.any() else np.array([0.0, -1.0])
@@ -46,7 +45,7 @@ def framing(view: int, keypoints: Floats, size: tuple[int, int]) -> Crop:
 
 
 def crop_axes(crop: Crop, matrix: Floats) -> Floats:
-    """The rotation (3, 3) from a camera's axes to those that look through the crop's centre."""
+    """The rotation (3, 3) from a camera to the virtual camera aimed at the crop's centre."""
     pixels = np.column_stack([[crop.centre, crop.centre + 1e-3 * crop.up], [1, 1]])
     forward, above = unit(np.linalg.solve(matrix, pixels.T).T)
     right = unit(np.cross(forward, above))

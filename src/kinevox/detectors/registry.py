@@ -15,7 +15,7 @@ DETECTORS = {
     "limb-depth": "kinevox.detectors.limb_depth",
     "backbone": "kinevox.detectors.backbone",
 }
-# The twins that --device cuda takes in their place.
+# The modules that --device cuda takes in their place.
 _ON_GPU = {"backbone": "kinevox.gpu.backbone"}
 
 

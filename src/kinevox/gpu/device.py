@@ -28,7 +28,7 @@ def open_device() -> torch.device:
 
 
 def fuse(module: nn.Module, device: torch.device) -> None:
-    """Have PyTorch's compiler join the steps between convolutions, which each pass over memory."""
+    """Fuse the memory-bound operations between convolutions, with `torch.compile`."""
     if device.type == "cuda":
         logging.getLogger("kinevox").info("Compiling a network for this GPU.")
         module.compile(dynamic=False)
@@ -57,17 +57,17 @@ class CudaGraph:
 
     @torch.no_grad()
     def _run(self) -> Sequence[Tensor]:
-        # Algorithms that are chosen by timing them would make two runs differ.
+        # cuDNN's autotuning would make two runs differ.
         with torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True):
             return self._function(*self.inputs)
 
     def _record(self) -> torch.cuda.CUDAGraph:
-        graph, aside = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        aside.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(aside):
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
             for _ in range(_WARM_UPS):
                 self._run()
-        torch.cuda.current_stream().wait_stream(aside)
-        with torch.cuda.graph(graph, stream=aside, capture_error_mode="thread_local"):
+        torch.cuda.current_stream().wait_stream(stream)
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
             self._outputs = self._run()
         return graph

@@ -20,9 +20,9 @@ def _affine(row: tl.tensor, i: tl.tensor, j: tl.tensor, k: tl.tensor) -> tl.tens
 
 
 @triton.jit
-def _lerp(first: tl.tensor, step: tl.tensor, share: tl.tensor, mask: tl.tensor) -> tl.tensor:
+def _lerp(first: tl.tensor, step: tl.tensor, weight: tl.tensor, mask: tl.tensor) -> tl.tensor:
     near = tl.load(first, mask, 0.0).to(tl.float32)
-    return near + share * (tl.load(first + step, mask, 0.0).to(tl.float32) - near)
+    return near + weight * (tl.load(first + step, mask, 0.0).to(tl.float32) - near)
 
 
 @triton.jit
@@ -31,9 +31,9 @@ def project_bricks(
     bounds: tl.tensor,  # (B, 2, 3) each volume's first and last voxel
     first_cameras: tl.tensor,  # (B + 1,) its run of the frustums
     frustums: tl.tensor,  # (cameras, 4, 4) for a voxel's indices
-    first_looks: tl.tensor,  # (B + 1,) its run of the looks. A look is one view of one volume.
-    first_cells: tl.tensor,  # (looks,)
-    first_rows: tl.tensor,  # (looks + 1,) its run of the sightings
+    first_pairs: tl.tensor,  # (B + 1,) its run of the (volume, view) pairs
+    first_cells: tl.tensor,  # (pairs,)
+    first_rows: tl.tensor,  # (pairs + 1,) its run of the sightings
     sizes: tl.tensor,  # from here to `sharpness`, each volume's `PackedRays` in turn
     local: tl.tensor,
     matrices: tl.tensor,
@@ -60,8 +60,8 @@ def project_bricks(
     front, last_j = tl.load(corner + 1) + brick // high % deep * BRICK, tl.load(corner + 4)
     if (left > last_i) | (front > last_j):
         return
-    # Triton 3.8 spreads the last axes over a warp. With the joints first, a thread has many
-    # joints of few voxels, and works out only for those where they lie in a view.
+    # Triton 3.8 spreads the last axes over a warp. With the joints first, a thread has many joints
+    # of few voxels, and projects only those voxels.
     joint = tl.arange(0, LANES)[:, None, None, None]
     i = left + tl.arange(0, BRICK)[None, :, None, None]
     j = front + tl.arange(0, BRICK)[None, None, :, None]
@@ -69,35 +69,37 @@ def project_bricks(
     within = (i <= last_i) & (j <= last_j) & (k < Z)
 
     total = tl.full((LANES, BRICK, BRICK, BRICK), 0.0, tl.float32)
-    for look in range(tl.load(first_looks + volume), tl.load(first_looks + volume + 1)):
-        x = _affine(local + 12 * look, i, j, k)
-        y = _affine(local + 12 * look + 4, i, j, k)
-        z = _affine(local + 12 * look + 8, i, j, k)
-        lens, nearness = matrices + 9 * look, 1 / tl.maximum(z, 1e-6)
-        u = (tl.load(lens) * x + tl.load(lens + 1) * y) * nearness + tl.load(lens + 2)
-        v = tl.load(lens + 4) * y * nearness + tl.load(lens + 5)
-        width, height = tl.load(sizes + 2 * look), tl.load(sizes + 2 * look + 1)
-        pictured = within & (z > 0) & (u >= 0) & (u < width - 1) & (v >= 0) & (v < height - 1)
-        u, v = tl.where(pictured, u, 0.0), tl.where(pictured, v, 0.0)
+    for pair in range(tl.load(first_pairs + volume), tl.load(first_pairs + volume + 1)):
+        x = _affine(local + 12 * pair, i, j, k)
+        y = _affine(local + 12 * pair + 4, i, j, k)
+        z = _affine(local + 12 * pair + 8, i, j, k)
+        intrinsics, inverse_z = matrices + 9 * pair, 1 / tl.maximum(z, 1e-6)
+        u = (tl.load(intrinsics) * x + tl.load(intrinsics + 1) * y) * inverse_z + tl.load(
+            intrinsics + 2
+        )
+        v = tl.load(intrinsics + 4) * y * inverse_z + tl.load(intrinsics + 5)
+        width, height = tl.load(sizes + 2 * pair), tl.load(sizes + 2 * pair + 1)
+        in_image = within & (z > 0) & (u >= 0) & (u < width - 1) & (v >= 0) & (v < height - 1)
+        u, v = tl.where(in_image, u, 0.0), tl.where(in_image, v, 0.0)
         column, line = u.to(tl.int32), v.to(tl.int32)
-        cell = tl.load(first_cells + look) + (line * width + column) * _CELL
+        cell = tl.load(first_cells + pair) + (line * width + column) * _CELL
         depth = tl.sqrt(x * x + y * y + z * z) if ALONG_RAY else z
 
-        strongest = tl.full((LANES, BRICK, BRICK, BRICK), 0.0, tl.float32)
-        for row in range(tl.load(first_rows + look), tl.load(first_rows + look + 1)):
+        largest = tl.full((LANES, BRICK, BRICK, BRICK), 0.0, tl.float32)
+        for row in range(tl.load(first_rows + pair), tl.load(first_rows + pair + 1)):
             box = boxes + 4 * row
-            inside = pictured & (u >= tl.load(box)) & (u <= tl.load(box + 2))
+            inside = in_image & (u >= tl.load(box)) & (u <= tl.load(box + 2))
             inside = inside & (v >= tl.load(box + 1)) & (v <= tl.load(box + 3))
             if tl.max(inside.to(tl.int32)) > 0:
                 own, wanted = row * K + tl.minimum(joint, K - 1), inside & (joint < K)
                 first = cells + (cell + tl.load(channels + own))
                 upper = _lerp(first, _CELL, u - column, wanted)
                 lower = _lerp(first + width * _CELL, _CELL, u - column, wanted)
-                off = depth - tl.load(depths + own)
-                exponent = -0.5 * off * off * tl.load(sharpness + own)
-                fade = (1 - tail) * tl.exp(exponent) + tail * tl.exp(exponent * _TAIL_SHARPNESS)
-                strongest = tl.maximum(strongest, (upper + (v - line) * (lower - upper)) * fade)
-        total += strongest
+                residual = depth - tl.load(depths + own)
+                exponent = -0.5 * residual * residual * tl.load(sharpness + own)
+                decay = (1 - tail) * tl.exp(exponent) + tail * tl.exp(exponent * _TAIL_SHARPNESS)
+                largest = tl.maximum(largest, (upper + (v - line) * (lower - upper)) * decay)
+        total += largest
 
     cameras = tl.full((1, BRICK, BRICK, BRICK), 0.0, tl.float32)
     for camera in range(tl.load(first_cameras + volume), tl.load(first_cameras + volume + 1)):

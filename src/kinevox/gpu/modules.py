@@ -27,7 +27,7 @@ NETWORKS: dict[str, tuple[Any, str | None]] = {
 }
 # The stage estimates the next frame's depths in another thread, and PyTorch records one graph at
 # a time.
-_ONE_AT_A_TIME = Lock()
+_GRAPH_LOCK = Lock()
 
 
 def load(model: Model[Any], name: str, device: torch.device) -> Any:
@@ -36,7 +36,7 @@ def load(model: Model[Any], name: str, device: torch.device) -> Any:
     network = build(model.preset)
     load_onnx(network, model.path(name))
     if part:
-        setattr(network, part, _Halved(getattr(network, part)))
+        setattr(network, part, _HalfPrecision(getattr(network, part)))
     return network.to(device, memory_format=torch.channels_last).eval().requires_grad_(False)
 
 
@@ -45,19 +45,19 @@ def download(tensor: Tensor) -> Any:
     return tensor.to("cpu", copy=True).numpy()
 
 
-class _Halved(nn.Module):
+class _HalfPrecision(nn.Module):
     """Batch normalisation keeps its full precision, as a variance may lie beyond float16."""
 
-    def __init__(self, whole: nn.Module) -> None:
+    def __init__(self, module: nn.Module) -> None:
         super().__init__()
-        parts = whole.named_modules()
+        parts = module.named_modules()
         norms = {name: deepcopy(part) for name, part in parts if isinstance(part, nn.BatchNorm2d)}
-        self.whole = whole.half()
+        self.module = module.half()
         for name, norm in norms.items():
-            whole.set_submodule(name, norm)
+            module.set_submodule(name, norm)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.whole(maps.to(torch.float16, memory_format=torch.channels_last)).float()
+        return self.module(maps.to(torch.float16, memory_format=torch.channels_last)).float()
 
 
 class Batched:
@@ -70,7 +70,7 @@ class Batched:
     def __call__(self, batch: Tensor) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
         size = 1 << (len(batch) - 1).bit_length()
-        with _ONE_AT_A_TIME:
+        with _GRAPH_LOCK:
             if size not in self._graphs:
                 blank = torch.zeros(size, *batch.shape[1:], device=self._device)
                 self._graphs[size] = CudaGraph(self._network, [blank])

@@ -15,13 +15,13 @@ from kinevox.inference.weights import VOXEL, Weights
 from kinevox.voxel.features import FeatureVolume
 from kinevox.voxel.networks import Networks
 
-_MOST_VOLUMES = 32  # in one batch, which bounds the GPU's memory in a crowd
+_MAX_VOLUMES = 32  # in one batch, which bounds the GPU's memory in a crowd
 
 
 class GpuNetworks(Networks):
-    """Heatmaps become a network's answer without leaving the GPU.
+    """Heatmaps go through projection and the networks without leaving the GPU.
 
-    Keypoints touch few voxels, so the CPU projects those, and only their planes go up.
+    Keypoints touch few voxels, so the CPU projects those, and only their planes are uploaded.
     """
 
     def __init__(self, weights: Weights) -> None:
@@ -50,7 +50,7 @@ class GpuNetworks(Networks):
         from_planes: Callable[[list[torch.Tensor]], torch.Tensor],
     ) -> Iterator[torch.Tensor]:
         waiting = iter(volumes)
-        while batch := list(islice(waiting, _MOST_VOLUMES)):
+        while batch := list(islice(waiting, _MAX_VOLUMES)):
             if batch[0].rays.heatmaps is None:
                 yield torch.from_numpy(np.array(spread(on_cpu, batch)))
             else:

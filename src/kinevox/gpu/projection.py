@@ -1,6 +1,6 @@
 """Dense heatmaps to the three planes of many volumes, in one launch of `kinevox.gpu.kernel`.
 
-`kinevox.networks.projection` is the plain version, and a test holds the two equal.
+A test holds it equal to the reference implementation, `kinevox.networks.projection`.
 """
 
 from collections.abc import Sequence
@@ -24,10 +24,10 @@ WARPS = 8
 
 def project(volumes: Sequence[FeatureVolume], device: torch.device) -> list[Tensor]:
     """The xy (B, K, X, Y), xz and yz planes of volumes of one shape, with rays of one frame."""
-    given = arguments(volumes, device)
+    kwargs = arguments(volumes, device)
     bricks = prod(triton.cdiv(side, BRICK) for side in volumes[0].volume.shape)
-    project_bricks[bricks, len(volumes)](**given, num_warps=WARPS)
-    return [given[plane] for plane in ("xy", "xz", "yz")]
+    project_bricks[bricks, len(volumes)](**kwargs, num_warps=WARPS)
+    return [kwargs[plane] for plane in ("xy", "xz", "yz")]
 
 
 def arguments(volumes: Sequence[FeatureVolume], device: torch.device) -> dict[str, Any]:
@@ -36,28 +36,28 @@ def arguments(volumes: Sequence[FeatureVolume], device: torch.device) -> dict[st
     rays, (x, y, z) = volumes[0].rays, volumes[0].volume.shape
     joints = rays.depth.shape[1]
     # Each view's heatmaps are laid out once, however many volumes read them.
-    looks = [values for layout in layouts for values in layout.values]
-    views = {id(values): torch.as_tensor(values).flatten() for values in looks}
+    pairs = [values for layout in layouts for values in layout.values]
+    views = {id(values): torch.as_tensor(values).flatten() for values in pairs}
     first_cells = dict(zip(views, starts([len(cells) for cells in views.values()]), strict=False))
 
     def joined(name: str) -> np.ndarray:
         return np.concatenate([getattr(layout, name) for layout in layouts])
 
-    whole = {
+    integers = {
         "bounds": [each.volume.bounds for each in volumes],
         "first_cameras": starts([len(each.views) for each in volumes]),
-        "first_looks": starts([len(layout.values) for layout in layouts]),
-        "first_cells": [first_cells[id(values)] for values in looks],
+        "first_pairs": starts([len(layout.values) for layout in layouts]),
+        "first_cells": [first_cells[id(values)] for values in pairs],
         "first_rows": starts(joined("people")),
         **{name: joined(name) for name in ("sizes", "channels")},
     }
-    real = {
+    floats = {
         "frustums": np.concatenate([in_voxels(v.rig.frustums[v.views], v.volume) for v in volumes]),
         **{name: joined(name) for name in ("local", "matrices", "boxes", "depths", "sharpness")},
     }
     tables = {
         name: torch.from_numpy(np.array(table, kind, order="C")).to(device, non_blocking=True)
-        for kind, group in ((np.int32, whole), (np.float32, real))
+        for kind, group in ((np.int32, integers), (np.float32, floats))
         for name, table in group.items()
     }
     planes = {

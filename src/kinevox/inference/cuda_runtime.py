@@ -15,7 +15,7 @@ from kinevox.core.extras import needs_extra
 from kinevox.inference.runtime import Network
 
 PROVIDER = "CUDAExecutionProvider"
-_MOST_SAMPLES = 32  # in one batch, which bounds the GPU's memory in a crowd
+_MAX_BATCH = 32  # bounds the GPU's memory in a crowd
 _NO_CUDA = (
     "ONNX Runtime cannot use the GPU{}. Install onnxruntime-gpu for PyTorch's version of CUDA, "
     "with no onnxruntime beside it, or use --device cpu."
@@ -49,7 +49,7 @@ def open_network(
 
 
 class CudaNetwork(Network):
-    """A `Network` on the GPU. It takes samples together if the file leaves their number open."""
+    """A `Network` on the GPU. It batches samples if the file has a dynamic batch axis."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class CudaNetwork(Network):
         self._session, self._outputs = _session(path), outputs and list(outputs)
         given = self._session.get_inputs()[0]
         self._input, (batch, *sides) = given.name, given.shape
-        self._batch = 1 if isinstance(batch, int) else _MOST_SAMPLES
+        self._batch = 1 if isinstance(batch, int) else _MAX_BATCH
         fits = shape is None or (
             len(shape) == len(sides)
             and all(a == b or not isinstance(b, int) for a, b in zip(shape, sides, strict=True))
@@ -84,22 +84,22 @@ def _session(path: Path) -> Any:
     runtime = onnxruntime()
     if PROVIDER not in runtime.get_available_providers():
         raise KinevoxError(_NO_CUDA.format(", as this build has no CUDA"))
-    # Algorithms that are chosen by timing them would make two runs differ.
+    # cuDNN's autotuning would make two runs differ.
     # TF32 has only the mantissa of float16, and would make them differ from the CPU's.
     options = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": "0"}
-    faults = runtime.capi.onnxruntime_pybind11_state
+    errors = runtime.capi.onnxruntime_pybind11_state
     try:
         session = runtime.InferenceSession(
             path, providers=[(PROVIDER, options)], enable_fallback=False
         )
     except (
-        faults.NoSuchFile,
-        faults.InvalidProtobuf,
-        faults.InvalidGraph,
-        faults.InvalidArgument,
+        errors.NoSuchFile,
+        errors.InvalidProtobuf,
+        errors.InvalidGraph,
+        errors.InvalidArgument,
     ) as error:
         raise KinevoxError(f"{path} is not a readable ONNX network. Replace the file.") from error
-    except (RuntimeError, faults.Fail) as error:
+    except (RuntimeError, errors.Fail) as error:
         raise KinevoxError(_NO_CUDA.format(f" for {path} ({error})")) from error
     if PROVIDER not in session.get_providers():
         raise KinevoxError(_NO_CUDA.format(", as it found no GPU or no CUDA libraries"))

@@ -27,7 +27,7 @@ class Asset:
     sha256: str
     source: Wheel | WebFile
     member: str | None = None  # how its path in the source ends, if that is an archive
-    # The hash is other people's word, so it must not lock out a file that the user vouches for.
+    # The hash is from a third party, so a mismatch must not reject the user's own file.
     hash_is_quoted: bool = False
 
     def is_at(self, path: Path) -> bool:
@@ -45,7 +45,7 @@ def fetch(assets: Sequence[Asset]) -> list[Path]:
             _download(source, [asset for asset in missing if asset.source == source], cache)
         except (DownloadError, KinevoxError, OSError, zipfile.BadZipFile) as error:
             raise KinevoxError(
-                f"Could not download {source.filename}: {error}\n{_by_hand(missing)}"
+                f"Could not download {source.filename}: {error}\n{_manual_instructions(missing)}"
             ) from error
     return [supplied.get(asset, cache / asset.name) for asset in assets]
 
@@ -72,7 +72,9 @@ def _supplied(asset: Asset) -> Path | None:
     if not asset.is_at(path):
         mismatch = f"{path} does not have the SHA-256 {asset.sha256}"
         if not asset.hash_is_quoted:
-            raise KinevoxError(f"{mismatch}, so it is damaged or wrong.\n{_by_hand([asset])}")
+            raise KinevoxError(
+                f"{mismatch}, so it is damaged or wrong.\n{_manual_instructions([asset])}"
+            )
         _log.warning("%s. Using it all the same.", mismatch)
     return path
 
@@ -109,7 +111,7 @@ def _extract(archive: Path, member: str) -> Path:
     return path
 
 
-def _by_hand(assets: Sequence[Asset]) -> str:
+def _manual_instructions(assets: Sequence[Asset]) -> str:
     lines = [f"To supply the files by hand, set {FOLDER_VARIABLE} to a folder that holds:"]
     for asset in assets:
         inside = f"{asset.member} in the zip archive " if asset.member else ""

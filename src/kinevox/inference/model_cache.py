@@ -1,6 +1,6 @@
 """Networks as compiled for this machine, kept in the user's cache where that can be written.
 
-OpenVINO has such a cache, but writes its files in place, where two runs at once can spoil them.
+OpenVINO has such a cache, but writes its files in place, where concurrent runs can corrupt them.
 """
 
 import hashlib
@@ -8,12 +8,12 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-_MOST_FILES = 32  # of all detectors and several sets of weights; older ones are removed
+_MAX_FILES = 32  # of all detectors and several sets of weights; older ones are removed
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-def recall(key: str) -> bytes | None:
-    """What was kept under a key, if it is still whole."""
+def load(key: str) -> bytes | None:
+    """The blob under a key, if its checksum is right."""
     with suppress(OSError):
         content = (_folder() / key).read_bytes()
         digest, blob = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
@@ -22,7 +22,7 @@ def recall(key: str) -> bytes | None:
     return None
 
 
-def keep(key: str, blob: bytes) -> None:
+def store(key: str, blob: bytes) -> None:
     folder = _folder()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,7 @@ def keep(key: str, blob: bytes) -> None:
             temporary.replace(folder / key)
         finally:
             temporary.unlink(missing_ok=True)
-        for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MOST_FILES:]:
+        for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MAX_FILES:]:
             old.unlink()
 
 

@@ -15,9 +15,9 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.threads import spread
-from kinevox.inference.model_cache import keep, recall
+from kinevox.inference import model_cache
 
-# Two threads that both make OpenVINO's first arrays can wait for each other for ever.
+# Two threads that both make OpenVINO's first arrays can deadlock.
 _FIRST_USE = Lock()
 _CONFIG = {
     # Left to itself, OpenVINO computes in bfloat16 on x86 CPUs that have it and in float16 on ARM.
@@ -50,7 +50,7 @@ def _core() -> Any:
 class Network:
     """A network with one input, whose first axis is the batch.
 
-    It is compiled for one sample on one core, with a copy for each thread that needs one. For
+    It is compiled for one sample on one core, with a replica for each thread that needs one. For
     networks this small that is faster than sharing each layer, and needs no dynamic shapes.
     """
 
@@ -63,7 +63,7 @@ class Network:
         """`outputs` names those to compute, and `shape` fixes one sample's."""
         stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
         outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
-        self._copies = _copies(path, stamp, outputs, shape)
+        self._pool = _pool(path, stamp, outputs, shape)
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -76,15 +76,15 @@ class Network:
     def run(self, sample: np.ndarray) -> list[Floats]:
         """One sample's outputs, computed by the calling thread. Several may call at once."""
         try:
-            copy = self._copies.idle.pop()
+            replica = self._pool.idle.pop()
         except IndexError:
-            copy = self._copies.new()
-        outputs = copy.run(sample)
-        self._copies.idle.append(copy)
+            replica = self._pool.new()
+        outputs = replica.run(sample)
+        self._pool.idle.append(replica)
         return outputs
 
 
-class _Copy:
+class _Replica:
     def __init__(self, compiled: Any) -> None:
         with _FIRST_USE:
             self._request = compiled.create_infer_request()
@@ -96,35 +96,35 @@ class _Copy:
         return [output[0] for output in self._request.infer().values()]
 
 
-class _Copies:
-    """Of one network. Each is loaded from one compilation, which is six times faster."""
+class _ReplicaPool:
+    """One network's replicas. All are imported from one compilation, which is six times faster."""
 
     def __init__(
         self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None
     ) -> None:
-        self.idle: list[_Copy] = []
+        self.idle: list[_Replica] = []
         self._key, self._compiling = _key(path, outputs, shape, _CONFIG), Lock()
-        self._blob = recall(self._key)
+        self._blob = model_cache.load(self._key)
         self._model = None if self._blob else _read(path, outputs, shape)
 
-    def new(self) -> _Copy:
+    def new(self) -> _Replica:
         with self._compiling:
             if not self._blob:
                 stream = io.BytesIO()
                 _core().compile_model(self._model, "CPU", _CONFIG).export_model(stream)
                 self._blob, self._model = stream.getvalue(), None
-                keep(self._key, self._blob)
-        return _Copy(_core().import_model(io.BytesIO(self._blob), "CPU", _CONFIG))
+                model_cache.store(self._key, self._blob)
+        return _Replica(_core().import_model(io.BytesIO(self._blob), "CPU", _CONFIG))
 
 
 @lru_cache(maxsize=16)
-def _copies(path: Path, stamp: object, *options: Any) -> _Copies:
-    """They are kept from run to run for as long as the file's `stamp` is."""
-    return _Copies(path, *options)
+def _pool(path: Path, stamp: object, *options: Any) -> _ReplicaPool:
+    """A pool is reused from run to run while the file's `stamp` is unchanged."""
+    return _ReplicaPool(path, *options)
 
 
 def _key(path: Path, *options: object) -> str:
-    """Stands for all that a compilation depends on."""
+    """A hash of all that a compilation depends on."""
     names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     machine = [openvino().__version__, *(_core().get_property("CPU", name) for name in names)]
     digest = hashlib.sha256(repr((machine, options)).encode())

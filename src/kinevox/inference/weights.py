@@ -106,7 +106,7 @@ def _read(kind: Kind[AnyPreset], folder: Path, device: str) -> Model[AnyPreset]:
         index = json.loads(kind.index(folder).read_bytes())
         if index["format_version"] > _FORMAT_VERSION:
             raise KinevoxError(f"{folder} is from a newer kinevox. Upgrade kinevox to use it.")
-        preset = _built(kind.preset, index["preset"])
+        preset = _from_json(kind.preset, index["preset"])
         model = Model(kind, folder, preset, index["training"], index["validation"], device)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise KinevoxError(f"Cannot read {kind.index(folder)} ({error}). {_REMEDY}") from error
@@ -116,11 +116,11 @@ def _read(kind: Kind[AnyPreset], folder: Path, device: str) -> Model[AnyPreset]:
     return model
 
 
-def _built(kind: Any, value: Any) -> Any:
+def _from_json(kind: Any, value: Any) -> Any:
     """The inverse of `dataclasses.asdict`, after a trip through JSON."""
     if isinstance(kind, type) and is_dataclass(kind):
         kinds = get_type_hints(kind)
-        return kind(**{name: _built(kinds[name], part) for name, part in value.items()})
+        return kind(**{name: _from_json(kinds[name], part) for name, part in value.items()})
     if get_origin(kind) is Literal and value not in get_args(kind):
         raise ValueError(f"{value!r} is not one of {get_args(kind)}")
     return tuple(value) if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""From a picture to maps at a quarter of its size: what all three image networks begin with."""
+"""The feature extractor of all three image networks: from an image to maps at stride 4."""
 
 import logging
 from typing import Any, Self
@@ -25,9 +25,9 @@ def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.S
 
 
 class ExtractorNetwork(nn.Module):
-    """Pictures (B, 3, H, W), RGB from 0 to 1, to maps (B, `maps`, H / 4, W / 4).
+    """Images (B, 3, H, W), RGB from 0 to 1, to maps (B, `maps`, H / 4, W / 4).
 
-    `size` is the width and height of the pictures that it learns from.
+    `size` is the width and height of the training images.
     """
 
     mean: Tensor
@@ -48,12 +48,12 @@ class ExtractorNetwork(nn.Module):
             if isinstance(block, (DepthwiseSeparableConv, InvertedResidual)):
                 stride *= block.conv_dw.stride[0]
                 if isinstance(block.se, SqueezeExcite):
-                    block.se = _LocalExcite(block.se, size[1] // stride, size[0] // stride)
+                    block.se = _LocalSqueezeExcite(block.se, size[1] // stride, size[0] // stride)
         channels = self.trunk.feature_info.channels()
         self.decoder: nn.Module
         if shape.decoder == "pyramid":
-            attention = _Attention(shape, size) if shape.attention else _Context(shape)
-            self.decoder = _Pyramid(channels, shape.width, attention)
+            attention = _Attention(shape, size) if shape.attention else _DilatedContext(shape)
+            self.decoder = _FeaturePyramid(channels, shape.width, attention)
             self.head = nn.Sequential(nn.Conv2d(shape.width, 4 * maps, 1), nn.PixelShuffle(2))
         else:
             steps = 3 if shape.decoder == "deconvolution" else 0
@@ -62,8 +62,8 @@ class ExtractorNetwork(nn.Module):
         nn.init.normal_(self.head.get_parameter("0.weight"), std=1e-3)
         nn.init.zeros_(self.head.get_parameter("0.bias"))
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.head(self.decoder(self.trunk((pictures - self.mean) / self.std)))
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.decoder(self.trunk((images - self.mean) / self.std)))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -96,7 +96,7 @@ def _trunk(shape: Extractor, pretrained: bool) -> Any:
 
 
 def _imagenet_weights(trunk: str) -> str:
-    """From Hugging Face's cache, or else downloaded, with a word about it and no telemetry."""
+    """From Hugging Face's cache, or else downloaded, with a log message and no telemetry."""
     repository, name = f"timm/{trunk}", "model.safetensors"
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
         return cached
@@ -105,16 +105,16 @@ def _imagenet_weights(trunk: str) -> str:
     return huggingface_hub.hf_hub_download(repository, name, token=False)
 
 
-class _LocalExcite(nn.Module):
-    """Squeeze and excitation over a window as large as a training picture (Chu et al. 2022).
+class _LocalSqueezeExcite(nn.Module):
+    """Squeeze and excitation over a window as large as a training image (Chu et al. 2022).
 
     The mean over a whole view, which is mostly background, is unlike any that training saw.
     """
 
-    def __init__(self, whole: Any, rows: int, columns: int) -> None:
+    def __init__(self, original: Any, rows: int, columns: int) -> None:
         super().__init__()
-        self.conv_reduce, self.act1 = whole.conv_reduce, whole.act1
-        self.conv_expand, self.gate = whole.conv_expand, whole.gate
+        self.conv_reduce, self.act1 = original.conv_reduce, original.act1
+        self.conv_expand, self.gate = original.conv_expand, original.gate
         self._window = rows, columns
 
     def forward(self, maps: Tensor) -> Tensor:
@@ -142,8 +142,8 @@ class _Deconvolutions(nn.Sequential):
         return super().forward(features[-1])
 
 
-class _Pyramid(nn.Module):
-    """Merges four scales at an eighth of the picture's size, a quarter of the work of going on."""
+class _FeaturePyramid(nn.Module):
+    """A feature pyramid (FPN) that stops at stride 8, for a quarter of the work of stride 4."""
 
     def __init__(self, channels: list[int], width: int, attention: nn.Module) -> None:
         super().__init__()
@@ -161,8 +161,8 @@ class _Pyramid(nn.Module):
         return self.merges[1](fine + interpolate(merged, scale_factor=2, mode="bilinear"))
 
 
-class _Context(nn.ModuleList):
-    """Carries which way a person faces out to their hands and feet. It starts as the identity."""
+class _DilatedContext(nn.ModuleList):
+    """Residual dilated convolutions, which widen the receptive field. They start as identity."""
 
     def __init__(self, shape: Extractor) -> None:
         super().__init__()
@@ -180,7 +180,7 @@ class _Context(nn.ModuleList):
 
 
 class _Attention(nn.Module):
-    """Transformer blocks over the cells at a sixteenth of the size. They start as the identity."""
+    """Transformer blocks over the cells at stride 16. They start as the identity."""
 
     def __init__(self, shape: Extractor, size: tuple[int, int]) -> None:
         super().__init__()

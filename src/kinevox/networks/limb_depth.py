@@ -27,7 +27,7 @@ class LimbDepthNetwork(nn.Module):
         self.extractor = ExtractorNetwork(
             preset.extractor, maps, preset.crop, pretrained=pretrained
         )
-        # Pooling forgets where things are, so the lifting module is told each cell's place.
+        # Pooling loses position, so the lifting module gets coordinate channels (CoordConv).
         axes = (
             torch.linspace(-side / height, side / height, side // STRIDE) for side in preset.crop
         )
@@ -56,7 +56,7 @@ class LimbDepthNetwork(nn.Module):
         logits, features = maps[:, :JOINTS], maps[:, JOINTS:]
         log_heatmaps = logits.flatten(2).log_softmax(2).view_as(logits)
         places = self.places.expand(len(crops), -1, -1, -1)
-        evidence = torch.cat([_HEATMAP_GAIN * log_heatmaps.exp(), _METRES * features, places], 1)
-        joints = _METRES * self.lifting(evidence).float().unflatten(1, (JOINTS, 3))
+        inputs = torch.cat([_HEATMAP_GAIN * log_heatmaps.exp(), _METRES * features, places], 1)
+        joints = _METRES * self.lifting(inputs).float().unflatten(1, (JOINTS, 3))
         hips = joints[:, HIPS[0] : HIPS[1] + 1].mean(1, keepdim=True)
         return log_heatmaps, _METRES * features, joints - hips

@@ -25,7 +25,7 @@ class LocalisationNetwork(nn.Module):
         self.input_shape = (3, JOINTS, side, side)
         self.edn = EncoderDecoder(JOINTS, preset.localisation)
         self.head = nn.Conv2d(preset.localisation.widths[0], JOINTS, 1, bias=False)
-        # The planes skip to the heatmaps, so that the EDN need only learn where they mislead.
+        # A skip connection to the heatmaps, so that the EDN need only learn a residual.
         self.skip = nn.Parameter(torch.full((JOINTS, 1, 1), 12.0))
         # The scoring network reads each heatmap's profile along each of its two axes.
         self.scoring = nn.Sequential(nn.Conv1d(1, 8, 5, padding=2), nn.ReLU())
@@ -43,18 +43,18 @@ class LocalisationNetwork(nn.Module):
         logits = logits + (self.skip * relative).flatten(2)
         heatmaps = logits.softmax(-1).reshape(-1, 3, JOINTS, side, side)
         profiles = torch.stack([heatmaps.sum(-1), heatmaps.sum(-2)], dim=-2)
-        in_plane = profiles @ self.positions  # the centre of mass, eq. 10-12
+        in_plane = profiles @ self.positions  # soft-argmax, eq. 10-12
         scores = self.score(self.scoring(8 * profiles.reshape(-1, 1, side)).amax(-1))
         return _fuse(in_plane, scores.reshape(in_plane.shape)), in_plane
 
 
 def _fuse(in_plane: Tensor, scores: Tensor) -> Tensor:
-    """Each axis lies in two planes: weigh their answers by their normalised scores."""
+    """Each axis lies in two planes. Their estimates are weighted by a softmax of their scores."""
     axes = []
     for axis in range(3):
-        places = [(p, pair.index(axis)) for p, pair in enumerate(PLANE_AXES) if axis in pair]
-        weights = torch.stack([scores[:, p, :, i] for p, i in places], dim=-1).softmax(-1)
+        slots = [(p, pair.index(axis)) for p, pair in enumerate(PLANE_AXES) if axis in pair]
+        weights = torch.stack([scores[:, p, :, i] for p, i in slots], dim=-1).softmax(-1)
         axes.append(
-            (weights * torch.stack([in_plane[:, p, :, i] for p, i in places], dim=-1)).sum(-1)
+            (weights * torch.stack([in_plane[:, p, :, i] for p, i in slots], dim=-1)).sum(-1)
         )
     return torch.stack(axes, dim=-1)

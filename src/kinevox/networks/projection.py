@@ -1,7 +1,8 @@
 """Depth-wise Projection Decay (FasterVoxelPose+, section 3.2), dense and as the paper writes it.
 
-It builds the whole feature volume. The fast twins are `kinevox.voxel.projection`, for keypoints,
-and `kinevox.voxel.dense` and `kinevox.gpu.projection`, for heatmaps.
+This is the reference implementation, which builds the whole feature volume. The fast kernels are
+`kinevox.voxel.projection` for keypoints, and `kinevox.voxel.dense` and `kinevox.gpu.projection` for
+heatmaps.
 """
 
 from collections.abc import Sequence
@@ -26,14 +27,14 @@ class HeatmapView:
     """What the paper's backbone gives for one view."""
 
     camera: Camera
-    heatmaps: Tensor  # (K, H, W), stretched over the whole picture
-    boxes: Tensor  # (N, 4) left, top, right and bottom, in the picture's pixels
+    heatmaps: Tensor  # (K, H, W), stretched over the whole image
+    boxes: Tensor  # (N, 4) left, top, right and bottom, in the image's pixels
     depths: Tensor  # (N, 1) each person's root depth in metres, or (N, K) each joint's
     sigmas: Tensor | None = None  # like `depths`; the "joint" mode needs them
 
 
-def fade(depth: Tensor, estimate: Tensor, sigma: Tensor | float, tail: float) -> Tensor:
-    """The factor in eq. 1, with a share `tail` of it fading more slowly."""
+def depth_decay(depth: Tensor, estimate: Tensor, sigma: Tensor | float, tail: float) -> Tensor:
+    """The factor in eq. 1, mixed with a wider Gaussian of weight `tail`."""
     exponent = -((depth - estimate) ** 2) / (2 * sigma**2)
     return (1 - tail) * exponent.exp() + tail * (exponent / TAIL_WIDTH**2).exp()
 
@@ -49,13 +50,13 @@ def volume_from_heatmaps(views: Sequence[HeatmapView], volume: Volume, decay: De
 
 
 def volume_from_features(features: FeatureVolume, like: Tensor) -> Tensor:
-    """The same for what the voxel stage gives its kernels, in the type and place of `like`."""
+    """The same for the voxel stage's kernel input, with the dtype and device of `like`."""
     rays, grid, per_view = features.rays, _grid(features.volume, like), []
     assert rays.heatmaps is not None
     decay = Decay("joint", along_ray=rays.along_ray, tail=rays.tail)
     channels = np.array([row.channels[rays.joints] for row in rays.heatmaps])
     for view in np.unique(rays.view):
-        ways = []
+        per_order = []
         # Mirrored sightings read the view's heatmaps in another order.
         for order in np.unique(channels[rays.view == view], axis=0):
             own = (rays.view == view) & (channels == order).all(1)
@@ -66,8 +67,8 @@ def volume_from_features(features: FeatureVolume, like: Tensor) -> Tensor:
             )
             heatmaps = torch.as_tensor(values).to(like).permute(2, 0, 1)[order]
             people = map(like.new_tensor, (boxes, rays.depth[own], rays.sigma[own]))
-            ways.append(_decayed_heat(HeatmapView(camera, heatmaps, *people), grid, decay))
-        per_view.append(torch.stack(ways).amax(0))
+            per_order.append(_decayed_heat(HeatmapView(camera, heatmaps, *people), grid, decay))
+        per_view.append(torch.stack(per_order).amax(0))
     cameras = [features.rig.cameras[view] for view in features.views]
     return _average(per_view, cameras, grid, features.volume)
 
@@ -98,7 +99,9 @@ def volume_from_rays(rays: DecayedRays, volume: Volume, rig: Rig, views: Ints) -
             * (ahead > 0)
         )
         per_view.append(
-            _largest(heat * fade(axis @ offsets, depth[..., None], sigma[..., None], rays.tail))
+            _largest(
+                heat * depth_decay(axis @ offsets, depth[..., None], sigma[..., None], rays.tail)
+            )
         )
     return _average(per_view, [rig.cameras[view] for view in views], grid, volume).float()
 
@@ -114,21 +117,21 @@ def _grid(volume: Volume, like: Tensor) -> Tensor:
 
 def _decayed_heat(view: HeatmapView, grid: Tensor, decay: Decay) -> Tensor:
     """Eq. 1 at the points (N, 3): (K, N)."""
-    camera, put = view.camera, grid.new_tensor
-    local = grid @ put(camera.rotation).T + put(camera.translation)
+    camera, as_tensor = view.camera, grid.new_tensor
+    local = grid @ as_tensor(camera.rotation).T + as_tensor(camera.translation)
     if camera.fisheye or camera.distortion.any():
-        pixels = put(camera.project(grid.numpy(force=True)))
+        pixels = as_tensor(camera.project(grid.numpy(force=True)))
     else:
-        pixels = local @ put(camera.matrix[:2]).T / local[:, 2:]
+        pixels = local @ as_tensor(camera.matrix[:2]).T / local[:, 2:]
     seen = _sees(camera, grid)
-    unit = torch.where(seen[:, None], (2 * pixels + 1) / put(camera.size) - 1, 0)
+    unit = torch.where(seen[:, None], (2 * pixels + 1) / as_tensor(camera.size) - 1, 0)
     heat = grid_sample(view.heatmaps[None], unit[None, None], align_corners=False)[0, :, 0]
     depth = local.norm(dim=1) if decay.along_ray else local[:, 2]
     fixed = np.inf if decay.mode == "none" else decay.sigma_m
     sigma = fixed if decay.mode != "joint" or view.sigmas is None else view.sigmas[..., None]
-    faded = fade(depth, view.depths[..., None], sigma, decay.tail)
+    decayed = depth_decay(depth, view.depths[..., None], sigma, decay.tail)
     inside = ((pixels >= view.boxes[:, None, :2]) & (pixels <= view.boxes[:, None, 2:])).all(-1)
-    return heat * _largest(faded * inside[:, None]) * seen
+    return heat * _largest(decayed * inside[:, None]) * seen
 
 
 def _sees(camera: Camera, grid: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from studio import walk
 
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, to_cells
 from kinevox.core.skeleton import MIRROR
-from kinevox.detectors.limb_peaks import read_heatmaps
+from kinevox.detectors.limb_peaks import decode_heatmaps
 from kinevox.training.images import backbone_targets
 from kinevox.training.images.limb_targets import (
     LIMBS,
@@ -46,7 +46,7 @@ def test_reading_a_target_heatmap_gives_its_keypoint_and_none_beyond_the_crop():
     keypoints = torch.rand(1, 23, 2, generator=torch.Generator().manual_seed(0)) * 80 + 8
     keypoints[0, 22] = -50
     heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].log().numpy()
-    found, confidence = read_heatmaps(heatmaps, np.pad(keypoints[0] / 80, ((0, 0), (0, 1))))
+    found, confidence = decode_heatmaps(heatmaps, np.pad(keypoints[0] / 80, ((0, 0), (0, 1))))
     np.testing.assert_allclose(found[:22], keypoints[0, :22], atol=0.1)
     assert confidence[22] < 0.04
     assert confidence[:22].min() > 0.95
@@ -57,7 +57,7 @@ def test_a_foot_stays_on_its_own_leg_though_its_heatmap_prefers_the_other():
     keypoints = torch.tensor(75 * (lifted[:, :2] - lifted[:, :2].mean(0)) + [48, 80])[None]
     heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].numpy()
     heatmaps[17] = 0.35 * heatmaps[17] + 0.65 * heatmaps[20]
-    found, confidence = read_heatmaps(np.log(heatmaps), lifted)
+    found, confidence = decode_heatmaps(np.log(heatmaps), lifted)
     assert found[17] == pytest.approx(keypoints[0, 17], abs=0.3)
     assert confidence[17] < 0.5
 
@@ -69,7 +69,7 @@ def test_legs_part_though_both_heatmaps_and_the_lifted_pose_favour_one():
     left = [13, 15, 17, 18, 19]
     heatmaps[left] = 0.4 * heatmaps[left] + 0.6 * heatmaps[MIRROR[left]]
     pose[left] = 0.4 * pose[left] + 0.6 * pose[MIRROR[left]]
-    found, _ = read_heatmaps(np.log(heatmaps), pose)
+    found, _ = decode_heatmaps(np.log(heatmaps), pose)
     assert found[15:17] == pytest.approx(keypoints[0, 15:17].numpy(), abs=0.5)
 
 

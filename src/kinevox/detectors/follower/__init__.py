@@ -1,4 +1,4 @@
-"""Find once, follow everywhere: a `Detector` made from any top-down pair of networks."""
+"""A top-down `Detector`: person detection, pose estimation and optical-flow tracking."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,23 +13,23 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.follower.estimation import estimate_apart, evidence, newcomers
-from kinevox.detectors.follower.memory import FollowerMemory, Row
+from kinevox.detectors.follower.estimation import estimate_poses, new_people, pose_score
+from kinevox.detectors.follower.memory import Detection, FollowerMemory
 from kinevox.detectors.follower.optical_flow import make_template
 from kinevox.detectors.follower.overlap import distinct
-from kinevox.detectors.follower.regions import Region, followed, missed_by_view, projected
-from kinevox.detectors.follower.schedule import due
+from kinevox.detectors.follower.regions import Region, count_misses, project_regions, track_regions
+from kinevox.detectors.follower.schedule import select_regions
 from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search
 from kinevox.detectors.interface import CropPose, TopDownModel
 
-# A sighting that no track claims is followed for this many frames, which gives a second camera
-# half a sweep to find the same person, and does not spend a crop on a coat stand for ever.
-UNCLAIMED_FRAMES = SWEEP_FRAMES // 2
-_NEARLY_EVERY = 0.75  # as a share of the views
+# A sighting with no track is followed for this many frames. A second camera then has half a sweep
+# to find the same person, and a false positive does not cost inference for ever.
+UNMATCHED_FRAMES = SWEEP_FRAMES // 2
+_MIN_FULL_VIEWS = 0.75  # the fraction of the views that must show enough large people
 
 
 class Follower:
-    """Reads or carries known people where they are expected, and searches for others."""
+    """Estimates or tracks known people in their regions of interest, and searches for others."""
 
     def __init__(self, model: TopDownModel, rig: Rig) -> None:
         cv2.setNumThreads(0)  # each core has crops of its own, and OpenCV's threads only spin
@@ -45,113 +45,131 @@ class Follower:
         self, images: Images, predictions: Sequence[Prediction], people: int | None = None
     ) -> Sightings:
         before, model = self.memory, self._model
-        expected = projected(model, self._rig, images, predictions)
-        missed = missed_by_view(before, predictions, expected)
+        expected = project_regions(model, self._rig, images, predictions)
+        missed = count_misses(before, predictions, expected)
         by_person = [
-            followed(self._rig, images, before, *own)
+            track_regions(self._rig, images, before, *own)
             for own in zip(predictions, expected, missed, strict=True)
         ]
-        spots = [spot for own in by_person for spot in own]
-        reads, strays = due(by_person, len(self._rig), people), self._unclaimed(predictions, images)
-        chosen = set(reads)
-        rows = [Row(spot.look) for spot in spots if spot.look and spot not in chosen]
-        bodies = [KnownPerson(spot.crop, spot.keypoints) for spot in spots]
-        turns = self._search.turns(images, before.frames, before.glances, bodies + _bodies(strays))
+        regions = [region for own in by_person for region in own]
+        to_estimate, unmatched = (
+            select_regions(by_person, len(self._rig), people),
+            self._unmatched(predictions, images),
+        )
+        chosen = set(to_estimate)
+        detections = [
+            Detection(region.template)
+            for region in regions
+            if region.template and region not in chosen
+        ]
+        bodies = [KnownPerson(region.crop, region.keypoints) for region in regions]
+        visits = self._search.visits(
+            images, before.frames, before.backgrounds, bodies + _bodies(unmatched)
+        )
 
-        crops = [spot.crop for spot in reads] + [pose.next_crop for pose in _poses(strays)]
-        small = [turn for turn in turns if people and self._search.is_small(turn.tile)]
-        turns = [turn for turn in turns if turn not in small]
-        tiles = [turn.tile for turn in turns if turn.is_due]
-        poses, found = self._read_and_find(images, crops, _poses(rows), tiles)
-        pasts = [(spot.look, 0) for spot in reads]
-        pasts += [(row.look, row.unclaimed_frames + 1) for row in strays]
-        fresh = [
-            Row(make_template(images, pose, past), frames)
-            for pose, (past, frames) in zip(poses, pasts, strict=True)
+        crops = [region.crop for region in to_estimate] + [
+            pose.next_crop for pose in _poses(unmatched)
+        ]
+        small = [visit for visit in visits if people and self._search.is_small(visit.tile)]
+        visits = [visit for visit in visits if visit not in small]
+        tiles = [visit.tile for visit in visits if visit.is_due]
+        poses, found = self._estimate_and_detect(images, crops, _poses(detections), tiles)
+        histories = [(region.template, 0) for region in to_estimate]
+        histories += [
+            (detection.template, detection.unmatched_frames + 1) for detection in unmatched
+        ]
+        estimated = [
+            Detection(make_template(images, pose, previous), frames)
+            for pose, (previous, frames) in zip(poses, histories, strict=True)
             if pose
         ]
 
-        known = _poses(rows + fresh)
-        # A view that is passed over still shows its people, who are not new.
-        taken = [spot.crop for spot in spots if not spot.look and spot not in chosen]
-        rough = _others(found, taken + [pose.next_crop for pose in known])
-        new = _first_seen(images, newcomers(model, images, rough, known))
+        known = _poses(detections + estimated)
+        # People in a skipped view are still there, and are not new.
+        taken = [region.crop for region in regions if not region.template and region not in chosen]
+        proposals = _new_proposals(found, taken + [pose.next_crop for pose in known])
+        new = _new_detections(images, new_people(model, images, proposals, known))
         known += _poses(new)
         if people and small and not self._are_enough(known, images, people):
-            turns, tiles = turns + small, [turn.tile for turn in small if turn.is_due]
-            found = model.find(images, tiles) if tiles else []
-            rough = _others(found, taken + [pose.next_crop for pose in known])
-            new += _first_seen(images, newcomers(model, images, rough, known))
-        failed = {spot for spot, pose in zip(reads, poses, strict=False) if not pose}
+            visits, tiles = visits + small, [visit.tile for visit in small if visit.is_due]
+            found = model.detect(images, tiles) if tiles else []
+            proposals = _new_proposals(found, taken + [pose.next_crop for pose in known])
+            new += _new_detections(images, new_people(model, images, proposals, known))
+        failed = {region for region, pose in zip(to_estimate, poses, strict=False) if not pose}
         lost = list(_lost(by_person, failed))
-        glances = self._search.after(before.glances, turns, bodies + _bodies(fresh + new), lost)
-        self.memory = FollowerMemory(glances, before.frames + 1, [], missed)
-        return self._publish(_best_first(rows + fresh) + new)
+        backgrounds = self._search.update(
+            before.backgrounds, visits, bodies + _bodies(estimated + new), lost
+        )
+        self.memory = FollowerMemory(backgrounds, before.frames + 1, [], missed)
+        return self._publish(_best_first(detections + estimated) + new)
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
-        expected = projected(self._model, self._rig, images, predictions)
+        expected = project_regions(self._model, self._rig, images, predictions)
         crops = [
-            spot.crop
-            for person, spots in zip(predictions, expected, strict=True)
-            for spot in spots
-            if person.sightings[spot.crop.view] < 0
+            region.crop
+            for person, regions in zip(predictions, expected, strict=True)
+            for region in regions
+            if person.sightings[region.crop.view] < 0
         ]
-        known = _poses(self.memory.rows)
-        rough = [
-            pose.next_crop for pose in estimate_apart(self._model, images, crops, known) if pose
+        known = _poses(self.memory.detections)
+        proposals = [
+            pose.next_crop for pose in estimate_poses(self._model, images, crops, known) if pose
         ]
-        added = [pose for pose in estimate_apart(self._model, images, rough, known) if pose]
-        return self._publish(self.memory.rows + _first_seen(images, added))
+        added = [pose for pose in estimate_poses(self._model, images, proposals, known) if pose]
+        return self._publish(self.memory.detections + _new_detections(images, added))
 
-    def _unclaimed(self, predictions: Sequence[Prediction], images: Images) -> list[Row]:
-        claimed = {int(row) for person in predictions for row in person.sightings}
+    def _unmatched(self, predictions: Sequence[Prediction], images: Images) -> list[Detection]:
+        matched = {int(row) for person in predictions for row in person.sightings}
         return [
-            row
-            for index, row in enumerate(self.memory.rows)
-            if index not in claimed
-            and row.unclaimed_frames < UNCLAIMED_FRAMES
-            and images[row.look.pose.view] is not None
+            detection
+            for index, detection in enumerate(self.memory.detections)
+            if index not in matched
+            and detection.unmatched_frames < UNMATCHED_FRAMES
+            and images[detection.template.pose.view] is not None
         ]
 
     def _are_enough(self, poses: Sequence[CropPose], images: Images, people: int) -> bool:
-        """Whether nearly every view shows that many large people, whom no small one can rival."""
+        """Whether nearly every view shows that many large people, so small ones cannot matter."""
         crops = (poses[index].next_crop for index in distinct(poses))
         large = Counter(crop.view for crop in crops if not self._search.is_small(crop))
         full = [large[view] >= people for view, image in enumerate(images) if image is not None]
-        return sum(full) >= _NEARLY_EVERY * len(full)
+        return sum(full) >= _MIN_FULL_VIEWS * len(full)
 
-    def _read_and_find(
+    def _estimate_and_detect(
         self,
         images: Images,
         crops: Sequence[Crop],
-        carried: Sequence[CropPose],
+        tracked: Sequence[CropPose],
         tiles: Sequence[Crop],
     ) -> tuple[list[CropPose | None], list[Crop]]:
-        """The two networks run side by side, as neither has enough to do for all the cores."""
+        """The two networks run concurrently, as neither alone keeps all the cores busy."""
         jobs: list[Callable[[], Any]] = [
-            lambda: estimate_apart(self._model, images, crops, carried),
-            lambda: self._model.find(images, tiles) if tiles else [],
+            lambda: estimate_poses(self._model, images, crops, tracked),
+            lambda: self._model.detect(images, tiles) if tiles else [],
         ]
         poses, found = spread(lambda job: job(), jobs) if crops and tiles else [j() for j in jobs]
         return poses, found
 
-    def _publish(self, rows: Sequence[Row]) -> Sightings:
-        """Of rows that show the same person, the first is kept."""
-        kept = sorted((rows[i] for i in distinct(_poses(rows))), key=lambda row: row.look.pose.view)
-        self.memory = replace(self.memory, rows=kept)
+    def _publish(self, detections: Sequence[Detection]) -> Sightings:
+        """Of duplicate detections, the first is kept."""
+        kept = sorted(
+            (detections[i] for i in distinct(_poses(detections))),
+            key=lambda detection: detection.template.pose.view,
+        )
+        self.memory = replace(self.memory, detections=kept)
         return _sightings(_poses(kept))
 
 
 def _lost(people: Sequence[Sequence[Region]], failed: set[Region]) -> Iterator[Crop]:
-    """Where people were who have just gone from every view."""
-    for spots in people:
-        had = [spot for spot in spots if not spot.missed]
+    """The crops of people who have just been lost in every view."""
+    for regions in people:
+        had = [region for region in regions if not region.missed]
         if failed.issuperset(had):
-            yield from (spot.crop for spot in had)
+            yield from (region.crop for region in had)
 
 
-def _others(found: Sequence[Crop], taken: Sequence[Crop]) -> list[Crop]:
-    """The crops that repeat neither a taken one nor each other."""
+def _new_proposals(found: Sequence[Crop], taken: Sequence[Crop]) -> list[Crop]:
+    """The crops that duplicate neither a taken one nor each other."""
     by_view, others = defaultdict(list), []
     for crop in taken if found else ():
         by_view[crop.view].append(crop)
@@ -162,20 +180,20 @@ def _others(found: Sequence[Crop], taken: Sequence[Crop]) -> list[Crop]:
     return others
 
 
-def _first_seen(images: Images, poses: Sequence[CropPose]) -> list[Row]:
-    return _best_first([Row(make_template(images, pose)) for pose in poses])
+def _new_detections(images: Images, poses: Sequence[CropPose]) -> list[Detection]:
+    return _best_first([Detection(make_template(images, pose)) for pose in poses])
 
 
-def _best_first(rows: Sequence[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: -evidence(row.look.pose))
+def _best_first(detections: Sequence[Detection]) -> list[Detection]:
+    return sorted(detections, key=lambda detection: -pose_score(detection.template.pose))
 
 
-def _poses(rows: Sequence[Row]) -> list[CropPose]:
-    return [row.look.pose for row in rows]
+def _poses(detections: Sequence[Detection]) -> list[CropPose]:
+    return [detection.template.pose for detection in detections]
 
 
-def _bodies(rows: Sequence[Row]) -> list[KnownPerson]:
-    return [KnownPerson(pose.next_crop, pose.keypoints) for pose in _poses(rows)]
+def _bodies(detections: Sequence[Detection]) -> list[KnownPerson]:
+    return [KnownPerson(pose.next_crop, pose.keypoints) for pose in _poses(detections)]
 
 
 def _sightings(poses: Sequence[CropPose]) -> Sightings:

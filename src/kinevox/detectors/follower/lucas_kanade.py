@@ -1,46 +1,84 @@
-"""Lucas and Kanade's optical flow on a jointed figure.
+"""Lucas-Kanade optical flow on an articulated body model.
 
 A window around a wrist is mostly background and sticks to it. So the samples lie along the parts
-of the body, and each moves with the two knots at its part's ends.
+of the body, and each moves with the two nodes at its part's ends.
 """
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.jit import kernel, long_kernel
-from kinevox.core.skeleton import JOINTS
+from kinevox.core.skeleton import (
+    ANKLES,
+    ARMS,
+    BIG_TOES,
+    FACE,
+    HEELS,
+    HIPS,
+    JOINTS,
+    KNEES,
+    LEFT_ANKLE,
+    LEFT_BIG_TOE,
+    LEFT_ELBOW,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    NOSE,
+    RIGHT_ANKLE,
+    RIGHT_BIG_TOE,
+    RIGHT_ELBOW,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+    SMALL_TOES,
+)
 
-# The crop in grey, at about 2 cm a pixel. Lengths below are in these pixels.
+# The side of the greyscale crop, at about 2 cm a pixel. Lengths below are in these pixels.
 SIDE = 128
-# The joints that move together: the head, the limbs' and torso's, a heel with its ankle, the toes.
-_GROUPS = [range(5), *([j] for j in range(5, 15)), (15, 19), (16, 22), (17, 18), (20, 21)]
-KNOTS = len(_GROUPS)
-KNOT_OF = np.array([next(k for k, g in enumerate(_GROUPS) if j in g) for j in range(JOINTS)])
-KNOT_JOINT = np.array([group[0] for group in _GROUPS])
+# The joints of each node, which move together.
+_GROUPS: list[list[int]] = [
+    FACE.tolist(),
+    *([joint] for joint in [*ARMS, *HIPS, *KNEES]),
+    *np.column_stack([ANKLES, HEELS]).tolist(),
+    *np.column_stack([BIG_TOES, SMALL_TOES]).tolist(),
+]
+NODES = len(_GROUPS)
+NODE_OF = np.array([next(k for k, g in enumerate(_GROUPS) if j in g) for j in range(JOINTS)])
+NODE_JOINT = np.array([group[0] for group in _GROUPS])
 # Each part of the body: the joints at its ends, and half its width.
 _PARTS = np.array(
     [
-        *[(0, 0, 4), (5, 6, 3), (11, 12, 4), (5, 11, 4), (6, 12, 4)],
-        *[(5, 7, 3.5), (6, 8, 3.5), (7, 9, 3), (8, 10, 3)],
-        *[(11, 13, 4.5), (12, 14, 4.5), (13, 15, 3.5), (14, 16, 3.5), (15, 17, 3), (16, 20, 3)],
+        *[(NOSE, NOSE, 4), (*SHOULDERS, 3), (*HIPS, 4)],
+        *[(LEFT_SHOULDER, LEFT_HIP, 4), (RIGHT_SHOULDER, RIGHT_HIP, 4)],
+        *[(LEFT_SHOULDER, LEFT_ELBOW, 3.5), (RIGHT_SHOULDER, RIGHT_ELBOW, 3.5)],
+        *[(LEFT_ELBOW, LEFT_WRIST, 3), (RIGHT_ELBOW, RIGHT_WRIST, 3)],
+        *[(LEFT_HIP, LEFT_KNEE, 4.5), (RIGHT_HIP, RIGHT_KNEE, 4.5)],
+        *[(LEFT_KNEE, LEFT_ANKLE, 3.5), (RIGHT_KNEE, RIGHT_ANKLE, 3.5)],
+        *[(LEFT_ANKLE, LEFT_BIG_TOE, 3), (RIGHT_ANKLE, RIGHT_BIG_TOE, 3)],
     ]
 )
 ENDS, _HALF_WIDTH = _PARTS[:, :2].astype(int), _PARTS[:, 2]
 # A part's samples: from 0 at one end to 1 at the other, and from -1 to 1 across it.
 _ALONG, _ACROSS = (g.ravel() for g in np.meshgrid(np.linspace(0, 1, 9), np.linspace(-1, 1, 5)))
-END_KNOTS = KNOT_OF[ENDS]
-PARTS_AT = np.eye(KNOTS)[END_KNOTS].max(1).T  # (knots, parts)
+END_NODES = NODE_OF[ENDS]
+PARTS_AT = np.eye(NODES)[END_NODES].max(1).T  # (nodes, parts)
 
-_STEPS, _SETTLED = 4, 0.05  # at most so many, or until one is so short
-# Grey levels by which a sample may differ before it counts less, as background or as hidden.
-_NOISE = 12.0
-# Where the picture does not tell, as along a plain sleeve, a part's two ends move alike, and each
-# as it last did. These weigh as much as a sample with such a slope, in grey levels a pixel.
-_ALIKE, _AS_BEFORE = 10.0, 4.0
-_STRETCH = np.diff(np.eye(KNOTS)[END_KNOTS], axis=1)[:, 0]
-_STIFFNESS = np.kron(_ALIKE**2 * (_STRETCH.T @ _STRETCH) + _AS_BEFORE**2 * np.eye(KNOTS), np.eye(2))
-# The slope that noise and compression alone give to a plain surface.
-_LEAST_SLOPE = 1.5
+_MAX_ITERATIONS, _TOLERANCE_PX = 4, 0.05
+# The scale of the Cauchy loss, in grey levels. It down-weights background and occluded samples.
+_CAUCHY_SCALE = 12.0
+# Priors against the aperture problem, as along a plain sleeve: a part's two ends move alike, and
+# each keeps its velocity. Each weighs as much as a sample with this gradient, in grey levels a
+# pixel.
+_SMOOTHNESS, _MOTION_PRIOR = 10.0, 4.0
+_INCIDENCE = np.diff(np.eye(NODES)[END_NODES], axis=1)[:, 0]
+_REGULARISER = np.kron(
+    _SMOOTHNESS**2 * (_INCIDENCE.T @ _INCIDENCE) + _MOTION_PRIOR**2 * np.eye(NODES), np.eye(2)
+)
+# The gradient that noise and compression alone give to a textureless surface.
+_GRADIENT_FLOOR = 1.5
 
 
 def sample_points(joints: Floats) -> Floats:
@@ -54,26 +92,26 @@ def sample_points(joints: Floats) -> Floats:
 
 @long_kernel
 def align(
-    grey: Floats, points: Floats, levels: Floats, seen: Mask, start: Floats, guess: Floats
+    grey: Floats, points: Floats, template: Floats, visible: Mask, start: Floats, prior: Floats
 ) -> tuple[Floats, Floats]:
-    """Gauss-Newton steps from `start`: the knots' shift, and each part's mismatch."""
+    """Gauss-Newton from `start`: the nodes' displacements, and each part's residual in pixels."""
     shift = start.copy()
-    for _ in range(_STEPS):
-        normal, pull = _STIFFNESS.copy(), np.zeros(shift.size)
-        for i, j in np.ndindex(normal.shape):
-            pull[i] += normal[i, j] * (shift[j // 2, j % 2] - guess[j // 2, j % 2])
-        mismatch = _add_samples(grey, points, levels, seen, shift, normal, pull)
-        _solve(normal, pull)
+    for _ in range(_MAX_ITERATIONS):
+        hessian, gradient = _REGULARISER.copy(), np.zeros(shift.size)
+        for i, j in np.ndindex(hessian.shape):
+            gradient[i] += hessian[i, j] * (shift[j // 2, j % 2] - prior[j // 2, j % 2])
+        residuals = _add_samples(grey, points, template, visible, shift, hessian, gradient)
+        _solve(hessian, gradient)
         for i in range(shift.size):
-            shift[i // 2, i % 2] -= pull[i]
-        if np.abs(pull).max() < _SETTLED:
+            shift[i // 2, i % 2] -= gradient[i]
+        if np.abs(gradient).max() < _TOLERANCE_PX:
             break
-    return shift, mismatch
+    return shift, residuals
 
 
 @kernel
 def _solve(matrix: Floats, vector: Floats) -> None:
-    """Leaves the solution of a positive definite system in `vector`. LAPACK is slow to load."""
+    """Gauss-Jordan on a positive definite system, into `vector`. LAPACK is slow to load."""
     for i in range(len(vector)):
         for j in range(len(vector)):
             if j != i and matrix[j, i] != 0:
@@ -89,20 +127,20 @@ def _solve(matrix: Floats, vector: Floats) -> None:
 def _add_samples(
     grey: Floats,
     points: Floats,
-    levels: Floats,
-    seen: Mask,
+    template: Floats,
+    visible: Mask,
     shift: Floats,
-    normal: Floats,
-    pull: Floats,
+    hessian: Floats,
+    gradient: Floats,
 ) -> Floats:
-    """Adds to the normal equations of one Gauss-Newton step, and returns each part's mismatch."""
-    mismatch = np.zeros(len(points))
+    """Adds to the normal equations of one Gauss-Newton step. Returns each part's residual."""
+    residuals = np.zeros(len(points))
     for part in range(len(points)):
-        if not seen[part]:
+        if not visible[part]:
             continue
-        a, b = END_KNOTS[part, 0], END_KNOTS[part, 1]
+        a, b = END_NODES[part, 0], END_NODES[part, 1]
         unknowns = (2 * a, 2 * a + 1, 2 * b, 2 * b + 1)
-        errors = slopes = 0.0
+        squared_residuals = squared_gradients = 0.0
         for sample, far in enumerate(_ALONG):
             near = 1 - far
             x = points[part, sample, 0] + near * shift[a, 0] + far * shift[b, 0]
@@ -111,15 +149,15 @@ def _add_samples(
             i, j = int(y), int(x)
             upper = grey[i, j] + (x - j) * (grey[i, j + 1] - grey[i, j])
             lower = grey[i + 1, j] + (x - j) * (grey[i + 1, j + 1] - grey[i + 1, j])
-            error = upper + (y - i) * (lower - upper) - levels[part, sample, 0]
-            dx, dy = levels[part, sample, 1], levels[part, sample, 2]
-            weight = 1 / (1 + (error / _NOISE) ** 2)
-            row = (near * dx, near * dy, far * dx, far * dy)
+            residual = upper + (y - i) * (lower - upper) - template[part, sample, 0]
+            dx, dy = template[part, sample, 1], template[part, sample, 2]
+            weight = 1 / (1 + (residual / _CAUCHY_SCALE) ** 2)
+            jacobian = (near * dx, near * dy, far * dx, far * dy)
             for m in range(4):
-                pull[unknowns[m]] += weight * row[m] * error
+                gradient[unknowns[m]] += weight * jacobian[m] * residual
                 for n in range(4):
-                    normal[unknowns[m], unknowns[n]] += weight * row[m] * row[n]
-            errors += error**2
-            slopes += dx**2 + dy**2 + _LEAST_SLOPE**2
-        mismatch[part] = np.sqrt(errors / slopes)
-    return mismatch
+                    hessian[unknowns[m], unknowns[n]] += weight * jacobian[m] * jacobian[n]
+            squared_residuals += residual**2
+            squared_gradients += dx**2 + dy**2 + _GRADIENT_FLOOR**2
+        residuals[part] = np.sqrt(squared_residuals / squared_gradients)
+    return residuals

@@ -1,23 +1,23 @@
-"""What a follower keeps from frame to frame. It is replaced, and never changed."""
+"""A follower's state between frames. It is immutable."""
 
 from dataclasses import dataclass, field
 
 from kinevox.core.arrays import Ints
 from kinevox.detectors.follower.optical_flow import FlowTemplate
-from kinevox.detectors.follower.search import Glances
+from kinevox.detectors.follower.search import Backgrounds
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    """One sighting."""
+class Detection:
+    """One sighting, and how long it has been without a track."""
 
-    look: FlowTemplate
-    unclaimed_frames: int = 0
+    template: FlowTemplate
+    unmatched_frames: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Missed:
-    """How long each view has been without one person."""
+    """For how many frames each view has missed one person."""
 
     track: int
     frames: Ints  # (V,)
@@ -25,7 +25,7 @@ class Missed:
 
 @dataclass(frozen=True, eq=False)
 class FollowerMemory:
-    glances: Glances
+    backgrounds: Backgrounds
     frames: int = 0  # since a cut
-    rows: list[Row] = field(default_factory=list)  # the sightings last returned
+    detections: list[Detection] = field(default_factory=list)  # the sightings last returned
     missed: list[Missed] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Carries a pose from the picture that it was read in to a later one, without a network."""
+"""Optical-flow tracking of a pose from its keyframe, where a network estimated it."""
 
 from dataclasses import dataclass, replace
 
@@ -9,11 +9,11 @@ from kinevox.core.arrays import Floats
 from kinevox.core.skeleton import TORSO
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.lucas_kanade import (
-    END_KNOTS,
+    END_NODES,
     ENDS,
-    KNOT_JOINT,
-    KNOT_OF,
-    KNOTS,
+    NODE_JOINT,
+    NODE_OF,
+    NODES,
     PARTS_AT,
     SIDE,
     align,
@@ -21,97 +21,99 @@ from kinevox.detectors.follower.lucas_kanade import (
 )
 from kinevox.detectors.interface import CropPose
 
-_AROUND = np.array([(0, 0), (0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)], np.float32)
-# The blur of each stage. The first reaches a limb that is a hand's width astray.
-_BLURS = (1.6, 0.6)
-# Where carried joints become about as wrong as those that a network reads: the mismatch of the
-# worst part and of the average one, and the furthest that a joint has gone.
-_WORST_MISMATCH, _MEAN_MISMATCH, _FURTHEST = 1.3, 0.42, 6.5
+_STENCIL = np.array([(0, 0), (0.5, 0), (0, 0.5), (-0.5, 0), (0, -0.5)], np.float32)
+# Coarse to fine, by Gaussian blur. The first scale recovers a limb that is off by a hand's width.
+_BLUR_SIGMAS = (1.6, 0.6)
+# Where tracked joints become about as inaccurate as estimated ones, in the crop's pixels: the
+# residual of the worst part, the mean residual, and the largest displacement.
+_MAX_RESIDUAL, _MAX_MEAN_RESIDUAL, _MAX_DISPLACEMENT = 1.3, 0.42, 6.5
 # A joint at those limits loses a third of its confidence, so that fresher views outweigh it.
-_FADE = 0.5
-_SURE = 0.6  # the confidence of a joint in plain sight
+_CONFIDENCE_DECAY = 0.5
+_VISIBLE_CONFIDENCE = 0.6  # the confidence of a joint in plain sight
 
 
 @dataclass(frozen=True, eq=False)
 class FlowTemplate:
-    """How a person looked when a network read them, and where they have got to since."""
+    """A person's appearance in the last keyframe, and their motion since."""
 
-    read: CropPose
+    keyframe: CropPose
     pose: CropPose  # as it is now
-    points: Floats  # (parts, samples, 2) in the crop of `read`
-    levels: Floats  # (stages, parts, samples, 3) the grey there, and its slopes
-    shift: Floats  # (knots, 2) since then
-    step: Floats  # (knots, 2) in the latest frame
-    readings: int  # of this person in this view, without a break
-    frames: int = 0  # since the latest
-    doubt: float = 0.0  # 0 if nothing has changed, and 1 where a new reading would be better
+    points: Floats  # (parts, samples, 2) in the crop of `keyframe`
+    samples: Floats  # (scales, parts, samples, 3) the intensity there, and its gradient
+    shift: Floats  # (nodes, 2) since the keyframe
+    velocity: Floats  # (nodes, 2) in the latest frame
+    keyframes: int  # of this person in this view, without a break
+    frames: int = 0  # since the keyframe
+    error: float = 0.0  # 0 if nothing has changed, and 1 where a new keyframe would be better
 
 
 def make_template(
     images: Images, pose: CropPose, before: FlowTemplate | None = None
 ) -> FlowTemplate:
-    """Takes note of a pose that has just been read. It goes on moving as it did `before`."""
+    """The template of a newly estimated pose. It takes its velocity from `before`."""
     crop = pose.next_crop
-    from_picture = np.linalg.inv(_axes(crop))
-    points = sample_points((pose.keypoints - crop.centre) @ from_picture + SIDE / 2)
-    x, y = (points.reshape(-1, 1, 2) + _AROUND).T
+    from_image = np.linalg.inv(_axes(crop))
+    points = sample_points((pose.keypoints - crop.centre) @ from_image + SIDE / 2)
+    x, y = (points.reshape(-1, 1, 2) + _STENCIL).T
     greys = np.array(
         [
             cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).T
-            for grey in _stages(images, crop)
+            for grey in _scales(images, crop)
         ]
-    ).reshape(len(_BLURS), *points.shape[:2], -1)
-    levels = np.concatenate([greys[..., :1], greys[..., 1:3] - greys[..., 3:]], -1)
-    step = np.zeros((KNOTS, 2))
+    ).reshape(len(_BLUR_SIGMAS), *points.shape[:2], -1)
+    samples = np.concatenate([greys[..., :1], greys[..., 1:3] - greys[..., 3:]], -1)
+    velocity = np.zeros((NODES, 2))
     if before:
-        # By place and not by name, as the network may have exchanged left and right.
-        apart = pose.keypoints[KNOT_JOINT, None] - before.pose.keypoints[KNOT_JOINT]
-        nearest = (apart**2).sum(-1).argmin(1)
-        step = before.step[nearest] @ _axes(before.read.next_crop) @ from_picture
-    readings = before.readings + 1 if before else 1
-    # As a resumed run will have them, so that the same kernel does the same sums.
-    points, levels = np.ascontiguousarray(points), np.ascontiguousarray(levels)
-    return FlowTemplate(pose, pose, points, levels, np.zeros_like(step), step, readings)
+        # Matched by position and not by name, as the network may have swapped left and right.
+        offsets = pose.keypoints[NODE_JOINT, None] - before.pose.keypoints[NODE_JOINT]
+        nearest = (offsets**2).sum(-1).argmin(1)
+        velocity = before.velocity[nearest] @ _axes(before.keyframe.next_crop) @ from_image
+    keyframes = before.keyframes + 1 if before else 1
+    # The memory layout of a resumed run, so that both give identical sums.
+    points, samples = np.ascontiguousarray(points), np.ascontiguousarray(samples)
+    return FlowTemplate(pose, pose, points, samples, np.zeros_like(velocity), velocity, keyframes)
 
 
-def track_template(images: Images, look: FlowTemplate) -> FlowTemplate:
-    """The look in the next frame. It is always held against the reading, so it cannot creep."""
-    read, crop = look.read, look.read.next_crop
-    sure = read.confidence[ENDS].min(1)
-    guess: Floats = look.shift + look.step
-    shift = guess
-    for grey, levels in zip(_stages(images, crop), look.levels, strict=True):
-        shift, mismatch = align(grey, look.points, levels, sure > 0, shift, guess)
-    moved = (shift @ _axes(crop))[KNOT_OF]
+def track_template(images: Images, template: FlowTemplate) -> FlowTemplate:
+    """Tracks into the next frame. Alignment is always to the keyframe, so it cannot drift."""
+    keyframe, crop = template.keyframe, template.keyframe.next_crop
+    part_confidence = keyframe.confidence[ENDS].min(1)
+    prior: Floats = template.shift + template.velocity
+    shift = prior
+    for grey, samples in zip(_scales(images, crop), template.samples, strict=True):
+        shift, residuals = align(grey, template.points, samples, part_confidence > 0, shift, prior)
+    moved = (shift @ _axes(crop))[NODE_OF]
     crop = replace(crop, centre=crop.centre + moved[TORSO].mean(0))
-    unsure = np.maximum(
-        (PARTS_AT * mismatch).max(1) / _WORST_MISMATCH, np.hypot(*shift.T) / _FURTHEST
+    node_error = np.maximum(
+        (PARTS_AT * residuals).max(1) / _MAX_RESIDUAL, np.hypot(*shift.T) / _MAX_DISPLACEMENT
     )
-    confidence = read.confidence / (1 + _FADE * unsure**2)[KNOT_OF]
-    pose = replace(read, next_crop=crop, keypoints=read.keypoints + moved, confidence=confidence)
-    doubt = _doubt(mismatch, np.hypot(*shift.T)[END_KNOTS].max(1), sure)
-    step, frames = shift - look.shift, look.frames + 1
-    return replace(look, pose=pose, shift=shift, step=step, frames=frames, doubt=doubt)
+    confidence = keyframe.confidence / (1 + _CONFIDENCE_DECAY * node_error**2)[NODE_OF]
+    pose = replace(
+        keyframe, next_crop=crop, keypoints=keyframe.keypoints + moved, confidence=confidence
+    )
+    error = _tracking_error(residuals, np.hypot(*shift.T)[END_NODES].max(1), part_confidence)
+    velocity, frames = shift - template.shift, template.frames + 1
+    return replace(template, pose=pose, shift=shift, velocity=velocity, frames=frames, error=error)
 
 
-def _doubt(mismatch: Floats, distance: Floats, sure: Floats) -> float:
-    """From each part's figures. A part that the network only guessed at has less to lose."""
-    if not sure.any():
+def _tracking_error(residuals: Floats, distance: Floats, part_confidence: Floats) -> float:
+    """The worst ratio to a limit. Parts with low confidence have less to lose, and weigh less."""
+    if not part_confidence.any():
         return np.inf
-    weight = np.minimum(sure / _SURE, 1)
+    weight = np.minimum(part_confidence / _VISIBLE_CONFIDENCE, 1)
     return max(
-        (weight * mismatch).max() / _WORST_MISMATCH,
-        weight @ mismatch / weight.sum() / _MEAN_MISMATCH,
-        (weight * distance).max() / _FURTHEST,
+        (weight * residuals).max() / _MAX_RESIDUAL,
+        weight @ residuals / weight.sum() / _MAX_MEAN_RESIDUAL,
+        (weight * distance).max() / _MAX_DISPLACEMENT,
     ).item()
 
 
 def _axes(crop: Crop) -> Floats:
-    """(2, 2) from steps in the grey crop to steps in the picture."""
+    """(2, 2) from displacements in the greyscale crop to those in the image."""
     x, y = (crop.up * 2 / SIDE).tolist()
     return np.array([[-y, x], [-x, -y]])
 
 
-def _stages(images: Images, crop: Crop) -> list[np.ndarray]:
-    grey = crop.brightness(images, SIDE).astype(np.float32)
-    return [cv2.GaussianBlur(grey, (2 * round(2 * blur) + 1,) * 2, blur) for blur in _BLURS]
+def _scales(images: Images, crop: Crop) -> list[np.ndarray]:
+    grey = crop.cut_grey(images, SIDE).astype(np.float32)
+    return [cv2.GaussianBlur(grey, (2 * round(2 * blur) + 1,) * 2, blur) for blur in _BLUR_SIGMAS]

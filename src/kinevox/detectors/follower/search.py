@@ -1,4 +1,4 @@
-"""Which tiles are searched for newcomers in which frame."""
+"""Schedules the person detector over tiles, by background subtraction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,23 +10,24 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.follower.overlap import outline
+from kinevox.detectors.follower.overlap import padded_hull
 
-# Every tile has its turn once in this many frames: a second at 30 frames a second, half at 60.
+# Every tile is visited once in this many frames: a second at 30 frames a second, half at 60.
 SWEEP_FRAMES = 30
 # One tile in this many frames is searched though nothing has changed, for someone who was missed
 # and keeps still. More cameras make the round longer, but each of them is another chance.
 IDLE_FRAMES = 6
-# A glance at a tile is its grey in this many cells a side, each the mean of 4 by 4 samples.
+# A tile's thumbnail has this many greyscale cells a side, each the mean of 4 by 4 samples.
 _CELLS, _SAMPLES = 32, 4
-# A tile has changed if a share of its cells, half of what the smallest person whom it can find
-# would fill, differs by more grey levels than noise or a soft shadow makes.
-_CHANGED_SHARE, _CHANGED_LEVELS = 0.01, 16
-# A known person's hair, hands and clothes lie within this share of their crop from their joints.
-_CLEARANCE = 0.08
-_HIDDEN = -1  # a cell that has only been seen with somebody in front of it
+# A tile has changed if this fraction of its cells, half of the smallest detectable person, differs
+# by more grey levels than noise or a soft shadow makes.
+_CHANGED_FRACTION, _CHANGED_LEVELS = 0.01, 16
+# A known person's hair, hands and clothes lie within this fraction of their crop of their joints.
+_BODY_MARGIN = 0.08
+_UNKNOWN = -1  # a cell that has always been occluded by somebody
 
-Glances: TypeAlias = list[Ints | None]  # each tile when it was last searched; None if it is owed
+# Each tile's thumbnail when it was last searched. None forces a search.
+Backgrounds: TypeAlias = list[Ints | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,11 @@ class KnownPerson:
 
 @dataclass(frozen=True, eq=False)
 class TileVisit:
-    """One tile's turn."""
+    """One tile in one frame, and whether the detector must run on it."""
 
     index: int
     tile: Crop
-    grey: Ints  # (cells, cells)
+    thumbnail: Ints  # (cells, cells)
     is_due: bool
 
 
@@ -51,77 +52,77 @@ class Search:
     """Every tile at first, and from then on those that change beside the known people."""
 
     def __init__(self, tiles_by_view: Sequence[Sequence[Crop]]) -> None:
-        # The views take turns, because the first one to see a newcomer is enough.
-        self._tiles = [tile for turn in zip_longest(*tiles_by_view) for tile in turn if tile]
+        # The views are interleaved, because the first one to see a new person is enough.
+        self._tiles = [tile for row in zip_longest(*tiles_by_view) for tile in row if tile]
         self._sides = [{round(tile.height) for tile in own} for own in tiles_by_view]
 
     def is_small(self, crop: Crop) -> bool:
-        """Whether a tile or a person is no larger than the least of a view's sizes of tile."""
+        """Whether a tile or a person is no larger than the smallest of a view's tile sizes."""
         sides = self._sides[crop.view]
         return round(crop.height) <= min(sides) < max(sides)
 
-    def start(self) -> Glances:
+    def start(self) -> Backgrounds:
         return [None] * len(self._tiles)
 
-    def turns(
-        self, images: Images, frames: int, glances: Glances, bodies: Sequence[KnownPerson]
+    def visits(
+        self, images: Images, frames: int, backgrounds: Backgrounds, bodies: Sequence[KnownPerson]
     ) -> list[TileVisit]:
-        """Those of the frame that has `frames` before it since a cut."""
+        """The visits of the frame that comes `frames` after a cut."""
         count, step = len(self._tiles), frames % SWEEP_FRAMES
         start, stop = (count * part // SWEEP_FRAMES for part in (step, step + 1))
         indices = set(range(start, stop) if frames else range(count))
         idle = {frames // IDLE_FRAMES % count} if frames % IDLE_FRAMES == 0 else set()
-        turns = []
+        visits = []
         for index in sorted(indices | idle):
-            tile, before = self._tiles[index], glances[index]
+            tile, before = self._tiles[index], backgrounds[index]
             if images[tile.view] is not None:
-                grey = _glance(images, tile)
+                thumbnail = _thumbnail(images, tile)
                 due = (
                     before is None
                     or index in idle
-                    or _changed(before, grey, _covered(tile, bodies))
+                    or _changed(before, thumbnail, _covered(tile, bodies))
                 )
-                turns.append(TileVisit(index, tile, grey, due))
-        return turns
+                visits.append(TileVisit(index, tile, thumbnail, due))
+        return visits
 
-    def after(
+    def update(
         self,
-        glances: Glances,
-        turns: Sequence[TileVisit],
+        backgrounds: Backgrounds,
+        visits: Sequence[TileVisit],
         bodies: Sequence[KnownPerson],
         lost: Sequence[Crop],
-    ) -> Glances:
-        """The glances for the next frame. The tiles where people were `lost` are owed a search."""
-        glances = list(glances)
-        for turn in turns:
-            before = glances[turn.index]
-            before = np.full_like(turn.grey, _HIDDEN) if before is None else before
-            # Until the next search a cell keeps its grey, so that a slow change adds up.
-            renewed = ~_covered(turn.tile, bodies) & (turn.is_due | (before == _HIDDEN))
-            glances[turn.index] = np.where(renewed, turn.grey, before)
+    ) -> Backgrounds:
+        """The next frame's backgrounds. Tiles where people were `lost` must be searched again."""
+        backgrounds = list(backgrounds)
+        for visit in visits:
+            before = backgrounds[visit.index]
+            before = np.full_like(visit.thumbnail, _UNKNOWN) if before is None else before
+            # A cell keeps its value until the next search, so that a slow change adds up.
+            renewed = ~_covered(visit.tile, bodies) & (visit.is_due | (before == _UNKNOWN))
+            backgrounds[visit.index] = np.where(renewed, visit.thumbnail, before)
         for crop in lost:
             for index, tile in enumerate(self._tiles):
                 if tile.view == crop.view and _are_near(tile, crop):
-                    glances[index] = None
-        return glances
+                    backgrounds[index] = None
+        return backgrounds
 
 
-def _glance(images: Images, tile: Crop) -> Ints:
-    fine = tile.brightness(images, _CELLS * _SAMPLES)
+def _thumbnail(images: Images, tile: Crop) -> Ints:
+    fine = tile.cut_grey(images, _CELLS * _SAMPLES)
     return cv2.resize(fine, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.int16)
 
 
 def _covered(tile: Crop, bodies: Sequence[KnownPerson]) -> Mask:
     own = (body for body in bodies if body.crop.view == tile.view)
     erased = replace(
-        tile, erased=tuple(outline(b.keypoints, _CLEARANCE * b.crop.height) for b in own)
+        tile, erased=tuple(padded_hull(b.keypoints, _BODY_MARGIN * b.crop.height) for b in own)
     )
-    return erased.paint(np.zeros((_CELLS, _CELLS), np.uint8), (1, 1, 1)) > 0
+    return erased.mask(np.zeros((_CELLS, _CELLS), np.uint8), (1, 1, 1)) > 0
 
 
 def _changed(before: Ints, now: Ints, covered: Mask) -> bool:
-    change = (now - before)[~covered & (before != _HIDDEN)]
-    return bool((np.abs(change) > _CHANGED_LEVELS).sum() > _CHANGED_SHARE * now.size)
+    change = (now - before)[~covered & (before != _UNKNOWN)]
+    return bool((np.abs(change) > _CHANGED_LEVELS).sum() > _CHANGED_FRACTION * now.size)
 
 
 def _are_near(tile: Crop, crop: Crop) -> bool:
