@@ -60,6 +60,13 @@ def test_neither_a_sound_nor_a_knocked_camera_is_rescaled(tmp_path, networks, vi
     assert (found_scales(tmp_path, networks) == 1).all()
 
 
+@pytest.mark.parametrize(("views", "degrees"), [(4, (4, 4, 0)), (4, (-4, -4, 0)), (3, (0, 3, 0))])
+def test_scales_that_mimic_a_rotation_are_not_taken(tmp_path, networks, views, degrees):
+    stale = with_camera(ring(views), 2, lambda camera: turned(camera, degrees))
+    write_recording(tmp_path, stale, film(ring(views), [PERSON]))
+    assert (found_scales(tmp_path, networks) == 1).all()
+
+
 @pytest.mark.parametrize(
     ("size", "stated", "image"),
     [(2 / 3, False, None), (2, False, None), (2, True, None), (1, True, (640, 480))],

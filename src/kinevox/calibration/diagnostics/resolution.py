@@ -61,6 +61,8 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
         scales = _refined(lift(scales), scales, origins)
     scales = _simplified(lift(scales), scales, origins)
     scales = _confirmed(before, lift, scales, origins)
+    if len({scale for scale in scales.values() if _near(scale, 1)} - {1}) > 1:
+        return {}  # several different ones near 1 only absorb the calibration's error
     slight = any(0 < abs(np.log(scale)) < np.log(_LEAST_OF_TWO) for scale in scales.values())
     if len(seen) == 2 and slight and not recording.size_mismatch:
         return {}
@@ -236,7 +238,9 @@ def _confirmed(
     """Without those that leave their camera at fault, and none if rotations do as well."""
     after = lift(scales)
     changed = tuple(view for view, scale in scales.items() if scale != 1)
-    if unmended := {view for view in changed if not mends(before, after, view)}:
+    # One scale can meet one partner's epipolar constraint by chance, so the rest must agree too.
+    sound = isolate_faults(after)[1].figures if changed else {}
+    if unmended := {v for v in changed if v not in sound or not mends(before, after, v)}:
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)
     rival = before.changed({v: _turned(before.figures[v], origins[v], scales[v]) for v in changed})
