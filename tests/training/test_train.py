@@ -34,6 +34,7 @@ def steps(*counts):
 def test_an_interrupted_training_resumes_to_the_same_weights(motions, tmp_path):
     plan = Plan(course(motions), steps(3, 2, 3), seed=5)
     whole = train(plan, tmp_path / "whole")
+    assert np.float32(1e-38) / np.float32(100) > 0  # denormals are no longer flushed to zero
     stops = 0
     while not (resumed := train(plan, tmp_path / "resumed", minutes=0)):
         stops += 1

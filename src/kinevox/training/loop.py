@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
@@ -130,7 +131,6 @@ def fit(
     """
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    torch.set_flush_denormal(True)  # a softmax's far tail would slow a CPU by a tenth
     checkpoint = folder / f"{lesson.name}.ckpt"
     saver = ModelCheckpoint(
         folder, lesson.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False
@@ -138,7 +138,7 @@ def fit(
     timer = Timer()
     lesson.network.to(memory_format=torch.channels_last).train()
     # Lightning's advice on workers and on resuming mid-epoch does not apply to endless batches.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), _flushing_denormals():
         trainer = lightning.Trainer(
             accelerator=machines.accelerator,
             devices=machines.devices,
@@ -158,6 +158,16 @@ def fit(
         trainer.fit(_Learner(lesson, seed, report), ckpt_path=resume, weights_only=True)
         trainer.save_checkpoint(checkpoint)
     return timer.time_elapsed() if trainer.global_step >= lesson.recipe.steps else None
+
+
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """A softmax's far tail would slow a CPU by a tenth. The mode would hold for NumPy too."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 class _Deadline(lightning.Callback):
