@@ -17,7 +17,8 @@ from kinevox.evaluation.protocols import evaluate_actors
 from kinevox.evaluation.synthetic import compare
 from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.evaluation.tracks import score_tracks
-from kinevox.runner.loop import Job
+from kinevox.runner.context import RunContext
+from kinevox.runner.options import Take
 from kinevox.runner.passes import capture
 from kinevox.training.motions import MotionBank
 
@@ -67,6 +68,11 @@ def test_the_three_people_in_the_dome_are_found_at_both_moments(data):
     assert result.joints[:, 11, 1] == pytest.approx(-0.87, abs=0.15)
 
 
+def test_the_subject_and_the_bystander_are_the_only_people_in_solo(data):
+    result = kinevox.run(data / "solo")
+    assert np.bincount(result.track).tolist() == [100, 100]
+
+
 @pytest.mark.parametrize(("step", "most_crops"), [(1, 5), (2, 7)])
 def test_everyone_in_the_lab_is_followed_with_few_crops_and_agrees_with_openpose(
     data, monkeypatch, step, most_crops
@@ -109,10 +115,11 @@ def test_dancers_seen_by_two_cameras_are_not_turned_left_for_right(data):
 @pytest.mark.parametrize("name", ["shelf", "campus", "lab-openpose", "panoptic/stills"])
 def test_real_rigs_are_found_sound_and_their_worlds_as_stated(data, name):
     recording = kinevox.open_recording(data / name)
-    survey = capture(recording, Job(spans=[(None, 400 if name == "shelf" else None)])).survey
-    assert not survey.faults
-    assert survey.world.rig.centres == pytest.approx(recording.rig.centres)
-    assert survey.world.rig.to_upright[:3, :3] == pytest.approx(recording.rig.to_upright[:3, :3])
+    take = Take.of(frames=(None, 400 if name == "shelf" else None))
+    check = capture(recording, RunContext(take)).check
+    assert not check.faults
+    assert check.world.rig.centres == pytest.approx(recording.rig.centres)
+    assert check.world.rig.to_upright[:3, :3] == pytest.approx(recording.rig.to_upright[:3, :3])
 
 
 def test_shelf_scores_the_same_in_millimetres_on_tilted_axes_far_from_the_origin(data):

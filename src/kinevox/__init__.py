@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kinevox.api import Report as Report
     from kinevox.api import load as load
     from kinevox.api import run as run
+    from kinevox.api import run_many as run_many
     from kinevox.core.camera import Camera as Camera
     from kinevox.core.errors import KinevoxError as KinevoxError
     from kinevox.core.frame import Frame as Frame
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
     from kinevox.live.session import Live as Live
     from kinevox.outputs import save as save
     from kinevox.pipeline import Pipeline as Pipeline
-    from kinevox.runner.batch.many import Report as Report
-    from kinevox.runner.batch.many import run_many as run_many
 
 # Each name is imported on first use, so that help and training load only what they need.
 _HOMES = {
@@ -31,7 +31,7 @@ _HOMES = {
     "Live": "live.session",
     "Pipeline": "pipeline",
     "Pose": "core.pose",
-    "Report": "runner.batch.many",
+    "Report": "api",
     "Result": "core.result",
     "Rig": "core.rig",
     "Settings": "core.settings",
@@ -39,7 +39,7 @@ _HOMES = {
     "load": "api",
     "open_recording": "formats.recording",
     "run": "api",
-    "run_many": "runner.batch.many",
+    "run_many": "api",
     "save": "outputs",
 }
 __all__ = list(_HOMES)

@@ -1,20 +1,26 @@
 """Whole recordings, for Python callers and for the command line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Unpack
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener as Opener
 from kinevox.formats.results.npz import is_result, read_npz
 from kinevox.runner.autocalibration import open_footage
-from kinevox.runner.loop import Job
+from kinevox.runner.batch.cluster import run_on_cluster
+from kinevox.runner.batch.local import Watcher, run_here
+from kinevox.runner.batch.plan import plan as plan
+from kinevox.runner.batch.report import Report as Report
+from kinevox.runner.context import RunContext
 from kinevox.runner.notes import say
-from kinevox.runner.passes import capture_any
+from kinevox.runner.options import Options
+from kinevox.runner.options import Take as Take
+from kinevox.runner.passes import capture
 from kinevox.runner.take import Outcome as Outcome
-from kinevox.runner.take import Take as Take
 from kinevox.runner.take import run_take as run_take
 
 
@@ -22,39 +28,64 @@ def run(
     recording: Recording | Path | str,
     *,
     output: Path | str | None = None,
-    frames: tuple[int | None, int | None] = (None, None),
-    detector: str | None = None,
-    weights: Path | str | None = None,
-    device: str = "cpu",
-    people: int | None = None,
-    smooth: float = DEFAULT_SMOOTH_HZ,
-    raw: bool = False,
-    height: float | None = None,
-    overwrite: bool = False,
     progress: Callable[[int], None] = lambda _: None,
+    **options: Unpack[Options],
 ) -> Result:
     """Every person's skeleton over a recording, or over its `frames` from one up to another.
 
     The options are those of `kinevox run`. `progress` is told how many frames are done. With an
     `output`, a `.npz` file, the run can be resumed, is not redone, and returns that file mapped.
     """
-    settings, folder = Settings(people, smooth, raw, height), Path(weights) if weights else None
     opened = recording if isinstance(recording, Recording) else None
-    path = recording.files[0] if isinstance(recording, Recording) else Path(recording)
-    opener = Opener(path, prefer_images=detector is not None)
+    path = recording.files[0] if isinstance(recording, Recording) else recording
+    take = Take.of(path, *([] if output is None else [Path(output)]), **options)
+    if opened and (misplaced := sorted(options.keys() & vars(take.opener).keys())):
+        raise KinevoxError(f"The recording is open already. Give {misplaced[0]} to open_recording.")
     if output is None:
-        job = Job(settings, [frames], detector, folder, progress, say, device)
-        opened, reopen = (opened, None) if opened else open_footage(opener)
-        return capture_any(opened, reopen, job).checked().load()
+        opened, opener = (opened, None) if opened else open_footage(take.opener)
+        return capture(opened, RunContext(take, say, progress), opener).result().load()
     if not is_result(Path(output)):
         raise KinevoxError(f"{output} is not a result's name. End it in .npz, and export that.")
-    take = Take(
-        opener, (Path(output),), settings, frames, detector, folder, device, overwrite=overwrite
-    )
     run_take(take, progress=lambda done, *_: progress(done), recording=opened)
     return load(output, mapped=True)
+
+
+def run_many(
+    recordings: Iterable[Path | str],
+    outputs: Sequence[Path | str] | Path | str = (),
+    *,
+    jobs: int | None = None,
+    ray: str | None = None,
+    finished: Callable[[Report], None] = lambda _: None,
+    **options: Unpack[Options],
+) -> list[Report]:
+    """Run every take that is not yet finished, write its files, and report on each in order.
+
+    `outputs` and the options are those of `kinevox run`. A bad take raises nothing: its report
+    has the `error`. `finished` is given each report as its take ends.
+    """
+    takes = plan([*map(Path, _several(recordings))], _several(outputs), Take.of(**options))
+    reports = {}
+    with closing(run_takes(takes, jobs, ray)) as ending:
+        for report in ending:
+            reports[report.recording] = report
+            finished(report)
+    return [reports[take.opener.path] for take in takes]
+
+
+def run_takes(
+    takes: Sequence[Take], jobs: int | None, ray: str | None, watch: Watcher = lambda *_: None
+) -> Generator[Report, None, None]:
+    """Each report as its take ends. `jobs` run at once: by default one here, or all that fit."""
+    if jobs is not None and jobs < 1:
+        raise KinevoxError(f"Cannot run {jobs} takes at once. Ask for 1 or more.")
+    return run_here(takes, jobs or 1, watch) if ray is None else run_on_cluster(takes, ray, jobs)
 
 
 def load(path: Path | str, *, mapped: bool = False) -> Result:
     """A result from its `.npz` file. If `mapped`, its arrays stay on disk until they are used."""
     return read_npz(Path(path), mapped=mapped)
+
+
+def _several(paths: Iterable[Path | str] | Path | str) -> list[Path | str]:
+    return [paths] if isinstance(paths, Path | str) else list(paths)

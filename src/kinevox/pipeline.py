@@ -127,9 +127,9 @@ class Pipeline:
             journal.add(moment)
         return self.settle(journal, fps).load()
 
-    def settle(self, journal: Journal, fps: float) -> StoredResult:
-        """As `result`, in memory that does not grow with the length. It ends the journal."""
-        about = Metadata(
+    def metadata(self, fps: float) -> Metadata:
+        """What is known of a result before it is settled."""
+        return Metadata(
             fps=fps,
             fps_assumed=False,
             rig=self._rig,
@@ -139,6 +139,10 @@ class Pipeline:
             settings=asdict(self._settings),
             camera_error_px={},
         )
+
+    def settle(self, journal: Journal, fps: float) -> StoredResult:
+        """As `result`, in memory that does not grow with the length. It ends the journal."""
+        about = self.metadata(fps)
         floor = self._floor.height or 0.0
         return as_result(journal, self._settings, about, self._finder.joints, floor)
 

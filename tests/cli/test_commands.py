@@ -91,7 +91,7 @@ def test_a_preview_never_replaces_footage(take, command):
         (["--smooth", "-1"], "Cannot smooth"),
         (["--smooth", "nan"], "Cannot smooth"),
         (["--weights", "nowhere"], "nowhere holds none of"),
-        (["--detector", "rtmpose"], "needs pictures"),
+        (["--detector", "rtmpose"], "needs images"),
     ],
 )
 def test_a_mistake_is_explained_and_writes_nothing(take, command, options, message):

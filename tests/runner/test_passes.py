@@ -1,5 +1,6 @@
 """What a run does about the faults that it finds."""
 
+from collections import Counter
 from dataclasses import replace
 
 import cv2
@@ -9,9 +10,10 @@ from mishaps import by_number, inverted, started_early, strollers, turned, uneve
 from studio import FPS, error_mm, film, ring, walk, write_recording
 
 import kinevox
-from kinevox import Frame, KinevoxError, Rig
+from kinevox import Frame, KinevoxError, Pipeline, Rig, Sightings
 from kinevox.api import Opener, Take, run_take
-from kinevox.core.skeleton import root
+from kinevox.core.skeleton import FEET, JOINTS, root
+from kinevox.runner import passes
 
 PERSON = walk(40, start=(0.3, -0.8))
 TRUE = PERSON[:, :17]
@@ -37,13 +39,11 @@ def test_a_knocked_camera_is_used_up_to_the_knock(tmp_path):
     assert result.views.max(1).tolist() == [3] * 25 + [2] * 15
 
 
-def test_a_camera_out_of_step_is_put_in_step(tmp_path):
+def test_a_camera_with_a_time_offset_is_synchronised(tmp_path):
     rig = ring(3)
     sample = started_early(by_number(film(rig, [PERSON])), {1: 5})
     write_recording(tmp_path, rig, [Frame(n, n / FPS, sightings=s) for n, s in sample.items()])
-    with pytest.warns(
-        UserWarning, match="cam1 is out of step: it started 5 frames.*put it in step"
-    ):
+    with pytest.warns(UserWarning, match="cam1 .* it started 5 frames.*synchronised it"):
         result = kinevox.run(tmp_path)
     assert error_mm(result.joints[:, :17], TRUE) < 15
     assert result.views.max(1).tolist() == [3] * 35 + [2] * 5
@@ -52,7 +52,7 @@ def test_a_camera_out_of_step_is_put_in_step(tmp_path):
 def test_two_cameras_that_are_far_off_do_not_veto_each_others_people(tmp_path):
     rig = ring(2)
     stale = with_camera(rig, 1, lambda camera: turned(camera, (3.5, 0, 0)))
-    with pytest.warns(UserWarning, match="cam0, cam1 disagree.*turns each by half"):
+    with pytest.warns(UserWarning, match="cam0, cam1 disagree.*rotates each by half"):
         result = kinevox.run(write_recording(tmp_path, stale, film(rig, [PERSON])))
     joints = result.joints[:, :17]
     assert result.views.max(1).tolist() == [2] * 40
@@ -112,3 +112,89 @@ def test_keypoints_with_no_calibration_are_refused_with_the_remedy(tmp_path):
     (write_recording(tmp_path, rig, film(rig, [PERSON[:3]])) / "calibration.json").unlink()
     with pytest.raises(KinevoxError, match="kinevox calibrate --image-size"):
         kinevox.run(tmp_path)
+
+
+def test_the_options_of_an_open_recording_are_refused(tmp_path):
+    rig = ring(2)
+    recording = kinevox.open_recording(write_recording(tmp_path, rig, film(rig, [PERSON[:3]])))
+    with pytest.raises(KinevoxError, match="Give fps to open_recording"):
+        kinevox.run(recording, fps=50)
+
+
+class Oracle:
+    """A detector that reads each image's number from its first pixel, and counts the images."""
+
+    joints, memory = ~np.isin(np.arange(JOINTS), FEET), None
+
+    def __init__(self, sample):
+        self.sample, self.looks = sample, Counter()
+
+    def detect(self, images, *_):
+        shown = [(v, int(np.asarray(i)[0, 0, 0])) for v, i in enumerate(images) if i is not None]
+        self.looks.update(shown)
+        parts = [self.sample[number][self.sample[number].view == view] for view, number in shown]
+        self.latest = Sightings.join(parts)
+        return self.latest
+
+    def complete(self, *_):
+        return self.latest
+
+    def reset(self):
+        pass
+
+
+@pytest.fixture
+def filmed(tmp_path, monkeypatch):
+    """Writes numbered images to `tmp_path`, and gives the detector that a run then uses."""
+
+    def write(rig, sample):
+        write_recording(tmp_path, rig, [])
+        for camera in rig.cameras:
+            (tmp_path / f"{camera.name}.json").unlink()
+            (tmp_path / camera.name).mkdir()
+            for number in sample:
+                image = np.full(camera.size[::-1], number, np.uint8)
+                cv2.imwrite(tmp_path / camera.name / f"{number}.png", image)
+        oracle = Oracle(sample)
+        monkeypatch.setattr("kinevox.voxel.finder.open_detector", lambda *_: oracle)
+        return oracle
+
+    return write
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """How many passes a run has made, and how many it has settled."""
+    counts = Counter()
+
+    def count(owner, name):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: counts.update([name]) or real(*given))
+
+    count(passes, "frame_loop")
+    count(Pipeline, "settle")
+    return counts
+
+
+def test_a_moved_camera_costs_no_second_detection(tmp_path, filmed, steps):
+    stale = with_camera(ring(4), 2, lambda camera: turned(camera, (4, 4, 0)))
+    oracle = filmed(stale, by_number(film(ring(4), [PERSON])))
+    with pytest.warns(UserWarning, match="cam2 was moved"):
+        result = kinevox.run(tmp_path)
+    assert (len(oracle.looks), max(oracle.looks.values())) == (4 * 40, 1)
+    assert steps == {"frame_loop": 2, "settle": 1}
+    assert error_mm(result.joints[:, :17], TRUE) < 15
+    assert result.metadata.detector == "blazepose"
+
+
+@pytest.mark.parametrize(("stop", "again", "views"), [(None, 0, [3] * 35 + [2] * 5), (32, 10, 3)])
+def test_a_time_offset_costs_detection_only_at_the_edge_of_a_range(
+    tmp_path, filmed, steps, stop, again, views
+):
+    oracle = filmed(ring(3), started_early(by_number(film(ring(3), [PERSON])), {1: 5}))
+    with pytest.warns(UserWarning, match="cam1 .* 5 frames.*synchronised it"):
+        result = kinevox.run(tmp_path, frames=(None, stop))
+    assert oracle.looks.total() - len(oracle.looks) == again
+    assert steps == {"frame_loop": 2, "settle": 1}
+    assert error_mm(result.joints[:, :17], TRUE[:stop]) < 15
+    assert (result.views.max(1) == views).all()

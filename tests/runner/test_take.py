@@ -21,7 +21,7 @@ import kinevox
 from kinevox import Frame, KinevoxError, Settings
 from kinevox.api import Opener, Take, run_take
 from kinevox.inference.weights import SHIPPED
-from kinevox.runner import loop
+from kinevox.runner import passes
 from kinevox.storage import locks
 from kinevox.tracking import history
 from kinevox.training.faults import Faults
@@ -112,7 +112,7 @@ def test_an_interrupted_run_says_how_to_go_on(take):
     assert "same command goes on" in said[-1]
 
 
-def test_a_run_resumes_in_its_second_loop_and_in_its_hindsight(tmp_path, monkeypatch):
+def test_a_run_resumes_in_its_second_pass_and_while_it_is_settled(tmp_path, monkeypatch):
     monkeypatch.setattr(history, "_WINDOW_FRAMES", 8)
     monkeypatch.setattr(history, "_MOST_MARGIN_FRAMES", 4)
     rig = ring(3)
@@ -120,7 +120,7 @@ def test_a_run_resumes_in_its_second_loop_and_in_its_hindsight(tmp_path, monkeyp
     write_recording(tmp_path / "take", rig, [Frame(n, 0, sightings=s) for n, s in late.items()])
     take = Take(Opener(tmp_path / "take"), (tmp_path / "a.npz",))
     outcome, runs = in_stages(take, monkeypatch, 7)
-    assert "put it in step" in outcome.notes[-1]
+    assert "synchronised it" in outcome.notes[-1]
     assert runs > 80 // 7
     assert arrays(tmp_path / "a.npz") == uninterrupted(take)
 
@@ -161,7 +161,7 @@ def videos(tmp_path):
 def test_video_resumes_in_its_sample_and_loop_and_its_sightings_run_again(
     videos, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(loop, "_SHORT_PICTURES", 0)
+    monkeypatch.setattr(passes, "_SHORT_IMAGES", 0)
     take = Take(Opener(videos), (tmp_path / "a.npz", tmp_path / "a.sightings"))
     assert cut_short(take, monkeypatch, 1) is None
     outcome, runs = in_stages(take, monkeypatch, 5)
@@ -241,7 +241,7 @@ def test_old_work_is_never_mixed_with_new(take, tmp_path, monkeypatch, change):
 def test_another_kinevox_does_not_take_a_result_for_its_own(take, monkeypatch):
     take = replace(take, frames=(0, 4))
     run_take(take)
-    monkeypatch.setattr("kinevox.runner.fingerprint._package", lambda: "a later one")
+    monkeypatch.setattr("kinevox.runner.fingerprint.package_digest", lambda _: "a later one")
     assert run_take(take).state == "done"
 
 

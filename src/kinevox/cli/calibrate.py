@@ -20,11 +20,11 @@ def calibrate(
         Option("--output", "-o", help="The calibration, .toml.", show_default="NAME.toml"),
     ] = None,
     intrinsics: Annotated[
-        Path | None, Option(help="Take the lenses from this calibration, and ignore the rest.")
+        Path | None, Option(help="Take the intrinsics from this calibration, and ignore the rest.")
     ] = None,
     image_size: Annotated[
         str | None,
-        Option(metavar="WxH", help="Of the pictures that keypoint files were made from."),
+        Option(metavar="WxH", help="Of the images that keypoint files were made from."),
     ] = None,
     height: Annotated[
         float | None,
@@ -44,7 +44,7 @@ def calibrate(
     fps: options.Fps = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Find the cameras' places, lenses and time offsets, from the people or from a board."""
+    """Find the cameras' intrinsics, extrinsics and time offsets, from people or a board."""
     from kinevox.calibration import solving
     from kinevox.formats.exports.overwriting import require_replaceable
     from kinevox.formats.recording import open_recording
@@ -68,7 +68,7 @@ def calibrate(
     )
     if not (intrinsics or size or opened.has_images):
         raise KinevoxError(
-            f"{recording} holds only keypoints, which do not say how large the pictures were. "
+            f"{recording} holds only keypoints, which do not say how large the images were. "
             "Give --image-size, such as 1920x1080, or --intrinsics."
         )
     require_replaceable(output, overwrite)
@@ -109,5 +109,5 @@ def _check_name(output: Path, intrinsics: Path | None) -> None:
         raise KinevoxError(f"{output} is not a calibration's name. End it in .toml.")
     if intrinsics and intrinsics.exists() and output.exists() and output.samefile(intrinsics):
         raise KinevoxError(
-            f"{output} holds the lenses that are read. Give the output another name."
+            f"{output} holds the intrinsics that are read. Give the output another name."
         )

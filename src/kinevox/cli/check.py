@@ -8,9 +8,8 @@ from typer import Argument, Exit, Option
 from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
 from kinevox.core.errors import KinevoxError
-from kinevox.core.settings import Settings
 
-_PICTURES = (".png", ".jpg", ".jpeg")
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 def check(
@@ -36,35 +35,39 @@ def check(
     from kinevox.cli.report import report
     from kinevox.cli.summary import introduction
     from kinevox.display.rig import FloorPlan
-    from kinevox.formats.recording.opener import Opener
     from kinevox.outputs import check_output
-    from kinevox.runner.loop import Job
+    from kinevox.runner.context import RunContext
+    from kinevox.runner.options import Take
     from kinevox.runner.passes import capture
 
-    span, settings = options.frame_span(frames), Settings(height=height)
-    opener = Opener(
+    asked = Take.of(
         recording,
         calibration=calibration,
         cameras=options.camera_names(cameras),
         fps=fps,
-        prefer_images=detector is not None,
         skeleton=skeleton,
         take=take,
+        frames=options.frame_span(frames),
+        detector=detector,
+        weights=weights,
+        device=device,
+        height=height,
     )
-    opened = opener()
+    opened = asked.opener()
     output = output or options.default_output(recording, "-rig.png")
-    if output.suffix.lower() not in _PICTURES:
-        raise KinevoxError(f"{output} is not a picture's name. End it in .png or .jpg.")
+    if output.suffix.lower() not in _IMAGE_SUFFIXES:
+        raise KinevoxError(f"{output} is not an image's name. End it in .png or .jpg.")
     check_output(output, opened, overwrite)
     print(introduction(recording, opened))
-    spans = stretches(opened, span)
+    spans = stretches(opened, asked.frames)
     with progress_bar(sum(opened.count(*s) or 0 for s in spans) or None, "Frames") as progress:
-        job = Job(settings, spans, detector, weights, progress, device=device)
-        captured = capture(opened, job, opener)
-    result, survey = captured.result, captured.survey
-    plan = FloorPlan(survey.rig, result, survey.unusable)
-    print(report(captured, plan))
+        captured = capture(
+            opened, RunContext(asked, progress=progress, excerpts=spans), asked.opener
+        )
+    result = None if captured.stored is None else captured.stored.load()
+    plan = FloorPlan(captured.check.rig, result, captured.check.unusable)
+    print(report(captured, result, plan))
     plan.save(output)
     console.print(f"Wrote {output}")
-    if survey.faults or not result:
+    if captured.check.faults or not result:
         raise Exit(1)

@@ -10,20 +10,18 @@ from rich.cells import cell_len
 from rich.progress import TaskID
 from typer import Exit
 
+from kinevox.api import Report, Take, run_takes
 from kinevox.cli.console import console, printable, progress_bars
-from kinevox.runner.batch.many import run_planned
-from kinevox.runner.batch.plan import Planned
-from kinevox.runner.batch.report import Report
 
 _INTERRUPTED = 130  # the shells' status for Ctrl-C
 _HEADINGS = ("Take", "State", "People", "Frames", "Error", "Warnings", "Result")
 _UNFINISHED = "unfinished"
 
 
-def run_takes(takes: Sequence[Planned], jobs: int | None, ray: str | None) -> None:
+def run_batch(takes: Sequence[Take], jobs: int | None, ray: str | None) -> None:
     """The exit status is 1 if any take failed."""
     reports: dict[Path, Report] = {}
-    paths = [each.take.opener.path for each in takes]
+    paths = [take.opener.path for take in takes]
     try:
         _follow(takes, jobs, ray, reports)
     except KeyboardInterrupt:
@@ -46,7 +44,7 @@ def table(paths: Sequence[Path], reports: Mapping[Path, Report]) -> str:
 
 
 def _follow(
-    takes: Sequence[Planned], jobs: int | None, ray: str | None, reports: dict[Path, Report]
+    takes: Sequence[Take], jobs: int | None, ray: str | None, reports: dict[Path, Report]
 ) -> None:
     with progress_bars() as shown:
         whole = shown.add_task("Takes", total=len(takes))
@@ -57,7 +55,7 @@ def _follow(
                 running[path] = shown.add_task("", total=total)
             shown.move(running[path], done, f"{path.name}: {label}", total)
 
-        with closing(run_planned(takes, jobs, ray, watch)) as ending:
+        with closing(run_takes(takes, jobs, ray, watch)) as ending:
             for report in ending:
                 path = report.recording
                 reports[path] = report

@@ -8,40 +8,41 @@ from kinevox.calibration.association import OUTLIER_M
 from kinevox.calibration.diagnostics.health import CameraResidual
 from kinevox.calibration.world.levelling import field_of_view_degrees
 from kinevox.cli.summary import error_words, head_count
+from kinevox.core.result import Result
 from kinevox.display.rig import FloorPlan
 from kinevox.runner.passes import Capture
 
-_HEADINGS = ("Camera", "Source", "Picture", "Lens", "Height", "Reprojection", "Against the others")
+_HEADINGS = ("Camera", "Source", "Image", "FOV", "Height", "Reprojection", "Against the others")
 
 
-def report(captured: Capture, plan: FloorPlan) -> str:
-    recording, survey, result = captured.recording, captured.survey, captured.result
+def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
+    recording, check = captured.recording, captured.check
     count, cameras = recording.count(), min(len(recording.rig), 2)
     lines = [
-        f"{'Pictures' if recording.joints is None else 'Keypoints'}: "
+        f"{'Images' if recording.joints is None else 'Keypoints'}: "
         f"{'an unstated number of' if count is None else count} "
         f"frame{'s' * (count != 1)} at {recording.fps:g} fps.",
-        survey.world.conclusion if survey.world else "The world could not be checked.",
+        check.world.conclusion if check.world else "The world could not be checked.",
         f"{'Two or more cameras cover' if cameras > 1 else 'The camera covers'} "
         f"{plan.area(cameras):.0f} square metres of the floor plan.",
         *([f"Found {head_count(result)}"] if result else []),
         "",
-        *_aligned([_HEADINGS, *_rows(captured)]),
+        *_aligned([_HEADINGS, *_rows(captured, result)]),
         "",
-        *(fault.message for fault in survey.faults),
+        *(fault.message for fault in check.faults),
     ]
     if result is not None and not result:
         lines.append(result.metadata.notes[-1])
-    elif not survey.faults:
-        unchecked = [name for name in recording.rig.names if name not in survey.misses]
+    elif not check.faults:
+        unchecked = [name for name in recording.rig.names if name not in check.misses]
         lines.append("Nothing was found wrong.")
         if unchecked and cameras > 1:
             lines.append(f"No other camera saw enough of the people in {', '.join(unchecked)}.")
     return "\n".join(lines)
 
 
-def _rows(captured: Capture) -> list[tuple[str, ...]]:
-    survey, result = captured.survey, captured.result
+def _rows(captured: Capture, result: Result | None) -> list[tuple[str, ...]]:
+    check = captured.check
     errors = result.metadata.camera_error_px if result is not None else {}
     return [
         (
@@ -51,18 +52,19 @@ def _rows(captured: Capture) -> list[tuple[str, ...]]:
             f"{field_of_view_degrees(camera):.0f} degrees",
             f"{camera.centre[2]:.2f} m",
             "left out"
-            if camera.name in survey.unusable and errors.get(camera.name) is None
+            if camera.name in check.unusable and errors.get(camera.name) is None
             else error_words(errors.get(camera.name)),
-            _miss_words(survey.misses.get(camera.name)),
+            _residual_words(check.misses.get(camera.name)),
         )
-        for camera in survey.rig.upright().cameras
+        for camera in check.rig.upright().cameras
     ]
 
 
-def _miss_words(miss: CameraResidual | None) -> str:
-    if miss is None:
+def _residual_words(residual: CameraResidual | None) -> str:
+    if residual is None:
         return "-"
-    return f"{'over ' * (miss.metres >= OUTLIER_M)}{miss.pixels:.1f} px, {100 * miss.metres:.1f} cm"
+    over = "over " * (residual.metres >= OUTLIER_M)
+    return f"{over}{residual.pixels:.1f} px, {100 * residual.metres:.1f} cm"
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> list[str]:

@@ -1,16 +1,13 @@
 """`kinevox run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
-from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
-
-if TYPE_CHECKING:
-    from kinevox.runner.batch.plan import Planned
+from kinevox.core.settings import DEFAULT_SMOOTH_HZ
 
 _MANY = "Many takes"
 
@@ -72,33 +69,35 @@ def run(
     ] = None,
 ) -> None:
     """Find every person's 3D skeleton in recordings, videos or photos."""
-    from kinevox.api import Opener, Take
-    from kinevox.cli.many import run_takes
-    from kinevox.runner.batch.plan import plan
-
-    names, span = options.camera_names(cameras), options.frame_span(frames)
-    opener = Opener(Path(), calibration, names, fps, detector is not None, skeleton, take)
-    settings = Settings(people, smooth, raw, height)
-    model = Take(
-        opener, (), settings, span, detector, weights, device, redo=redo, overwrite=overwrite
-    )
-    takes = plan(recordings, output or (), model)
-    if len(takes) == 1 and ray is None:
-        _run_one(takes[0])
-    else:
-        run_takes(takes, jobs, ray)
-
-
-def _run_one(planned: "Planned") -> None:
-    from kinevox.api import run_take
+    from kinevox import api
+    from kinevox.cli.many import run_batch
     from kinevox.cli.summary import introduction, summary
 
-    planned.check_place()
-    path = planned.take.opener.path
+    template = api.Take.of(
+        calibration=calibration,
+        cameras=options.camera_names(cameras),
+        fps=fps,
+        skeleton=skeleton,
+        take=take,
+        frames=options.frame_span(frames),
+        detector=detector,
+        weights=weights,
+        device=device,
+        people=people,
+        smooth=smooth,
+        raw=raw,
+        height=height,
+        redo=redo,
+        overwrite=overwrite,
+    )
+    takes = api.plan(recordings, output or (), template)
+    if len(takes) > 1 or ray is not None:
+        run_batch(takes, jobs, ray)
+        return
     with progress_bar(None, "Frames") as progress:
-        outcome = run_take(
-            planned.take,
-            opened=lambda recording: console.print(introduction(path, recording)),
+        outcome = api.run_take(
+            takes[0],
+            opened=lambda opened: console.print(introduction(takes[0].opener.path, opened)),
             progress=progress,
         )
     console.print(summary(outcome))

@@ -1,17 +1,16 @@
-"""Settles a live rig's world and checks its cameras, from the first people whom it sees."""
+"""Finds a live rig's world and checks its cameras, from the first people whom it sees."""
 
 import math
 from collections.abc import Iterable, Iterator
 
-from kinevox.calibration.rig_check import RigCheck, check_before, looks_ordinary
+from kinevox.calibration.rig_check import RigCheck, looks_ordinary
 from kinevox.calibration.sampling import Sample, Sampler, keypoints_only
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.footage import listed
-from kinevox.runner.loop import Job
+from kinevox.runner.context import RunContext
 
 # Frames closer than this tell the same, and this many with people tell all that there is to know.
 _APART_S, _ENOUGH_FRAMES = 0.25, 12
@@ -21,16 +20,16 @@ _PAIRING = "Check that each source is the camera that it is paired with."
 class RigChecker:
     """A calibration that looks ordinary is used at once, and checked when people come."""
 
-    def __init__(self, rig: Rig, job: Job) -> None:
-        self.survey = RigCheck(rig)
-        self._rig, self._job = rig, job
+    def __init__(self, rig: Rig, run: RunContext) -> None:
+        self.latest = RigCheck(rig)
+        self._rig, self._run = rig, run
         self._sample: dict[int, Sightings] = {}
         self._time = -math.inf  # of the latest frame in the sample
 
-    def settle(self, frames: Iterable[Frame]) -> None:
+    def start(self, frames: Iterable[Frame]) -> None:
         """Before the loop. If the calibration leaves its world in doubt, this waits for someone."""
-        self.survey = self._survey(self._samples(frames))
-        if self._rig.unknown and not self.survey.world:
+        self.latest = self._checked(self._samples(frames))
+        if self._rig.unknown and not self.latest.world:
             raise KinevoxError(
                 "Nobody was seen well enough to tell the world's unit and up direction. Start "
                 f"again with someone in view{self._of_whom()}."
@@ -38,24 +37,24 @@ class RigChecker:
         self._sample, self._time = {}, -math.inf
 
     def check(self, frame: Frame, seen: Sightings) -> None:
-        """In the loop, with each frame's sightings. It acts once, if `settle` saw nobody."""
-        if self.survey.world or self._is_full or len(self._rig) == 1:
+        """In the loop, with each frame's sightings. It acts once, if `start` saw nobody."""
+        if self.latest.world or self._is_full or len(self._rig) == 1:
             return
         if frame.time - self._time >= _APART_S and len(set(seen.view)) > 1:
             self._sample[frame.number], self._time = keypoints_only(seen), frame.time
         if self._is_full:
-            found = self._survey([self._sample])
+            found = self._checked([self._sample])
             # The world stays: listeners have been told of it.
-            self.survey = RigCheck(self._rig, None, found.faults)
+            self.latest = RigCheck(self._rig, None, found.faults)
             if found.world and not found.world.as_claimed:
-                self._job.say("This run took it as stated. Start again with someone in view.", True)
+                self._run.say("This run took it as stated. Start again with someone in view.", True)
 
     @property
     def _is_full(self) -> bool:
         return len(self._sample) >= _ENOUGH_FRAMES
 
     def _samples(self, frames: Iterable[Frame]) -> Iterator[Sample]:
-        detector, weights = self._job.detector or DEFAULT_DETECTOR, self._job.networks.weights
+        detector, weights = self._run.detector, self._run.networks.weights
         sampler, has_asked = Sampler(self._rig, detector, weights), False
         for frame in frames:
             if frame.time - self._time < _APART_S:
@@ -68,24 +67,23 @@ class RigChecker:
                 return
             elif not has_asked:
                 has_asked = True
-                self._job.say(f"Waiting for someone to stand in view{self._of_whom()}.", False)
+                self._run.say(f"Waiting for someone to stand in view{self._of_whom()}.", False)
             if self._is_full:
                 return
 
-    def _survey(self, samples: Iterable[Sample]) -> RigCheck:
-        job = self._job
-        survey = check_before(self._rig, samples, job.networks.depth, job.settings.height)
-        messages = [fault.message for fault in survey.faults]
-        if not survey.is_usable:
+    def _checked(self, samples: Iterable[Sample]) -> RigCheck:
+        found = self._run.check_rig(self._rig, samples)
+        messages = [fault.message for fault in found.faults]
+        if not found.is_usable:
             raise KinevoxError(" ".join(["Too few cameras agree.", *messages, _PAIRING]))
-        if survey.world:
-            job.say(survey.world.conclusion, False)
+        if found.world:
+            self._run.say(found.world.conclusion, False)
         elif self._is_full:
-            job.say(f"Cameras {listed(self._rig.names)} agree on nobody. {_PAIRING}", True)
-        for fault in survey.faults:
+            self._run.say(f"Cameras {listed(self._rig.names)} agree on nobody. {_PAIRING}", True)
+        for fault in found.faults:
             left_out = "" if fault.usable else " This run leaves that footage out."
-            job.say(f"{fault.message} {_PAIRING}{left_out}", True)
-        return survey
+            self._run.say(f"{fault.message} {_PAIRING}{left_out}", True)
+        return found
 
     def _of_whom(self) -> str:
         return " of two cameras" if len(self._rig) > 1 else ""

@@ -12,8 +12,7 @@ from typing import Self
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
-from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
-from kinevox.detectors.registry import DEFAULT_DETECTOR
+from kinevox.core.settings import DEFAULT_SMOOTH_HZ
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.clock import common_rate
 from kinevox.formats.results.npz import StoredResult
@@ -24,14 +23,15 @@ from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
 from kinevox.live.update import Update, has_pictures
 from kinevox.live.warm_up import warm_up
-from kinevox.pipeline import Pipeline
-from kinevox.runner.loop import Job, without_views
+from kinevox.runner.context import RunContext
+from kinevox.runner.loop import without_views
 from kinevox.runner.notes import say
+from kinevox.runner.options import Take
 from kinevox.tracking.journal import Journal
 
-# The first picture is run this often before the clock starts, by when its people are believed.
+# The first picture is run this often before the clock starts, by when its tracks are confirmed.
 _WARM_UP_FRAMES = 3
-_LEAST_WAIT_S = 30.0  # for someone to settle the world, however short the run is to be
+_LEAST_WAIT_S = 30.0  # for someone to show the world's unit and up, however short the run is to be
 _MOST_NOTES = 100  # a loose cable could add one every few seconds for days
 
 
@@ -64,36 +64,38 @@ class Live:
         typed = [sources] if isinstance(sources, str | int | Path) else sources
         self._sources = assign(list(map(str, typed)), self._calibration, cameras)
         self.sources = {name: source.label for name, source in self._sources.items()}
-        self._job = Job(
-            Settings(people, smooth, height=height),
+        take = Take.of(
             detector=detector,
-            weights=Path(weights) if weights else None,
-            say=self._say,
+            weights=weights,
             device=device,
+            people=people,
+            smooth=smooth,
+            height=height,
         )
+        self._context = RunContext(take, self._say)
         self._journal = Journal() if record else None
         self._stored: StoredResult | None = None
         self._notes: list[str] = []
         self._is_stopped = False
 
     def __enter__(self) -> Self:
-        warm_up(self._job.networks)
-        self._supply: FrameSource
+        warm_up(self._context)
+        self._frame_source: FrameSource
         if any(source.kind == "file" for source in self._sources.values()):
-            self._supply = Playback(self._sources, self._calibration, self._fps)
+            self._frame_source = Playback(self._sources, self._calibration, self._fps)
         else:
-            self._supply = Cameras(self._sources, self._calibration, self._fps, self._say)
+            self._frame_source = Cameras(self._sources, self._calibration, self._fps, self._say)
         try:
             self._prepare()
         except BaseException:
-            self._supply.close()
+            self._frame_source.close()
             raise
         self._updates = self._run()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._updates.close()
-        self._supply.close()
+        self._frame_source.close()
 
     def __iter__(self) -> Iterator[Update]:
         return self._updates
@@ -107,7 +109,7 @@ class Live:
         return len(self._journal or ())
 
     def result(self) -> Result:
-        """All that was recorded, with hindsight: smoothed without lag, and short gaps filled."""
+        """All that was recorded, processed offline: smoothed without lag, and short gaps filled."""
         return self.stored().load()
 
     def stored(self) -> StoredResult:
@@ -121,28 +123,21 @@ class Live:
         return replace(self._stored, metadata=about)
 
     def _prepare(self) -> None:
-        job, self._surveyor = self._job, RigChecker(self._supply.rig, self._job)
-        with closing(self._glances()) as frames:
-            self._surveyor.settle(frames)
-        survey = self._surveyor.survey
-        self.rig, self.fps = survey.rig, self._supply.fps
-        self._pipeline = Pipeline(
-            self.rig,
-            job.settings,
-            detector=job.detector or DEFAULT_DETECTOR,
-            networks=job.networks,
-            floor=0.0 if survey.world and len(self.rig) == 1 else None,
-            cuts=False,
-        )
-        with closing(self._glances()) as frames:
+        self._checker = RigChecker(self._frame_source.rig, self._context)
+        with closing(self._early_frames()) as frames:
+            self._checker.start(frames)
+        check = self._checker.latest
+        self.rig, self.fps = check.rig, self._frame_source.fps
+        self._pipeline = self._context.pipeline(check)
+        with closing(self._early_frames()) as frames:
             for first in islice(frames, 1):
                 for number in range(-_WARM_UP_FRAMES, 0):
                     early = replace(first, number=number, time=number / self.fps)
-                    self._pipeline.step(without_views(early, survey.left_out(0)))
+                    self._pipeline.step(without_views(early, check.left_out(0)))
 
-    def _glances(self) -> Generator[Frame, None, None]:
+    def _early_frames(self) -> Generator[Frame, None, None]:
         deadline = time.monotonic() + max(self._seconds, _LEAST_WAIT_S)
-        with closing(self._supply.frames(paced=False)) as arrivals:
+        with closing(self._frame_source.frames(paced=False)) as arrivals:
             for arrival in arrivals:
                 if has_pictures(arrival.frame):
                     yield arrival.frame
@@ -150,15 +145,15 @@ class Live:
                     return
 
     def _run(self) -> Generator[Update, None, None]:
-        with closing(self._supply.frames(paced=True)) as arrivals:
+        with closing(self._frame_source.frames(paced=True)) as arrivals:
             for arrival in arrivals:
                 if self._is_stopped or arrival.frame.time >= self._seconds:
                     return
-                frame, poses = without_views(arrival.frame, self._surveyor.survey.left_out(0)), []
+                frame, poses = without_views(arrival.frame, self._checker.latest.left_out(0)), []
                 # With no picture, nothing was looked at, and that is no empty room.
                 if has_pictures(frame):
                     poses = self._pipeline.step(frame, self._journal)
-                    self._surveyor.check(frame, self._pipeline.sightings)
+                    self._checker.check(frame, self._pipeline.sightings)
                 arrived = time.time() - (time.monotonic() - arrival.arrived)
                 yield Update(frame, poses, arrived, self.rig, self.fps)
 

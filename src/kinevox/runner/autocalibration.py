@@ -1,7 +1,6 @@
 """Footage that comes with no calibration, or with no common clock."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from kinevox.calibration import solving
@@ -11,14 +10,14 @@ from kinevox.core.errors import KinevoxError
 from kinevox.formats.calibrations import NoCalibration
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
-from kinevox.runner.loop import Job
+from kinevox.runner.context import RunContext
 from kinevox.runner.replay import Replay
 from kinevox.storage.atomic import remove_leftovers
 from kinevox.storage.locks import free_name
 
 
 def open_footage(opener: Opener) -> tuple[Recording, Opener]:
-    """The recording, with stand-in cameras if it has no calibration, and what opens it again."""
+    """The recording, with default cameras if it has no calibration, and what opens it again."""
     try:
         return opener(), opener
     except NoCalibration as error:
@@ -31,61 +30,64 @@ def open_footage(opener: Opener) -> tuple[Recording, Opener]:
         return recording, opener
 
 
-def needs_calibrating(recording: Recording) -> bool:
-    """One camera defines its own world, but several must be placed against each other."""
-    return "poses" in recording.rig.unknown and len(recording.rig) > 1
+def calibrated(recording: Recording, opener: Opener | None, run: RunContext) -> Recording:
+    """With cameras and time offsets from its people, if it has none. One camera needs none.
 
-
-def calibrated(recording: Recording, opener: Opener, job: Job, wish: Path | None) -> Recording:
-    """The recording with cameras and offsets from its people.
-
-    They are also saved under the name `wish`, or one like it that is free.
+    The calibration is saved beside the take's first output, under a name that is free.
     """
-    job.say("There is no calibration, so one is made from the people.", False)
-    found = job.work.once(
+    if "poses" not in recording.rig.unknown or len(recording.rig) == 1:
+        return recording
+    if opener is None:
+        raise KinevoxError(
+            "The recording was opened without a calibration. Pass its folder instead, or make one "
+            "with `kinevox calibrate`."
+        )
+    run.say("There is no calibration, so one is made from the people.", False)
+    take, detectors = run.take, Replay(run.work, "calibration").open_detector
+    found = run.work.once(
         "calibration",
         lambda: solving.calibrate(
-            recording, height=job.settings.height, **_options(job, "calibration")
+            recording, height=take.settings.height, open_detector=detectors, **_keywords(run)
         ),
     )
-    job.say(found.quality.describe(), False)
-    if wish:
-        path = wish.with_name(job.work.once("calibration-file", lambda: free_name(wish).name))
-        job.work.save()  # or a resumed run would write a second file
+    run.say(found.quality.describe(), False)
+    if take.outputs:
+        wanted = take.outputs[0].with_suffix(".toml")
+        path = wanted.with_name(run.work.once("calibration-file", lambda: free_name(wanted).name))
+        run.work.save()  # or a resumed run would write a second file
         if not path.exists():
             remove_leftovers(path)
             found.save(path)
-        job.say(f"Wrote {path}. Give it as --calibration while the cameras stay put.", False)
+        run.say(f"Wrote {path}. Give it as --calibration while the cameras stay put.", False)
     offsets = dict(zip(recording.rig.names, found.offsets, strict=True))
     return replace(opener(offsets=offsets), rig=found.rig)
 
 
-def large_time_offsets(recording: Recording, job: Job) -> list[Fault]:
-    """The cameras that are out of step by any time, if the sound or the people can tell."""
+def large_time_offsets(recording: Recording, run: RunContext) -> list[Fault]:
+    """Time offsets of any size, by audio synchronisation or from the people's sightings."""
     try:
-        offsets = solving.find_offsets(recording, **_options(job, "offsets"))
+        offsets = solving.find_offsets(recording, **_keywords(run))
     except KinevoxError as error:
         if isinstance(error.__cause__, OSError):  # a full disk says nothing of the cameras
             raise
         # Too little movement or too many cameras: the first finding stands.
         return []
-    late = {
+    change_s = {
         name: new - old
         for (name, old), new in zip(offsets_of(recording).items(), offsets, strict=True)
     }
-    return faults.sync_faults(late, recording.fps)
+    return faults.sync_faults(change_s, recording.fps)
 
 
 def offsets_of(recording: Recording) -> dict[str, float]:
     return dict(zip(recording.rig.names, recording.offsets, strict=True))
 
 
-def _options(job: Job, name: str) -> dict[str, Any]:
+def _keywords(run: RunContext) -> dict[str, Any]:
     return {
-        "frames": job.span,
-        "detector": job.detector,
-        "weights": job.weights,
-        "device": job.device,
-        "open_detector": Replay(job.work, name).open_detector,
-        "progress": lambda done, _: job.progress(done),
+        "frames": run.take.frames,
+        "detector": run.take.detector,
+        "weights": run.take.weights,
+        "device": run.take.device,
+        "progress": lambda done, _: run.progress(done),
     }

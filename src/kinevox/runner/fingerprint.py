@@ -1,5 +1,6 @@
-"""Tells whether earlier work was made from the same files, choices, weights and kinevox."""
+"""Tells whether earlier work was made from the same files, options, weights and code."""
 
+import ast
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
@@ -11,37 +12,84 @@ import numpy as np
 
 from kinevox.formats.reading import reading
 from kinevox.formats.recording import Recording
+from kinevox.inference import model_cache
+from kinevox.inference.downloads import supplied_models
 from kinevox.inference.weights import SHIPPED
+from kinevox.runner.options import Take
 from kinevox.storage.serialisation import encode
 
 # Footage is known by each file's name, size and time of change. To read all of it would take
 # minutes, so only the ends of a few files are, for archives that give every file one time.
 _SAMPLED_FILES, _SAMPLED_BYTES = 16, 2**20
 _DIGITS = 32
+# What only calls a run or reads its result. All else counts, so a new package cannot be forgotten.
+_NOT_COMPUTING = {
+    *("__init__.py", "__main__.py", "api.py", "app", "cli", "live", "runner/batch"),
+    *("analysis", "display", "formats/exports", "outputs.py"),
+    *("datasets", "evaluation", "training"),
+}
+_NOT_DATA = (".py", ".md")
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-def digest(value: Any) -> str:
-    """Of anything that a checkpoint could hold, with no sets in it."""
-    return hashlib.sha256(encode(value)).hexdigest()[:_DIGITS]
+def command_digest(recording: Recording, take: Take) -> str:
+    """Of the options and the recording's paths. It tells whose unfinished work a folder holds."""
+    return _digest((_options(take), [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
 
 
-def fingerprint(recording: Recording, choices: Any, models: Iterable[Path]) -> str:
-    """`models` are the user's own files. The recording's place plays no part, so it may move."""
+def fingerprint(recording: Recording, take: Take) -> str:
+    """Of all that the result depends on. The recording's path plays no part, so it may move."""
     rig, numbers = recording.rig, recording.numbers
     cameras = rig.cameras, rig.to_upright, sorted(rig.unknown)
     listed = None if numbers is None else np.fromiter(numbers, np.int64)
     clock = float(recording.fps), recording.fps_assumed, recording.offsets, listed
     footage = [_footage(path) for path in recording.files]
-    code = _package(), _contents(models)
-    return digest((cameras, clock, recording.skeletons, footage, choices, code))
+    trained = [p for kind in ("*.onnx", "*.json") if take.weights for p in take.weights.glob(kind)]
+    code = package_digest(SHIPPED.parent), _contents([*trained, *supplied_models()])
+    return _digest((cameras, clock, recording.skeletons, footage, _options(take), code))
 
 
 @cache
-def _package() -> str:
-    """A version's number stays the same from one commit to the next, so the code itself is read."""
-    return _contents(
-        [*SHIPPED.parent.rglob("*.py"), *SHIPPED.glob("*.onnx"), *SHIPPED.glob("*.json")]
-    )
+def package_digest(package: Path) -> str:
+    """Of the code and the shipped data that compute a result, without comments or layout."""
+    parts = sorted(_computing(package, package), key=Path.as_posix)
+    sources = {
+        p.relative_to(package).as_posix(): p.read_bytes() for p in parts if p.suffix == ".py"
+    }
+    # Parsing takes far longer than reading, so it is done once for each state of the files.
+    key = hashlib.sha256(b"\0".join([*map(os.fsencode, sources), *sources.values()])).hexdigest()
+    if not (code := model_cache.load(key)):
+        code = _digest({name: _bare(text) for name, text in sources.items()}).encode()
+        model_cache.store(key, code)
+    return _digest((code.decode(), _contents(p for p in parts if p.suffix not in _NOT_DATA)))
+
+
+def _computing(folder: Path, package: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name[0] != "." and path.relative_to(package).as_posix() not in _NOT_COMPUTING:
+            if not path.is_dir():
+                yield path
+            elif path.name != "__pycache__":
+                yield from _computing(path, package)
+
+
+def _bare(source: bytes) -> str:
+    """The code alone: no comments or docstrings, and one layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+    return ast.unparse(tree)
+
+
+def _options(take: Take) -> object:
+    numbers = [None if value is None else float(value) for value in vars(take.settings).values()]
+    return numbers, tuple(take.frames), take.detector, take.device
+
+
+def _digest(value: Any) -> str:
+    """Of anything that a checkpoint could hold, with no sets in it."""
+    return hashlib.sha256(encode(value)).hexdigest()[:_DIGITS]
 
 
 def _contents(paths: Iterable[Path]) -> str:

@@ -29,17 +29,17 @@ class Notes:
             self.said.append(text)
             self._say(text, warning)
 
-    def announce(self, survey: RigCheck) -> None:
-        if survey.world:
-            self.add(survey.world.conclusion, warning=False)
-        for fault in survey.faults:
+    def announce(self, check: RigCheck) -> None:
+        if check.world:
+            self.add(check.world.conclusion, warning=False)
+        for fault in check.faults:
             self.add(fault.message + self._consequence(fault), warning=True)
 
     def _consequence(self, fault: Fault) -> str:
         if fault.late_s and self._can_reopen:
-            return " This run has put it in step."
+            return " This run has synchronised it."
         if fault.twist:
-            return " This run turns each by half of that, so places may be off but poses hold."
+            return " This run rotates each by half of that, so positions may be off but poses hold."
         if fault.usable:
             return ""
         return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."

@@ -1,4 +1,4 @@
-"""Detectors for the samples that come before a loop, whose work a resumed run does not repeat."""
+"""Detectors for the samples before the frame loop, whose work a resumed run does not repeat."""
 
 from collections.abc import Sequence
 from typing import Any, cast

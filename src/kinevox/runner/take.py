@@ -2,52 +2,34 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from kinevox.calibration.sampling import Span
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.core.settings import Settings
 from kinevox.formats.exports.overwriting import require_replaceable
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
 from kinevox.formats.results.cache import has_fingerprint, is_export, lock_own_name, mark_export
 from kinevox.formats.results.npz import is_result, read_npz
 from kinevox.formats.results.sightings import is_sightings
-from kinevox.inference.downloads import supplied_models
 from kinevox.outputs import check_output, save
 from kinevox.runner import notes
 from kinevox.runner.autocalibration import open_footage
-from kinevox.runner.fingerprint import digest, fingerprint
-from kinevox.runner.loop import Job
-from kinevox.runner.passes import capture_any
+from kinevox.runner.context import RunContext
+from kinevox.runner.fingerprint import command_digest, fingerprint
+from kinevox.runner.options import Take
+from kinevox.runner.passes import Capture, capture
 from kinevox.storage.checkpoint import Work, unfinished
 from kinevox.storage.locks import empty, locked, variants, work_folder
 
 Progress = Callable[[int, str, int | None], None]  # how much is done, of what, and of how much
 
 _PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
-
-
-@dataclass(frozen=True)
-class Take:
-    """All that is asked for one recording. The options are those of `kinevox run`."""
-
-    opener: Opener
-    outputs: tuple[Path, ...]
-    settings: Settings = field(default_factory=Settings)
-    frames: Span = (None, None)
-    detector: str | None = None
-    weights: Path | None = None
-    device: str = "cpu"
-    named: bool = True  # if not, the outputs are only wishes, and no other file is replaced
-    redo: bool = False  # run it even if it is finished
-    overwrite: bool = False  # also replace files that are read-only, or not kinevox's own
 
 
 @dataclass(frozen=True)
@@ -74,11 +56,10 @@ def run_take(
     recording: Recording | None = None,
 ) -> Outcome:
     """Run, resume or skip a take, and write its outputs. A `recording` stands in for its opener."""
+    _require_own_results(take)
     say = say or notes.say
     recording, opener = (recording, None) if recording else open_footage(take.opener)
-    choices = _choices(take)
-    mark = fingerprint(recording, choices, _own_models(take))
-    command = digest((choices, [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
+    mark, command = fingerprint(recording, take), command_digest(recording, take)
     with _claimed_outputs(take, recording, command, mark) as outputs:
         folder, start = work_folder(outputs[0]), time.perf_counter()
         home = outputs[0] if is_result(outputs[0]) else folder / "result.npz"
@@ -97,13 +78,15 @@ def run_take(
             progress(done, "Frames", total)
 
         work = Work(folder, f"{command} {mark}")
-        with _tidying(work, folder, home, say):
+        with _cleaning_up(work, folder, home, say):
             shown = None  # so that previews look for the recording as the result has it
             if not finished:
-                state = "resumed" if _take_up(work, folder, outputs[0], say) else "done"
-                options = take.settings, [take.frames], take.detector, take.weights
-                job = Job(*options, step, say, take.device, work, mark)
-                shown = _run(recording, opener, job, outputs, home, take.overwrite)
+                state = "resumed" if _resume(work, folder, outputs[0], say) else "done"
+                run = RunContext(replace(take, outputs=(*outputs,)), say, step, work, mark)
+                captured = capture(recording, run, opener)
+                _write(captured, run, home)
+                shown = captured.recording
+                del captured  # and with it the detector, before the exports need the memory
                 work.close()
                 empty(folder, but=home)  # which makes room for the exports
             seconds = time.perf_counter() - start
@@ -117,23 +100,15 @@ def run_take(
     return Outcome(state, tuple(outputs), frames, people, rows, *rest)
 
 
-def _run(
-    recording: Recording,
-    opener: Opener | None,
-    job: Job,
-    outputs: Sequence[Path],
-    home: Path,
-    overwrite: bool,
-) -> Recording:
-    """Write the result at its `home`, and the sightings. Returns the recording on its clock."""
-    captured = capture_any(recording, opener, job, outputs[0].with_suffix(".toml"))
-    for path in (home, *filter(is_sightings, outputs)):  # a file may have come during the run
-        require_replaceable(path, overwrite)
+def _write(captured: Capture, run: RunContext, home: Path) -> None:
+    """The result at its `home`, and the sightings."""
+    sightings = [*filter(is_sightings, run.take.outputs)]
+    for path in (home, *sightings):  # a file may have come during the run
+        require_replaceable(path, run.take.overwrite)
     # Before anything is said of the calibration, as a wrong one is the reason to want them.
-    for path in filter(is_sightings, outputs):
-        captured.save_sightings(path, job)
-    captured.checked().write(home)
-    return captured.recording
+    for path in sightings:
+        captured.save_sightings(path, run)
+    captured.result().write(home)
 
 
 def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recording:
@@ -151,12 +126,12 @@ def _exported(
 ) -> Result:
     result = read_npz(home, mapped=True)
 
-    def told(name: str, done: int) -> None:
+    def report(name: str, done: int) -> None:
         progress(done, name, len(result.processed_frames))
 
     for path in paths:
         if not is_export(path, home):
-            save(result, path, recording, partial(told, path.name), overwrite=overwrite)
+            save(result, path, recording, partial(report, path.name), overwrite=overwrite)
             mark_export(path, home)
     return result
 
@@ -177,8 +152,8 @@ def _claimed_outputs(
                 others.append(first.with_name(f"{first.stem}-preview.jpg"))
             first = lock_own_name(first, command, None if take.redo else mark, stack)
             others = [
-                next(path for path in variants(wish) if not path.exists() or is_export(path, first))
-                for wish in others
+                next(path for path in variants(name) if not path.exists() or is_export(path, first))
+                for name in others
             ]
         for path in (first, *others):
             check_output(path, recording, overwrite=True)  # what is there is judged once claimed
@@ -187,7 +162,7 @@ def _claimed_outputs(
         yield [first, *others]
 
 
-def _take_up(work: Work, folder: Path, output: Path, say: notes.Say) -> bool:
+def _resume(work: Work, folder: Path, output: Path, say: notes.Say) -> bool:
     if work.resume():
         say(f"Resuming the unfinished work on {output}.", False)
         return True
@@ -202,7 +177,7 @@ def _take_up(work: Work, folder: Path, output: Path, say: notes.Say) -> bool:
 
 
 @contextmanager
-def _tidying(work: Work, folder: Path, home: Path, say: notes.Say) -> Iterator[None]:
+def _cleaning_up(work: Work, folder: Path, home: Path, say: notes.Say) -> Iterator[None]:
     """The work goes, unless the run is cut short and there is some to go on from."""
     keep = False
     try:
@@ -220,12 +195,23 @@ def _tidying(work: Work, folder: Path, home: Path, say: notes.Say) -> Iterator[N
             empty(folder)
 
 
-def _choices(take: Take) -> object:
-    """All that shapes the result, but for the files."""
-    numbers = [None if value is None else float(value) for value in vars(take.settings).values()]
-    return numbers, tuple(take.frames), take.detector, take.device
+def _require_own_results(take: Take) -> None:
+    """Refuse to replace the result of another take of the same name."""
+    own = take.opener.path
+    for path in () if take.redo or take.overwrite else take.derived:
+        if not (is_result(path) and path.is_file()):
+            continue
+        try:
+            sources = map(Path, read_npz(path, mapped=True).metadata.sources.values())
+        except KinevoxError:  # a damaged result is made again
+            continue
+        if others := [s for s in sources if s.exists() and not _lies_in(s, own)]:
+            raise KinevoxError(
+                f"{path} is the result of other footage, {others[0]}. Give {own} another "
+                "folder for its results, or replace this one with --redo."
+            )
 
 
-def _own_models(take: Take) -> list[Path]:
-    trained = [p for kind in ("*.onnx", "*.json") if take.weights for p in take.weights.glob(kind)]
-    return [*trained, *supplied_models()]
+def _lies_in(source: Path, take: Path) -> bool:
+    """Footage may be a link to elsewhere, and so may the take's folder."""
+    return any(place.resolve() == take.resolve() for place in (source, *source.parents))

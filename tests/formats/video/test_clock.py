@@ -11,6 +11,7 @@ from kinevox.calibration.solving.synchronisation import audio_offsets
 from kinevox.formats.recording import open_recording
 from kinevox.runner.batch.inputs import takes_among
 from kinevox.runner.fingerprint import fingerprint
+from kinevox.runner.options import Take
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*By --fps")
 NOISE = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)  # two seconds
@@ -150,9 +151,9 @@ def test_several_cameras_with_chapters(studio, homes):
     assert seen(studio, recording) == {n: [n, n] for n in range(20)}
     alone = open_recording(studio.folder, cameras=names[:1])
     assert {*first, *second} == {*alone.videos}  # which no output may replace
-    before = fingerprint(recording, (), [])
+    before = fingerprint(recording, Take.of())
     os.utime(first[1], (0, 0))
-    assert fingerprint(recording, (), []) != before
+    assert fingerprint(recording, Take.of()) != before
 
 
 @pytest.mark.parametrize(("size", "cause"), [(None, "is missing"), (500, "ends before that")])

@@ -8,8 +8,7 @@ import pytest
 from sealed import LOOPBACK, sealed, watches_native_code
 from session import assert_same_results, write_takes
 
-from kinevox import KinevoxError
-from kinevox.runner.batch.many import run_many
+from kinevox import KinevoxError, run_many
 
 # Left to itself, a Ray head asks cloud providers' metadata services where it runs, unless its home
 # has a cluster file. It reports that usage reports are off, unless it has no address to report to.

@@ -10,9 +10,8 @@ from session import RIG, walker, write_takes
 from studio import error_mm, film, write_recording
 
 import kinevox
+from kinevox import Report, run_many
 from kinevox.cli import many
-from kinevox.runner.batch.many import run_many
-from kinevox.runner.batch.report import Report
 
 
 @pytest.fixture
@@ -69,10 +68,10 @@ def test_only_changed_takes_are_redone_and_a_namesake_replaces_nothing(command):
 
 def test_an_interruption_still_gives_the_table(command, monkeypatch):
     def interrupted(takes, *_):
-        yield Report(takes[0].take.opener.path, error="Bad.")
+        yield Report(takes[0].opener.path, error="Bad.")
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(many, "run_planned", interrupted)
+    monkeypatch.setattr(many, "run_takes", interrupted)
     status, said = command("day/a", "day/b")
     assert (status, states(said)) == (130, {"a": "failed", "b": "unfinished"})
 

@@ -21,7 +21,7 @@ def here(tmp_path, monkeypatch):
 
 def outputs(inputs, asked=(), **options):
     takes = plan([*map(Path, inputs)], asked, Take(Opener(Path(), **options), ()))
-    return [[path.as_posix() for path in each.take.outputs] for each in takes]
+    return [[path.as_posix() for path in take.outputs] for take in takes]
 
 
 def photos(*names):

@@ -1,7 +1,7 @@
 """Saved sightings as a recording, under the calibration that they were made with or another."""
 
 import warnings
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -51,21 +51,34 @@ class _Saved(Recording):
         return self.file.header.metadata.detector
 
     def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
-        saved = self.file
-        with reading(saved.path, "a file of sightings"), saved.path.open("rb") as file:
+        with reading(self.file.path, "a file of sightings"), self.file.path.open("rb") as file:
+            read = partial(self.file.at, file)
             for number in map(int, numbers):
-                parts, view_of = [], np.full(saved.counts.shape[1], -1)
-                for shift in set(self.shifts):
-                    index = int(saved.numbers.searchsorted(number - shift))
-                    if index < len(saved.numbers) and saved.numbers[index] == number - shift:
-                        now = np.full_like(view_of, -1)
-                        for view, own in enumerate(self.views):
-                            if self.shifts[view] == shift and not saved.absent[index, own]:
-                                now[own] = view_of[own] = view
-                        seen = saved.sightings(file, index)
-                        parts.append(replace(seen, view=now[seen.view])[now[seen.view] >= 0])
-                absent = frozenset(range(len(self.views))) - set(view_of.tolist())
-                yield Frame(number, number / self.fps, (), Sightings.join(parts), absent)
+                yield shifted_frame(read, number, self.fps, self.views, self.shifts)
+
+
+def shifted_frame(
+    read: Callable[[int], tuple[Sightings, Mask] | None],
+    number: int,
+    fps: float,
+    views: Sequence[int],
+    shifts: Sequence[int],
+) -> Frame:
+    """Each of its views is the stored one in `views`, from so many frames earlier as `shifts` says.
+
+    `read` gives a stored frame's sightings and its absent views (V,), or None if there is none.
+    """
+    parts, absent = [], set(range(len(views)))
+    for shift in set(shifts):
+        if stored := read(number - shift):
+            seen, lacking = stored
+            now = np.full(len(lacking), -1)
+            for view, own in enumerate(views):
+                if shifts[view] == shift and not lacking[own]:
+                    now[own] = view
+                    absent.remove(view)
+            parts.append(replace(seen, view=now[seen.view])[now[seen.view] >= 0])
+    return Frame(number, number / fps, (), Sightings.join(parts), frozenset(absent))
 
 
 def open_saved(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kinevox.core.arrays import Ints
+from kinevox.core.arrays import Ints, Mask
 from kinevox.core.frame import Frame
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS
@@ -36,6 +36,12 @@ def as_records(parts: Sequence[Sightings]) -> np.ndarray:
 
 def as_sightings(records: np.ndarray) -> Sightings:
     return Sightings(records["view"].astype(int), *(records[n].astype(float) for n in COLUMNS[1:]))
+
+
+def index_of(numbers: Ints, number: int) -> int | None:
+    """Among ascending frame numbers."""
+    index = int(numbers.searchsorted(number))
+    return index if index < len(numbers) and numbers[index] == number else None
 
 
 class SightingLog(Mapping[int, Sightings]):
@@ -82,6 +88,19 @@ class SightingLog(Mapping[int, Sightings]):
     def _starts(self) -> Ints:
         return np.append(0, np.cumsum(self.counts.sum(1, int)))
 
+    @cached_property
+    def absent(self) -> Mask:
+        """(F, V): the views with no data."""
+        return np.concatenate(list(self.frames.column("absent")))
+
+    def at(self, number: int) -> tuple[Sightings, Mask] | None:
+        """A frame's sightings and absent views (V,). None if it has no such frame."""
+        index = index_of(self.numbers, number)
+        return None if index is None else (self._read(index), self.absent[index])
+
+    def _read(self, index: int) -> Sightings:
+        return as_sightings(self.rows.read(*self._starts[index : index + 2].tolist()))
+
     def __len__(self) -> int:
         return len(self.frames)
 
@@ -90,9 +109,8 @@ class SightingLog(Mapping[int, Sightings]):
 
     def __getitem__(self, number: int) -> Sightings:
         """Without the detector's depths, as the diagnostics use the keypoints alone."""
-        index = int(self.numbers.searchsorted(number))
-        if index == len(self) or self.numbers[index] != number:
+        if (index := index_of(self.numbers, number)) is None:
             raise KeyError(number)
-        sightings = as_sightings(self.rows.read(*self._starts[index : index + 2].tolist()))
+        sightings = self._read(index)
         sightings.depth[:] = sightings.depth_sigma[:] = np.nan
         return sightings

@@ -24,7 +24,7 @@ from kinevox.formats.results.archive import (
     write_archive,
 )
 from kinevox.formats.results.npz import metadata_from_json, metadata_to_json, require_version
-from kinevox.formats.results.sighting_log import COLUMNS, SIGHTING, SightingLog
+from kinevox.formats.results.sighting_log import COLUMNS, SIGHTING, SightingLog, index_of
 
 SUFFIX = ".sightings"
 FORMAT_VERSION = 1
@@ -55,12 +55,14 @@ class SightingsFile:
     starts: Ints  # (F + 1,) each frame's first row
     _arrays: tuple[Member, ...]
 
-    def sightings(self, file: IO[bytes], index: int) -> Sightings:
-        """Those of the frame with that index, from the open file."""
+    def at(self, file: IO[bytes], number: int) -> tuple[Sightings, Mask] | None:
+        """A frame's sightings and absent views (V,), from the open file. None if it has none."""
+        if (index := index_of(self.numbers, number)) is None:
+            return None
         start, stop = self.starts[index : index + 2].tolist()
         columns: list[Floats] = [array.read(file, start, stop) for array in self._arrays]
         views = np.repeat(np.arange(self.counts.shape[1]), self.counts[index])
-        return replace(Sightings.in_view(0, *columns), view=views)
+        return replace(Sightings.in_view(0, *columns), view=views), self.absent[index]
 
 
 def is_sightings(path: Path) -> bool:

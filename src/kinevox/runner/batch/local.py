@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
-from kinevox.runner.batch.plan import Planned
 from kinevox.runner.batch.report import TRIES, Report, announce, lost
+from kinevox.runner.options import Take
 
 # A take's path, then the frames done, what is being done with them, and how many there are.
 Watcher = Callable[[Path, int, str, int | None], None]
@@ -19,7 +19,7 @@ Watcher = Callable[[Path, int, str, int | None], None]
 _COMMAND = (sys.executable, "-P", "-m", "kinevox.runner.batch.worker")
 
 
-def run_here(takes: Sequence[Planned], jobs: int, watch: Watcher) -> Generator[Report, None, None]:
+def run_here(takes: Sequence[Take], jobs: int, watch: Watcher) -> Generator[Report, None, None]:
     """Each take's report as it ends. Closing the generator stops the work, ready to be resumed."""
     workers, threads = _Workers(watch), ThreadPoolExecutor(jobs)
     try:
@@ -38,15 +38,15 @@ class _Workers:
         self._watch, self._lock, self._stopped = watch, threading.Lock(), False
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
-    def run(self, planned: Planned) -> Report:
+    def run(self, take: Take) -> Report:
         status = None
         for _ in range(TRIES):
             if not (process := self._own_process()):
                 break
             with suppress(EOFError, OSError, pickle.UnpicklingError):
-                return self._converse(process, planned)
+                return self._exchange(process, take)
             status = _end(process)
-        return lost(planned, f"Its process crashed {TRIES} times, last with status {status}.")
+        return lost(take, f"Its process crashed {TRIES} times, last with status {status}.")
 
     def stop(self) -> None:
         with self._lock:
@@ -72,15 +72,15 @@ class _Workers:
                 )
             return self._processes[thread]
 
-    def _converse(self, process: subprocess.Popen[bytes], planned: Planned) -> Report:
+    def _exchange(self, process: subprocess.Popen[bytes], take: Take) -> Report:
         assert process.stdin and process.stdout
-        pickle.dump(planned, process.stdin)
+        pickle.dump(take, process.stdin)
         process.stdin.flush()
         while not isinstance(message := pickle.load(process.stdout), Report):
             if isinstance(message, str):
-                announce(planned.take.opener.path, message)
+                announce(take.opener.path, message)
             else:
-                self._watch(planned.take.opener.path, *message)
+                self._watch(take.opener.path, *message)
         return message
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from kinevox.core.errors import KinevoxError
-from kinevox.runner.batch.plan import Planned
+from kinevox.runner.options import Take
 from kinevox.runner.take import Outcome, Progress, run_take
 
 # A process may die through no fault of its take, and the next one resumes where it stopped.
@@ -31,19 +31,18 @@ class Report:
         return self.outcome.state if self.outcome else "failed"
 
 
-def attempt(planned: Planned, progress: Progress, say: Callable[[str], None]) -> Report:
+def attempt(take: Take, progress: Progress, say: Callable[[str], None]) -> Report:
     """`say` is told of downloads and the like, as they happen."""
     outcome = error = None
     with warnings.catch_warnings(record=True) as caught, _relaying(say):
         try:
-            planned.check_place()
-            outcome = run_take(planned.take, progress=progress)
+            outcome = run_take(take, progress=progress)
         except KinevoxError as mistake:
             error = str(mistake)
         except Exception as fault:
             error = _unexpected(fault)
     said = dict.fromkeys(str(warning.message) for warning in caught)
-    return Report(planned.take.opener.path, outcome, error, tuple(said))
+    return Report(take.opener.path, outcome, error, tuple(said))
 
 
 def announce(recording: Path, message: str) -> None:
@@ -51,9 +50,9 @@ def announce(recording: Path, message: str) -> None:
     logging.getLogger("kinevox").info("%s: %s", recording, message)
 
 
-def lost(planned: Planned, how: str) -> Report:
+def lost(take: Take, how: str) -> Report:
     """For a take whose process never answered."""
-    return Report(planned.take.opener.path, error=how)
+    return Report(take.opener.path, error=how)
 
 
 def _unexpected(fault: Exception) -> str:
