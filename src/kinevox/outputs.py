@@ -26,7 +26,7 @@ from kinevox.formats.results.sightings import SUFFIX, is_sightings
 from kinevox.storage.atomic import writing
 from kinevox.storage.signature import mark_companion
 
-Progress = Callable[[int], None]
+FramesDone = Callable[[int], None]
 
 _log = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ def save(
     result: Result,
     path: Path | str,
     recording: Recording | None = None,
-    progress: Progress = lambda _: None,
+    progress: FramesDone = lambda _: None,
     *,
     overwrite: bool = False,
 ) -> None:

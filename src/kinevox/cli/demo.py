@@ -1,10 +1,10 @@
 """`kinevox demo`."""
 
-from kinevox.cli.options import Overwrite
+from kinevox.cli.options import OverwriteOption
 from kinevox.cli.run import run
 
 
-def demo(overwrite: Overwrite = False) -> None:
+def demo(overwrite: OverwriteOption = False) -> None:
     """Run on a real four-camera clip, and leave a result and a preview in kinevox-demo/."""
     from kinevox.datasets.demo import sample_recording
 

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option, Typer
 
 from kinevox.cli.data import open_data
-from kinevox.cli.options import Cameras, Footage, ResultFile
-from kinevox.cli.options import Weights as WeightsFolder
+from kinevox.cli.options import CamerasOption, FootageOption, ResultArgument, WeightsOption
 from kinevox.core.extras import needs_extra
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ, Settings
 
@@ -24,20 +23,20 @@ FitScale = Annotated[
 
 
 @evaluate.command()
-def shelf(result: ResultFile, truth: ActorsFile, fit_scale: FitScale = False) -> None:
+def shelf(result: ResultArgument, truth: ActorsFile, fit_scale: FitScale = False) -> None:
     """PCP3D on Shelf's test frames."""
     _actors(result, truth, "shelf", fit_scale)
 
 
 @evaluate.command()
-def campus(result: ResultFile, truth: ActorsFile, fit_scale: FitScale = False) -> None:
+def campus(result: ResultArgument, truth: ActorsFile, fit_scale: FitScale = False) -> None:
     """PCP3D on Campus's test frames."""
     _actors(result, truth, "campus", fit_scale)
 
 
 @evaluate.command()
 def panoptic(
-    result: ResultFile, sequence: Annotated[Path, Argument(help="The sequence's folder.")]
+    result: ResultArgument, sequence: Annotated[Path, Argument(help="The sequence's folder.")]
 ) -> None:
     """AP25 to AP150, recall and MPJPE on a CMU Panoptic sequence."""
     from kinevox.evaluation.protocols import evaluate_panoptic
@@ -55,7 +54,7 @@ def synthetic(
     split: Annotated[
         Literal["val", "test"], Option(help="Choose settings on val, and report test.")
     ] = "val",
-    weights: WeightsFolder = None,
+    weights: WeightsOption = None,
     detector: Annotated[
         str | None, Option(help="Render the takes, and find their people with this detector.")
     ] = None,
@@ -91,9 +90,9 @@ def poses(
     data: Annotated[
         Path, Argument(help="A 3D data set, a result (.npz) of own footage, or a motion bank.")
     ],
-    weights: WeightsFolder = None,
-    cameras: Cameras = None,
-    recording: Footage = None,
+    weights: WeightsOption = None,
+    cameras: CamerasOption = None,
+    recording: FootageOption = None,
     renders: Annotated[int, Option(min=1, help="How many to make of a motion bank.")] = 2000,
     along_rays: Annotated[
         bool, Option("--along-rays", help="Take X and Y from the heatmaps and the camera.")

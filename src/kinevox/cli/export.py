@@ -6,17 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
-from kinevox.cli.options import Footage, Overwrite, ResultFile
+from kinevox.cli.options import FootageOption, OverwriteOption, ResultArgument
 from kinevox.core.errors import KinevoxError
 
-Track = Annotated[
+TrackOption = Annotated[
     list[int] | None, Option(metavar="ID", help="Only this person. Repeat for several.")
 ]
-Fps = Annotated[float | None, Option(help="The true frame rate, in place of the result's.")]
+TrueFpsOption = Annotated[
+    float | None, Option(help="The true frame rate, in place of the result's.")
+]
 
 
 def export(
-    result: ResultFile,
+    result: ResultArgument,
     output: Annotated[
         Path,
         Argument(
@@ -24,10 +26,10 @@ def export(
             ".png or .rrd; or joint angles as NAME-angles.csv or NAME-angles.png."
         ),
     ],
-    track: Track = None,
-    fps: Fps = None,
-    recording: Footage = None,
-    overwrite: Overwrite = False,
+    track: TrackOption = None,
+    fps: TrueFpsOption = None,
+    recording: FootageOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Convert a result to the format that the output's name asks for."""
     convert(result, output, track, fps, recording, overwrite)

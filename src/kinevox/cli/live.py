@@ -28,7 +28,7 @@ def live(
     calibration: Annotated[
         Path | None, Option(help="The cameras' calibration. One camera needs none.")
     ] = None,
-    cameras: options.Cameras = None,
+    cameras: options.CamerasOption = None,
     websocket: Annotated[
         str, Option(metavar="[HOST:]PORT", help="Where to serve the skeletons as JSON, or off.")
     ] = "8765",
@@ -43,18 +43,18 @@ def live(
         list[Path] | None,
         Option("--output", "-o", help="Record a result or an export. Repeat for several."),
     ] = None,
-    overwrite: options.Overwrite = False,
+    overwrite: options.OverwriteOption = False,
     view: Annotated[bool, Option("--view", help="Show the skeletons in Rerun.")] = False,
     seconds: Annotated[float | None, Option(help="Stop after so long.")] = None,
     fps: Annotated[
         float | None, Option(help="Take this many frames a second.", show_default="the cameras'")
     ] = None,
-    detector: options.Detector = None,
-    weights: options.Weights = None,
-    device: options.Device = "cpu",
-    height: options.Height = None,
-    people: options.People = None,
-    smooth: options.Smooth = DEFAULT_SMOOTH_HZ,
+    detector: options.DetectorOption = None,
+    weights: options.WeightsOption = None,
+    device: options.DeviceOption = "cpu",
+    height: options.HeightOption = None,
+    people: options.PeopleOption = None,
+    smooth: options.SmoothOption = DEFAULT_SMOOTH_HZ,
 ) -> None:
     """Stream every person's 3D skeleton from webcams or network cameras."""
     from kinevox.live.osc import OscSender

@@ -7,32 +7,38 @@ from typer import Argument, Option
 
 from kinevox.core.errors import KinevoxError
 
-ResultFile = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
-Footage = Annotated[
+ResultArgument = Annotated[Path, Argument(help="A .npz file from `kinevox run`.")]
+FootageOption = Annotated[
     Path | None, Option(help="A result's footage, if it is no longer where the run read it.")
 ]
-Calibration = Annotated[Path | None, Option(help="Use this calibration, not the folder's.")]
-Cameras = Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")]
-Frames = Annotated[
+CalibrationOption = Annotated[Path | None, Option(help="Use this calibration, not the folder's.")]
+CamerasOption = Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")]
+FramesOption = Annotated[
     str | None, Option(metavar="A:B", help="From frame A up to, but without, frame B.")
 ]
-Detector = Annotated[
+DetectorOption = Annotated[
     str | None, Option(help="blazepose, rtmpose, limb-depth or backbone.", show_default="blazepose")
 ]
-Skeleton = Annotated[
+SkeletonOption = Annotated[
     str | None, Option(help="The keypoint files' skeleton, if its points alone do not tell.")
 ]
-Take = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
-Weights = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
-Device = Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU. BlazePose stays on the CPU.")]
-Fps = Annotated[float | None, Option(help="The rate of filming. It overrides a video's clock.")]
-People = Annotated[int | None, Option(help="Follow only this many people, the best seen.")]
-Smooth = Annotated[float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")]
-Height = Annotated[
+TakeOption = Annotated[str | None, Option(help="Part of a take's name, if the folder has several.")]
+WeightsOption = Annotated[Path | None, Option(help="A folder from `kinevox train`.")]
+DeviceOption = Annotated[
+    str, Option(help="cpu, or cuda for an NVIDIA GPU. BlazePose stays on the CPU.")
+]
+FpsOption = Annotated[
+    float | None, Option(help="The rate of filming. It overrides a video's clock.")
+]
+PeopleOption = Annotated[int | None, Option(help="Follow only this many people, the best seen.")]
+SmoothOption = Annotated[
+    float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")
+]
+HeightOption = Annotated[
     float | None,
     Option(metavar="M", help="The tallest person's height, if no calibration gives the scale."),
 ]
-Overwrite = Annotated[
+OverwriteOption = Annotated[
     bool,
     Option("--overwrite", help="Also replace files that are read-only, or not kinevox's own."),
 ]

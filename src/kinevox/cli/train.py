@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
 from kinevox.cli.data import open_data
-from kinevox.cli.options import Cameras, Footage, camera_names
+from kinevox.cli.options import CamerasOption, FootageOption, camera_names
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, DepthMaps
@@ -69,8 +69,8 @@ def train(
     calibration: Annotated[
         Path | None, Option(help="Train for the rig in this file alone.", rich_help_panel=_VOXEL)
     ] = None,
-    cameras: Cameras = None,
-    recording: Footage = None,
+    cameras: CamerasOption = None,
+    recording: FootageOption = None,
     depth_maps: Annotated[
         DepthMaps | None, Option(help="The limb depth model's targets.", rich_help_panel=_IMAGES)
     ] = None,

@@ -6,21 +6,21 @@ from typing import Annotated
 
 from typer import Option
 
-from kinevox.cli.export import Fps, Track, convert, export
-from kinevox.cli.options import Footage, Overwrite, ResultFile
+from kinevox.cli.export import TrackOption, TrueFpsOption, convert, export
+from kinevox.cli.options import FootageOption, OverwriteOption, ResultArgument
 from kinevox.core.errors import KinevoxError
 
 
 def view(
-    result: ResultFile,
+    result: ResultArgument,
     output: Annotated[
         Path | None,
         Option("--output", "-o", "--save", help="Save an .rrd file, and open no window."),
     ] = None,
-    track: Track = None,
-    fps: Fps = None,
-    recording: Footage = None,
-    overwrite: Overwrite = False,
+    track: TrackOption = None,
+    fps: TrueFpsOption = None,
+    recording: FootageOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Look at a result in Rerun: the 3D scene, the footage with skeletons, and joint angles."""
     from kinevox.display.viewer import require_screen, show

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numba
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 # Numba counts the cores that this process may use, and NUMBA_NUM_THREADS overrides it. Past
 # eight, threads mostly wait for the GIL, and each has its own copy of every network.
@@ -18,7 +18,7 @@ CORES = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
 _HELPERS = ThreadPoolExecutor(max(CORES - 1, 1), "kinevox")
 
 
-def spread(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+def spread(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
     """`list(map(work, items))`, on all cores. Each item is drawn only when a core is free."""
     waiting, lock, outcomes = enumerate(items), Lock(), {}
 

@@ -27,7 +27,7 @@ from kinevox.runner.passes import Capture, capture
 from kinevox.storage.checkpoint import Work, unfinished
 from kinevox.storage.locks import empty, locked, variants, work_folder
 
-Progress = Callable[[int, str, int | None], None]  # how much is done, of what, and of how much
+TakeProgress = Callable[[int, str, int | None], None]  # how much is done, of what, and of how much
 
 _PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
 
@@ -51,7 +51,7 @@ def run_take(
     take: Take,
     *,
     opened: Callable[[Recording], None] = lambda _: None,
-    progress: Progress = lambda *_: None,
+    progress: TakeProgress = lambda *_: None,
     say: notes.Say | None = None,
     recording: Recording | None = None,
 ) -> Outcome:
@@ -122,7 +122,7 @@ def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recordin
 
 
 def _exported(
-    home: Path, paths: list[Path], recording: Recording, progress: Progress, overwrite: bool
+    home: Path, paths: list[Path], recording: Recording, progress: TakeProgress, overwrite: bool
 ) -> Result:
     result = read_npz(home, mapped=True)
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 from kinevox.core.errors import KinevoxError
 from kinevox.runner.options import Take
-from kinevox.runner.take import Outcome, Progress, run_take
+from kinevox.runner.take import Outcome, TakeProgress, run_take
 
 # A process may die through no fault of its take, and the next one resumes where it stopped.
 TRIES = 3
@@ -31,7 +31,7 @@ class Report:
         return self.outcome.state if self.outcome else "failed"
 
 
-def attempt(take: Take, progress: Progress, say: Callable[[str], None]) -> Report:
+def attempt(take: Take, progress: TakeProgress, say: Callable[[str], None]) -> Report:
     """`say` is told of downloads and the like, as they happen."""
     outcome = error = None
     with warnings.catch_warnings(record=True) as caught, _relaying(say):
