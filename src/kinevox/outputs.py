@@ -42,7 +42,7 @@ class _Format:
     library: str | None = None  # from the `view` extra
 
 
-_PICTURE = _Format("display.preview:write_image", frames="display.preview:first_peopled_frame")
+_IMAGE = _Format("display.preview:write_image", frames="display.preview:first_peopled_frame")
 _PLOT = _Format("display.plot:write_angle_plot", peopled=True, library="matplotlib")
 _FORMATS = {
     ".npz": _Format("formats.results.npz:write_npz"),
@@ -57,7 +57,7 @@ _FORMATS = {
     ".json": _Format("formats.exports.json:write_json"),
     ".mp4": _Format("display.preview:write_preview", frames="display.preview:every_frame"),
     ".rrd": _Format("display.rrd:write_rrd", frames="display.rrd:shown_frames", library="rerun"),
-    **dict.fromkeys([".jpg", ".jpeg", ".png"], _PICTURE),
+    **dict.fromkeys([".jpg", ".jpeg", ".png"], _IMAGE),
     **dict.fromkeys([".svg", ".pdf"], _PLOT),
 }
 # For a name whose last word is `angles`.

@@ -38,7 +38,7 @@ class PipelineMemory:
 
 
 class Pipeline:
-    """Takes a rig's frames in order. They may hold pictures, or keypoints from another detector.
+    """Takes a rig's frames in order. They may hold images, or keypoints from another detector.
 
     `joints` (23,) marks those that such keypoints have. Without it, they are taken to have
     COCO-17, and each point of the feet from when it is first sighted. `floor` is the
@@ -121,7 +121,7 @@ class Pipeline:
         return Moment(frame.number, frame.time, self._tracker.frames, tracked)
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
-        """All that was observed, with hindsight: smoothed without lag, and short gaps filled."""
+        """All that was observed, processed offline: smoothed without lag, and short gaps filled."""
         journal = Journal()
         for moment in moments:
             journal.add(moment)

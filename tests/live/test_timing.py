@@ -10,13 +10,19 @@ FPS = 30
 
 
 def play(arrivals, looks=lambda _: True):
-    """The pictures by frame, as each camera's (time, picture) pairs are delivered in order."""
+    """The images by frame, as each camera's (time, image) pairs are delivered in order."""
     events = sorted((t, view, item) for view, own in enumerate(arrivals) for t, item in own)
-    reels, pairing, frames = [FrameBuffer() for _ in arrivals], FrameSynchroniser(FPS), {}
+    buffers, synchroniser, frames = [FrameBuffer() for _ in arrivals], FrameSynchroniser(FPS), {}
     for time, view, item in events:
-        reels[view] = FrameBuffer((*reels[view].shots, TimedImage(time, time, item))[-8:], time)
-        if all(reel.shots for reel in reels) and looks(time) and (paired := pairing.next(reels)):
-            frames[paired[0]] = [shot and shot.picture for shot in paired[1]]
+        buffers[view] = FrameBuffer(
+            (*buffers[view].images, TimedImage(time, time, item))[-8:], time
+        )
+        if (
+            all(buffer.images for buffer in buffers)
+            and looks(time)
+            and (paired := synchroniser.next(buffers))
+        ):
+            frames[paired[0]] = [shot and shot.image for shot in paired[1]]
     return frames
 
 
@@ -25,7 +31,7 @@ def camera(numbers, late_frames=0.0, fps=FPS):
 
 
 @given(st.lists(st.floats(0, 0.3), min_size=2, max_size=5), st.integers(0, 99))
-def test_cameras_in_step_are_paired_picture_for_picture_despite_jitter(lateness, seed):
+def test_cameras_in_sync_are_paired_image_for_image_despite_jitter(lateness, seed):
     rng = np.random.default_rng(seed)
     arrivals = [
         [(time + rng.uniform(0, 0.1 / FPS), n) for time, n in camera(range(40), late)]
@@ -39,16 +45,16 @@ def test_free_running_cameras_lose_no_frames_and_pair_their_nearest(phases):
     frames = play([camera(range(60), phase) for phase in phases])
     assert list(frames) == list(range(len(frames)))
     assert 59 <= len(frames) <= 61
-    assert all(np.ptp(np.add(pictures, phases)) <= 1 for pictures in list(frames.values())[1:])
+    assert all(np.ptp(np.add(images, phases)) <= 1 for images in list(frames.values())[1:])
 
 
 def test_cameras_that_run_at_half_their_stated_rate_are_still_paired():
     frames = play([camera(range(30), late, fps=15) for late in (0, 0.9)])
     assert len(frames) >= 29
-    assert all(None not in pictures for pictures in list(frames.values())[2:])
+    assert all(None not in images for images in list(frames.values())[2:])
 
 
-def test_a_drifting_clock_costs_one_number_and_no_picture():
+def test_a_drifting_clock_costs_one_number_and_no_image():
     rng = np.random.default_rng(0)
     frames = play([[(t + rng.uniform(0, 0.003), n) for t, n in camera(range(900), fps=29.97)]])
     assert (len(frames), max(frames)) == (900, 900)
@@ -70,7 +76,7 @@ def test_a_camera_whose_decoder_lags_is_waited_for():
     _, shots = FrameSynchroniser(FPS).next(
         [FrameBuffer(ahead, ahead[-1].time), FrameBuffer(behind, ahead[-1].time)]
     )
-    assert [shot.picture for shot in shots] == [2, 2]
+    assert [shot.image for shot in shots] == [2, 2]
 
 
 def test_stamps_undo_a_networks_jitter_and_survive_a_restart():

@@ -60,7 +60,7 @@ def live(
     from kinevox.live.osc import OscSender
     from kinevox.live.recorder import recorded
     from kinevox.live.session import Live
-    from kinevox.live.update import has_pictures
+    from kinevox.live.update import has_images
     from kinevox.live.viewing import Viewer
     from kinevox.live.websocket import WebSocketServer
 
@@ -102,7 +102,7 @@ def live(
             for update in session:
                 for sink in sinks:
                     sink.send(update)
-                done, passed = done + has_pictures(update.frame), update.frame.number + 1
+                done, passed = done + has_images(update.frame), update.frame.number + 1
                 progress(done, f"{len(update.poses)} in view, {passed - done} dropped, frames")
         console.print(f"{done} frames were processed and {passed - done} dropped.")
 

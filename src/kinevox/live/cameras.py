@@ -17,7 +17,7 @@ from kinevox.live.frame_source import Arrival, fitted_rig, stream_images
 from kinevox.live.sources import CameraSource
 from kinevox.live.timing import FrameBuffer, FrameSynchroniser
 
-_FIRST_PICTURE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
+_FIRST_IMAGE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
 _OUTAGE_S = 2.0  # a shorter one is not worth a message
 _BLANK_S = 0.5  # with no camera working, listeners still hear this often that nobody is seen
 _CLOSING_S = 1.0
@@ -45,12 +45,12 @@ class Cameras:
             size = calibration.entries[name].camera.size if calibration else _UNCALIBRATED_SIZE
             self._feeds[name] = Feed(source, Mode(size, fps or ASSUMED_FPS), self._changed)
         try:
-            self._await_pictures()
-            pictures = {
-                name: stream_images(feed.source.label, feed.reel.shots[-1].picture)
+            self._await_images()
+            images = {
+                name: stream_images(feed.source.label, feed.buffer.images[-1].image)
                 for name, feed in self._feeds.items()
             }
-            self.rig = fitted_rig(calibration, pictures)
+            self.rig = fitted_rig(calibration, images)
         except BaseException:
             self.close()
             raise
@@ -58,15 +58,17 @@ class Cameras:
         self.fps = min(fps or math.inf, *multimode(rates))
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
-        pairing = FrameSynchroniser(self.fps)
+        synchroniser = FrameSynchroniser(self.fps)
         while True:
             with self._changed:
-                paired = self._changed.wait_for(lambda: pairing.next(self._reels()), _BLANK_S)
+                paired = self._changed.wait_for(
+                    lambda: synchroniser.next(self._buffers()), _BLANK_S
+                )
             now = time.monotonic()
-            number, shots = paired or (pairing.blank(now - _BLANK_S), [None] * len(self.rig))
+            number, nearest = paired or (synchroniser.blank(now - _BLANK_S), [None] * len(self.rig))
             self._report(now, number / self.fps)
-            images = tuple(shot.picture.image() if shot else None for shot in shots)
-            arrived = min((shot.arrived for shot in shots if shot), default=now)
+            images = tuple(timed.image.image() if timed else None for timed in nearest)
+            arrived = min((timed.arrived for timed in nearest if timed), default=now)
             yield Arrival(Frame(number, number / self.fps, images), arrived)
 
     def close(self) -> None:
@@ -76,35 +78,35 @@ class Cameras:
         for feed in self._feeds.values():
             feed.join(deadline)
 
-    def _await_pictures(self) -> None:
+    def _await_images(self) -> None:
         def silent() -> list[tuple[str, Feed]]:
-            return [(n, f) for n, f in self._feeds.items() if not (f.reel.shots and f.fps)]
+            return [(n, f) for n, f in self._feeds.items() if not (f.buffer.images and f.fps)]
 
         with self._changed:
             self._changed.wait_for(
-                lambda: not silent() or any(feed.failure for _, feed in silent()), _FIRST_PICTURE_S
+                lambda: not silent() or any(feed.failure for _, feed in silent()), _FIRST_IMAGE_S
             )
             for name, feed in sorted(silent(), key=lambda item: not item[1].failure):
                 raise KinevoxError(
                     f"Camera {name} cannot be read from {feed.source.label}: "
-                    f"{feed.failure or 'no picture came'}. {_REMEDIES[feed.source.kind]}"
+                    f"{feed.failure or 'no image came'}. {_REMEDIES[feed.source.kind]}"
                 )
 
-    def _reels(self) -> list[FrameBuffer[Decoded]]:
+    def _buffers(self) -> list[FrameBuffer[Decoded]]:
         """A camera that has come back at another size has nothing to give."""
         return [
-            feed.reel
-            if all(shot.picture.size == camera.size for shot in feed.reel.shots)
+            feed.buffer
+            if all(timed.image.size == camera.size for timed in feed.buffer.images)
             else FrameBuffer()
             for feed, camera in zip(self._feeds.values(), self.rig.cameras, strict=True)
         ]
 
     def _report(self, now: float, elapsed: float) -> None:
         for (name, feed), camera in zip(self._feeds.items(), self.rig.cameras, strict=True):
-            newest, cause = feed.reel.shots[-1], None
-            if newest.picture.size != camera.size:
+            newest, cause = feed.buffer.images[-1], None
+            if newest.image.size != camera.size:
                 cause = "it has changed from {}x{} to {}x{}".format(
-                    *camera.size, *newest.picture.size
+                    *camera.size, *newest.image.size
                 )
             elif now - newest.arrived > _OUTAGE_S:
                 cause = feed.failure or "it has stalled"

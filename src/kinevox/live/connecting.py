@@ -1,4 +1,4 @@
-"""Opens a webcam or a network stream, such that it hands over each picture at once."""
+"""Opens a webcam or a network stream, such that it hands over each image at once."""
 
 import sys
 from collections.abc import Iterator
@@ -14,11 +14,11 @@ from kinevox.live.sources import CameraSource
 
 # How long an answer may take, and how long a connection may then be silent before it is made anew.
 _CONNECT_S, _SILENCE_S = 10.0, 3.0
-# Not `fflags=nobuffer`: it loses the first key frame, and late pictures are dropped anyway.
+# Not `fflags=nobuffer`: it loses the first key frame, and late images are dropped anyway.
 _STREAM_OPTIONS = {
     "analyzeduration": "500000",  # microseconds, and by default five seconds
     "max_delay": "100000",  # microseconds to wait for an RTP packet that is out of order
-    "rtsp_flags": "prefer_tcp",  # a packet lost over UDP smears all pictures up to a key frame
+    "rtsp_flags": "prefer_tcp",  # a packet lost over UDP smears all images up to a key frame
     "allowed_media_types": "video",
     "overrun_nonfatal": "1",
     "tcp_nodelay": "1",
@@ -70,6 +70,6 @@ def _wishes(driver: str, mode: Mode) -> Iterator[dict[str, str]]:
     """The best first. A driver refuses a mode that the webcam lacks."""
     size, rate = {"video_size": "{}x{}".format(*mode.size)}, {"framerate": f"{mode.fps:g}"}
     if driver == "v4l2":
-        # Uncompressed, USB carries only a few large pictures a second.
+        # Uncompressed, USB carries only a few large images a second.
         yield size | rate | {"input_format": "mjpeg"}
     yield from (size | rate, size, rate)

@@ -17,9 +17,9 @@ from kinevox.live.connecting import Mode, connect
 from kinevox.live.sources import CameraSource
 from kinevox.live.timing import CameraClock, FrameBuffer, TimedImage
 
-_KEPT_PICTURES = 8  # so far may one camera's decoder lag another's; 3 MB each in full HD
+_KEPT_IMAGES = 8  # so far may one camera's decoder lag another's; 3 MB each in full HD
 _RETRY_S = 1.0
-_POLL_S = 0.002  # for macOS's driver, which does not wait for a picture
+_POLL_S = 0.002  # for macOS's driver, which does not wait for an image
 # A stated rate outside these is FFmpeg's stand-in, and the rate is counted from the arrivals.
 _RATES = (1, 250)
 _COUNTED_S, _COUNTED_PACKETS = 1.0, 256
@@ -29,20 +29,20 @@ _COUNTED_S, _COUNTED_PACKETS = 1.0, 256
 class _Connection:
     decoder: av.VideoCodecContext
     clock: CameraClock
-    stamped: bool  # FFmpeg makes up times for a bare stream of pictures
+    stamped: bool  # FFmpeg makes up times for a bare stream of images
     pixel_aspect: float
-    presentation: Presentation | None = None  # known from its first picture on
+    presentation: Presentation | None = None  # known from its first image on
 
 
 class Feed:
     """The two are apart so that a slow decoder cannot hide a growing delay in the socket."""
 
     def __init__(self, source: CameraSource, mode: Mode, changed: Condition) -> None:
-        """`changed` is notified of every picture and failure."""
+        """`changed` is notified of every image and failure."""
         self.source = source
-        self.reel: FrameBuffer[Decoded] = FrameBuffer()
+        self.buffer: FrameBuffer[Decoded] = FrameBuffer()
         self.fps: float | None = None
-        self.failure: str | None = None  # why the last connection ended, until the next picture
+        self.failure: str | None = None  # why the last connection ended, until the next image
         self._mode, self._changed, self._closed = mode, changed, Event()
         self._backlog: Backlog[tuple[av.Packet, _Connection]] = Backlog()
         # Daemons, as nothing can interrupt a driver that hangs.
@@ -86,7 +86,7 @@ class Feed:
             arrivals.append(now := time.monotonic())
             with self._changed:
                 if self._backlog.put((packet, connection), now, key=packet.is_keyframe):
-                    self.reel = replace(self.reel, heard=now)
+                    self.buffer = replace(self.buffer, last_packet=now)
             self.fps = self.fps or _counted_rate(arrivals)
         return "the stream has ended"
 
@@ -105,17 +105,17 @@ class Feed:
     def _decode(self) -> None:
         while waiting := self._backlog.take():
             arrived, (packet, connection) = waiting
-            with suppress(av.FFmpegError):  # a damaged packet costs only its own picture
-                for picture in connection.decoder.decode(packet):
-                    stamp = picture.time if connection.stamped else None
+            with suppress(av.FFmpegError):  # a damaged packet costs only its own image
+                for image in connection.decoder.decode(packet):
+                    stamp = image.time if connection.stamped else None
                     if connection.presentation is None:
-                        connection.presentation = presentation_of(picture, connection.pixel_aspect)
-                    decoded = Decoded(picture, connection.presentation)
+                        connection.presentation = presentation_of(image, connection.pixel_aspect)
+                    decoded = Decoded(image, connection.presentation)
                     self._keep(TimedImage(connection.clock.time(stamp, arrived), arrived, decoded))
 
-    def _keep(self, shot: TimedImage[Decoded]) -> None:
+    def _keep(self, timed: TimedImage[Decoded]) -> None:
         with self._changed:
-            self.reel = replace(self.reel, shots=(*self.reel.shots, shot)[-_KEPT_PICTURES:])
+            self.buffer = replace(self.buffer, images=(*self.buffer.images, timed)[-_KEPT_IMAGES:])
             self.failure = None
             self._changed.notify_all()
 

@@ -16,10 +16,10 @@ from kinevox.formats.video.source import ImageSource
 
 @dataclass(frozen=True, eq=False)
 class Arrival:
-    """A frame. One with no picture at all says only that time has passed."""
+    """A frame. One with no image at all says only that time has passed."""
 
     frame: Frame
-    arrived: float  # on the monotonic clock: when the first of its pictures came in
+    arrived: float  # on the monotonic clock: when the first of its images came in
 
 
 class FrameSource(Protocol):
@@ -34,17 +34,17 @@ class FrameSource(Protocol):
     def close(self) -> None: ...
 
 
-def fitted_rig(calibration: CalibrationFile | None, pictures: Mapping[str, ImageSource]) -> Rig:
-    """The named cameras at the size of their pictures, or a stand-in for a lone one."""
+def fitted_rig(calibration: CalibrationFile | None, images: Mapping[str, ImageSource]) -> Rig:
+    """The named cameras at the size of their images, or a stand-in for a lone one."""
     if calibration is None:
-        [(name, own)] = pictures.items()
+        [(name, own)] = images.items()
         return Rig((assumed_entry(name, None, None, own.size).camera,), unknown=UNKNOWN_ALONE)
-    fitted = [fit_to_footage(calibration.entries[n], own, None)[0] for n, own in pictures.items()]
+    fitted = [fit_to_footage(calibration.entries[n], own, None)[0] for n, own in images.items()]
     return replace(calibration.rig, cameras=tuple(fitted))
 
 
 def stream_images(label: str, first: Decoded) -> ImageSource:
-    """As much of a picture source as `fitted_rig` reads."""
+    """As much of an image source as `fitted_rig` reads."""
     sizes = {"size": first.size, "stored_size": first.stored_size}
     turns = first.presentation.quarter_turns
     return cast(ImageSource, SimpleNamespace(path=label, quarter_turns=turns, **sizes))

@@ -27,7 +27,7 @@ class RigChecker:
         self._time = -math.inf  # of the latest frame in the sample
 
     def start(self, frames: Iterable[Frame]) -> None:
-        """Before the loop. If the calibration leaves its world in doubt, this waits for someone."""
+        """Before the loop. If the calibration states no unit or up, this waits for someone."""
         self.latest = self._checked(self._samples(frames))
         if self._rig.unknown and not self.latest.world:
             raise KinevoxError(

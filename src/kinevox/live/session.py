@@ -21,7 +21,7 @@ from kinevox.live.frame_source import FrameSource
 from kinevox.live.playback import Playback
 from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
-from kinevox.live.update import Update, has_pictures
+from kinevox.live.update import Update, has_images
 from kinevox.live.warm_up import warm_up
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import without_views
@@ -29,7 +29,7 @@ from kinevox.runner.notes import say
 from kinevox.runner.options import Take
 from kinevox.tracking.journal import Journal
 
-# The first picture is run this often before the clock starts, by when its tracks are confirmed.
+# The first image is run this often before the clock starts, by when its tracks are confirmed.
 _WARM_UP_FRAMES = 3
 _LEAST_WAIT_S = 30.0  # for someone to show the world's unit and up, however short the run is to be
 _MOST_NOTES = 100  # a loose cable could add one every few seconds for days
@@ -139,7 +139,7 @@ class Live:
         deadline = time.monotonic() + max(self._seconds, _LEAST_WAIT_S)
         with closing(self._frame_source.frames(paced=False)) as arrivals:
             for arrival in arrivals:
-                if has_pictures(arrival.frame):
+                if has_images(arrival.frame):
                     yield arrival.frame
                 if self._is_stopped or time.monotonic() > deadline:
                     return
@@ -150,8 +150,8 @@ class Live:
                 if self._is_stopped or arrival.frame.time >= self._seconds:
                     return
                 frame, poses = without_views(arrival.frame, self._checker.latest.left_out(0)), []
-                # With no picture, nothing was looked at, and that is no empty room.
-                if has_pictures(frame):
+                # With no image, nothing was looked at, and that is no empty room.
+                if has_images(frame):
                     poses = self._pipeline.step(frame, self._journal)
                     self._checker.check(frame, self._pipeline.sightings)
                 arrived = time.time() - (time.monotonic() - arrival.arrived)

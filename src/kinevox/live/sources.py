@@ -99,7 +99,7 @@ def _exists(text: str) -> bool:
 
 def _require_alike_and_distinct(sources: Sequence[CameraSource]) -> None:
     if len({source.kind == "file" for source in sources}) > 1:
-        raise KinevoxError("A file cannot be in step with a camera. Give only files, or none.")
+        raise KinevoxError("A file cannot be synchronised with a camera. Give only files, or none.")
     if twice := [source for source in sources if sources.count(source) > 1]:
         raise KinevoxError(f"{twice[0].label} is given twice. Give each camera its own source.")
 

@@ -1,4 +1,4 @@
-"""Puts each camera's pictures on this machine's clock, and pairs them by it."""
+"""Puts each camera's images on this machine's clock, and pairs them by it."""
 
 import math
 from collections import deque
@@ -10,25 +10,25 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-# A camera's clock is set by its promptest picture of this many seconds, and so follows any drift.
+# A camera's clock is set by its promptest image of this many seconds, and so follows any drift.
 _CLOCK_WINDOW_S = 1.0
 # A camera that has been silent for so many seconds, and so many frames, is not waited for.
 _PATIENCE_S, _PATIENCE_FRAMES = 0.08, 1.25
-# How far from a frame's moment a picture may lie. Above a half, so that jitter leaves no holes;
-# below one, so that a lost picture is not replaced by its neighbour.
+# How far from a frame's moment an image may lie. Above a half, so that jitter leaves no holes;
+# below one, so that a lost image is not replaced by its neighbour.
 _REACH_FRAMES = 0.75
 # In dim light a webcam runs slower than it says. Its own frames count, up to this length.
 _SLOWEST_STEP_S = 0.15
 
 
 class CameraClock:
-    """A network delays pictures unevenly, but their stamps tell how far apart they were filmed."""
+    """A network delays images unevenly, but their stamps tell how far apart they were filmed."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, float]] = deque()  # arrivals and stamps
 
     def time(self, stamp: float | None, arrived: float) -> float:
-        """When the picture would have arrived, had nothing held it up."""
+        """When the image would have arrived, had nothing held it up."""
         if stamp is None:
             return arrived
         recent = self._recent
@@ -40,19 +40,19 @@ class CameraClock:
 
 @dataclass(frozen=True, eq=False)
 class TimedImage(Generic[Item]):
-    """One camera's picture. Its times are in seconds on the monotonic clock."""
+    """One camera's image. Its times are in seconds on the monotonic clock."""
 
     time: float
     arrived: float
-    picture: Item
+    image: Item
 
 
 @dataclass(frozen=True, eq=False)
 class FrameBuffer(Generic[Item]):
-    """What a camera has delivered of late."""
+    """What a camera has delivered recently."""
 
-    shots: tuple[TimedImage[Item], ...] = ()  # the newest last
-    heard: float = -math.inf  # when its latest packet arrived, which may not be decoded yet
+    images: tuple[TimedImage[Item], ...] = ()  # the newest last
+    last_packet: float = -math.inf  # its time of arrival. It may not be decoded yet
 
 
 class FrameSynchroniser:
@@ -65,10 +65,10 @@ class FrameSynchroniser:
         self._number, self._moment = -1, -1.0  # of the last frame, both counted in frames
 
     def next(
-        self, reels: Sequence[FrameBuffer[Item]]
+        self, buffers: Sequence[FrameBuffer[Item]]
     ) -> tuple[int, list[TimedImage[Item] | None]] | None:
-        """The next frame's number and each camera's shot, or None if there is no new one yet."""
-        filled = [reel for reel in reels if reel.shots]
+        """The next frame's number and each camera's image, or None if there is no new one yet."""
+        filled = [buffer for buffer in buffers if buffer.images]
         if not filled:
             return None
         time = self._reached(filled)
@@ -81,28 +81,28 @@ class FrameSynchroniser:
         if number <= self._number or moment < self._moment + 0.5:
             return None
         self._number, self._moment = number, moment
-        return number, [self._nearest(reel, time) for reel in reels]
+        return number, [self._nearest(buffer, time) for buffer in buffers]
 
     def blank(self, time: float) -> int:
-        """The number for a frame with no pictures, at about that time."""
+        """The number for a frame with no images, at about that time."""
         passed = 0 if self._start is None else round((time - self._start) * self._fps)
         self._number = max(self._number + 1, passed)
         return self._number
 
-    def _reached(self, reels: Sequence[FrameBuffer[Item]]) -> float:
-        leader = max(reels, key=lambda reel: reel.shots[-1].time)
-        heard = max(reel.heard for reel in reels)
+    def _reached(self, buffers: Sequence[FrameBuffer[Item]]) -> float:
+        leader = max(buffers, key=lambda buffer: buffer.images[-1].time)
+        latest = max(buffer.last_packet for buffer in buffers)
         # One that is further behind has nothing to pair with what the leader still holds.
-        earliest = leader.shots[0].time - _REACH_FRAMES / self._fps
+        earliest = leader.images[0].time - _REACH_FRAMES / self._fps
         awaited = [
-            reel
-            for reel in reels
-            if heard - reel.heard <= self._patience and reel.shots[-1].time > earliest
+            buffer
+            for buffer in buffers
+            if latest - buffer.last_packet <= self._patience and buffer.images[-1].time > earliest
         ]
-        return min(reel.shots[-1].time for reel in [leader, *awaited])
+        return min(buffer.images[-1].time for buffer in [leader, *awaited])
 
-    def _nearest(self, reel: FrameBuffer[Item], time: float) -> TimedImage[Item] | None:
-        steps = [after.time - before.time for before, after in pairwise(reel.shots)]
+    def _nearest(self, buffer: FrameBuffer[Item], time: float) -> TimedImage[Item] | None:
+        steps = [after.time - before.time for before, after in pairwise(buffer.images)]
         step = max(min(median(steps or [0]), _SLOWEST_STEP_S), 1 / self._fps)
-        near = [shot for shot in reel.shots if abs(shot.time - time) < _REACH_FRAMES * step]
-        return min(near, key=lambda shot: abs(shot.time - time), default=None)
+        near = [timed for timed in buffer.images if abs(timed.time - time) < _REACH_FRAMES * step]
+        return min(near, key=lambda timed: abs(timed.time - time), default=None)

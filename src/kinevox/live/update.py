@@ -11,19 +11,19 @@ from kinevox.core.rig import Rig
 class Update:
     """The people of one frame, as soon as they are known."""
 
-    frame: Frame  # with its pictures. Numbers count from the start, and skip dropped frames
+    frame: Frame  # with its images. Numbers count from the start, and skip dropped frames
     poses: list[Pose]
-    arrived: float  # Unix time at which the first of its pictures came in
+    arrived: float  # Unix time at which the first of its images came in
     rig: Rig  # the same throughout, like `fps`
     fps: float
 
     @property
     def absent(self) -> list[str]:
-        """The cameras that had no picture."""
+        """The cameras that had no image."""
         pairs = zip(self.rig.names, self.frame.images, strict=True)
         return [name for name, image in pairs if image is None]
 
 
-def has_pictures(frame: Frame) -> bool:
+def has_images(frame: Frame) -> bool:
     """If not, every camera is out, and the frame says only that time has passed."""
     return any(image is not None for image in frame.images)

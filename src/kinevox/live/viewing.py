@@ -10,7 +10,7 @@ from kinevox.core.extras import needs_extra
 from kinevox.display.viewer import open_viewer, require_screen
 from kinevox.live.update import Update
 
-_PICTURES_APART_S = 0.1  # each costs a few milliseconds, which the loop needs more
+_IMAGES_APART_S = 0.1  # each costs a few milliseconds, which the loop needs more
 _CLOSING_S = 2.0
 
 _log = logging.getLogger(__name__)
@@ -46,12 +46,12 @@ class Viewer:
     def _feed(self) -> None:
         from kinevox.display.streamed import StreamedScene
 
-        scene, pictured = None, -_PICTURES_APART_S
+        scene, last_shown = None, -_IMAGES_APART_S
         while not self._is_closing and (update := self._waiting.get()):
             scene = scene or StreamedScene(self._url, update.rig, update.fps)
-            if with_pictures := update.frame.time - pictured >= _PICTURES_APART_S:
-                pictured = update.frame.time
-            if not scene.send(update.frame, update.poses, images=with_pictures):
+            if with_images := update.frame.time - last_shown >= _IMAGES_APART_S:
+                last_shown = update.frame.time
+            if not scene.send(update.frame, update.poses, images=with_images):
                 if not self._is_closing:
                     _log.info("The viewer has closed. The run goes on.")
                 return
