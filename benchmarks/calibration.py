@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 from accuracy import heading, row
+from from_tests import boards, rig_scores
 
 import kinevox
 from kinevox.calibration import solving
-from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
+from kinevox.core.skeleton import COCO_JOINTS
 from kinevox.evaluation.protocols import evaluate_actors
-from kinevox.evaluation.rigs import Similarity, score_rig
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.formats.calibrations.pose2sim import write_calibration
@@ -32,7 +32,7 @@ from kinevox.training.rigs import random_rig, ring_rig
 
 SIZES = {"shelf": (1032, 776), "campus": (360, 288)}
 SHELF_SHIFTS = (0, 15, -15, 7, -11)  # frames
-TAKES, TAKE_S, MOST_OFFSET_S = 3, 20, 8
+TAKES, TAKE_S, MAX_OFFSET_S = 3, 20, 8
 SAME_PERSON_M = 0.5
 RIG_COLUMNS = "Centres, mm", "Scale, %", "Worst focal length, %"
 
@@ -62,7 +62,7 @@ def shifted_shelf(data, folder):
 def joint_error_mm(result, reference, alignment):
     """The mean over the reference's people, after a similarity fit of all their joints."""
     true, own = (
-        Skeletons(each.frame, each.track, each.joints[:, :17].astype(float))
+        Skeletons(each.frame, each.track, each.joints[:, :COCO_JOINTS].astype(float))
         for each in (reference, alignment.of_result(result))
     )
     pairs = [
@@ -71,7 +71,9 @@ def joint_error_mm(result, reference, alignment):
         for index in np.flatnonzero(errors.min(1, initial=np.inf) < SAME_PERSON_M)
     ]
     targets, points = (np.concatenate(side) for side in zip(*pairs, strict=True))
-    errors = np.linalg.norm(Similarity.between(points, targets)(points) - targets, axis=1)
+    errors = np.linalg.norm(
+        rig_scores.Similarity.between(points, targets)(points) - targets, axis=1
+    )
     return f"{1000 * errors.mean():.1f} ({len(pairs) / len(true):.0%})"
 
 
@@ -91,14 +93,14 @@ def real(data, scratch):
             cases = {"lenses": {"lenses": lenses}, "image size": {"size": SIZES[name]}}
         for given, known in cases.items():
             found, result = calibrated_run(folder, scratch, **known)
-            score, pcp = score_rig(found.rig, reference.metadata.rig), ""
+            score, pcp = rig_scores.score_rig(found.rig, reference.metadata.rig), ""
             if name in SIZES:
                 actors = data / "truth" / f"{name}_actorsGT.mat"
                 pcp = evaluate_actors(score.alignment.of_result(result), actors, name)["pcp"]
-            late = np.abs(result.metadata.fps * np.array(found.offsets) - shifts).max()
+            offset_error = np.abs(result.metadata.fps * np.array(found.offsets) - shifts).max()
             joints = joint_error_mm(result, reference, score.alignment)
             label = name + ", shifted" * (folder == shifted)
-            print(row(label, given, *cells(score), late, joints, pcp), flush=True)
+            print(row(label, given, *cells(score), offset_error, joints, pcp), flush=True)
 
 
 def write_take(folder, frames, starts, length):
@@ -106,7 +108,10 @@ def write_take(folder, frames, starts, length):
     folder.mkdir()
     for view, start in enumerate(starts):
         people = [
-            {"image_id": number, "keypoints": np.column_stack(person)[:17].ravel().tolist()}
+            {
+                "image_id": number,
+                "keypoints": np.column_stack(person)[:COCO_JOINTS].ravel().tolist(),
+            }
             for number, frame in enumerate(frames[start : start + length])
             for own in [frame.sightings[frame.sightings.view == view]]
             for person in zip(own.keypoints, own.confidence, strict=True)
@@ -118,14 +123,14 @@ def write_take(folder, frames, starts, length):
 def synthetic(data, scratch):
     bank = MotionBank.load(data / "motions", "test")
     heading("Cameras", "Given", "Refused", *RIG_COLUMNS, "Up, degrees", "Worst offset, frames")
-    length, most = round(TAKE_S * FPS), round(MOST_OFFSET_S * FPS)
+    length, max_offset = round(TAKE_S * FPS), round(MAX_OFFSET_S * FPS)
     for views in (2, 4):
         scores = {"lenses": [], "image size": []}
         for seed in range(TAKES):
             rng = np.random.default_rng([views, seed])
-            rig, starts = random_rig(rng, views, 2.0), rng.integers(0, most, views)
+            rig, starts = random_rig(rng, views, 2.0), rng.integers(0, max_offset, views)
             take = make_take(
-                bank, "room", rig, seed, frames=length + most, faults=Faults.random(rng)
+                bank, "room", rig, seed, frames=length + max_offset, faults=Faults.random(rng)
             )
             folder = write_take(scratch / f"{views}-{seed}", take.frames, starts, length)
             write_calibration(scratch / "lenses.toml", rig)
@@ -133,9 +138,9 @@ def synthetic(data, scratch):
             for given, recording in zip(scores, (known, with_sizes_only(known)), strict=True):
                 with suppress(solving.NotCalibrated):
                     found = solving.calibrate(recording)
-                    score = score_rig(found.rig, rig)
-                    late = np.abs(FPS * np.array(found.offsets) - starts + starts[0]).max()
-                    scores[given].append([*np.abs(cells(score)), score.tilt_degrees, late])
+                    score = rig_scores.score_rig(found.rig, rig)
+                    offset_error = np.abs(FPS * np.array(found.offsets) - starts + starts[0]).max()
+                    scores[given].append([*np.abs(cells(score)), score.tilt_degrees, offset_error])
         for given, found in scores.items():
             *means, _ = np.mean(found, axis=0)
             print(
@@ -144,7 +149,7 @@ def synthetic(data, scratch):
 
 
 def with_sizes_only(recording):
-    """A random rig's pictures differ in size, which one --image-size cannot say."""
+    """A random rig's images differ in size, which one --image-size cannot say."""
     cameras = tuple(assumed_entry(c.name, None, None, c.size).camera for c in recording.rig.cameras)
     return replace(recording, rig=kinevox.Rig(cameras, unknown=UNKNOWN_TOGETHER))
 
@@ -152,31 +157,31 @@ def with_sizes_only(recording):
 def board(data, scratch):
     heading("Board", *RIG_COLUMNS, "Up, degrees", "Worst offset, frames")
     rng, fps, frames = np.random.default_rng(0), 15, 240
-    rig, starts = board_rig(rng, 4, (1280, 720)), np.array([0, 12.4, -20.7, 5.2])
+    rig, starts = boards.board_rig(rng, 4, (1280, 720)), np.array([0, 12.4, -20.7, 5.2])
     for text in ("charuco 7x5 110mm", "chessboard 8x5 100mm"):
         pattern, folder = solving.Board.parse(text), scratch / text
         folder.mkdir()
         for camera, start in zip(rig.cameras, starts, strict=True):
-            path = board_path((np.arange(frames + 25) + start) / frames, len(rig))
+            path = boards.board_path((np.arange(frames + 25) + start) / frames, len(rig))
             with av.open(folder / f"{camera.name}.mp4", "w") as file:
                 stream = file.add_stream("libx264", fps, {"crf": "20", "preset": "veryfast"})
                 stream.codec_context.width, stream.codec_context.height = camera.size
-                for image in film_board(rng, camera, pattern, printed(pattern), path):
+                for image in boards.film_board(rng, camera, pattern, boards.printed(pattern), path):
                     file.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
                 file.mux(stream.encode())
         found = solving.calibrate_from_board(
             kinevox.open_recording(folder, uncalibrated=True), pattern
         )
-        score = score_rig(found.rig, rig, rigid=True)
-        scale = 100 * score_rig(found.rig, rig).scale_error
-        late = np.abs(fps * np.array(found.offsets) - starts).max()
+        score = rig_scores.score_rig(found.rig, rig, rigid=True)
+        scale = 100 * rig_scores.score_rig(found.rig, rig).scale_error
+        offset_error = np.abs(fps * np.array(found.offsets) - starts).max()
         figures = (
             score.centre_mm,
             f"{scale:.2f}",
             f"{100 * score.focal_error:.2f}",
             score.tilt_degrees,
         )
-        print(row(text, *figures, f"{late:.2f}"), flush=True)
+        print(row(text, *figures, f"{offset_error:.2f}"), flush=True)
 
 
 def speed(data, scratch):
@@ -189,7 +194,13 @@ def speed(data, scratch):
         kinevox.open_recording(folder, uncalibrated=True, image_size=rig.cameras[0].size)
     )
     took = time.process_time() - starts[0], time.perf_counter() - starts[1]
-    print(row("A minute, four cameras, three people", *took, score_rig(found.rig, rig).centre_mm))
+    print(
+        row(
+            "A minute, four cameras, three people",
+            *took,
+            rig_scores.score_rig(found.rig, rig).centre_mm,
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ from tempfile import TemporaryDirectory
 
 import av
 
-MOST_EXTRA_MB, MOST_TIME_SHARE = 100, 1.1
+MAX_EXTRA_MB, MAX_TIME_RATIO = 100, 1.1
 OUTPUTS = ("take.sightings", "take.npz", "take.csv")
 
 
@@ -68,10 +68,10 @@ def video_take(data, folder, frames, fps):
             own = source.streams.video[0]
             size = own.codec_context.width // 2, own.codec_context.height // 2
             stream.codec_context.width, stream.codec_context.height = size
-            shots = [shot.reformat(*size) for shot in source.decode(own)]
+            images = [image.reformat(*size) for image in source.decode(own)]
             packets = []
-            for number, shot in enumerate(to_and_fro(shots)):
-                copy = av.VideoFrame.from_ndarray(shot.to_ndarray(), shot.format.name)
+            for number, image in enumerate(to_and_fro(images)):
+                copy = av.VideoFrame.from_ndarray(image.to_ndarray(), image.format.name)
                 copy.pts = number
                 packets += stream.encode(copy)
             packets += stream.encode()
@@ -97,11 +97,11 @@ def finish(take, folder, outputs=OUTPUTS):
     """What a whole run says, its peak megabytes, and its seconds of the CPU and of the clock."""
     with start(take, folder, outputs) as run:
         began = time.perf_counter()
-        said, (_, status, usage) = run.stderr.read(), os.wait4(run.pid, 0)
+        stderr, (_, status, usage) = run.stderr.read(), os.wait4(run.pid, 0)
     if status:
-        sys.exit(said)
+        sys.exit(stderr)
     peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return said, peak_mb, usage.ru_utime + usage.ru_stime, time.perf_counter() - began
+    return stderr, peak_mb, usage.ru_utime + usage.ru_stime, time.perf_counter() - began
 
 
 def growth(label, lengths, make, scratch):
@@ -115,24 +115,26 @@ def growth(label, lengths, make, scratch):
         seconds.append(cpu_s)
     extra_mb, times = peaks[-1] - peaks[0], seconds[-1] / seconds[0]
     print(f"{label}: {extra_mb:.0f} MB more, and {times:.1f} times the CPU time")
-    return extra_mb <= MOST_EXTRA_MB and times <= MOST_TIME_SHARE * lengths[-1] / lengths[0]
+    return extra_mb <= MAX_EXTRA_MB and times <= MAX_TIME_RATIO * lengths[-1] / lengths[0]
 
 
-def memory(asked, scratch):
+def memory(arguments, scratch):
     def check(layout):
         def make(folder, frames):
-            return keypoint_take(asked.data, folder, frames, layout)
+            return keypoint_take(arguments.data, folder, frames, layout)
 
-        return growth(layout, asked.frames or [1200, 12_000], make, scratch)
+        return growth(layout, arguments.frames or [1200, 12_000], make, scratch)
 
-    return not [layout for layout in asked.layouts.split(",") if not check(layout)]
+    return not [layout for layout in arguments.layouts.split(",") if not check(layout)]
 
 
-def video(asked, scratch):
+def video(arguments, scratch):
     def make(folder, frames):
-        return video_take(asked.data, folder, frames, asked.fps)
+        return video_take(arguments.data, folder, frames, arguments.fps)
 
-    return growth("video", [round(60 * asked.fps * m) for m in asked.minutes], make, scratch)
+    return growth(
+        "video", [round(60 * arguments.fps * m) for m in arguments.minutes], make, scratch
+    )
 
 
 def recovers(take, folder, whole, event):
@@ -151,17 +153,21 @@ def recovers(take, folder, whole, event):
     return sound and same
 
 
-def reference(asked, scratch):
+def reference(arguments, scratch):
     """A take, and the seconds in which its uninterrupted outputs came to `whole`."""
-    place, [frames] = (asked.data, scratch / "take"), asked.frames or [600]
-    take = video_take(*place, frames, asked.fps) if asked.video else keypoint_take(*place, frames)
+    place, [frames] = (arguments.data, scratch / "take"), arguments.frames or [600]
+    take = (
+        video_take(*place, frames, arguments.fps)
+        if arguments.video
+        else keypoint_take(*place, frames)
+    )
     finish(take, scratch / "warm")
     return take, finish(take, scratch / "whole")[-1]
 
 
-def kills(asked, scratch):
-    (take, seconds), chance, passed = reference(asked, scratch), random.Random(0), []
-    while len(passed) < asked.count:
+def kills(arguments, scratch):
+    (take, seconds), chance, passed = reference(arguments, scratch), random.Random(0), []
+    while len(passed) < arguments.count:
         moment, folder = chance.uniform(0, seconds), scratch / "killed"
         with start(take, folder) as run:
             with suppress(subprocess.TimeoutExpired):
@@ -174,25 +180,29 @@ def kills(asked, scratch):
     return all(passed)
 
 
-def disk(asked, scratch):
-    (take, _), passed = reference(asked, scratch), []
+def disk(arguments, scratch):
+    (take, _), passed = reference(arguments, scratch), []
     needed = (scratch / "whole" / OUTPUTS[0]).stat().st_size
-    with TemporaryDirectory(dir=asked.on or scratch) as place:
+    with TemporaryDirectory(dir=arguments.on or scratch) as place:
         folder, ballast = Path(place, "full"), Path(place, "ballast")
         # In the loop, and then in the first output, which is larger than any of the work's files.
-        for room in (int(share * needed) for share in ((1.5, 3.2) if asked.on else (0.5, 0.999))):
+        for room in (
+            int(share * needed) for share in ((1.5, 3.2) if arguments.on else (0.5, 0.999))
+        ):
 
             def limit(room=room):
                 resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-            if asked.on:
+            if arguments.on:
                 with ballast.open("wb") as file:
                     file.write(bytes(shutil.disk_usage(place).free - room))
-            with start(take, folder, preexec_fn=None if asked.on else limit) as run:
-                said = run.stderr.read()
+            with start(take, folder, preexec_fn=None if arguments.on else limit) as run:
+                stderr = run.stderr.read()
             ballast.unlink(missing_ok=True)
-            print(said.splitlines()[-1])
-            passed.append(run.returncode == 1 and "Make room" in said and "Traceback" not in said)
+            print(stderr.splitlines()[-1])
+            passed.append(
+                run.returncode == 1 and "Make room" in stderr and "Traceback" not in stderr
+            )
             passed.append(recovers(take, folder, scratch / "whole", f"Full at {room:,} bytes"))
     return all(passed)
 
@@ -211,9 +221,9 @@ def main():
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--video", action="store_true")
     parser.add_argument("--on", type=Path)
-    asked = parser.parse_args()
+    arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        passed = checks[asked.check](asked, Path(scratch))
+        passed = checks[arguments.check](arguments, Path(scratch))
     sys.exit(0 if passed else "A check failed.")
 
 

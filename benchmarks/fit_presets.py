@@ -28,26 +28,26 @@ BUDGETS = {"limb-depth": (50, 1e-3), "backbone": (50, 1e-3), "voxel": (120, 5e-3
 
 
 class Repeating:
-    """A course whose batches are all the same."""
+    """A training recipe whose batches are all the same."""
 
-    def __init__(self, course):
-        self.course, self.taught = course, {}
+    def __init__(self, recipe):
+        self.recipe, self.batches = recipe, {}
 
     def __getattr__(self, name):
-        return getattr(self.course, name)
+        return getattr(self.recipe, name)
 
-    def lessons(self, start):
-        for lesson in self.course.lessons(start):
-            batch = lesson.batch(np.random.default_rng(1), SAMPLES)
-            self.taught[lesson.name] = lesson, lesson.prepare(batch, torch.device("cpu"))
-            yield replace(lesson, batch=lambda *_, batch=batch: batch)
+    def tasks(self, start):
+        for task in self.recipe.tasks(start):
+            batch = task.batch(np.random.default_rng(1), SAMPLES)
+            self.batches[task.name] = task, task.prepare(batch, torch.device("cpu"))
+            yield replace(task, batch=lambda *_, batch=batch: batch)
 
 
 def main(motions, folder, only):
     bank = MotionBank.load(motions, "train")
-    # The networks are at full size, but see only a part of the backbone's picture, to save time.
+    # The networks are at full size, but see only a part of the backbone's image, to save time.
     backbone = replace(BACKBONE_PRESETS["paper"], window=(256, 256))
-    courses = {
+    recipes = {
         "`limb-depth`, `paper`": image_recipe(LIMB_PRESETS["paper"], [bank], lambda _: bank),
         "`limb-depth`, `paper-hrnet`": image_recipe(
             LIMB_PRESETS["paper-hrnet"], [bank], lambda _: bank, pretrained=False
@@ -57,13 +57,13 @@ def main(motions, folder, only):
     }
     print("| Model, preset | Network | Loss at first | After training, from the export |")
     print("| --- " * 4 + "|")
-    for index, (label, course) in enumerate(courses.items()):
-        if only not in (None, course.kind.name):
+    for index, (label, recipe) in enumerate(recipes.items()):
+        if only not in (None, recipe.kind.name):
             continue
-        course, first, (count, rate) = Repeating(course), {}, BUDGETS[course.kind.name]
-        start = Weights.open().model(VOXEL) if course.kind is VOXEL else None
-        steps = {name: count * (name != "depth") for name in course.kind.networks}
-        plan = Plan(course, steps, start, batch_size=SAMPLES, learning_rate=rate)
+        recipe, first, (count, rate) = Repeating(recipe), {}, BUDGETS[recipe.kind.name]
+        start = Weights.open().model(VOXEL) if recipe.kind is VOXEL else None
+        steps = {name: count * (name != "depth") for name in recipe.kind.networks}
+        plan = Plan(recipe, steps, start, batch_size=SAMPLES, learning_rate=rate)
         for minutes in (0, None):  # stop after one step, and resume
             model = train(
                 plan,
@@ -72,10 +72,10 @@ def main(motions, folder, only):
                 report=lambda at, first=first: first.setdefault(at.network, at.loss),
             )
         for name, before in first.items():
-            lesson, (inputs, *targets) = course.taught[name]
-            shape = inputs.shape[1:] if course.kind.name == "backbone" else None
+            task, (inputs, *targets) = recipe.batches[name]
+            shape = inputs.shape[1:] if recipe.kind.name == "backbone" else None
             outputs = Network(model.path(name), shape=shape)(inputs.numpy())
-            after = lesson.loss(*map(torch.from_numpy, outputs), *targets)
+            after = task.loss(*map(torch.from_numpy, outputs), *targets)
             print(f"| {label} | {name} | {before:.3g} | {after:.3g} |", flush=True)
 
 

@@ -39,7 +39,7 @@ from kinevox.voxel.stage import VoxelStage
 
 FPS, PERIOD = 30, 60  # the scene repeats after this many frames
 UNTRAINED = Path("untrained")
-FAINT = 1e-3  # the share of an untrained network's output that is kept
+FAINT = 1e-3  # the fraction of an untrained network's output that is kept
 LIMIT_MM = 120  # an untrained network's joints are rough, and a live frame's lag a little
 DISTORTION = np.array([-0.1, 0.02, 0, 0, 0])
 

@@ -53,16 +53,16 @@ def print_table(title, rows, columns, scores):
 
 
 def main(motions, folder, steps):
-    taught, held_out, tested = (MotionBank.load(motions, s) for s in ("train", "val", "test"))
+    training, held_out, test = (MotionBank.load(motions, s) for s in ("train", "val", "test"))
     for name, (maps, heatmaps) in MODELS.items():
         if not LIMB_DEPTH.index(folder / name).exists():
             print(f"Training {name}", flush=True)
             preset = replace(LIMB_PRESETS["default"], depth_maps=maps, heatmaps=heatmaps)
-            course = image_recipe(preset, [taught], lambda _: held_out)
-            train(Plan(course, {LIMB_DEPTH.name: steps}), folder / name)
-    pictures = list(rendered_images(tested, RENDERS))
+            recipe = image_recipe(preset, [training], lambda _: held_out)
+            train(Plan(recipe, {LIMB_DEPTH.name: steps}), folder / name)
+    images = list(rendered_images(test, RENDERS))
     runs = {
-        name: lift_all(Weights.open(folder / name).model(LIMB_DEPTH), pictures) for name in MODELS
+        name: lift_all(Weights.open(folder / name).model(LIMB_DEPTH), images) for name in MODELS
     }
     print_table(
         "Table 1",

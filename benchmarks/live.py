@@ -28,7 +28,7 @@ from websockets.sync.client import connect
 from kinevox import open_recording
 
 FPS = 30
-MOST_PICTURES = 90  # of each video, which are held in memory to be reversed
+MAX_IMAGES = 90  # of each video, which are held in memory to be reversed
 ENCODER = {"preset": "veryfast", "tune": "zerolatency", "g": str(FPS)}
 PARTS = 10  # of the run, each a row of the table
 
@@ -37,21 +37,21 @@ def encoded(path):
     """A video's size, and the H.264 packets of one round trip through it."""
     with av.open(path) as video:
         step = max(round(video.streams.video[0].guessed_rate / FPS), 1)
-        pictures = list(islice(video.decode(video=0), 0, step * MOST_PICTURES, step))
+        images = list(islice(video.decode(video=0), 0, step * MAX_IMAGES, step))
     codec = av.CodecContext.create("libx264", "w")
-    codec.width, codec.height, codec.pix_fmt = pictures[0].width, pictures[0].height, "yuv420p"
+    codec.width, codec.height, codec.pix_fmt = images[0].width, images[0].height, "yuv420p"
     codec.framerate, codec.time_base, codec.options = FPS, Fraction(1, FPS), ENCODER
     codec.thread_count = 1
     packets = []
-    for number, picture in enumerate(pictures + pictures[-2:0:-1]):
-        picture.pts, picture.time_base, picture.pict_type = number, codec.time_base, 0
-        packets += codec.encode(picture)
+    for number, image in enumerate(images + images[-2:0:-1]):
+        image.pts, image.time_base, image.pict_type = number, codec.time_base, 0
+        packets += codec.encode(image)
     packets += codec.encode()
     return (codec.width, codec.height), [(bytes(p), p.is_keyframe) for p in packets]
 
 
 def serve(listeners, videos):
-    """All the cameras in step, until the receiver leaves."""
+    """All the cameras in sync, until the receiver leaves."""
     length = min(len(packets) for _, packets in videos)
     with suppress(OSError, av.FFmpegError), ExitStack() as stack:
         streams = []
@@ -130,14 +130,14 @@ def main():
     parser.add_argument("recording", type=Path, help="a folder with a calibration and videos")
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--cache", type=Path, help="a file that keeps this recording's packets")
-    asked, options = parser.parse_known_args()
-    sources = open_recording(asked.recording, prefer_images=True).sources
-    if asked.cache and asked.cache.exists():
-        videos = pickle.loads(asked.cache.read_bytes())
+    arguments, options = parser.parse_known_args()
+    sources = open_recording(arguments.recording, prefer_images=True).sources
+    if arguments.cache and arguments.cache.exists():
+        videos = pickle.loads(arguments.cache.read_bytes())
     else:
         videos = list(map(encoded, sources.values()))
-        if asked.cache:
-            asked.cache.write_bytes(pickle.dumps(videos))
+        if arguments.cache:
+            arguments.cache.write_bytes(pickle.dumps(videos))
     for name, ((width, height), packets) in zip(sources, videos, strict=True):
         rate = 8e-6 * FPS * np.mean([len(data) for data, _ in packets])
         print(f"{name}: {width}x{height}, {rate:.1f} Mbit/s")
@@ -148,10 +148,10 @@ def main():
     urls = [f"{name}=tcp://127.0.0.1:{port}" for name, port in zip(sources, ports, strict=True)]
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "kinevox", "live", *urls, "--websocket", "0", *options]
-        command += ["--calibration", asked.recording, "-o", Path(folder, "take.npz")]
+        command += ["--calibration", arguments.recording, "-o", Path(folder, "take.npz")]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
-                listen(served_at(process), process, asked.seconds)
+                listen(served_at(process), process, arguments.seconds)
                 print(f"\nThe server took {usage(server)[1]:.1f} CPU seconds.")
             finally:
                 process.terminate()

@@ -24,7 +24,7 @@ from kinevox.inference.weights import LIMB_DEPTH, Weights
 EVERY_NTH_FRAME = 5
 # A person counts if the reference has this many of their 13 body joints from two cameras or more.
 TRIANGULATED_JOINTS = 11
-# A single view's person is the reference's if they overlap to this share of their height.
+# A single view's person is the reference's if they overlap to this fraction of their height.
 SAME_PERSON = 0.15
 NOBODY = np.full((JOINTS, 3), np.nan)
 

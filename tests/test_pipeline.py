@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
+from studio import CLEAN, FPS, bone_lengths, capture, error_mm, film, ring, walk
 
 from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
-from kinevox.core.skeleton import FEET, MIRROR, bone_lengths, root
+from kinevox.core.skeleton import FEET, MIRROR, root
 from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
 
 NOISY = replace(CLEAN, noise_m=0.015)

@@ -7,27 +7,28 @@ from functools import partial
 import av
 import cv2
 import numpy as np
+from from_tests import tool_files
 
 import kinevox
-from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES
 from kinevox.formats.calibrations import read_calibration
 from timing.bench import counted, row
-from timing.scenes import crowd, keypoints, result_of, tools
+from timing.scenes import crowd, keypoints, result_of
 
 _CAMERAS = (4, 128)
 _READ_FRAMES = 5000  # the last of a file, which would show a cost that grows with its length
-_SMALL_PICTURE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
+_SMALL_IMAGE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
 _KEY_FRAMES_EVERY = 100
-_MOST_LINKS = 1000  # to one file, on NTFS. Links are far quicker to make and delete than files.
+_MAX_LINKS = 1000  # to one file, on NTFS. Links are far quicker to make and delete than files.
 _EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json", "-angles.csv", "-angles.png")
 _CROWD, _CROWD_FRAMES = 30, 100
 
 
 def calibrations(bench):
-    lens = crowd(bench.bank, 1, 1, 1).rig.cameras[0]
+    camera = crowd(bench.bank, 1, 1, 1).rig.cameras[0]
     bench.table("Reading a calibration, ms", "Format", *(counted(n, "camera") for n in _CAMERAS))
-    for write in tools.CALIBRATIONS:
-        rigs = ([replace(lens, name=f"cam{n}") for n in range(count)] for count in _CAMERAS)
+    for write in tool_files.CALIBRATIONS:
+        rigs = ([replace(camera, name=f"cam{n}") for n in range(count)] for count in _CAMERAS)
         paths, name = [write(bench.folder(), rig) for rig in rigs], write.__name__.replace("_", " ")
         row(name, *(1000 * bench.median(read_calibration, path) for path in paths))
 
@@ -52,12 +53,12 @@ def readers(bench):
         *(f"A frame of {frames:,}, ms" for frames in lengths),
     )
     for name, write in {
-        "OpenPose": file_a_frame(tools.openpose),
-        "EasyMocap": file_a_frame(tools.easymocap_annots),
-        "MMPose, a file a frame": file_a_frame(tools.mmpose_images),
-        "MMPose": whole_file(tools.mmpose),
-        "COCO results, AlphaPose": whole_file(tools.coco),
-        "DeepLabCut": whole_file(tools.deeplabcut, points=JOINT_NAMES[:17]),
+        "OpenPose": file_a_frame(tool_files.openpose),
+        "EasyMocap": file_a_frame(tool_files.easymocap_annots),
+        "MMPose, a file a frame": file_a_frame(tool_files.mmpose_images),
+        "MMPose": whole_file(tool_files.mmpose),
+        "COCO results, AlphaPose": whole_file(tool_files.coco),
+        "DeepLabCut": whole_file(tool_files.deeplabcut, points=JOINT_NAMES[:COCO_JOINTS]),
         "H.264 video, 64x48": _write_video,
         "JPEG images, 64x48": _write_images,
     }.items():
@@ -112,29 +113,29 @@ def _frame_ms(bench, recording, count):
 def _repeat(file, frames):
     data = file.read_bytes()
     file.unlink()
-    for start in range(0, frames, _MOST_LINKS):
+    for start in range(0, frames, _MAX_LINKS):
         first = file.with_stem(f"{start:06}")
         first.write_bytes(data)
-        for number in range(start + 1, min(start + _MOST_LINKS, frames)):
+        for number in range(start + 1, min(start + _MAX_LINKS, frames)):
             file.with_stem(f"{number:06}").hardlink_to(first)
 
 
-def _pictures(count):
-    return np.random.default_rng(0).integers(0, 255, (count, *_SMALL_PICTURE), np.uint8) // 16
+def _images(count):
+    return np.random.default_rng(0).integers(0, 255, (count, *_SMALL_IMAGE), np.uint8) // 16
 
 
 def _write_images(folder, frames):
-    jpeg = cv2.imencode(".jpg", _pictures(1)[0])[1].tobytes()
-    _repeat(tools.put(folder / "cam" / "0.jpg", jpeg), frames)
+    jpeg = cv2.imencode(".jpg", _images(1)[0])[1].tobytes()
+    _repeat(tool_files.put(folder / "cam" / "0.jpg", jpeg), frames)
 
 
 def _write_video(folder, frames):
     """One group of pictures, encoded once and stored again and again."""
     with av.open(folder / "cam.mp4", "w") as file:
         stream = file.add_stream("libx264", 30, {"bf": "0"})
-        stream.codec_context.height, stream.codec_context.width, _ = _SMALL_PICTURE
-        pictures = map(av.VideoFrame.from_ndarray, _pictures(_KEY_FRAMES_EVERY))
-        group = [packet for picture in (*pictures, None) for packet in stream.encode(picture)]
+        stream.codec_context.height, stream.codec_context.width, _ = _SMALL_IMAGE
+        images = map(av.VideoFrame.from_ndarray, _images(_KEY_FRAMES_EVERY))
+        group = [packet for image in (*images, None) for packet in stream.encode(image)]
         for number in range(frames):
             model = group[number % len(group)]
             packet = av.Packet(bytes(model))

@@ -2,11 +2,11 @@
 
 import cv2
 import numpy as np
+from from_tests import boards
 
 import kinevox
 from kinevox.calibration import solving
 from kinevox.calibration.rig_check import RigCheck, check_after
-from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
 from kinevox.evaluation.synthetic_takes import make_take
 from kinevox.inference.weights import Weights
 from kinevox.training.motions import FPS
@@ -78,10 +78,12 @@ def _step_ms(bench, take, **settings):
 
 def _board_photos(folder, board):
     rng = np.random.default_rng(0)
-    rig = board_rig(rng, 2, (640, 480))
-    path = board_path(rng.permutation(np.linspace(0.1, 0.8, _BOARD_PHOTOS)), len(rig))
+    rig = boards.board_rig(rng, 2, (640, 480))
+    path = boards.board_path(rng.permutation(np.linspace(0.1, 0.8, _BOARD_PHOTOS)), len(rig))
     for camera in rig.cameras:
         (folder / camera.name).mkdir()
-        for number, image in enumerate(film_board(rng, camera, board, printed(board), path)):
+        for number, image in enumerate(
+            boards.film_board(rng, camera, board, boards.printed(board), path)
+        ):
             cv2.imwrite(folder / camera.name / f"{number}.png", image)
     return folder

@@ -1,13 +1,11 @@
 """Synthetic takes of any size, in memory and on disk."""
 
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
-
 import numpy as np
+from from_tests import tool_files
 
 import kinevox
 from kinevox.core.result import Metadata
-from kinevox.core.skeleton import root
+from kinevox.core.skeleton import COCO_JOINTS, root
 from kinevox.evaluation.synthetic_takes import SyntheticTake
 from kinevox.formats.calibrations.pose2sim import write_calibration
 from kinevox.training.bodies import rebuild
@@ -18,11 +16,6 @@ from kinevox.training.rigs import ring_rig
 _FAULTS = Faults(noise_m=0.015, people_hide=True)
 _CLIP_FRAMES = 40
 
-# The tests' writers of other tools' files.
-_spec = spec_from_file_location("tools", Path(__file__).parents[2] / "tests" / "tool_files.py")
-tools = module_from_spec(_spec)
-_spec.loader.exec_module(tools)
-
 
 def crowd(bank, cameras, people, frames=_CLIP_FRAMES, *, apart_m=2.0):
     """People on a grid, each with a movement of their own, inside a ring of cameras."""
@@ -30,8 +23,8 @@ def crowd(bank, cameras, people, frames=_CLIP_FRAMES, *, apart_m=2.0):
     clips = [clip for clip in bank.clips if clip.stop - clip.start >= frames]
     poses = np.stack([bank.joints[clips[i % len(clips)]][:frames] for i in range(people)], 1)
     poses = rebuild(rng, poses, np.ones(people))
-    spots = apart_m * (np.column_stack(np.divmod(np.arange(people), side)) - (side - 1) / 2)
-    poses[..., :2] += spots[:, None] - root(poses)[..., None, :2]
+    positions = apart_m * (np.column_stack(np.divmod(np.arange(people), side)) - (side - 1) / 2)
+    poses[..., :2] += positions[:, None] - root(poses)[..., None, :2]
     rig = ring_rig(rng, cameras, 0.6 * apart_m * side)
     filmed = [
         kinevox.Frame(number, number / FPS, sightings=observe(rng, rig, moment, _FAULTS)[0])
@@ -48,7 +41,9 @@ def to_and_fro(length, frames):
 def keypoints(take, view, frames=None):
     """One camera's people (P, 17, 3) by frame, rounded as detectors write them."""
     own = (frame.sightings[frame.sightings.view == view] for frame in take.frames)
-    people = [np.dstack([seen.keypoints, seen.confidence])[:, :17].round(2) for seen in own]
+    people = [
+        np.dstack([seen.keypoints, seen.confidence])[:, :COCO_JOINTS].round(2) for seen in own
+    ]
     return {n: people[at] for n, at in enumerate(to_and_fro(len(people), frames or len(people)))}
 
 
@@ -56,7 +51,7 @@ def write_take(folder, take, frames=None):
     """A calibration and COCO results."""
     write_calibration(folder / "calibration.toml", take.rig)
     for view, name in enumerate(take.rig.names):
-        tools.coco(folder, name, keypoints(take, view, frames))
+        tool_files.coco(folder, name, keypoints(take, view, frames))
     return folder
 
 

@@ -16,13 +16,13 @@ def training(bench):
 
     rng, cpu = np.random.default_rng(0), torch.device("cpu")
 
-    def make(lesson):
-        return lesson.prepare(lesson.batch(rng, lesson.recipe.batch_size), cpu)
+    def make(task):
+        return task.prepare(task.batch(rng, task.hyperparameters.batch_size), cpu)
 
-    def learn(lesson, inputs, *targets):
+    def step(task, inputs, *targets):
         if inputs.dim() > 3:  # channels last, as the training loop has them
             inputs = inputs.movedim(-3, -1).contiguous().movedim(-1, -3)
-        lesson.loss(*lesson.network(inputs), *targets).backward()
+        task.loss(*task.network(inputs), *targets).backward()
 
     title = "Training on the CPU, samples a second"
     bench.table(title, "Network", "Batch", "Made", "Learned from", "Both, in turn")
@@ -30,9 +30,9 @@ def training(bench):
         image_recipe(presets["default"], [bench.bank], lambda _: bench.bank, pretrained=False)
         for presets in (LIMB_PRESETS, BACKBONE_PRESETS)
     )
-    for course in (VoxelRecipe(PRESETS["default"], Scenes(bench.bank)), *images):
-        for lesson in course.lessons(None):
-            learn(lesson, *make(lesson))  # compiles, and fills caches
-            (making, batch), count = bench.once(make, lesson), lesson.recipe.batch_size
-            learning = bench.seconds(learn, lesson, *batch)
-            row(lesson.name, count, count / making, count / learning, count / (making + learning))
+    for recipe in (VoxelRecipe(PRESETS["default"], Scenes(bench.bank)), *images):
+        for task in recipe.tasks(None):
+            step(task, *make(task))  # compiles, and fills caches
+            (making, batch), count = bench.once(make, task), task.hyperparameters.batch_size
+            learning = bench.seconds(step, task, *batch)
+            row(task.name, count, count / making, count / learning, count / (making + learning))

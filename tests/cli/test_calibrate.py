@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from rig_scores import score_rig
 from studio import FPS, error_mm, film, ring
 from uncalibrated import ROUGH, wander, write_views
 
 import kinevox
 from kinevox.cli.app import main
 from kinevox.core.rig import Rig
-from kinevox.evaluation.rigs import score_rig
 from kinevox.formats.calibrations.pose2sim import write_calibration
 
 RIG, PERSON = ring(3), wander(200, 6)

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from kinevox.core.threads import Meanwhile, ahead, spread
+from kinevox.core.threads import Prefetcher, ahead, spread
 
 
 def failing_after(count):
@@ -23,8 +23,8 @@ def test_spread_raises_what_its_work_or_its_items_raise():
 
 
 @pytest.mark.parametrize("tasks", range(5))
-def test_items_made_meanwhile_come_once_each_and_in_order(tasks):
-    coming, taken = Meanwhile(iter(range(30))), []
+def test_prefetched_items_come_once_each_and_in_order(tasks):
+    coming, taken = Prefetcher(iter(range(30))), []
     for item in coming:
         coming.before_spreading(tasks + item % 2)
         taken.append(item)
@@ -32,7 +32,7 @@ def test_items_made_meanwhile_come_once_each_and_in_order(tasks):
 
 
 def test_an_error_while_reading_ahead_reaches_the_reader():
-    coming = Meanwhile(failing_after(4))
+    coming = Prefetcher(failing_after(4))
     with pytest.raises(ValueError, match="no more"):
         for _ in coming:
             coming.before_spreading(1)

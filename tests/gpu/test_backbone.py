@@ -24,7 +24,7 @@ FIRST, SECOND, THIRD = (replace(camera, distortion=DISTORTION) for camera in rin
 RIG = Rig(
     (
         FIRST.resized((300, 225), 300 / 1280, 300 / 1280),
-        SECOND.resized((256, 192), 0.2, 0.2).turned(1),
+        SECOND.resized((256, 192), 0.2, 0.2).rotated(1),
         THIRD.resized((96, 72), 0.075, 0.075),
     )
 )

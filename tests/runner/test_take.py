@@ -69,7 +69,7 @@ def uninterrupted(take):
 def test_a_killed_run_resumes_to_the_same_result_and_holds_no_lock(
     take, whole, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(locks, "_PATIENCE_S", 0.1)
+    monkeypatch.setattr(locks, "_TIMEOUT_S", 0.1)
     command = [sys.executable, "-c", CHILD, take.opener.path, take.outputs[0]]
     for frame in (10, 30):
         with subprocess.Popen(command, stdout=subprocess.PIPE) as child:

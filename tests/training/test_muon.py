@@ -1,14 +1,14 @@
 import pytest
 import torch
 
-from kinevox.training.muon import Muon, orthogonal
+from kinevox.training.muon import Muon, orthogonalise
 
 
 @pytest.mark.parametrize("shape", [(40, 90), (90, 40)])
 def test_weak_directions_become_as_strong_as_the_rest(shape):
     noise = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     left, _, right = torch.linalg.svd(noise, full_matrices=False)
-    strengths = left.T @ orthogonal(left * torch.logspace(0, -2, 40) @ right) @ right.T
+    strengths = left.T @ orthogonalise(left * torch.logspace(0, -2, 40) @ right) @ right.T
     assert (strengths.diagonal() - 1).abs().max() < 0.35
     assert (strengths - strengths.diagonal().diag()).abs().max() < 0.02
 

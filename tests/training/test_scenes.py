@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from studio import ring, walk
+from studio import bone_lengths, ring, walk
 
 from kinevox import KinevoxError, Rig
 from kinevox.core.camera import aimed_camera
-from kinevox.core.skeleton import BONES, FEET, MIRROR, body_size, bone_lengths, root
+from kinevox.core.skeleton import BONES, FEET, HIPS, MIRROR, body_size, root
 from kinevox.training.bodies import rebuild
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import MotionBank
@@ -51,11 +51,11 @@ def test_faults_come_at_their_stated_rates():
 def test_a_nearer_person_hides_the_trunk_of_the_one_behind():
     rig = Rig((aimed_camera("a", np.array([0, -6, 1.1]), np.array([0, 0, 1.1]), 0.8, (1280, 960)),))
     people = np.array([walk(1)[0], walk(1, start=(0.02, 1.5))[0] * [2.2, 1, 1]])
-    people[1, 11:13, 0] = [-0.08, 0.08]
+    people[1, HIPS, 0] = [-0.08, 0.08]
     sightings, person = observe(np.random.default_rng(0), rig, people, Faults(people_hide=True))
     assert person.tolist() == [0, 1]
     assert sightings.confidence[0].all()
-    assert not sightings.confidence[1, 11:13].any()
+    assert not sightings.confidence[1, HIPS].any()
 
 
 def test_scenes_have_one_to_eight_cameras_and_follow_their_seed(motions):

@@ -23,7 +23,7 @@ TINY = replace(PRESETS["default"], depth_width=32, detection=TINY_EDN, localisat
 SHIPPED = Weights.open().model(VOXEL)
 
 
-def course(motions, preset=TINY, rig=None):
+def recipe(motions, preset=TINY, rig=None):
     return VoxelRecipe(preset, Scenes(MotionBank.load(motions, "train"), rig))
 
 
@@ -32,7 +32,7 @@ def steps(*counts):
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(motions, tmp_path):
-    plan = Plan(course(motions), steps(3, 2, 3), seed=5)
+    plan = Plan(recipe(motions), steps(3, 2, 3), seed=5)
     whole = train(plan, tmp_path / "whole")
     assert np.float32(1e-38) / np.float32(100) > 0  # denormals are no longer flushed to zero
     stops = 0
@@ -51,7 +51,7 @@ def test_the_papers_method_learns_to_find_a_person_on_one_rig(motions, tmp_path)
     preset = replace(
         TINY, depth_width=PRESETS["default"].depth_width, decay=PRESETS["paper"].decay, settle=False
     )
-    plan = Plan(course(motions, preset, rig), steps(0, 150, 10), SHIPPED)
+    plan = Plan(recipe(motions, preset, rig), steps(0, 150, 10), SHIPPED)
     weights = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
     person = walk(1)
     [pose] = Pipeline(rig, Settings(raw=True), weights=weights.folder).step(film(rig, [person])[0])
@@ -62,7 +62,7 @@ def test_the_papers_method_learns_to_find_a_person_on_one_rig(motions, tmp_path)
 
 def test_the_paper_preset_trains_and_exports_at_full_size(motions, tmp_path):
     losses = []
-    plan = Plan(course(motions, PRESETS["paper"]), steps(0, 1, 1), SHIPPED)
+    plan = Plan(recipe(motions, PRESETS["paper"]), steps(0, 1, 1), SHIPPED)
     weights = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
     assert len(losses) == 2
     assert np.isfinite(losses).all()
@@ -74,7 +74,7 @@ def test_the_paper_preset_trains_and_exports_at_full_size(motions, tmp_path):
 def test_weights_that_are_there_are_never_trained_over(motions, tmp_path):
     (tmp_path / "depth.onnx").write_bytes(b"earlier work")
     with pytest.raises(KinevoxError, match="already holds a voxel model"):
-        train(Plan(course(motions)), tmp_path)
+        train(Plan(recipe(motions)), tmp_path)
 
 
 def test_the_train_command_imports_nothing_that_only_the_main_job_needs():
@@ -89,10 +89,10 @@ def test_the_train_command_imports_nothing_that_only_the_main_job_needs():
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
 def test_a_gpu_that_is_not_there_is_explained(motions, tmp_path):
     with pytest.raises(KinevoxError, match="no CUDA GPU"):
-        train(Plan(course(motions)), tmp_path, machines=Machines("cuda"))
+        train(Plan(recipe(motions)), tmp_path, machines=Machines("cuda"))
 
 
 def test_a_folder_that_cannot_be_made_is_explained(motions, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(KinevoxError, match="cannot be written"):
-        train(Plan(course(motions)), tmp_path / "file")
+        train(Plan(recipe(motions)), tmp_path / "file")

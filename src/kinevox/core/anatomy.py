@@ -25,7 +25,7 @@ def across(poses: Floats, pair: np.ndarray) -> Floats:
 
 
 def body_axes(left: Floats, up: Floats) -> Floats:
-    """(..., 3, 3) with the columns left, up and forward. `up` gives way to be square to `left`."""
+    """(..., 3, 3) with the columns left, up and forward. `up` is made orthogonal to `left`."""
     left = unit(left)
     forward = unit(np.cross(left, up))
     return np.stack([left, np.cross(forward, left), forward], axis=-1)
@@ -57,7 +57,7 @@ def joint_angles(poses: Floats) -> dict[str, Floats]:
             "knee_flexion": angle_between(knee - hip, ankle - knee),
             "ankle_dorsiflexion": np.pi / 2 - angle_between(knee - ankle, toe - heel),
         }
-        # The hip's two turns in a row would lock in gimbal on an arm held out to the side.
+        # The hip's Euler angles would reach gimbal lock on an arm held out to the side.
         left, up, forward = _along(chest, elbow - shoulder)
         elevation = np.arctan2(np.hypot(left, forward), -up)
         bearing = np.arctan2(forward, outward * left)
@@ -85,5 +85,5 @@ def _trunk_angles(poses: Floats, trunk: Floats) -> dict[str, Floats]:
 
 
 def _along(axes: Floats, vectors: Floats) -> Floats:
-    """(3, ...): the parts of the vectors' directions on each of the axes."""
+    """(3, ...): the components of the vectors' directions on each of the axes."""
     return np.einsum("...ji,...j->i...", axes, unit(vectors))

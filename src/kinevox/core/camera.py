@@ -9,12 +9,12 @@ import numpy as np
 from kinevox.core.arrays import Floats, Mask, unit
 
 # A frustum is bounded by planes, so it cannot reach 90 degrees from the axis.
-_WIDEST_ANGLE = np.radians(85)
-_WIDEST_SLOPE = np.tan(_WIDEST_ANGLE)
-# Past the part of the picture where it was fitted, a lens's polynomial flattens and folds back. It
-# is trusted while a step in a ray's angle moves its pixel this share of what it does on the axis.
-_FLATTEST_LENS = 0.3
-# Counter-clockwise, for the x and y of a picture.
+_MAX_ANGLE = np.radians(85)
+_MAX_SLOPE = np.tan(_MAX_ANGLE)
+# Beyond the part of the image where it was fitted, a distortion polynomial flattens and folds back.
+# It is valid while its derivative by a ray's angle is at least this fraction of that on the axis.
+_MIN_DISTORTION_GRADIENT = 0.3
+# Counter-clockwise, for the x and y of an image.
 _QUARTER_TURN = np.array([[0.0, 1], [-1, 0]])
 # Where OpenCV's distortion holds the x and y of a vector: tangential, thin prism (twice) and tilt.
 _VECTOR_TERMS = ([3, 2], [8, 10], [9, 11], [12, 13])
@@ -44,13 +44,13 @@ class Camera:
         edges = np.array(
             [[0, height / 2], [width, height / 2], [width / 2, 0], [width / 2, height]]
         )
-        slopes = np.clip(self._undistort(edges), -_WIDEST_SLOPE, _WIDEST_SLOPE)
+        slopes = np.clip(self._undistort(edges), -_MAX_SLOPE, _MAX_SLOPE)
         left, right, top, bottom = slopes[[0, 1, 2, 3], [0, 0, 1, 1]]
         normals = unit(np.array([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]]))
         return np.column_stack([normals @ self.rotation, normals @ self.translation])
 
     def sees(self, points: Floats) -> Mask:
-        """Which points (..., 3) lie in front of the camera and inside its picture."""
+        """Which points (..., 3) lie in front of the camera and inside its image."""
         return self.margin(points) >= 0
 
     def margin(self, points: Floats) -> Floats:
@@ -73,8 +73,8 @@ class Camera:
         translation = self.translation - rotation @ transform[:3, 3]
         return replace(self, rotation=rotation, translation=translation)
 
-    def turned(self, quarter_turns: int) -> Self:
-        """The camera of these pictures once they are turned counter-clockwise, as by `np.rot90`."""
+    def rotated(self, quarter_turns: int) -> Self:
+        """The camera of these images once they are rotated counter-clockwise, as by `np.rot90`."""
         if not quarter_turns % 4:
             return self
         (width, height), axes, distortion = self.size, np.eye(3), self.distortion.copy()
@@ -92,11 +92,11 @@ class Camera:
             translation=axes @ self.translation,
             distortion=distortion,
         )
-        return once.turned(quarter_turns % 4 - 1)
+        return once.rotated(quarter_turns % 4 - 1)
 
     def resized(self, size: tuple[int, int], x: float, y: float) -> Self:
-        """The same camera, with its pictures stretched by those factors onto ones of `size`."""
-        # Pixels are counted from their centres, and a resize keeps the picture's edges.
+        """The same camera, with its images stretched by those factors onto ones of `size`."""
+        # Pixels are counted from their centres, and a resize keeps the image's edges.
         resize = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
         return replace(self, size=size, matrix=resize @ self.matrix)
 
@@ -106,50 +106,51 @@ class Camera:
 
     def _distort(self, slopes: Floats) -> Floats:
         if not self._is_pinhole and slopes.size:
-            excess = np.fmax(_radius(slopes) / self._reach, 1)
-            slopes = self._bend(slopes / excess) * excess
+            excess = np.fmax(_radius(slopes) / self._valid_radius, 1)
+            slopes = self._apply_distortion(slopes / excess) * excess
         return slopes @ self.matrix[:2, :2].T + self.matrix[:2, 2]
 
     def _undistort(self, pixels: Floats) -> Floats:
         slopes = (pixels - self.matrix[:2, 2]) @ self._from_pixels
         if self._is_pinhole or not slopes.size:
             return slopes
-        if (_radius(slopes) < self._well_inside).all():
-            return self._straighten(slopes)
-        # Terms that are not radial make the bent reach differ with the direction.
-        rim = self._bend(self._reach * slopes / np.fmax(_radius(slopes), 1e-12))
+        if (_radius(slopes) < self._safe_radius).all():
+            return self._remove_distortion(slopes)
+        # Terms that are not radial make the valid region differ with the direction.
+        rim = self._apply_distortion(self._valid_radius * slopes / np.fmax(_radius(slopes), 1e-12))
         excess = np.fmax(_radius(slopes) / np.fmax(_radius(rim), 1e-12), 1)
-        return self._straighten(slopes / excess) * excess
+        return self._remove_distortion(slopes / excess) * excess
 
     @cached_property
-    def _reach(self) -> float:
-        """The steepest slope at which the lens is trusted. Beyond it, it bends rays no further."""
-        angles, step = np.linspace(0, _WIDEST_ANGLE, 171, retstep=True)
+    def _valid_radius(self) -> float:
+        """The distortion model's limit in normalised coordinates. Beyond it, it is linear."""
+        angles, step = np.linspace(0, _MAX_ANGLE, 171, retstep=True)
         rays = np.tan(angles)[:, None] * [1, 0]
         # Opposite sides are averaged, which leaves out the terms that are not radial.
-        there, opposite = self._bend(np.array([rays, -rays]))[..., 0]
-        bent = (there - opposite) / 2
-        rising = np.diff(bent) > _FLATTEST_LENS * step
+        there, opposite = self._apply_distortion(np.array([rays, -rays]))[..., 0]
+        distorted = (there - opposite) / 2
+        rising = np.diff(distorted) > _MIN_DISTORTION_GRADIENT * step
         last = max(int(np.logical_and.accumulate(rising).sum()), 1)
         return rays[last, 0]
 
     @cached_property
-    def _well_inside(self) -> float:
-        """A bent slope that is within the lens's reach in every direction."""
-        return 0.9 * float(
-            _radius(self._bend(self._reach * np.vstack([np.eye(2), -np.eye(2)]))).min()
-        )
+    def _safe_radius(self) -> float:
+        """A distorted radius that is valid in every direction."""
+        rim = self._valid_radius * np.vstack([np.eye(2), -np.eye(2)])
+        return 0.9 * float(_radius(self._apply_distortion(rim)).min())
 
-    # OpenCV is imported only for real lenses, which spares pinhole rigs its start-up time.
-    def _bend(self, slopes: Floats) -> Floats:
+    # OpenCV is imported only for distortion, which spares pinhole rigs its start-up time.
+    def _apply_distortion(self, slopes: Floats) -> Floats:
         import cv2
 
         flat = np.column_stack([slopes.reshape(-1, 2), np.ones(slopes.size // 2)])[:, None]
-        lens = cv2.fisheye if self.fisheye else cv2
-        bent, _ = lens.projectPoints(flat, np.zeros(3), np.zeros(3), np.eye(3), self.distortion)
-        return bent.reshape(slopes.shape)
+        model = cv2.fisheye if self.fisheye else cv2
+        distorted, _ = model.projectPoints(
+            flat, np.zeros(3), np.zeros(3), np.eye(3), self.distortion
+        )
+        return distorted.reshape(slopes.shape)
 
-    def _straighten(self, slopes: Floats) -> Floats:
+    def _remove_distortion(self, slopes: Floats) -> Floats:
         import cv2
 
         # OpenCV's default of five iterations leaves pixels of error in a wide lens's corners.
@@ -188,7 +189,7 @@ def level_axes(towards: Floats) -> Floats:
 def aimed_camera(
     name: str, centre: Floats, target: Floats, view_angle: float, size: tuple[int, int]
 ) -> Camera:
-    """A level pinhole camera whose picture's shorter side spans `view_angle` radians."""
+    """A level pinhole camera whose image's shorter side spans `view_angle` radians."""
     rotation = level_axes(target - centre)
     focal = min(size) / 2 / np.tan(view_angle / 2)
     matrix = np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]])

@@ -8,11 +8,11 @@ from kinevox.core.sighting import Sightings
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """What the cameras hold at one moment: pictures, or keypoints from another detector."""
+    """What the cameras hold at one moment: images, or keypoints from another detector."""
 
     number: int  # the source's own
     time: float  # seconds
-    # One per view: RGB, or what `np.asarray` makes RGB. None where a camera has no picture.
+    # One per view: RGB, or what `np.asarray` makes RGB. None where a camera has no image.
     images: tuple[Picture | None, ...] = ()
     sightings: Sightings | None = None
     # Views that have no data for this moment, which differs from seeing nobody.

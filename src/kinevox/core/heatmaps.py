@@ -19,7 +19,7 @@ class Heatmaps:
     values: Any
     box: Floats  # (4,) left, top, right and bottom, in cells
     root_depth: float  # metres from the camera's plane
-    root_depth_sigma: float  # as a share of that
+    root_depth_sigma: float  # as a fraction of that
     channels: Ints = field(default_factory=lambda: np.arange(JOINTS))  # of each joint
 
     def mirrored(self) -> Self:

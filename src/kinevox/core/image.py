@@ -1,4 +1,4 @@
-"""A picture as its decoder left it. Networks read a few small crops, so little of it needs RGB."""
+"""An image as its decoder left it. Networks take a few small crops, so little of it needs RGB."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -103,7 +103,7 @@ class YuvImage:
 
     @cached_property
     def to_stored(self) -> Floats:
-        """The matrix (3, 3) from the picture's homogeneous pixels to those of `luma`."""
+        """The matrix (3, 3) from the image's homogeneous pixels to those of `luma`."""
         return self.presentation.to_stored(self._stored_size)
 
     @property

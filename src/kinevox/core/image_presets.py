@@ -17,15 +17,15 @@ def to_pixels(cells: Any) -> Any:
     return (cells + 0.5) * STRIDE - 0.5
 
 
-def fitted(size: tuple[int, ...], picture: tuple[int, int]) -> tuple[tuple[int, int], float]:
-    """A preset's `picture`, turned to lie as a view of that size does, and the scale that fits."""
-    width, height = picture if size[0] >= size[1] else picture[::-1]
+def fitted(size: tuple[int, ...], input_size: tuple[int, int]) -> tuple[tuple[int, int], float]:
+    """An `input_size` in the orientation of a view of that size, and the scale that fits."""
+    width, height = input_size if size[0] >= size[1] else input_size[::-1]
     return (width, height), min(width / size[0], height / size[1])
 
 
 @dataclass(frozen=True)
 class Extractor:
-    """A trunk from timm, and the way from it to maps at a quarter of the picture's size."""
+    """A trunk from timm, and the way from it to maps at a quarter of the image's size."""
 
     trunk: str
     # SimpleBaseline's three transposed convolutions, HRNet's finest branch, or a light pyramid.
@@ -34,7 +34,7 @@ class Extractor:
     frozen: tuple[str, ...] = ()  # modules of the trunk that keep their ImageNet weights
     # Transformer blocks in the pyramid. They see the whole crop, and so tell left from right.
     attention: int = 0
-    # In their place, for pictures of any size: residual convolutions with these dilations.
+    # In their place, for images of any size: residual convolutions with these dilations.
     context: tuple[int, ...] = ()
 
 
@@ -58,12 +58,12 @@ class BackbonePreset:
     name: str
     backbone: Extractor
     estimator: Extractor
-    picture: tuple[int, int]  # width, height: what a view is fitted into
-    window: tuple[int, int]  # the part of a picture that one training sample shows
+    picture: tuple[int, int]  # the input's width and height, under its name in stored weights
+    window: tuple[int, int]  # the part of an image that one training sample shows
     heatmap_sigma: float  # in cells
     # How much more a heatmap's peak counts than its background, beyond eq. 4's equal weights.
     peak_weight: float
-    # Whether a run also reads each view mirrored, which helps a weak network with left and right.
+    # The flip test: a run also infers each view mirrored, which helps with left and right.
     mirrored_too: bool = True
     # Whether heatmaps are logistic and learned by cross-entropy, which is much faster than eq. 4.
     logistic: bool = False

@@ -1,4 +1,4 @@
-"""A picture with known people: what the image networks are trained and scored on."""
+"""An image with known people: what the image networks are trained and scored on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from kinevox.core.arrays import Floats, Image
 
 @dataclass(frozen=True, eq=False)
 class LabelledImage:
-    """A row is one person. NaN marks a joint with no label, and a hidden joint keeps its place."""
+    """A row is one person. NaN marks a joint with no label, and an occluded joint has one."""
 
     read: Callable[[], Image]
     keypoints: Floats  # (P, 23, 2) pixels

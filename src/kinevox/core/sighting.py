@@ -8,7 +8,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask, Objects
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import JOINTS, MIRROR
+from kinevox.core.skeleton import COCO_JOINTS, JOINTS, MIRROR
 
 _BOTH_WAYS = np.concatenate([np.arange(JOINTS), MIRROR])
 
@@ -41,10 +41,8 @@ class Sightings:
     ) -> "Sightings":
         """The people of one view, with all 23 joints or with COCO's 17. NaN marks an unseen one."""
         keypoints, confidence = np.asarray(keypoints, float), np.asarray(confidence, float)
-        if confidence.shape[1:] not in ((17,), (JOINTS,)) or keypoints.shape != (
-            *confidence.shape,
-            2,
-        ):
+        known_skeleton = confidence.shape[1:] in ((COCO_JOINTS,), (JOINTS,))
+        if not known_skeleton or keypoints.shape != (*confidence.shape, 2):
             raise KinevoxError(
                 f"View {view} has keypoints {keypoints.shape} and confidences {confidence.shape}. "
                 "Give (people, joints, 2) and (people, joints), with 17 or 23 joints."

@@ -111,11 +111,6 @@ def root(joints: Floats) -> Floats:
     return (joints[..., LEFT_HIP, :] + joints[..., RIGHT_HIP, :]) / 2
 
 
-def bone_lengths(joints: Floats) -> Floats:
-    """(..., 23, 3) to (..., len(BONES))."""
-    return np.linalg.norm(joints[..., BONES[:, 0], :] - joints[..., BONES[:, 1], :], axis=-1)
-
-
 def body_size(joints: Floats) -> Floats:
     """Size against an average adult, whatever the pose: (..., 23, 3) metres to (...)."""
     links = joints[..., _SIZE_CHAINS[:, 1:], :] - joints[..., _SIZE_CHAINS[:, :-1], :]

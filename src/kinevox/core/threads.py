@@ -44,7 +44,7 @@ def spread(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Retu
     return [outcomes[index] for index in range(len(outcomes))]
 
 
-class Meanwhile(Generic[Item]):
+class Prefetcher(Generic[Item]):
     """Items that are made in advance by the cores that `spread` leaves idle.
 
     It is for work that holds the GIL, and takes about as long as one of the spread tasks. Beside
@@ -52,32 +52,32 @@ class Meanwhile(Generic[Item]):
     """
 
     def __init__(self, items: Iterator[Item]) -> None:
-        self._items, self._turn = items, Lock()
-        self._made: deque[Item] = deque()
-        self._orders: deque[Future[None]] = deque()
+        self._items, self._lock = items, Lock()
+        self._ready: deque[Item] = deque()
+        self._pending: deque[Future[None]] = deque()
 
     def before_spreading(self, tasks: int) -> None:
         """Order as many items as even out the cores' loads, and at least the next one."""
-        if CORES > 1 and len(self._orders) < CORES:
-            count = -tasks % CORES or (0 if self._orders else CORES)
-            self._orders.extend(_HELPERS.submit(self._make) for _ in range(min(count, 2)))
+        if CORES > 1 and len(self._pending) < CORES:
+            count = -tasks % CORES or (0 if self._pending else CORES)
+            self._pending.extend(_HELPERS.submit(self._make) for _ in range(min(count, 2)))
 
     def _make(self) -> None:
-        with self._turn:
-            self._made.extend(islice(self._items, 1))
+        with self._lock:
+            self._ready.extend(islice(self._items, 1))
 
     def __iter__(self) -> Generator[Item, None, None]:
         try:
             while True:
-                if self._orders:
-                    self._orders.popleft().result()
+                if self._pending:
+                    self._pending.popleft().result()
                 else:
                     self._make()
-                if not self._made:
+                if not self._ready:
                     return
-                yield self._made.popleft()
+                yield self._ready.popleft()
         finally:
-            wait(self._orders)
+            wait(self._pending)
 
 
 def ahead(items: Iterator[Item], depth: int) -> Generator[Item, None, None]:

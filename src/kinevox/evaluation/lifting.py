@@ -26,20 +26,20 @@ class Liftings:
     actions: list[str]
 
 
-def lift_all(model: Model[LimbPreset], pictures: Iterable[LabelledImage]) -> Liftings:
+def lift_all(model: Model[LimbPreset], images: Iterable[LabelledImage]) -> Liftings:
     lifter, rows, actions = Lifter(model), [], []
-    for picture in pictures:
-        if picture.joints is None or picture.matrix is None:
+    for image in images:
+        if image.joints is None or image.matrix is None:
             raise KinevoxError("That data set has only 2D labels. Name one with 3D poses.")
-        people = np.flatnonzero(frameable(picture.keypoints))
-        crops = [framing(0, picture.keypoints[person], lifter.size) for person in people]
+        people = np.flatnonzero(frameable(image.keypoints))
+        crops = [framing(0, image.keypoints[person], lifter.size) for person in people]
         for truth, crop, found in zip(
-            picture.joints[people], crops, lifter.lift([picture.read()], crops), strict=True
+            image.joints[people], crops, lifter.lift([image.read()], crops), strict=True
         ):
-            lifted = found.joints @ crop_axes(crop, picture.matrix)
-            rays = np.linalg.solve(picture.matrix, np.insert(found.keypoints, 2, 1, 1).T).T
+            lifted = found.joints @ crop_axes(crop, image.matrix)
+            rays = np.linalg.solve(image.matrix, np.insert(found.keypoints, 2, 1, 1).T).T
             rows.append((truth, lifted, rays / rays[:, 2:] * (root(truth)[2] + lifted[:, 2:])))
-            actions.append(picture.action)
+            actions.append(image.action)
     if not rows:
         raise KinevoxError("Nobody in that data has enough labelled joints to be scored.")
     truths, lifted, along_rays = np.swapaxes(np.array(rows), 0, 1)

@@ -20,7 +20,7 @@ class PoseScores:
 
     poses: int  # that have a true mid-hip and a true joint to score
     mpjpe_mm: float
-    p_mpjpe_mm: float  # after the best rotation, scale and shift of each pose
+    p_mpjpe_mm: float  # after Procrustes alignment of each pose
     mpjpe_xy_mm: float
     mpjpe_z_mm: float
     pck: float  # percent of the true joints that were found within 150 mm
@@ -80,9 +80,9 @@ def _aligned_distance(found: Floats, true: Floats, paired: Mask) -> Floats:
     found, true = (
         (poses - poses.sum(1, keepdims=True) / count) * paired[..., None] for poses in (found, true)
     )
-    turned = found @ nearest_rotation(found.mT @ true)
-    scale = (turned * true).sum((1, 2)) / np.maximum((found**2).sum((1, 2)), np.finfo(float).tiny)
-    return np.linalg.norm(scale[:, None, None] * turned - true, axis=-1)
+    rotated = found @ nearest_rotation(found.mT @ true)
+    scale = (rotated * true).sum((1, 2)) / np.maximum((found**2).sum((1, 2)), np.finfo(float).tiny)
+    return np.linalg.norm(scale[:, None, None] * rotated - true, axis=-1)
 
 
 def _mean_error(errors: Floats, paired: Mask) -> float:

@@ -6,11 +6,12 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import SHOULDERS, root
+from kinevox.core.skeleton import ANKLES, ELBOWS, HIPS, KNEES, NOSE, SHOULDERS, WRISTS, root
 from kinevox.datasets.panoptic import POINTS, read_truth
 from kinevox.evaluation.skeletons import Skeletons
 
 _JOINTS = 15  # of Panoptic's 19: all but the eyes and ears
+_LEFT_LIMBS, _RIGHT_LIMBS = np.column_stack([SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES])
 
 
 def read_bodies(folder: Path) -> Skeletons:
@@ -24,5 +25,5 @@ def read_bodies(folder: Path) -> Skeletons:
 
 def as_body(joints: Floats) -> Floats:
     """Our joints (N, 23, 3) as Panoptic's: neck, nose, mid-hip, the left limbs, the right limbs."""
-    middle = np.stack([joints[:, SHOULDERS].mean(1), joints[:, 0], root(joints)], axis=1)
-    return np.concatenate([middle, joints[:, 5:17:2], joints[:, 6:17:2]], axis=1)
+    middle = np.stack([joints[:, SHOULDERS].mean(1), joints[:, NOSE], root(joints)], axis=1)
+    return np.concatenate([middle, joints[:, _LEFT_LIMBS], joints[:, _RIGHT_LIMBS]], axis=1)

@@ -7,6 +7,23 @@ from typing import Literal
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.core.skeleton import (
+    EARS,
+    LEFT_ANKLE,
+    LEFT_ELBOW,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    NOSE,
+    RIGHT_ANKLE,
+    RIGHT_ELBOW,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+)
 from kinevox.datasets.binary import read_mat
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.formats.reading import reading
@@ -15,8 +32,12 @@ DataSet = Literal["shelf", "campus"]
 
 TEST_FRAMES = {"shelf": [*range(300, 601)], "campus": [*range(350, 471), *range(650, 751)]}
 # The truth's joints are these of ours, then the head's bottom and top.
-_LIMB_JOINTS = [16, 14, 12, 11, 13, 15, 10, 8, 6, 5, 7, 9]
+_LIMB_JOINTS = [
+    *(RIGHT_ANKLE, RIGHT_KNEE, RIGHT_HIP, LEFT_HIP, LEFT_KNEE, LEFT_ANKLE),
+    *(RIGHT_WRIST, RIGHT_ELBOW, RIGHT_SHOULDER, LEFT_SHOULDER, LEFT_ELBOW, LEFT_WRIST),
+]
 LIMBS = slice(len(_LIMB_JOINTS))
+ACTOR_HIPS = [_LIMB_JOINTS.index(RIGHT_HIP), _LIMB_JOINTS.index(LEFT_HIP)]
 # Lower and upper legs and arms, the head, and the trunk from the mid-hip (14) to the head.
 _PARTS = np.array(
     [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7), (7, 8), (9, 10), (10, 11), (12, 13), (14, 12)]
@@ -47,7 +68,7 @@ def read_actors(path: Path, data_set: DataSet) -> Skeletons:
 
 def as_actor(joints: Floats, data_set: DataSet) -> Floats:
     """Our joints (N, 23, 3), Z up, as the truth's (N, 14, 3). Each set has its own head."""
-    nose, ears, shoulders = joints[:, 0], joints[:, 3:5].mean(1), joints[:, 5:7].mean(1)
+    nose, ears, shoulders = joints[:, NOSE], joints[:, EARS].mean(1), joints[:, SHOULDERS].mean(1)
     bottom = (shoulders + ears) / 2
     top = ears + (ears - bottom)
     if data_set == "shelf":
@@ -63,11 +84,12 @@ def score_pcp(truth: Skeletons, found: Skeletons) -> PcpScores:
         if error.size:
             true, nearest = truth.joints[true_rows], found.joints[found_rows[error.argmin(1)]]
             true, nearest = (
-                np.concatenate([p, p[:, 2:4].mean(1, keepdims=True)], 1) for p in (true, nearest)
+                np.concatenate([p, p[:, ACTOR_HIPS].mean(1, keepdims=True)], 1)
+                for p in (true, nearest)
             )
             lengths = np.linalg.norm(true[:, _PARTS[:, 0]] - true[:, _PARTS[:, 1]], axis=-1)
-            misses = np.linalg.norm(true - nearest, axis=-1)[:, _PARTS].mean(-1)
-            correct[true_rows] = (misses <= lengths / 2).mean(1)
+            end_errors = np.linalg.norm(true - nearest, axis=-1)[:, _PARTS].mean(-1)
+            correct[true_rows] = (end_errors <= lengths / 2).mean(1)
     actors = np.unique(truth.identity)[:_SCORED_ACTORS]
     by_actor = [100 * float(correct[truth.identity == actor].mean()) for actor in actors]
     return PcpScores(float(np.mean(by_actor)), by_actor)

@@ -22,7 +22,7 @@ class PrecisionScores:
 
 
 def score_precision(truth: Skeletons, found: Skeletons, confidence: Floats) -> PrecisionScores:
-    """From the surest down, each found person takes the nearest true one, unless already taken."""
+    """Greedy matching by descending confidence: each takes the nearest true person, if free."""
     nearest, error = np.full(len(found), -1), np.full(len(found), np.inf)
     for true_rows, found_rows, errors in errors_by_frame(truth, found):
         if errors.size:

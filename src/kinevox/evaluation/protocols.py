@@ -11,7 +11,15 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.skeleton import root
 from kinevox.evaluation.panoptic import as_body, read_bodies
-from kinevox.evaluation.pcp import LIMBS, TEST_FRAMES, DataSet, as_actor, read_actors, score_pcp
+from kinevox.evaluation.pcp import (
+    ACTOR_HIPS,
+    LIMBS,
+    TEST_FRAMES,
+    DataSet,
+    as_actor,
+    read_actors,
+    score_pcp,
+)
 from kinevox.evaluation.precision import score_precision
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.evaluation.tracks import score_tracks
@@ -25,7 +33,7 @@ def evaluate_actors(
     tested = np.isin(result.frame, TEST_FRAMES[data_set])
     joints = result.joints.astype(float)
     if fit_scale:
-        true_roots = replace(truth, joints=truth.joints[:, 2:4].mean(1, keepdims=True))
+        true_roots = replace(truth, joints=truth.joints[:, ACTOR_HIPS].mean(1, keepdims=True))
         joints = _scaled(result, joints, true_roots)
     found = _rows(result, as_actor(joints, data_set), tested)
     true_limbs, found_limbs = (replace(s, joints=s.joints[:, LIMBS]) for s in (truth, found))
@@ -34,15 +42,15 @@ def evaluate_actors(
 
 
 def evaluate_panoptic(result: Result, sequence: Path) -> dict[str, Any]:
-    """A Panoptic sequence, on the frames that have truth and that the result looked at."""
+    """A Panoptic sequence, on the frames that have truth and that the result processed."""
     bodies = read_bodies(sequence)
-    looked_at = np.isin(bodies.frame, result.processed_frames)
-    if not looked_at.any():
+    processed = np.isin(bodies.frame, result.processed_frames)
+    if not processed.any():
         raise KinevoxError(
             f"The truth in {sequence} is for frames {bodies.frame.min()} to {bodies.frame.max()}, "
             "and the result has none of them. Name the result of this sequence."
         )
-    truth = Skeletons(bodies.frame[looked_at], bodies.identity[looked_at], bodies.joints[looked_at])
+    truth = Skeletons(bodies.frame[processed], bodies.identity[processed], bodies.joints[processed])
     scored = np.isin(result.frame, truth.frame)
     found = _rows(result, as_body(result.joints.astype(float)), scored)
     precision = score_precision(truth, found, result.confidence[scored].mean(1))

@@ -9,29 +9,29 @@ import torch
 
 from kinevox.core.frame import Frame
 from kinevox.core.labelled import LabelledImage
-from kinevox.core.skeleton import root
+from kinevox.core.skeleton import ANKLES, root
 from kinevox.evaluation.synthetic_takes import SyntheticTake
-from kinevox.training.images.rendered import TEST_TEXTURES, Rendered
+from kinevox.training.images.rendered import TEST_TEXTURES, RenderSource
 from kinevox.training.motions import MotionBank
 from kinevox.training.rendering.filming import Studio, as_images
 
-_PICTURE = (192, 320)
+_IMAGE_SIZE = (192, 320)
 _BATCH = 20
 # A pose counts as low if its hips are nearer than this to its feet: sitting, crouching or lying.
 _LOW_M = 0.6
 
 
 def rendered_images(bank: MotionBank, count: int) -> Iterator[LabelledImage]:
-    """About that many pictures of one labelled person each, some with a neighbour in the way."""
-    source = Rendered(bank, TEST_TEXTURES)
+    """About that many images of one labelled person each, some with a neighbour in the way."""
+    source = RenderSource(bank, TEST_TEXTURES)
     for batch in range(-(-count // _BATCH)):
-        cuts = source.crops(np.random.default_rng(batch), _BATCH, _PICTURE)
-        images = as_images(cuts.make(torch.device("cpu")))
+        crops = source.crops(np.random.default_rng(batch), _BATCH, _IMAGE_SIZE)
+        images = as_images(crops.make(torch.device("cpu")))
         for image, keypoints, boxes, joints, matrix in zip(
-            images, cuts.keypoints, cuts.boxes, cuts.joints, cuts.matrix, strict=True
+            images, crops.keypoints, crops.boxes, crops.joints, crops.matrix, strict=True
         ):
             if np.isfinite(joints).all():
-                legs = np.linalg.norm(root(joints) - joints[:, 15:17].mean(1))
+                legs = np.linalg.norm(root(joints) - joints[:, ANKLES].mean(1))
                 action = "low" if legs < _LOW_M else "upright"
                 yield LabelledImage(
                     partial(np.asarray, image), keypoints, boxes, joints, matrix, action
@@ -39,7 +39,7 @@ def rendered_images(bank: MotionBank, count: int) -> Iterator[LabelledImage]:
 
 
 def filmed(take: SyntheticTake, seed: int) -> SyntheticTake:
-    """The take as pictures of dressed bodies, whose own joints are then the truth."""
+    """The take as images of dressed bodies, whose own joints are then the truth."""
     studio = Studio.random(
         np.random.default_rng(seed), take.rig, take.people.shape[1], TEST_TEXTURES
     )

@@ -9,7 +9,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import root
+from kinevox.core.skeleton import JOINTS, root
 from kinevox.training.bodies import random_sizes, rebuild, rotated
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import FPS, MotionBank
@@ -40,7 +40,7 @@ def _moves(
     clips = [clip for clip in bank.clips if clip.stop - clip.start >= frames]
     if not clips:
         raise KinevoxError(f"The motion bank has no clip of {frames} frames. Ask for fewer.")
-    people = np.zeros((frames, 0, 23, 3))
+    people = np.zeros((frames, 0, JOINTS, 3))
     while (placed := people.shape[1]) < len(sizes):
         clip = clips[rng.integers(len(clips))]
         poses = bank.joints[

@@ -81,7 +81,7 @@ def _supplied(asset: Asset) -> Path | None:
 
 def _download(source: Wheel | WebFile, assets: Sequence[Asset], cache: Path) -> None:
     """Files are checked in a private folder and then renamed, so no run sees half of one."""
-    with locked(cache / source.filename, patience_s=-1) as folder:
+    with locked(cache / source.filename, timeout_s=-1) as folder:
         # The run that was waited for may have fetched them, or been killed half-way.
         assets, scratch = [a for a in assets if not a.is_at(cache / a.name)], folder / "download"
         shutil.rmtree(scratch, ignore_errors=True)

@@ -14,9 +14,9 @@ from kinevox.storage.atomic import remove_leftovers, writing
 
 _LOCK = "lock"
 # A process that has just been killed takes a moment to go.
-_PATIENCE_S = 5.0
+_TIMEOUT_S = 5.0
 # File systems allow 255 bytes in a name, and the folder's is longer than its output's.
-_LONGEST_NAME = 240
+_MAX_NAME_BYTES = 240
 
 
 class Busy(KinevoxError):
@@ -26,21 +26,21 @@ class Busy(KinevoxError):
 def work_folder(output: Path) -> Path:
     """Hidden beside the output, so that it is on the same disk and is never taken for footage."""
     name = os.fsencode(output.name)
-    fits = len(name) <= _LONGEST_NAME
+    fits = len(name) <= _MAX_NAME_BYTES
     return output.with_name(f".{output.name if fits else hashlib.sha256(name).hexdigest()}.kinevox")
 
 
 @contextmanager
-def locked(output: Path, patience_s: float | None = None) -> Iterator[Path]:
+def locked(output: Path, timeout_s: float | None = None) -> Iterator[Path]:
     """The output's work folder, for this run alone. It goes afterwards if it is empty.
 
-    Another run's claim is waited for: a moment, that long, or for ever if that is negative.
+    Another run's lock is waited for: a moment, that long, or for ever if that is negative.
     """
     folder = work_folder(output)
     lock = FileLock(folder / _LOCK)
     with writing(output):
         try:
-            _acquire(lock, folder, _PATIENCE_S if patience_s is None else patience_s)
+            _acquire(lock, folder, _TIMEOUT_S if timeout_s is None else timeout_s)
         except Timeout:
             raise Busy(
                 f"Another run is writing {output}. Wait for it to end, or give another name."
@@ -58,7 +58,7 @@ def locked(output: Path, patience_s: float | None = None) -> Iterator[Path]:
 
 
 def empty(folder: Path, but: Path | None = None) -> None:
-    """Remove the work from a folder that this run has claimed."""
+    """Remove the work from a folder that this run has locked."""
     for path in folder.iterdir():
         if path.name != _LOCK and path != but:
             with suppress(OSError):
@@ -76,8 +76,8 @@ def free_name(path: Path) -> Path:
     return next(name for name in variants(path) if not name.exists())
 
 
-def _acquire(lock: FileLock, folder: Path, patience_s: float) -> None:
+def _acquire(lock: FileLock, folder: Path, timeout_s: float) -> None:
     while not lock.is_locked:
         folder.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):  # the run before has just taken the folder away
-            lock.acquire(timeout=patience_s)
+            lock.acquire(timeout=timeout_s)

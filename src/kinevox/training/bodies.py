@@ -4,26 +4,54 @@ Detectors do not put joints where motion capture does, and differ among themselv
 in the hips. So every link of the skeleton gets a random length.
 """
 
+from itertools import product
+
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.skeleton import JOINTS, body_size, root
+from kinevox.core.skeleton import (
+    EARS,
+    HIPS,
+    JOINTS,
+    LEFT_ANKLE,
+    LEFT_EAR,
+    LEFT_ELBOW,
+    LEFT_EYE,
+    LEFT_FOOT,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    NOSE,
+    RIGHT_ANKLE,
+    RIGHT_EAR,
+    RIGHT_ELBOW,
+    RIGHT_EYE,
+    RIGHT_FOOT,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+    body_size,
+    root,
+)
 
-_PELVIS, _NECK, _HEAD = 23, 24, 25
-_MIDPOINTS = {_PELVIS: (11, 12), _NECK: (5, 6), _HEAD: (3, 4)}
+_PELVIS, _NECK, _HEAD = range(JOINTS, JOINTS + 3)
+_MIDPOINTS = {_PELVIS: HIPS, _NECK: SHOULDERS, _HEAD: EARS}
 # Groups of links that grow together, parents first: (parent, child) pairs and their range.
 _GROUPS = [
-    ([(_PELVIS, 11), (_PELVIS, 12)], (0.9, 1.55)),
+    ([(_PELVIS, LEFT_HIP), (_PELVIS, RIGHT_HIP)], (0.9, 1.55)),
     ([(_PELVIS, _NECK)], (0.9, 1.25)),
-    ([(_NECK, 5), (_NECK, 6)], (0.8, 1.12)),
+    ([(_NECK, LEFT_SHOULDER), (_NECK, RIGHT_SHOULDER)], (0.8, 1.12)),
     ([(_NECK, _HEAD)], (0.75, 1.2)),
-    ([(_HEAD, 3), (_HEAD, 4)], (0.9, 1.25)),
-    ([(_HEAD, 0), (_HEAD, 1), (_HEAD, 2)], (0.85, 1.2)),
-    ([(5, 7), (6, 8)], (0.9, 1.12)),
-    ([(7, 9), (8, 10)], (0.83, 1.08)),
-    ([(11, 13), (12, 14)], (0.9, 1.1)),
-    ([(13, 15), (14, 16)], (0.88, 1.06)),
-    ([(15, 17), (15, 18), (15, 19), (16, 20), (16, 21), (16, 22)], (0.8, 1.15)),
+    ([(_HEAD, LEFT_EAR), (_HEAD, RIGHT_EAR)], (0.9, 1.25)),
+    ([(_HEAD, NOSE), (_HEAD, LEFT_EYE), (_HEAD, RIGHT_EYE)], (0.85, 1.2)),
+    ([(LEFT_SHOULDER, LEFT_ELBOW), (RIGHT_SHOULDER, RIGHT_ELBOW)], (0.9, 1.12)),
+    ([(LEFT_ELBOW, LEFT_WRIST), (RIGHT_ELBOW, RIGHT_WRIST)], (0.83, 1.08)),
+    ([(LEFT_HIP, LEFT_KNEE), (RIGHT_HIP, RIGHT_KNEE)], (0.9, 1.1)),
+    ([(LEFT_KNEE, LEFT_ANKLE), (RIGHT_KNEE, RIGHT_ANKLE)], (0.88, 1.06)),
+    ([*product([LEFT_ANKLE], LEFT_FOOT), *product([RIGHT_ANKLE], RIGHT_FOOT)], (0.8, 1.15)),
 ]
 _LINKS = [(link, group) for group, (links, _) in enumerate(_GROUPS) for link in links]
 # The index of the link that ends in each joint.
@@ -52,7 +80,7 @@ TO_LINKS, TO_JOINTS = _link_matrices()
 
 
 def random_sizes(rng: np.random.Generator, count: int, children: float) -> Floats:
-    """Sizes against an average adult, with that share of children."""
+    """Sizes against an average adult, with that fraction of children."""
     adults = rng.normal(1, _ADULT_SIZE_SIGMA, count)
     return np.where(rng.random(count) < children, rng.uniform(*_CHILD_SIZES, count), adults)
 

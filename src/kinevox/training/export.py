@@ -12,7 +12,7 @@ import torch
 
 from kinevox.storage.atomic import replacing
 
-# A larger network is stored at half its size.
+# A larger network is stored in half precision.
 _FULL_PRECISION_BYTES = 4_000_000
 
 
@@ -37,12 +37,12 @@ def save_onnx(network: Any, path: Path) -> None:
     ):
         part.ClearField("metadata_props")
     if sum(len(tensor.raw_data) for tensor in graph.initializer) > _FULL_PRECISION_BYTES:
-        _store_halved(graph)
+        _store_half_precision(graph)
     with replacing(path) as temporary:
         onnx.save(model, temporary)
 
 
-def _store_halved(graph: onnx.GraphProto) -> None:
+def _store_half_precision(graph: onnx.GraphProto) -> None:
     """Keep the kernels as 16-bit floats, which are cast back when the network is loaded."""
     kernels = {tensor.name: tensor for tensor in graph.initializer if len(tensor.dims) == 4}
     kernels = {name: tensor for name, tensor in kernels.items() if name.endswith(".weight")}

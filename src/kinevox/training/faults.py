@@ -7,20 +7,36 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import ARMS, FEET, HIPS, JOINTS, LEGS, MIRROR, body_size, root
+from kinevox.core.skeleton import (
+    ARMS,
+    EARS,
+    FACE,
+    FEET,
+    HIPS,
+    JOINTS,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEGS,
+    MIRROR,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    SHOULDERS,
+    SMALL_TOES,
+    body_size,
+    root,
+)
 from kinevox.geometry.lifting import usable
 
-# What hides a joint: a nearer person's trunk, head and thighs, as joints to average at each
+# What occludes a joint: a nearer person's trunk, head and thighs, as joints to average at each
 # end of a capsule, and its radius in metres.
-_CAPSULE_STARTS = np.array([(5, 6), (3, 4), (11, 11), (12, 12)])
-_CAPSULE_ENDS = np.array([(11, 12), (5, 6), (13, 13), (14, 14)])
+_CAPSULE_STARTS = np.array([SHOULDERS, EARS, [LEFT_HIP] * 2, [RIGHT_HIP] * 2])
+_CAPSULE_ENDS = np.array([HIPS, SHOULDERS, [LEFT_KNEE] * 2, [RIGHT_KNEE] * 2])
 _CAPSULE_RADII_M = np.array([0.15, 0.09, 0.07, 0.07])
-_SMALL_TOES = (18, 21)
 
 
 @dataclass(frozen=True)
 class Faults:
-    """How a detector errs. The shares are of joints or of sightings, as each line says."""
+    """How a detector errs. The rates are of joints or of sightings, as each line says."""
 
     noise_m: float = 0.0  # per axis, at the person's range
     uneven: bool = False  # noise and confidence differ by joint and sighting, and go together
@@ -32,14 +48,14 @@ class Faults:
     dropped: float = 0.0  # joints
     furniture: float = 0.0  # sightings with one side hidden
     people_hide: bool = False  # joints behind nearer people are hidden
-    guesses: float = 0.0  # sightings whose hidden joints are guessed at, not left out
+    guesses: float = 0.0  # sightings whose hidden joints are hallucinated, not left out
     lacks: tuple[int, ...] = ()  # joints that the detector's skeleton does not have
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Faults":
         """Anything from a near-perfect detector to a poor one."""
-        no_feet = tuple(FEET.tolist())
-        skeletons: list[tuple[int, ...]] = [(), (), no_feet, no_feet, _SMALL_TOES]
+        no_feet, no_small_toes = tuple(FEET.tolist()), tuple(SMALL_TOES.tolist())
+        skeletons: list[tuple[int, ...]] = [(), (), no_feet, no_feet, no_small_toes]
         return cls(
             noise_m=rng.uniform(0.004, 0.028),
             uneven=rng.random() < 0.85,
@@ -74,7 +90,7 @@ def observe(
     pixels = np.stack([camera.project(s) for camera, s in zip(rig.cameras, shown, strict=True)])
     distance = np.linalg.norm(root(shown) - rig.centres[:, None], axis=-1)
     focal = np.array([camera.matrix[0, 0] for camera in rig.cameras])
-    # Someone who stands against the lens is no longer recognisable as a person.
+    # Someone who stands right at the camera is no longer recognisable as a person.
     found = np.isfinite(pixels).all((2, 3)) & (distance > 1)
     view, person = np.nonzero(found & (rng.random(found.shape) >= faults.missed))
     px_per_m = focal[view] / distance[view, person] * body_size(shown[view, person]) ** 0.5
@@ -93,29 +109,31 @@ def _corrupt(
     count = len(points)
     shape = (count, JOINTS)
 
-    def some_sightings(share: float) -> Mask:
-        return rng.random((count, 1)) < share
+    def some_sightings(rate: float) -> Mask:
+        return rng.random((count, 1)) < rate
 
     hidden = hidden | (some_sightings(faults.furniture) & _one_side(rng, points))
     sigma = np.full(shape, faults.noise_m)
     confidence = np.full(shape, 0.85)
-    wrong = rng.random(shape) < faults.outliers
+    outlier = rng.random(shape) < faults.outliers
     if faults.uneven:
-        doubt = rng.normal(0, 0.35, shape) + rng.normal(0, 0.25, (count, 1))
-        sigma *= np.exp(doubt)
+        log_scale = rng.normal(0, 0.35, shape) + rng.normal(0, 0.25, (count, 1))
+        sigma *= np.exp(log_scale)
         sigma[:, HIPS] *= 1.4
-        sigma[:, :5] *= 0.7
-        confidence = rng.uniform(0.65, 0.95, (count, 1)) - 0.15 * doubt + rng.normal(0, 0.06, shape)
-        confidence *= np.where(wrong, rng.uniform(0.3, 1, shape), 1)
-        # Some detectors leave out the side of the face that is turned away.
-        hidden[:, :5] |= some_sightings(0.4) & (rng.random((count, 5)) < 0.4)
+        sigma[:, FACE] *= 0.7
+        confidence = (
+            rng.uniform(0.65, 0.95, (count, 1)) - 0.15 * log_scale + rng.normal(0, 0.06, shape)
+        )
+        confidence *= np.where(outlier, rng.uniform(0.3, 1, shape), 1)
+        # Some detectors leave out the side of the face that faces away.
+        hidden[:, FACE] |= some_sightings(0.4) & (rng.random((count, len(FACE))) < 0.4)
     guessed = hidden & some_sightings(faults.guesses)
     sigma = np.where(guessed, sigma + rng.uniform(0.01, 0.09, shape), sigma)
     confidence *= np.where(guessed, rng.uniform(0.15, 0.8, shape), ~hidden)
     heading = rng.uniform(0, 2 * np.pi, shape)
     offsets = rng.normal(size=(*shape, 2)) * sigma[..., None]
     offsets += (
-        faults.outlier_m * wrong[..., None] * np.stack([np.cos(heading), np.sin(heading)], -1)
+        faults.outlier_m * outlier[..., None] * np.stack([np.cos(heading), np.sin(heading)], -1)
     )
 
     source = np.where(some_sightings(faults.mirrored), MIRROR, np.arange(JOINTS))

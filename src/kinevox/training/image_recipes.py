@@ -1,4 +1,4 @@
-"""The course for a preset and some data."""
+"""The training recipe of an image model, for a preset and some data."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -8,8 +8,8 @@ from kinevox.core.image_presets import BackbonePreset, LimbPreset
 from kinevox.inference.weights import LIMB_DEPTH, Weights
 from kinevox.training.images.backbone_recipe import BackboneRecipe
 from kinevox.training.images.limb_recipe import LimbRecipe
-from kinevox.training.images.photographed import Photographed
-from kinevox.training.images.rendered import VALIDATION_TEXTURES, Rendered
+from kinevox.training.images.photographed import PhotoSource
+from kinevox.training.images.rendered import VALIDATION_TEXTURES, RenderSource
 from kinevox.training.images.source import SampleSource
 from kinevox.training.motions import MotionBank
 from kinevox.training.recipe import TrainingRecipe
@@ -27,13 +27,13 @@ def image_recipe(
 ) -> TrainingRecipe:
     """A motion bank is rendered. `held_out` opens the held-out part of one of the `data`."""
     sources = [_source(part, 0) for part in data]
-    deep = [index for index, source in enumerate(sources) if source.has_depth]
-    if not deep:
+    with_depth = [index for index, source in enumerate(sources) if source.has_depth]
+    if not with_depth:
         raise KinevoxError(
             f"{sources[0].name} has only 2D labels, and depth must be learned too. Add a 3D data "
             "set or a motion bank."
         )
-    validation = _source(held_out(deep[0]), VALIDATION_TEXTURES)
+    validation = _source(held_out(with_depth[0]), VALIDATION_TEXTURES)
     if isinstance(preset, LimbPreset):
         return LimbRecipe(preset, sources, validation, pretrained)
     return BackboneRecipe(
@@ -43,5 +43,5 @@ def image_recipe(
 
 def _source(data: "MotionBank | Dataset", texture_seed: int) -> SampleSource:
     if isinstance(data, MotionBank):
-        return Rendered(data, texture_seed)
-    return Photographed(data.name, data.images)
+        return RenderSource(data, texture_seed)
+    return PhotoSource(data.name, data.images)

@@ -23,7 +23,7 @@ from kinevox.training.recipe import TrainingTask
 
 _CHECKPOINT_EVERY = timedelta(seconds=30)
 _WARM_UP = 0.02  # of the steps
-_COOL_DOWN = 0.7
+_COOL_DOWN = 0.7  # of the steps, over which the rate decays linearly
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class Progress:
 class _Batches(IterableDataset[Any]):
     """A batch depends only on the seed and its step, so resuming or more workers change nothing."""
 
-    def __init__(self, lesson: TrainingTask, seed: int, first_step: int, rank: int) -> None:
-        self.make, self.size = lesson.batch, lesson.recipe.batch_size
+    def __init__(self, task: TrainingTask, seed: int, first_step: int, rank: int) -> None:
+        self.make, self.size = task.batch, task.hyperparameters.batch_size
         self.seed, self.first_step, self.rank = seed, first_step, rank
 
     def __iter__(self) -> Iterator[Any]:
@@ -60,22 +60,22 @@ class _Batches(IterableDataset[Any]):
             yield self.make(np.random.default_rng([self.seed, step, self.rank]), self.size)
 
 
-class _Learner(lightning.LightningModule):
-    def __init__(self, lesson: TrainingTask, seed: int, report: Callable[[Progress], None]) -> None:
+class _Module(lightning.LightningModule):
+    def __init__(self, task: TrainingTask, seed: int, report: Callable[[Progress], None]) -> None:
         super().__init__()
-        self.network, self.lesson, self.seed, self.report = lesson.network, lesson, seed, report
+        self.network, self.task, self.seed, self.report = task.network, task, seed, report
         self.running_loss: float | None = None
 
     def train_dataloader(self) -> DataLoader[Any]:
         # On a CPU the network needs the cores more than the batches do.
         spare = 0 if self.device.type == "cpu" else max((os.cpu_count() or 1) - 2, 0)
-        batches = _Batches(self.lesson, self.seed, self.global_step, self.global_rank)
+        batches = _Batches(self.task, self.seed, self.global_step, self.global_rank)
         return DataLoader(batches, batch_size=None, num_workers=spare // self.trainer.num_devices)
 
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Sequence[Tensor]:
-        return self.lesson.prepare(batch, device)
+        return self.task.prepare(batch, device)
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         inputs = batch[0]
@@ -83,33 +83,33 @@ class _Learner(lightning.LightningModule):
             inputs = inputs.movedim(-3, -1).contiguous().movedim(-1, -3)
         outputs = [output.float() for output in self.network(inputs)]
         with torch.autocast(self.device.type, enabled=False):
-            loss = self.lesson.loss(*outputs, *batch[1:])
+            loss = self.task.loss(*outputs, *batch[1:])
         value = loss.item()
         previous = value if self.running_loss is None else self.running_loss
         self.running_loss = 0.99 * previous + 0.01 * value
         if self.trainer.is_global_zero:
-            done, steps = self.global_step + 1, self.lesson.recipe.steps
-            self.report(Progress(self.lesson.name, done, steps, self.running_loss))
+            done, steps = self.global_step + 1, self.task.hyperparameters.steps
+            self.report(Progress(self.task.name, done, steps, self.running_loss))
         return loss
 
     def configure_optimizers(self) -> Any:
-        recipe = self.lesson.recipe
+        settings = self.task.hyperparameters
         parameters = [p for p in self.parameters() if p.requires_grad]
-        decay = 0.02 if recipe.drops is None else 0.0
+        decay = 0.02 if settings.drops is None else 0.0
         groups = [
             {"params": [p for p in parameters if p.dim() in (2, 4)], "weight_decay": decay},
             {"params": [p for p in parameters if p.dim() not in (2, 4)], "weight_decay": 0.0},
         ]
-        betas = (0.9, 0.98 if recipe.drops is None else 0.999)
-        optimizer = recipe.optimizer(groups, recipe.learning_rate, betas, fused=True)
+        betas = (0.9, 0.98 if settings.drops is None else 0.999)
+        optimizer = settings.optimizer(groups, settings.learning_rate, betas, fused=True)
 
-        def rate(step: int) -> float:
-            done = (step + 0.5) / recipe.steps
-            if recipe.drops is not None:
-                return 0.1 ** sum(done > drop for drop in recipe.drops)
+        def factor(step: int) -> float:
+            done = (step + 0.5) / settings.steps
+            if settings.drops is not None:
+                return 0.1 ** sum(done > drop for drop in settings.drops)
             return max(min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN), 0)
 
-        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
         return {
             "optimizer": optimizer,
             "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
@@ -117,7 +117,7 @@ class _Learner(lightning.LightningModule):
 
 
 def fit(
-    lesson: TrainingTask,
+    task: TrainingTask,
     seed: int,
     folder: Path,
     *,
@@ -131,12 +131,12 @@ def fit(
     """
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    checkpoint = folder / f"{lesson.name}.ckpt"
+    checkpoint = folder / f"{task.name}.ckpt"
     saver = ModelCheckpoint(
-        folder, lesson.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False
+        folder, task.name, train_time_interval=_CHECKPOINT_EVERY, enable_version_counter=False
     )
     timer = Timer()
-    lesson.network.to(memory_format=torch.channels_last).train()
+    task.network.to(memory_format=torch.channels_last).train()
     # Lightning's advice on workers and on resuming mid-epoch does not apply to endless batches.
     with warnings.catch_warnings(action="ignore"), _flushing_denormals():
         trainer = lightning.Trainer(
@@ -148,16 +148,16 @@ def fit(
             if machines.devices * machines.nodes == 1
             else "ddp_find_unused_parameters_true",
             precision=machines.precision,
-            max_steps=lesson.recipe.steps,
+            max_steps=task.hyperparameters.steps,
             callbacks=[saver, timer, _Deadline(seconds)],
             logger=False,
             enable_progress_bar=False,
             enable_model_summary=False,
         )
         resume = checkpoint if checkpoint.exists() else None
-        trainer.fit(_Learner(lesson, seed, report), ckpt_path=resume, weights_only=True)
+        trainer.fit(_Module(task, seed, report), ckpt_path=resume, weights_only=True)
         trainer.save_checkpoint(checkpoint)
-    return timer.time_elapsed() if trainer.global_step >= lesson.recipe.steps else None
+    return timer.time_elapsed() if trainer.global_step >= task.hyperparameters.steps else None
 
 
 @contextmanager

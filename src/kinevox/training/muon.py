@@ -12,7 +12,7 @@ _POLYNOMIAL, _ITERATIONS = (3.4445, -4.775, 2.0315), 5
 # An update's root mean square: that of AdamW's, so that both take one rate (Liu et al. 2025).
 _UPDATE_RMS = 0.2
 # Depth-wise kernels and narrow heads are too thin to gain.
-_LEAST_SIDE = 32
+_MIN_SIDE = 32
 
 
 class Muon(torch.optim.AdamW):
@@ -27,31 +27,31 @@ class Muon(torch.optim.AdamW):
         with torch.no_grad():
             for group in self.param_groups:
                 for parameter in filter(_is_matrix, group["params"]):
-                    self._turn(parameter, group["lr"], group["weight_decay"])
+                    self._update(parameter, group["lr"], group["weight_decay"])
         super().step()
         return loss
 
-    def _turn(self, parameter: Tensor, rate: float, decay: float) -> None:
+    def _update(self, parameter: Tensor, rate: float, decay: float) -> None:
         gradient, state = parameter.grad, self.state[parameter]
         assert gradient is not None
         if not state:  # AdamW looks for a step when it resumes
             state.update(step=torch.zeros(()), momentum=torch.zeros_like(parameter))
-        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
-        matrix = ahead.flatten(1)
-        update = orthogonal(matrix).reshape(parameter.shape)
+        nesterov = gradient.lerp(state["momentum"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+        matrix = nesterov.flatten(1)
+        update = orthogonalise(matrix).reshape(parameter.shape)
         size = _UPDATE_RMS * max(matrix.shape) ** 0.5
         parameter.mul_(1 - rate * decay).sub_(update, alpha=rate * size)
         parameter.grad = None  # AdamW passes over it
 
 
 def _is_matrix(parameter: Tensor) -> bool:
-    return parameter.grad is not None and min(len(parameter), parameter[0].numel()) >= _LEAST_SIDE
+    return parameter.grad is not None and min(len(parameter), parameter[0].numel()) >= _MIN_SIDE
 
 
-def orthogonal(matrix: Tensor) -> Tensor:
+def orthogonalise(matrix: Tensor) -> Tensor:
     """The matrix with its singular values near one. The steps work on its small Gram matrix."""
     if len(matrix) > matrix.shape[1]:
-        return orthogonal(matrix.T).T
+        return orthogonalise(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-12)
     gram, (a, b, c) = matrix @ matrix.T, _POLYNOMIAL
     whole = None

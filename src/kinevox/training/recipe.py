@@ -13,13 +13,13 @@ from kinevox.inference.weights import Kind, Model
 
 @dataclass(frozen=True)
 class Hyperparameters:
-    """How long and how fast a network learns."""
+    """One network's batch size, optimiser and learning rate schedule."""
 
     batch_size: int
     learning_rate: float
     steps: int
-    # Shares of the steps at which plain Adam's rate drops tenfold, as in the papers. None means
-    # AdamW with a rate that rises and falls, which gets further in a short run.
+    # Fractions of the steps at which plain Adam's rate drops tenfold, as in the papers. None means
+    # AdamW with warm-up and linear decay, which gets further in a short run.
     drops: tuple[float, ...] | None = None
     optimizer: type[torch.optim.AdamW] = torch.optim.AdamW
 
@@ -34,7 +34,7 @@ class TrainingTask:
 
     name: str
     network: nn.Module
-    recipe: Hyperparameters
+    hyperparameters: Hyperparameters
     batch: Callable[[np.random.Generator, int], Any]  # runs on the CPU, in workers if there are any
     loss: Callable[..., Tensor]  # takes the network's outputs, then the rest of the batch
     # From a batch to the network's input and the rest, on the device that trains.
@@ -42,7 +42,7 @@ class TrainingTask:
 
 
 class TrainingRecipe(Protocol):
-    """A model's lessons."""
+    """How one model's networks are trained and validated."""
 
     @property
     def kind(self) -> Kind[Any]: ...
@@ -50,13 +50,13 @@ class TrainingRecipe(Protocol):
     @property
     def preset(self) -> Any: ...
 
-    def described(self) -> dict[str, Any]:
+    def describe_data(self) -> dict[str, Any]:
         """Its data, as plain values that tell it from other data."""
 
-    def lessons(self, start: Model[Any] | None) -> Iterator[TrainingTask]:
-        """Each is learned before the next is asked for, which may build on it."""
+    def tasks(self, start: Model[Any] | None) -> Iterator[TrainingTask]:
+        """Each is trained before the next is asked for, which may build on it."""
 
-    def fits(self, network: str, preset: Any) -> bool:
+    def is_compatible(self, network: str, preset: Any) -> bool:
         """Whether that network has the same shape in another preset."""
 
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:

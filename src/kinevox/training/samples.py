@@ -28,7 +28,7 @@ _CENTRE_SIGMA_M = 0.2  # eq. 7
 # Samples of one scene are alike, so a batch takes only this many from each.
 _PER_SCENE = 2
 # How often one of a person's sightings is really of their nearest neighbour.
-_MISCLAIMED = 0.04
+_MISASSOCIATED = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,9 @@ class Samples:
         while sum(len(features) for features, _ in parts) < count:
             scene = self.scenes.line_up(rng, 48)
             if len(scene.sightings):
-                close_ups = VirtualViews.of(scene.sightings, scene.rig)
+                virtual = VirtualViews.of(scene.sightings, scene.rig)
                 truth = scene.people[scene.person], scene.ground[scene.person]
-                parts.append((close_ups.features(), close_ups.targets(*truth)))
+                parts.append((virtual.features(), virtual.targets(*truth)))
         return tuple(np.concatenate(column)[:count] for column in zip(*parts, strict=True))
 
     def detection(self, rng: np.random.Generator, count: int) -> Sample:
@@ -73,29 +73,31 @@ class Samples:
     def _tiles(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
         """A bird's-eye map, its centre map (eq. 7), its size map and that map's weights (eq. 9)."""
         assert self.depth_model is not None
-        claims = Assignment(
+        assignment = Assignment(
             estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model)
         )
-        rays = claims.evidence(settle=self.preset.settle)
-        guesses = rays.origin + rays.root_direction * rays.root_range[:, None]
+        rays = assignment.evidence(settle=self.preset.settle)
+        estimates = rays.origin + rays.root_direction * rays.root_range[:, None]
         seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)
         people = scene.people[seen[seen >= 0]]
         boxes = box_around(people, root(people))
         # One view cannot know a range, so its person is to be found where that view puts them.
-        roots = np.where((sightings == 1)[seen >= 0, None], guesses[first[seen >= 0]], root(people))
+        roots = np.where(
+            (sightings == 1)[seen >= 0, None], estimates[first[seen >= 0]], root(people)
+        )
         extent = np.array(self.preset.tile_shape) * self.preset.tile_voxel_m
         views = np.arange(len(scene.rig))
         while True:
-            anchor = rng.choice(roots if rng.random() < 0.8 else guesses)
+            anchor = rng.choice(roots if rng.random() < 0.8 else estimates)
             tile = tile_at(anchor + rng.uniform(-1, 1, 3) * extent * TILE_CORE, self.preset)
             x, y = (tile.coordinates(axis) - roots[:, axis, None] for axis in (0, 1))
-            bells = np.exp(-(x[:, :, None] ** 2 + y[:, None] ** 2) / (2 * _CENTRE_SIGMA_M**2))
-            bells *= (np.abs(roots[:, 2] - tile.centre[2]) < extent[2] / 2)[:, None, None]
-            near_root = bells.max(0) > 0.6
+            gaussians = np.exp(-(x[:, :, None] ** 2 + y[:, None] ** 2) / (2 * _CENTRE_SIGMA_M**2))
+            gaussians *= (np.abs(roots[:, 2] - tile.centre[2]) < extent[2] / 2)[:, None, None]
+            near_root = gaussians.max(0) > 0.6
             yield (
                 tile_features(rays, [tile], scene.rig, views, self.preset)[0].bird_eye_map(),
-                bells.max(0),
-                boxes[bells.argmax(0)].transpose(2, 0, 1),
+                gaussians.max(0),
+                boxes[gaussians.argmax(0)].transpose(2, 0, 1),
                 near_root / max(near_root.sum(), 1),
             )
 
@@ -106,7 +108,7 @@ class Samples:
         views = np.arange(len(scene.rig))
         for person in rng.permutation(np.unique(scene.person[scene.person >= 0])):
             rows, truth = np.flatnonzero(scene.person == person), scene.people[person]
-            if len(rows) > 2 and rng.random() < _MISCLAIMED:
+            if len(rows) > 2 and rng.random() < _MISASSOCIATED:
                 slot = rng.integers(len(rows))
                 others = np.flatnonzero(
                     (rays.view == rays.view[rows[slot]]) & (scene.person != person)

@@ -1,4 +1,4 @@
-"""Synthetic single moments: a rig, people and what a faulty detector makes of them."""
+"""Synthetic single frames: a rig, people and what a faulty detector makes of them."""
 
 from dataclasses import dataclass, replace
 
@@ -7,15 +7,15 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import root
+from kinevox.core.skeleton import JOINTS, root
 from kinevox.training.bodies import random_sizes, rebuild, rotated
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import MotionBank
 from kinevox.training.postures import vary
 from kinevox.training.rigs import random_rig
 
-# How often a rig has 1 to 8 cameras. Few cameras are the hard case, so they get most practice.
-_VIEW_SHARES = np.array([16, 24, 22, 14, 10, 6, 4, 4]) / 100
+# How often a rig has 1 to 8 cameras. Few cameras are the hard case, so they are sampled most.
+_VIEW_PROBABILITIES = np.array([16, 24, 22, 14, 10, 6, 4, 4]) / 100
 _CHILDREN = 0.1
 _PERSONAL_SPACE_M = 0.4
 
@@ -41,12 +41,16 @@ class Scenes:
     def moment(self, rng: np.random.Generator, views: int | None = None) -> Scene:
         """A few people or a crowd, with a false person now and then."""
         radius = np.exp(rng.uniform(np.log(1.0), np.log(6.0)))
-        rig, middle, radius = self._stage(rng, views or 1 + rng.choice(8, p=_VIEW_SHARES), radius)
+        rig, middle, radius = self._stage(
+            rng, views or 1 + rng.choice(8, p=_VIEW_PROBABILITIES), radius
+        )
         count = 1 + int(rng.integers(min(12, int(2 + 2.5 * radius))))
         people, ground = self._people(rng, count + 1, middle, radius)
         false = np.full((len(rig), *people.shape[1:]), np.nan)
         if rng.random() < 0.4:
-            false[rng.integers(len(rig))] = people[0] + rng.normal(0, rng.uniform(0, 0.1), (23, 3))
+            false[rng.integers(len(rig))] = people[0] + rng.normal(
+                0, rng.uniform(0, 0.1), (JOINTS, 3)
+            )
         people, ground = people[1:], ground[1:]
         if len(people) > 1 and self.bank.couples and rng.random() < 0.15:
             people[:2] = self._couple(rng) + np.append(root(people[0])[:2], ground[0])
@@ -70,7 +74,7 @@ class Scenes:
         """A rig, and the middle and radius of the floor that it films."""
         if self.rig is None:
             return random_rig(rng, views, radius), np.zeros(2), radius
-        # The point nearest to every optical axis, drawn to 4 m ahead where they never meet.
+        # The point nearest to every optical axis, with a weak prior 4 m ahead for parallel axes.
         forward = np.array([camera.rotation[2] for camera in self.rig.cameras])
         across = 1.001 * np.eye(3) - forward[:, :, None] * forward[:, None]
         ahead = self.rig.centres + 4 * forward
@@ -89,8 +93,8 @@ class Scenes:
         ]
         ground = rng.normal(0, 0.1) + (rng.random(count) < 0.08) * rng.uniform(0, 1.6, count)
         heading, reach = rng.uniform(0, 2 * np.pi, count), radius * np.sqrt(rng.random(count))
-        spots = middle + reach[:, None] * np.column_stack([np.cos(heading), np.sin(heading)])
-        return people + np.column_stack([spots, ground])[:, None], ground
+        positions = middle + reach[:, None] * np.column_stack([np.cos(heading), np.sin(heading)])
+        return people + np.column_stack([positions, ground])[:, None], ground
 
     def _couple(self, rng: np.random.Generator) -> Floats:
         first, second = self.bank.couples[rng.integers(len(self.bank.couples))]

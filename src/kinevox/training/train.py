@@ -24,18 +24,18 @@ from kinevox.training.recipe import Hyperparameters, TrainingRecipe
 class Plan:
     """Everything that decides what the trained weights will be."""
 
-    course: TrainingRecipe
+    recipe: TrainingRecipe
     steps: Mapping[str, int] = field(default_factory=dict)  # by network; 0 keeps that of `start`
     start: Model[Any] | None = None  # go on from this model
     seed: int = 0
-    batch_size: int | None = None  # in place of each recipe's
+    batch_size: int | None = None  # in place of each task's
     learning_rate: float | None = None
 
-    def recipe(self, network: str, usual: Hyperparameters) -> Hyperparameters:
-        size = self.batch_size or usual.batch_size
-        steps = self.steps.get(network, max(usual.steps * usual.batch_size // size, 1))
-        rate = self.learning_rate or usual.learning_rate
-        return replace(usual, batch_size=size, learning_rate=rate, steps=steps)
+    def hyperparameters(self, network: str, default: Hyperparameters) -> Hyperparameters:
+        size = self.batch_size or default.batch_size
+        steps = self.steps.get(network, max(default.steps * default.batch_size // size, 1))
+        rate = self.learning_rate or default.learning_rate
+        return replace(default, batch_size=size, learning_rate=rate, steps=steps)
 
 
 def train(
@@ -47,7 +47,7 @@ def train(
     report: Callable[[Progress], None] = lambda _: None,
 ) -> Model[Any] | None:
     """Train, or go on from where the same plan stopped. None means that the minutes ran out."""
-    course, start, machines = plan.course, plan.start, machines or Machines()
+    recipe, start, machines = plan.recipe, plan.start, machines or Machines()
     if start is None and 0 in plan.steps.values():
         raise KinevoxError("A network with 0 steps needs weights to keep. Name them with --start.")
     if machines.accelerator == "cuda" and not torch.cuda.is_available():
@@ -56,18 +56,20 @@ def train(
         )
     _claim(folder, plan)
     end = None if minutes is None else time.monotonic() + 60 * minutes
-    model, networks = Model(course.kind, folder, course.preset), []
+    model, networks = Model(recipe.kind, folder, recipe.preset), []
     torch.manual_seed(plan.seed)
-    for index, lesson in enumerate(course.lessons(start)):
-        name, recipe = lesson.name, plan.recipe(lesson.name, lesson.recipe)
+    for index, task in enumerate(recipe.tasks(start)):
+        name, hyperparameters = task.name, plan.hyperparameters(task.name, task.hyperparameters)
         history = model.training[name] = []
-        if start is not None and (not recipe.steps or course.fits(name, start.preset)):
-            load_onnx(lesson.network, start.path(name))
+        if start is not None and (
+            not hyperparameters.steps or recipe.is_compatible(name, start.preset)
+        ):
+            load_onnx(task.network, start.path(name))
             history += start.training[name]
-        if recipe.steps:
+        if hyperparameters.steps:
             seconds = fit(
-                replace(lesson, recipe=recipe),
-                (plan.seed * len(course.kind.networks) + index) * 1000 + len(history),
+                replace(task, hyperparameters=hyperparameters),
+                (plan.seed * len(recipe.kind.networks) + index) * 1000 + len(history),
                 folder / "checkpoints",
                 machines=machines,
                 seconds=None if end is None else end - time.monotonic(),
@@ -75,27 +77,28 @@ def train(
             )
             if seconds is None:
                 return None
-            size = recipe.batch_size * machines.devices * machines.nodes
-            record = {"steps": recipe.steps, "batch_size": size, "seed": plan.seed}
-            history.append(record | course.described() | {"seconds": round(seconds)})
-            rank_zero_only(save_onnx)(lesson.network, model.path(name))
+            size = hyperparameters.batch_size * machines.devices * machines.nodes
+            record = {"steps": hyperparameters.steps, "batch_size": size, "seed": plan.seed}
+            history.append(record | recipe.describe_data() | {"seconds": round(seconds)})
+            rank_zero_only(save_onnx)(task.network, model.path(name))
         elif start is not None:
             rank_zero_only(shutil.copyfile)(start.path(name), model.path(name))
-        networks.append(lesson.network.cpu().eval())
+        networks.append(task.network.cpu().eval())
         torch.manual_seed(plan.seed)
-    model.validation.update(course.validate(networks))
-    rank_zero_only(_write)(course.kind.index(folder), model.index())
+    model.validation.update(recipe.validate(networks))
+    rank_zero_only(_write)(recipe.kind.index(folder), model.index())
     return model
 
 
 def _claim(folder: Path, plan: Plan) -> None:
     """Make sure that the model is new to `folder` or this plan's, so no work is mixed or lost."""
-    kind = plan.course.kind
-    described = vars(plan) | {
-        "course": plan.course.described() | {"preset": asdict(plan.course.preset)},
-        "start": plan.start and plan.start.training,
-    }
-    text, path = json.dumps(described, indent=2), kind.index(folder / "checkpoints")
+    kind = plan.recipe.kind
+    options = vars(plan) | {"start": plan.start and plan.start.training}
+    del options["recipe"]
+    data = plan.recipe.describe_data() | {"preset": asdict(plan.recipe.preset)}
+    # Stored checkpoints have the recipe under this key, and resume only on the same text.
+    text = json.dumps({"course": data} | options, indent=2)
+    path = kind.index(folder / "checkpoints")
     if path.exists() and path.read_text(encoding="utf-8") != text:
         raise KinevoxError(
             f"{folder} holds training with other settings (see {path}). Repeat those settings to "

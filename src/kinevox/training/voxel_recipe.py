@@ -38,11 +38,11 @@ class VoxelRecipe:
 
     kind = VOXEL
 
-    def described(self) -> dict[str, Any]:
+    def describe_data(self) -> dict[str, Any]:
         rig = self.scenes.rig
         return {"data": [self.scenes.bank.name], "rig": rig and rig.frustums.round(4).tolist()}
 
-    def lessons(self, start: Model[Preset] | None) -> Iterator[TrainingTask]:
+    def tasks(self, start: Model[Preset] | None) -> Iterator[TrainingTask]:
         preset, samples, depth = (
             self.preset,
             Samples(self.scenes, self.preset),
@@ -62,7 +62,7 @@ class VoxelRecipe:
             losses.localisation_loss,
         )
 
-    def fits(self, network: str, preset: Preset) -> bool:
+    def is_compatible(self, network: str, preset: Preset) -> bool:
         shape = "depth_width" if network == "depth" else network
         return bool(getattr(preset, shape) == getattr(self.preset, shape))
 

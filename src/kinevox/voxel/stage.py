@@ -14,7 +14,7 @@ from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import root
-from kinevox.core.threads import Meanwhile
+from kinevox.core.threads import Prefetcher
 from kinevox.geometry.assignment import Assignment
 from kinevox.geometry.lifting import estimate_rays, usable
 from kinevox.geometry.placement import Placement, place
@@ -46,7 +46,7 @@ class VoxelStage:
         """`rig` is upright. Without `refined`, the joints are the network's own."""
         self._rig, self._networks, self._refined = rig, networks, refined
         self._prepared: WeakKeyDictionary[Sightings, _Evidence | None] = WeakKeyDictionary()
-        self._coming: Meanwhile[Frame] | None = None
+        self._coming: Prefetcher[Frame] | None = None
 
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
         """The same frames. The next one's keypoints are read and compared during `find`."""
@@ -56,7 +56,7 @@ class VoxelStage:
                 self._prepared[frame.sightings] = self._evidence(frame.sightings)
             return frame
 
-        self._coming = Meanwhile(map(prepared, frames))
+        self._coming = Prefetcher(map(prepared, frames))
         try:
             yield from self._coming
         finally:

@@ -1,8 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from boards import board_path, board_rig, film_board, printed
 from hypothesis import given
 from hypothesis import strategies as st
+from rig_scores import score_rig
 from uncalibrated import write_video
 
 import kinevox
@@ -10,8 +12,6 @@ from kinevox.calibration import solving
 from kinevox.calibration.solving import Board
 from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.core.errors import KinevoxError
-from kinevox.evaluation.boards import board_path, board_rig, film_board, printed
-from kinevox.evaluation.rigs import score_rig
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.calibrations.pose2sim import write_calibration
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rig_scores import score_rig
 from studio import FPS, film, ring, walk
 from uncalibrated import ROUGH, SIZE, on_the_spot, opened, wander, write_views
 
@@ -12,7 +13,6 @@ from kinevox.calibration.solving.schedule import Budget, plan_schedule
 from kinevox.core.camera import aimed_camera
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import MIRROR, body_size
-from kinevox.evaluation.rigs import score_rig
 
 
 def refusal(folder):
@@ -62,7 +62,7 @@ def test_the_report_says_where_people_are_too_small_for_a_precise_rig(tmp_path):
 
 def test_two_cameras_that_face_each_other_one_on_its_side(tmp_path):
     first, _, second, _ = ring(4).cameras
-    rig = Rig((first, second.turned(1)))
+    rig = Rig((first, second.rotated(1)))
     folder = write_views(tmp_path / "take", rig, film(rig, [wander(200, 2)], ROUGH), [0, 9])
     found = solving.calibrate(opened(folder))
     score = score_rig(found.rig, rig)

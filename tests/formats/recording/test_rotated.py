@@ -43,7 +43,7 @@ def assert_camera_is(studio, true):
 @pytest.mark.parametrize("footage", ["video", "keypoints"])
 @pytest.mark.parametrize("tool", ["qualisys", "caliscope"])
 def test_a_camera_on_its_side_with_footage_either_way(studio, tool, footage, stood_up, turns):
-    sensor = UPRIGHT.turned(turns)
+    sensor = UPRIGHT.rotated(turns)
     if tool == "qualisys":
         tools.qualisys(studio.folder, [sensor], viewrotation=90 * turns)
     else:
@@ -55,8 +55,8 @@ def test_a_camera_on_its_side_with_footage_either_way(studio, tool, footage, sto
 
 @pytest.mark.parametrize("stood_up", [False, True])
 def test_the_people_tell_whether_an_upside_down_camera_was_rotated(studio, stood_up):
-    tools.qualisys(studio.folder, [UPRIGHT.turned(2)], viewrotation=180)
-    true = UPRIGHT if stood_up else UPRIGHT.turned(2)
+    tools.qualisys(studio.folder, [UPRIGHT.rotated(2)], viewrotation=180)
+    true = UPRIGHT if stood_up else UPRIGHT.rotated(2)
     detect(studio, true)
     assert_camera_is(studio, true)
 
@@ -64,7 +64,7 @@ def test_the_people_tell_whether_an_upside_down_camera_was_rotated(studio, stood
 @pytest.mark.parametrize("detected", [None, "as stored", "as shown"])
 @pytest.mark.parametrize("tag", [-90, 90])
 def test_a_calibration_that_ignored_the_rotation_tag(studio, tag, detected):
-    stored = UPRIGHT.turned(-tag // 90)
+    stored = UPRIGHT.rotated(-tag // 90)
     tools.pose2sim(studio.folder, [stored])
     studio.video("cam_0.mp4", 1, rotation=tag)
     if detected:
@@ -95,7 +95,7 @@ def test_a_vicon_camera_films_the_middle_of_its_sensor(studio):
 
 @pytest.mark.parametrize("footage", ["video", "keypoints"])
 def test_intrinsics_that_were_calibrated_sideways_serve_upright_footage(studio, footage):
-    file = tools.qualisys(studio.folder / "lenses", [UPRIGHT.turned(1)], viewrotation=90)
+    file = tools.qualisys(studio.folder / "lenses", [UPRIGHT.rotated(1)], viewrotation=90)
     studio.video("cam_0.mp4", 1, size=UPRIGHT.size) if footage == "video" else detect(
         studio, UPRIGHT
     )

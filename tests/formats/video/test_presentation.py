@@ -96,19 +96,19 @@ def test_the_containers_pixel_aspect_wins_over_the_streams(tmp_path):
 @pytest.mark.parametrize("calibrated", ["displayed", "displayed, doubled", "stored", "rotated"])
 @pytest.mark.parametrize("turns", [0, 1])
 def test_a_calibration_at_the_stored_or_the_displayed_size(tmp_path, turns, calibrated, detected):
-    sensor = CAMERA.turned(-turns)
+    sensor = CAMERA.rotated(-turns)
     stored = sensor.resized((sensor.size[0] * 3 // 4, sensor.size[1]), 3 / 4, 1)
     cameras = {
         "displayed": CAMERA,
         "displayed, doubled": CAMERA.resized((384, 192), 2, 2),
         "stored": stored,
-        "rotated": stored.turned(turns),
+        "rotated": stored.rotated(turns),
     }
     tools.pose2sim(tmp_path, [cameras[calibrated]])
     frame = yuv(cv2.resize(SCENE, stored.size))
     write(tmp_path / "cam_0.mp4", frame, turns=turns, aspect=Fraction(4, 3))
     if detected:  # as through OpenCV, which rotates and does not stretch
-        pixels = stored.turned(turns).project(PERSON)
+        pixels = stored.rotated(turns).project(PERSON)
         tools.coco(tmp_path, "cam_0", {0: [np.column_stack([pixels, np.ones(17)])]})
     recording = open_recording(tmp_path)
     (camera,) = recording.rig.cameras
@@ -211,4 +211,4 @@ def test_a_live_stream_is_shown_as_a_file_is(tmp_path):
         changed,
     ):
         assert changed.wait_for(lambda: feed.reel.shots, 20)
-    assert np.abs(np.asarray(feed.reel.shots[0].image.image(), int) - SCENE).mean() < 3
+    assert np.abs(np.asarray(feed.reel.shots[0].picture.image(), int) - SCENE).mean() < 3

@@ -29,7 +29,7 @@ TINY_BACKBONE = replace(
 
 
 @pytest.fixture(scope="module")
-def course(motions):
+def recipe(motions):
     taught, held_out = (MotionBank.load(motions, split) for split in ("train", "val"))
     return lambda preset: image_recipe(preset, [taught], lambda _: held_out, pretrained=False)
 
@@ -53,14 +53,14 @@ def test_the_paper_presets_have_the_papers_sizes(build, preset, millions, maps):
     )
 
 
-def test_the_paper_presets_carry_the_papers_schedules(course):
+def test_the_paper_presets_carry_the_papers_schedules(recipe):
     with torch.device("meta"):
-        [limb] = course(LIMB_PRESETS["paper"]).lessons(None)
-        backbone, estimator = course(BACKBONE_PRESETS["paper"]).lessons(None)
-    recipes = [lesson.recipe for lesson in (limb, backbone, estimator)]
+        [limb] = recipe(LIMB_PRESETS["paper"]).tasks(None)
+        backbone, estimator = recipe(BACKBONE_PRESETS["paper"]).tasks(None)
+    recipes = [task.hyperparameters for task in (limb, backbone, estimator)]
     assert [r.steps * r.batch_size / 312_000 for r in recipes] == [20, 40, 20]
     assert [r.learning_rate for r in recipes] == [1e-3, 1e-4, 1e-4]
-    assert [20 * drop for drop in limb.recipe.drops] == [15, 17]
+    assert [20 * drop for drop in limb.hyperparameters.drops] == [15, 17]
 
 
 def test_the_shipped_limb_export_gives_what_its_pytorch_definition_gives():
@@ -73,8 +73,8 @@ def test_the_shipped_limb_export_gives_what_its_pytorch_definition_gives():
         np.testing.assert_allclose(given, defined.detach(), atol=5e-3)
 
 
-def test_limb_training_in_mixed_precision_resumes_to_the_same_weights(course, tmp_path):
-    plan = Plan(course(TINY_LIMB), {"limb-depth": 3}, batch_size=4)
+def test_limb_training_in_mixed_precision_resumes_to_the_same_weights(recipe, tmp_path):
+    plan = Plan(recipe(TINY_LIMB), {"limb-depth": 3}, batch_size=4)
     machines = Machines("cpu", precision="bf16-mixed")
     whole = train(plan, tmp_path / "whole", machines=machines)
     assert train(plan, tmp_path / "resumed", machines=machines, minutes=0) is None
@@ -86,9 +86,9 @@ def test_limb_training_in_mixed_precision_resumes_to_the_same_weights(course, tm
         Pipeline(ring(1), weights=resumed.folder).step(Frame(0, 0, (None,)))
 
 
-def test_a_backbone_trains_and_runs_on_views_of_any_shape(course, tmp_path):
+def test_a_backbone_trains_and_runs_on_views_of_any_shape(recipe, tmp_path):
     losses = []
-    plan = Plan(course(TINY_BACKBONE), {"backbone": 2, "depth-estimator": 2}, batch_size=4)
+    plan = Plan(recipe(TINY_BACKBONE), {"backbone": 2, "depth-estimator": 2}, batch_size=4)
     model = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
     assert len(losses) == 4
     assert np.isfinite(losses).all()

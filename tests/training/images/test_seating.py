@@ -1,11 +1,22 @@
 import numpy as np
 from studio import walk
 
-from kinevox.core.skeleton import FEET, SHOULDERS, root
+from kinevox.core.skeleton import (
+    ANKLES,
+    BIG_TOES,
+    EARS,
+    HIPS,
+    KNEES,
+    LEFT_HIP,
+    LIMB_BONES,
+    RIGHT_HIP,
+    SHOULDERS,
+    root,
+)
 from kinevox.training.images.seating import seat
 
 STANDING = np.repeat(walk(1, heading=1.0), 300, 0)
-LIMBS = np.array([(11, 12), (11, 13), (13, 15), (12, 14), (14, 16), (5, 7), (7, 9), (5, 6), (3, 4)])
+LIMBS = np.array([HIPS, SHOULDERS, EARS, *LIMB_BONES])
 
 
 def lengths(poses):
@@ -23,8 +34,8 @@ def test_some_sit_or_lie_on_the_floor_with_their_own_limbs():
 def test_knees_bend_backwards_and_toes_point_forwards():
     poses = seat(np.random.default_rng(1), STANDING)
     poses = poses[(poses != STANDING).any((1, 2))]
-    left = poses[:, 11] - poses[:, 12]
-    for hip, knee, ankle, toe in [(11, 13, 15, FEET[0]), (12, 14, 16, FEET[3])]:
+    left = poses[:, LEFT_HIP] - poses[:, RIGHT_HIP]
+    for hip, knee, ankle, toe in np.column_stack([HIPS, KNEES, ANKLES, BIG_TOES]):
         thigh, shin, foot = np.diff(poses[:, [hip, knee, ankle, toe]], axis=1).swapaxes(0, 1)
         assert (np.vecdot(np.cross(thigh, shin), left) > -1e-9).mean() > 0.9
         assert (np.vecdot(np.cross(foot, shin), left) > 0).mean() > 0.9

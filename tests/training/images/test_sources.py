@@ -6,13 +6,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studio import ring, walk
+from studio import bone_lengths, ring, walk
 
 from kinevox.core.labelled import LabelledImage
-from kinevox.core.skeleton import bone_lengths
+from kinevox.core.skeleton import WRISTS
 from kinevox.training.images.batches import mixed, prepare
-from kinevox.training.images.photographed import Photographed
-from kinevox.training.images.rendered import Rendered
+from kinevox.training.images.photographed import PhotoSource
+from kinevox.training.images.rendered import RenderSource
 from kinevox.training.motions import MotionBank
 
 CPU = torch.device("cpu")
@@ -21,7 +21,7 @@ PERSON = walk(1, start=(0.3, 0.9))
 
 
 def dotted():
-    """A black picture with a red dot on the left wrist and a green one on the right."""
+    """A black image with a red dot on the left wrist and a green one on the right."""
     keypoints, image = CAMERA.project(PERSON), np.zeros((960, 1280, 3), np.uint8)
     for joint, colour in ((9, (255, 0, 0)), (10, (0, 255, 0))):
         cv2.circle(image, (16 * keypoints[0, joint]).round().astype(int), 160, colour, -1, shift=4)
@@ -30,7 +30,7 @@ def dotted():
     return LabelledImage(lambda: image, keypoints, box, local, CAMERA.matrix)
 
 
-PHOTOS = Photographed("dots", [dotted()])
+PHOTOS = PhotoSource("dots", [dotted()])
 
 
 def draw(source, whole, rng, count):
@@ -41,7 +41,7 @@ def draw(source, whole, rng, count):
 
 @pytest.fixture(scope="module")
 def renders(motions):
-    return Rendered(MotionBank.load(motions, "train"))
+    return RenderSource(MotionBank.load(motions, "train"))
 
 
 @settings(max_examples=12)
@@ -65,24 +65,24 @@ def test_joints_project_onto_their_keypoints_and_keep_their_handedness(renders, 
 
 
 @pytest.mark.parametrize("whole", [False, True])
-def test_keypoints_follow_the_picture_through_cutting_and_mirroring(whole):
+def test_keypoints_follow_the_image_through_cutting_and_mirroring(whole):
     cuts, sides = draw(PHOTOS, whole, np.random.default_rng(1), 12), set()
-    for picture, [keypoints] in zip(cuts.make(CPU).numpy(), cuts.keypoints, strict=True):
-        red = picture[0]
+    for image, [keypoints] in zip(cuts.make(CPU).numpy(), cuts.keypoints, strict=True):
+        red = image[0]
         if red.any() and red[2:-2, 2:-2].sum() == pytest.approx(red.sum()):
             dot = np.indices(red.shape)[::-1].reshape(2, -1) @ red.ravel() / red.sum()
-            misses = np.linalg.norm(keypoints[[9, 10]] - dot, axis=1)
-            assert misses.min() < 0.25
-            sides.add(misses.argmin())
+            errors = np.linalg.norm(keypoints[WRISTS] - dot, axis=1)
+            assert errors.min() < 0.25
+            sides.add(errors.argmin())
     assert sides == {0, 1}
 
 
 def test_a_batch_is_half_3d_and_half_2d_however_many_sources_there_are(renders):
-    flat = Photographed("flat", [replace(dotted(), joints=None, matrix=None)])
+    flat = PhotoSource("flat", [replace(dotted(), joints=None, matrix=None)])
     rng = np.random.default_rng(0)
     batch = mixed(rng, [PHOTOS, flat, PHOTOS], 8, lambda source, n: draw(source, False, rng, n))
-    pictures, keypoints, _, joints, _ = prepare(batch, CPU)
-    assert pictures.shape == (8, 3, 160, 96)
+    images, keypoints, _, joints, _ = prepare(batch, CPU)
+    assert images.shape == (8, 3, 160, 96)
     assert keypoints.isfinite().all()
     assert joints.isfinite().flatten(1).all(1).tolist() == [True] * 2 + [False] * 4 + [True] * 2
 

@@ -4,7 +4,18 @@ import torch
 from studio import walk
 
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, to_cells
-from kinevox.core.skeleton import MIRROR
+from kinevox.core.skeleton import (
+    ANKLES,
+    LEFT_ANKLE,
+    LEFT_BIG_TOE,
+    LEFT_ELBOW,
+    LEFT_FOOT,
+    LEFT_KNEE,
+    LEFT_WRIST,
+    MIRROR,
+    RIGHT_BIG_TOE,
+    RIGHT_HEEL,
+)
 from kinevox.detectors.limb_peaks import decode_heatmaps
 from kinevox.training.images import backbone_targets
 from kinevox.training.images.limb_targets import (
@@ -16,14 +27,14 @@ from kinevox.training.images.limb_targets import (
 )
 
 SHAPE = (64, 48)
-FOREARM = LIMBS.tolist().index([7, 9])
+FOREARM = LIMBS.tolist().index([LEFT_ELBOW, LEFT_WRIST])
 
 
 def forearm():
     """From cell (10, 20) at a depth of 0.1 m to cell (30, 20) at -0.3 m. Nothing else is known."""
     cells, depths = torch.zeros(1, 23, 2), torch.full((1, 23), torch.nan)
-    cells[0, [7, 9]] = torch.tensor([[10.0, 20], [30, 20]])
-    depths[0, [7, 9]] = torch.tensor([0.1, -0.3])
+    cells[0, [LEFT_ELBOW, LEFT_WRIST]] = torch.tensor([[10.0, 20], [30, 20]])
+    depths[0, [LEFT_ELBOW, LEFT_WRIST]] = torch.tensor([0.1, -0.3])
     return cells, depths
 
 
@@ -38,43 +49,43 @@ def test_a_limbs_depth_runs_linearly_between_its_ends_and_is_unknown_off_it():
 
 def test_a_joint_depth_map_has_one_known_cell():
     maps, known = joint_depth_maps(*forearm(), SHAPE)
-    assert known.nonzero().tolist() == [[0, 7, 20, 10], [0, 9, 20, 30]]
+    assert known.nonzero().tolist() == [[0, LEFT_ELBOW, 20, 10], [0, LEFT_WRIST, 20, 30]]
     assert maps[known].tolist() == pytest.approx([0.1, -0.3])
 
 
-def test_reading_a_target_heatmap_gives_its_keypoint_and_none_beyond_the_crop():
+def test_decoding_a_target_heatmap_gives_its_keypoint_and_none_beyond_the_crop():
     keypoints = torch.rand(1, 23, 2, generator=torch.Generator().manual_seed(0)) * 80 + 8
-    keypoints[0, 22] = -50
+    keypoints[0, RIGHT_HEEL] = -50
     heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].log().numpy()
     found, confidence = decode_heatmaps(heatmaps, np.pad(keypoints[0] / 80, ((0, 0), (0, 1))))
-    np.testing.assert_allclose(found[:22], keypoints[0, :22], atol=0.1)
-    assert confidence[22] < 0.04
-    assert confidence[:22].min() > 0.95
+    np.testing.assert_allclose(found[:RIGHT_HEEL], keypoints[0, :RIGHT_HEEL], atol=0.1)
+    assert confidence[RIGHT_HEEL] < 0.04
+    assert confidence[:RIGHT_HEEL].min() > 0.95
 
 
 def test_a_foot_stays_on_its_own_leg_though_its_heatmap_prefers_the_other():
     lifted = walk(9)[8][:, [1, 2, 0]] * [1, -1, 1]  # in mid-stride, from the side
     keypoints = torch.tensor(75 * (lifted[:, :2] - lifted[:, :2].mean(0)) + [48, 80])[None]
     heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].numpy()
-    heatmaps[17] = 0.35 * heatmaps[17] + 0.65 * heatmaps[20]
+    heatmaps[LEFT_BIG_TOE] = 0.35 * heatmaps[LEFT_BIG_TOE] + 0.65 * heatmaps[RIGHT_BIG_TOE]
     found, confidence = decode_heatmaps(np.log(heatmaps), lifted)
-    assert found[17] == pytest.approx(keypoints[0, 17], abs=0.3)
-    assert confidence[17] < 0.5
+    assert found[LEFT_BIG_TOE] == pytest.approx(keypoints[0, LEFT_BIG_TOE], abs=0.3)
+    assert confidence[LEFT_BIG_TOE] < 0.5
 
 
 def test_legs_part_though_both_heatmaps_and_the_lifted_pose_favour_one():
     pose = walk(9)[8][:, [1, 2, 0]] * [1, -1, 1]
     keypoints = torch.tensor(75 * (pose[:, :2] - pose[:, :2].mean(0)) + [48, 80])[None]
     heatmaps = heatmap_targets(to_cells(keypoints), (40, 24))[0].numpy()
-    left = [13, 15, 17, 18, 19]
+    left = [LEFT_KNEE, LEFT_ANKLE, *LEFT_FOOT]
     heatmaps[left] = 0.4 * heatmaps[left] + 0.6 * heatmaps[MIRROR[left]]
     pose[left] = 0.4 * pose[left] + 0.6 * pose[MIRROR[left]]
     found, _ = decode_heatmaps(np.log(heatmaps), pose)
-    assert found[15:17] == pytest.approx(keypoints[0, 15:17].numpy(), abs=0.5)
+    assert found[ANKLES] == pytest.approx(keypoints[0, ANKLES].numpy(), abs=0.5)
 
 
 @pytest.mark.parametrize("in_3d", [True, False])
-def test_only_3d_labels_teach_depths_and_only_on_the_limbs(in_3d):
+def test_only_3d_labels_supervise_depths_and_only_on_the_limbs(in_3d):
     torch.manual_seed(0)
     outputs = [
         torch.randn(1, *s, requires_grad=True) for s in ((23, *SHAPE), (25, *SHAPE), (23, 3))

@@ -32,7 +32,7 @@ def fit_to_footage(
         return as_displayed(*fit_to_footage(*as_stored(entry, source), keypoints), source.size)
     upright = bool(keypoints and stand_upright(keypoints.sample))
     turns = _quarter_turns(entry, source, upright)
-    camera = entry.camera.turned(turns)
+    camera = entry.camera.rotated(turns)
     if not entry.posed:  # a default camera is level with its footage, however that was rotated
         camera = replace(camera, rotation=entry.camera.rotation)
     if source:
@@ -100,7 +100,7 @@ def _quarter_turns(entry: Entry, source: ImageSource | None, upright: bool) -> i
 
 def _rotated_if_upright(keypoints: KeypointView, camera: Camera, turns: int) -> KeypointView:
     """The detector, like the calibration, may have seen the images in the sensor's orientation."""
-    sensor = camera.turned(-turns)
+    sensor = camera.rotated(-turns)
     homography = camera.matrix @ camera.rotation @ sensor.rotation.T @ np.linalg.inv(sensor.matrix)
     rotated = keypoints.mapped(homography[:2])
     return rotated if stand_upright(rotated.sample) else keypoints

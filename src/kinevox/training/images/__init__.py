@@ -1,1 +1,1 @@
-"""Training the networks that read pictures."""
+"""Training the image networks."""

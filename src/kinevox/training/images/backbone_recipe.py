@@ -25,7 +25,7 @@ _COMPACT = (
 )
 # Section 4.1. It gives the Depth Estimator only its epochs.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS = 16, 1e-4, (40, 20)
-_VALIDATION_PICTURES = 64
+_VALIDATION_IMAGES = 64
 _SHARED_PARTS = tuple(
     f"extractor.{part}." for part in ("trunk", "decoder.finest", "decoder.sides", "decoder.merges")
 )
@@ -38,17 +38,17 @@ class BackboneRecipe:
     preset: BackbonePreset
     sources: Sequence[SampleSource]
     held_out: SampleSource
-    pretrained: bool = True  # whether the trunks start from what they have learned elsewhere
+    pretrained: bool = True  # whether the trunks start from pretrained weights
     # A limb depth model. A trunk of the same shape starts from it rather than from ImageNet.
     sibling: Model[Any] | None = None
 
     kind = BACKBONE
 
-    def described(self) -> dict[str, Any]:
+    def describe_data(self) -> dict[str, Any]:
         return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
 
-    def lessons(self, start: Model[BackbonePreset] | None) -> Iterator[TrainingTask]:
-        deep = [source for source in self.sources if source.has_depth]
+    def tasks(self, start: Model[BackbonePreset] | None) -> Iterator[TrainingTask]:
+        with_depth = [source for source in self.sources if source.has_depth]
         parts: tuple[Any, ...] = (
             (
                 BackboneNetwork,
@@ -56,38 +56,44 @@ class BackboneRecipe:
                 self.sources,
                 partial(backbone_loss, self.preset),
             ),
-            (DepthEstimator, self.preset.estimator, deep, estimator_loss),
+            (DepthEstimator, self.preset.estimator, with_depth, estimator_loss),
         )
-        taught: Any = None
+        previous: Any = None
         for index, (build, shape, sources, loss) in enumerate(parts):
             name = self.kind.networks[index]
-            anew = self.pretrained and (start is None or not self.fits(name, start.preset))
-            network = self._network(build, shape) if anew else build(self.preset)
-            if anew and index and shape == self.preset.backbone:  # it knows people by now
+            from_pretrained = self.pretrained and (
+                start is None or not self.is_compatible(name, start.preset)
+            )
+            network = self._network(build, shape) if from_pretrained else build(self.preset)
+            if (
+                from_pretrained and index and shape == self.preset.backbone
+            ):  # start from the trained backbone
                 for part in ("extractor.trunk", "extractor.decoder"):
-                    known = taught.get_submodule(part).state_dict()
-                    network.get_submodule(part).load_state_dict(known)
-            taught = network
+                    state = previous.get_submodule(part).state_dict()
+                    network.get_submodule(part).load_state_dict(state)
+            previous = network
             steps = _PAPER_EPOCHS[index] * sum(source.epoch for source in sources) // _PAPER_BATCH
             as_published = Hyperparameters(_PAPER_BATCH, _PAPER_RATE, steps, drops=())
-            recipe = _COMPACT[index] if self.preset.name == "default" else as_published
-            yield TrainingTask(name, network, recipe, partial(self._batch, sources), loss, prepare)
+            hyperparameters = _COMPACT[index] if self.preset.name == "default" else as_published
+            yield TrainingTask(
+                name, network, hyperparameters, partial(self._batch, sources), loss, prepare
+            )
 
-    def fits(self, network: str, preset: BackbonePreset) -> bool:
+    def is_compatible(self, network: str, preset: BackbonePreset) -> bool:
         shape = "backbone" if network == "backbone" else "estimator"
         return bool(getattr(preset, shape) == getattr(self.preset, shape))
 
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
         cpu, errors = torch.device("cpu"), []
-        cells = _VALIDATION_PICTURES * 192 * 192  # so that large windows take no longer
+        cells = _VALIDATION_IMAGES * 192 * 192  # so that large windows take no longer
         for seed in range(max(cells // int(np.prod(self.preset.window)), 4)):
-            cuts = self.held_out.windows(
+            batch = self.held_out.windows(
                 np.random.default_rng(seed), 1, self.preset.window, self.preset.picture
             )
-            keypoints, _, joints, matrix = people([cuts], cpu)
+            keypoints, _, joints, matrix = people([batch], cpu)
             with torch.inference_mode():
                 estimated, true = depth_errors(
-                    networks[1](cuts.make(cpu))[0], keypoints, joints, matrix
+                    networks[1](batch.make(cpu))[0], keypoints, joints, matrix
                 )
             errors.append((estimated / true).log())
         sigma = round(float(torch.cat(errors).square().mean().sqrt()), 4)

@@ -32,9 +32,9 @@ def at_roots(maps: Tensor, keypoints: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     roots = to_cells(keypoints[:, :, HIPS].mean(2)).round()
     cells = roots[:, :, None] + roots.new_tensor(_AROUND_ROOT)
     inside = ((cells >= 0) & (cells < cells.new_tensor([width, height]))).all(-1)
-    picture, person, _ = inside.nonzero(as_tuple=True)
+    image_index, person, _ = inside.nonzero(as_tuple=True)
     x, y = cells[inside].long().T
-    return maps[picture, :, y, x], cells[inside], picture * keypoints.shape[1] + person
+    return maps[image_index, :, y, x], cells[inside], image_index * keypoints.shape[1] + person
 
 
 def backbone_loss(
@@ -51,26 +51,26 @@ def backbone_loss(
         heatmap_targets(cells, heatmaps.shape[2:], preset.heatmap_sigma),
         to_cells(boxes),
     )
-    # A joint's twin on the other side counts as much as its own peak, as it is the likeliest error.
+    # The contralateral joint counts as much as its own peak, as it is the likeliest error.
     weights = 1 + preset.peak_weight * targets.maximum(targets[:, [*MIRROR.tolist(), JOINTS]])
     unlabelled = cells[..., 0].isnan() & boxes[..., :1].isfinite()
     if unlabelled.any():
         y, x = (torch.arange(side, device=cells.device) for side in heatmaps.shape[2:])
         left, top, right, bottom = boxes[..., None, None].unbind(2)
         inside = (x >= left) & (x <= right) & (y[:, None] >= top) & (y[:, None] <= bottom)
-        open_question = torch.einsum("bpk,bphw->bkhw", unlabelled.float(), inside.float()) > 0
-        weights = weights * (~open_question | (targets > 0.01))
+        ignored = torch.einsum("bpk,bphw->bkhw", unlabelled.float(), inside.float()) > 0
+        weights = weights * (~ignored | (targets > 0.01))
     error = binary_cross_entropy if preset.logistic else mse_loss
     heat = (weights * error(heatmaps, targets, reduction="none")).sum((0, 2, 3)).mean()
-    given, at, whose = at_roots(sides, keypoints)
-    corners = boxes.flatten(0, 1)[whose]
-    wanted = torch.cat([at - corners[:, :2], corners[:, 2:] - at], 1)
+    predicted, at, owner = at_roots(sides, keypoints)
+    corners = boxes.flatten(0, 1)[owner]
+    target = torch.cat([at - corners[:, :2], corners[:, 2:] - at], 1)
     return (
         heat
         + _BOX_WEIGHT
         * preset.heatmap_sigma**2
         * (1 + preset.peak_weight)
-        * (given - wanted).abs().sum()
+        * (predicted - target).abs().sum()
         / len(_AROUND_ROOT)
     ) / len(heatmaps)
 
@@ -79,15 +79,15 @@ def depth_errors(
     spans: Tensor, keypoints: Tensor, joints: Tensor, matrix: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Around each root: the estimated and the true depth in metres, both (N,)."""
-    given, _, whose = at_roots(spans[:, None], keypoints)
-    true = joints[:, :, HIPS, 2].mean(2).flatten()[whose]
-    estimated = given[:, 0] * matrix[whose // keypoints.shape[1], 1, 1]
+    predicted, _, owner = at_roots(spans[:, None], keypoints)
+    true = joints[:, :, HIPS, 2].mean(2).flatten()[owner]
+    estimated = predicted[:, 0] * matrix[owner // keypoints.shape[1], 1, 1]
     return estimated[true.isfinite()], true[true.isfinite()]
 
 
 def estimator_loss(
     spans: Tensor, keypoints: Tensor, _: Tensor, joints: Tensor, matrix: Tensor
 ) -> Tensor:
-    """Eq. 6, as a share of the depth, so that neither the lens nor the room's size weighs in."""
+    """Eq. 6 in log depth, so that neither the focal length nor the room's size matters."""
     estimated, true = depth_errors(spans, keypoints, joints, matrix)
     return (estimated / true).log().abs().sum() / max(len(true), 1)

@@ -20,22 +20,24 @@ def mixed(
     draw: Callable[[SampleSource, int], CropBatch],
 ) -> Batch:
     """Sources with depth share half of the batch, and those without it the other half."""
-    deep = np.array([source.has_depth for source in sources])
-    weights = np.where(deep, 1 / max(deep.sum(), 1), 1 / max((~deep).sum(), 1)).cumsum()
+    with_depth = np.array([source.has_depth for source in sources])
+    weights = np.where(
+        with_depth, 1 / max(with_depth.sum(), 1), 1 / max((~with_depth).sum(), 1)
+    ).cumsum()
     counts = np.diff((count * (weights / weights[-1]) + rng.random()).astype(int), prepend=0)
     parts = [draw(source, int(n)) for source, n in zip(sources, counts, strict=True) if n]
     return parts, int(rng.integers(2**63))
 
 
 def prepare(batch: Batch, device: torch.device) -> list[Tensor]:
-    """The augmented pictures, and then their `people`."""
+    """The augmented images, and then their `people`."""
     parts, seed = batch
-    pictures = torch.cat([part.make(device) for part in parts])
-    return [augment(np.random.default_rng(seed), pictures), *people(parts, device)]
+    images = torch.cat([part.make(device) for part in parts])
+    return [augment(np.random.default_rng(seed), images), *people(parts, device)]
 
 
 def people(parts: Sequence[CropBatch], device: torch.device) -> list[Tensor]:
-    """The keypoints, boxes, joints and matrices of all the parts' pictures."""
+    """The keypoints, boxes, joints and matrices of all the parts' images."""
     fields = zip(
         *((part.keypoints, part.boxes, part.joints, part.matrix) for part in parts), strict=True
     )
@@ -44,6 +46,6 @@ def people(parts: Sequence[CropBatch], device: torch.device) -> list[Tensor]:
 
 
 def labelled_joints(sources: Sequence[SampleSource]) -> list[str]:
-    """The joints that any of the sources can teach."""
-    taught = np.any([source.joints for source in sources], axis=0)
-    return [name for name, has in zip(JOINT_NAMES, taught, strict=True) if has]
+    """The joints that any of the sources has labels for."""
+    labelled = np.any([source.joints for source in sources], axis=0)
+    return [name for name, has in zip(JOINT_NAMES, labelled, strict=True) if has]

@@ -38,16 +38,18 @@ class LimbRecipe:
 
     kind = LIMB_DEPTH
 
-    def described(self) -> dict[str, Any]:
+    def describe_data(self) -> dict[str, Any]:
         return {"data": [source.name for source in self.sources], "imagenet": self.pretrained}
 
-    def lessons(self, start: Model[LimbPreset] | None) -> Iterator[TrainingTask]:
-        anew = start is None or not self.fits(self.kind.name, start.preset)
-        network = LimbDepthNetwork(self.preset, pretrained=self.pretrained and anew)
+    def tasks(self, start: Model[LimbPreset] | None) -> Iterator[TrainingTask]:
+        from_scratch = start is None or not self.is_compatible(self.kind.name, start.preset)
+        network = LimbDepthNetwork(self.preset, pretrained=self.pretrained and from_scratch)
         loss = partial(limb_loss, self.preset)
-        yield TrainingTask(self.kind.name, network, self._recipe(), self._batch, loss, prepare)
+        yield TrainingTask(
+            self.kind.name, network, self._hyperparameters(), self._batch, loss, prepare
+        )
 
-    def fits(self, network: str, preset: LimbPreset) -> bool:
+    def is_compatible(self, network: str, preset: LimbPreset) -> bool:
         return (
             replace(preset, depth_maps=self.preset.depth_maps, heatmaps=self.preset.heatmaps)
             == self.preset
@@ -56,12 +58,12 @@ class LimbRecipe:
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
         errors = []
         for seed in range(_VALIDATION_BATCHES):
-            cuts = self.held_out.crops(
+            batch = self.held_out.crops(
                 np.random.default_rng(seed), _VALIDATION_BATCH, self.preset.crop
             )
             with torch.inference_mode():
-                lifted = networks[0](cuts.make(torch.device("cpu")))[2].numpy()
-            errors.append(lifted - cuts.joints[:, 0] + root(cuts.joints))
+                lifted = networks[0](batch.make(torch.device("cpu")))[2].numpy()
+            errors.append(lifted - batch.joints[:, 0] + root(batch.joints))
         known = np.ma.masked_invalid(np.concatenate(errors))
         sigma = np.sqrt((known[..., 2] ** 2).mean(0)).filled(_UNKNOWN_SIGMA_M)
         mpjpe = np.sqrt((known[:, BODY] ** 2).sum(-1)).mean()
@@ -72,12 +74,12 @@ class LimbRecipe:
             "joints": labelled_joints(self.sources),
         }
 
-    def _recipe(self) -> Hyperparameters:
+    def _hyperparameters(self) -> Hyperparameters:
         if self.preset.name == "default":
             return _COMPACT
         # An epoch is one pass over the 3D data, with as many 2D samples beside it if there are any.
-        deep = sum(source.epoch for source in self.sources if source.has_depth)
-        samples = deep * len({source.has_depth for source in self.sources})
+        samples_3d = sum(source.epoch for source in self.sources if source.has_depth)
+        samples = samples_3d * len({source.has_depth for source in self.sources})
         drops = tuple(epoch / _PAPER_EPOCHS for epoch in _PAPER_DROPS)
         return Hyperparameters(
             _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS * samples // _PAPER_BATCH, drops

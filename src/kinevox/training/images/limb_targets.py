@@ -4,11 +4,34 @@ import torch
 from torch import Tensor
 
 from kinevox.core.image_presets import LimbPreset, to_cells
-from kinevox.core.skeleton import BONES, FACE, FEET, HIPS, JOINTS
+from kinevox.core.skeleton import (
+    FACE,
+    FEET,
+    HIPS,
+    JOINTS,
+    LEFT_ANKLE,
+    LEFT_BIG_TOE,
+    LEFT_EAR,
+    LIMB_BONES,
+    NOSE,
+    RIGHT_ANKLE,
+    RIGHT_BIG_TOE,
+    RIGHT_EAR,
+    TORSO_BONES,
+)
 
 # The torso, arms and legs, then each side of the head and each foot.
-LIMBS = torch.tensor([*BONES[5:17].tolist(), (0, 3), (0, 4), (15, 17), (16, 20)])
-# As shares of a map's height. The latter is about 6 cm on a person who fills their crop.
+LIMBS = torch.tensor(
+    [
+        *TORSO_BONES.tolist(),
+        *LIMB_BONES.tolist(),
+        (NOSE, LEFT_EAR),
+        (NOSE, RIGHT_EAR),
+        (LEFT_ANKLE, LEFT_BIG_TOE),
+        (RIGHT_ANKLE, RIGHT_BIG_TOE),
+    ]
+)
+# As fractions of a map's height. The latter is about 6 cm on a person who fills their crop.
 _HEATMAP_SIGMA = 0.021
 _ON_LIMB = 0.03
 # The loss that a metre of error counts as, against one nat of a heatmap's.
@@ -43,13 +66,13 @@ def limb_depth_maps(cells: Tensor, depths: Tensor, shape: tuple[int, int]) -> tu
     x, y = _offsets(cells[:, first], shape)
     run_x, run_y = (cells[:, second] - cells[:, first])[..., None, None].unbind(2)
     squared = (run_x**2 + run_y**2).clamp(min=1e-6)
-    share = (x * (run_x / squared) + y * (run_y / squared)).clamp_(0, 1)
-    near = (x - share * run_x) ** 2 + (y - share * run_y) ** 2 < (_ON_LIMB * shape[0]) ** 2
+    fraction = (x * (run_x / squared) + y * (run_y / squared)).clamp_(0, 1)
+    near = (x - fraction * run_x) ** 2 + (y - fraction * run_y) ** 2 < (_ON_LIMB * shape[0]) ** 2
     start, rise = (
         d[..., None, None] for d in (depths[:, first], depths[:, second] - depths[:, first])
     )
     known = near & rise.isfinite()
-    return (start + share * rise).where(known, 0), known
+    return (start + fraction * rise).where(known, 0), known
 
 
 def limb_loss(
@@ -70,8 +93,8 @@ def limb_loss(
     loss = _PER_METRE * _mean(errors, weights * joints[..., 0].isfinite())
     if preset.heatmaps:
         targets = heatmap_targets(cells.nan_to_num(), shape)
-        surprise = -(targets * log_heatmaps).sum((2, 3))
-        loss = loss + _mean(surprise, weights * cells[..., 0].isfinite())
+        cross_entropy = -(targets * log_heatmaps).sum((2, 3))
+        loss = loss + _mean(cross_entropy, weights * cells[..., 0].isfinite())
     if preset.depth_maps != "none":
         make = limb_depth_maps if preset.depth_maps == "limb" else joint_depth_maps
         targets, known = make(cells, joints[..., 2], shape)

@@ -1,4 +1,4 @@
-"""Samples cut from a data set's real pictures."""
+"""Samples cut from a data set's real images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,42 +19,42 @@ from kinevox.detectors.limb_crops import crop_axes, cut_smoothly, frameable, fra
 from kinevox.training.images.source import CropBatch, jittered, padded
 
 _LOG_ZOOM = 0.15  # of a window
-_SURVEYED = 200  # pictures, which tell what a set has labels for
+_INSPECTED = 200  # images, which tell what a set has labels for
 _TRIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Photographed:
+class PhotoSource:
     """A `SampleSource`. Half of its samples are mirrored."""
 
     name: str
-    pictures: Sequence[LabelledImage]
+    images: Sequence[LabelledImage]
 
     @property
     def has_depth(self) -> bool:
-        return self.pictures[0].joints is not None
+        return self.images[0].joints is not None
 
     @property
     def epoch(self) -> int:
-        return len(self.pictures)
+        return len(self.images)
 
     @cached_property
     def joints(self) -> Mask:
-        some = self.pictures[:: max(len(self.pictures) // _SURVEYED, 1)]
-        return np.isfinite(np.concatenate([picture.keypoints for picture in some])).any((0, 2))
+        some = self.images[:: max(len(self.images) // _INSPECTED, 1)]
+        return np.isfinite(np.concatenate([image.keypoints for image in some])).any((0, 2))
 
     def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> CropBatch:
         samples = []
         for _ in range(count):
-            picture, person = self._somebody(rng)
-            crop = jittered(rng, framing(0, picture.keypoints[person], size))
-            joints, matrix = picture.joints, picture.matrix
+            image, person = self._random_person(rng)
+            crop = jittered(rng, framing(0, image.keypoints[person], size))
+            joints, matrix = image.joints, image.matrix
             if joints is not None and matrix is not None:
                 axes = crop_axes(crop, matrix)
                 joints, matrix = joints[[person]] @ axes.T, matrix @ axes.T
-            alone = picture.keypoints[[person]], picture.boxes[[person]], joints, matrix
-            picture = LabelledImage(picture.read, *alone)
-            samples.append(_cut(picture, crop, size))
+            alone = image.keypoints[[person]], image.boxes[[person]], joints, matrix
+            image = LabelledImage(image.read, *alone)
+            samples.append(_cut(image, crop, size))
         return _stacked(samples)
 
     def windows(
@@ -62,56 +62,54 @@ class Photographed:
     ) -> CropBatch:
         samples = []
         for _ in range(count):
-            picture, person = self._somebody(rng)
-            shape = np.array(picture.read().shape[1::-1])
+            image, person = self._random_person(rng)
+            shape = np.array(image.read().shape[1::-1])
             span = np.divide(
                 size, fitted(tuple(shape), whole)[1] * np.exp(rng.normal(0, _LOG_ZOOM))
             )
-            near = np.nanmean(picture.keypoints[person], 0) + rng.uniform(-0.4, 0.4, 2) * span
+            near = np.nanmean(image.keypoints[person], 0) + rng.uniform(-0.4, 0.4, 2) * span
             centre = np.clip(
                 near, np.minimum(span, shape) / 2, np.maximum(shape - span / 2, shape / 2)
             )
-            samples.append(_cut(picture, Crop(0, centre, np.array([0, -span[1] / 2])), size))
+            samples.append(_cut(image, Crop(0, centre, np.array([0, -span[1] / 2])), size))
         return _stacked(samples)
 
-    def _somebody(self, rng: np.random.Generator) -> tuple[LabelledImage, int]:
-        for index in rng.integers(len(self.pictures), size=_TRIES).tolist():
-            picture = self.pictures[index]
-            if (people := np.flatnonzero(frameable(picture.keypoints))).size:
-                picture = replace(picture, read=cache(picture.read))
-                return _mirrored(picture) if rng.random() < 0.5 else picture, int(
-                    rng.choice(people)
-                )
+    def _random_person(self, rng: np.random.Generator) -> tuple[LabelledImage, int]:
+        for index in rng.integers(len(self.images), size=_TRIES).tolist():
+            image = self.images[index]
+            if (people := np.flatnonzero(frameable(image.keypoints))).size:
+                image = replace(image, read=cache(image.read))
+                return _mirrored(image) if rng.random() < 0.5 else image, int(rng.choice(people))
         raise KinevoxError(
             f"Hardly anybody in {self.name} has enough labelled joints to learn from."
         )
 
 
-def _mirrored(picture: LabelledImage) -> LabelledImage:
-    image = cv2.flip(picture.read(), 1)
-    flip = np.array([[-1, 0, image.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
-    joints, matrix = picture.joints, picture.matrix
+def _mirrored(image: LabelledImage) -> LabelledImage:
+    flipped = cv2.flip(image.read(), 1)
+    flip = np.array([[-1, 0, flipped.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
+    joints, matrix = image.joints, image.matrix
     return LabelledImage(
-        lambda: np.asarray(image, np.uint8),
-        _mapped(flip, picture.keypoints[:, MIRROR]),
-        _mapped(flip, picture.boxes[:, [[2, 1], [0, 3]]]).reshape(-1, 4),
+        lambda: np.asarray(flipped, np.uint8),
+        _transformed(flip, image.keypoints[:, MIRROR]),
+        _transformed(flip, image.boxes[:, [[2, 1], [0, 3]]]).reshape(-1, 4),
         None if joints is None else joints[:, MIRROR] * [-1, 1, 1],
         None if matrix is None else flip @ matrix * [-1, 1, 1],
     )
 
 
-def _cut(picture: LabelledImage, crop: Crop, size: tuple[int, int]) -> LabelledImage:
-    image, to_cut = cut_smoothly(crop, [picture.read()], size), crop.from_image(size)
+def _cut(image: LabelledImage, crop: Crop, size: tuple[int, int]) -> LabelledImage:
+    pixels, to_cut = cut_smoothly(crop, [image.read()], size), crop.from_image(size)
     return LabelledImage(
-        lambda: image,
-        _mapped(to_cut, picture.keypoints),
-        _mapped(to_cut, picture.boxes.reshape(-1, 2, 2)).reshape(-1, 4),
-        picture.joints,
-        None if picture.matrix is None else to_cut @ picture.matrix,
+        lambda: pixels,
+        _transformed(to_cut, image.keypoints),
+        _transformed(to_cut, image.boxes.reshape(-1, 2, 2)).reshape(-1, 4),
+        image.joints,
+        None if image.matrix is None else to_cut @ image.matrix,
     )
 
 
-def _mapped(matrix: Floats, points: Floats) -> Floats:
+def _transformed(matrix: Floats, points: Floats) -> Floats:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 

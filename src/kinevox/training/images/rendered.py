@@ -1,4 +1,4 @@
-"""Endless pictures of rendered people in a motion bank's poses."""
+"""Endless images of rendered people in a motion bank's poses."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,15 +16,15 @@ from kinevox.training.motions import MotionBank
 from kinevox.training.postures import loosen, vary
 from kinevox.training.rendering.appearance import Appearance, random_appearance
 from kinevox.training.rendering.posing import Posed, pose_bodies
-from kinevox.training.rendering.shading import Setting, Shots, paint
+from kinevox.training.rendering.shading import Environment, RenderBatch, render
 
 # The seeds of backgrounds and cloth that training never sees.
 VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2
-# Shares of the crops.
+# Fractions of the crops.
 _WITH_NEIGHBOUR = 0.33
 _EMPTY = 0.02
 _NOWHERE_PX = -1e4
-# A window's first person is this high, as a share of the whole view, through such lenses.
+# A window's first person is this high, as a fraction of the whole view, at such fields of view.
 _LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.42))
 _VIEW_ANGLES = (np.radians(40), np.radians(85))
 # How far a camera usually looks down: one in the hand, and one of a rig.
@@ -34,7 +34,7 @@ _FLESH_M = 0.12  # from the outermost joints to a person's box
 
 
 @dataclass(frozen=True, eq=False)
-class Rendered:
+class RenderSource:
     """A `SampleSource`. Another `texture_seed` gives backgrounds and cloth that are all new."""
 
     bank: MotionBank
@@ -50,33 +50,33 @@ class Rendered:
 
     def crops(self, rng: np.random.Generator, count: int, size: tuple[int, int]) -> CropBatch:
         shared = np.flatnonzero(rng.random(count) < _WITH_NEIGHBOUR)
-        spots = np.concatenate([np.zeros((count, 2)), _around(rng, len(shared), 1.3)])
+        positions = np.concatenate([np.zeros((count, 2)), _around(rng, len(shared), 1.3)])
         # One crop cannot show how large its person is, so they are all of an adult's size.
-        looks, posed = self._people(rng, spots, np.ones(len(spots)))
+        appearance, posed = self._people(rng, positions, np.ones(len(positions)))
         joints = posed.joints[:count]
         distance = np.exp(rng.uniform(0.6, 2.4, count))
         extrinsics = _cameras(rng, root(joints), distance, _HELD_RADIANS)
-        local = _applied(extrinsics, joints)
-        crops = [jittered(rng, framing(0, slopes, size)) for slopes in _flat(local)]
+        local = _to_camera(extrinsics, joints)
+        crops = [jittered(rng, framing(0, slopes, size)) for slopes in _dehomogenised(local)]
         matrices = np.array([crop.from_image(size) for crop in crops])
         axes = np.array([crop_axes(crop, np.eye(3)) for crop in crops])
-        keypoints, boxes = _flat(local @ matrices.mT), _boxes(local, matrices)
+        keypoints, boxes = _dehomogenised(local @ matrices.mT), _boxes(local, matrices)
         local = local @ axes.mT
         empty = rng.random(count) < _EMPTY
         keypoints[empty], local[empty] = _NOWHERE_PX, np.nan
-        picture = np.concatenate([np.arange(count), shared])
-        shown = np.flatnonzero(~empty[picture])
-        setting = Setting.random(rng, count, self.texture_seed)
-        shots = Shots(
+        image_index = np.concatenate([np.arange(count), shared])
+        shown = np.flatnonzero(~empty[image_index])
+        environment = Environment.random(rng, count, self.texture_seed)
+        batch = RenderBatch(
             size,
             matrices @ extrinsics,
-            picture[shown],
+            image_index[shown],
             posed.transforms[shown],
-            looks[shown],
-            setting,
+            appearance[shown],
+            environment,
         )
         return CropBatch(
-            partial(paint, shots),
+            partial(render, batch),
             keypoints[:, None],
             boxes[:, None],
             local[:, None],
@@ -86,57 +86,64 @@ class Rendered:
     def windows(
         self, rng: np.random.Generator, count: int, size: tuple[int, int], whole: tuple[int, int]
     ) -> CropBatch:
-        picture = np.repeat(np.arange(count), rng.integers(1, 5, count))
-        first = np.flatnonzero(np.diff(picture, prepend=-1))
-        spots = _around(rng, len(picture), 2.2)
-        spots[first] = 0
-        looks, posed = self._people(rng, spots, random_sizes(rng, len(spots), _CHILDREN))
+        image_index = np.repeat(np.arange(count), rng.integers(1, 5, count))
+        first = np.flatnonzero(np.diff(image_index, prepend=-1))
+        positions = _around(rng, len(image_index), 2.2)
+        positions[first] = 0
+        appearance, posed = self._people(
+            rng, positions, random_sizes(rng, len(positions), _CHILDREN)
+        )
         focal = whole[1] / 2 / np.tan(rng.uniform(*_VIEW_ANGLES, count) / 2)
         distance = 1.7 * focal / whole[1] / np.exp(rng.uniform(*_LOG_HEIGHT_SHARES, count))
         roots = root(posed.joints[first])
-        astray = 0.35 * np.divide(whole, focal[:, None])
-        extrinsics = _cameras(rng, roots, distance.clip(2), _MOUNTED_RADIANS, astray)
+        aim_jitter = 0.35 * np.divide(whole, focal[:, None])
+        extrinsics = _cameras(rng, roots, distance.clip(2), _MOUNTED_RADIANS, aim_jitter)
         # The window is a part of the view around the first person, so the axis may lie outside it.
-        seen_at = focal[:, None] * _flat(_applied(extrinsics, roots[:, None]))[:, 0] + np.divide(
-            whole, 2
-        )
+        seen_at = focal[:, None] * _dehomogenised(_to_camera(extrinsics, roots[:, None]))[
+            :, 0
+        ] + np.divide(whole, 2)
         corner = (seen_at - rng.uniform(0.2, 0.8, (count, 2)) * size).clip(
             0, np.subtract(whole, size)
         )
         matrices = focal[:, None, None] * np.diag([1.0, 1, 0])
         matrices[..., 2] = np.column_stack([np.divide(whole, 2) - corner, np.ones(count)])
-        local = _applied(extrinsics[picture], posed.joints)
+        local = _to_camera(extrinsics[image_index], posed.joints)
         shown = np.flatnonzero(local[..., 2].min(1) > 1)
-        picture, local = picture[shown], local[shown]
-        setting = Setting.random(rng, count, self.texture_seed)
-        shots = Shots(
-            size, matrices @ extrinsics, picture, posed.transforms[shown], looks[shown], setting
+        image_index, local = image_index[shown], local[shown]
+        environment = Environment.random(rng, count, self.texture_seed)
+        batch = RenderBatch(
+            size,
+            matrices @ extrinsics,
+            image_index,
+            posed.transforms[shown],
+            appearance[shown],
+            environment,
         )
         keypoints, boxes, joints = (
-            padded([rows[picture == index] for index in range(count)])
+            padded([rows[image_index == index] for index in range(count)])
             for rows in (
-                _flat(local @ matrices[picture].mT),
-                _boxes(local, matrices[picture]),
+                _dehomogenised(local @ matrices[image_index].mT),
+                _boxes(local, matrices[image_index]),
                 local,
             )
         )
-        return CropBatch(partial(paint, shots), keypoints, boxes, joints, matrices)
+        return CropBatch(partial(render, batch), keypoints, boxes, joints, matrices)
 
     def _people(
-        self, rng: np.random.Generator, spots: Floats, sizes: Floats
+        self, rng: np.random.Generator, positions: Floats, sizes: Floats
     ) -> tuple[Appearance, Posed]:
-        """People of those sizes at those spots (P, 2) of the floor."""
-        rows = self.bank.sample_rows(rng, 2 * len(spots))
-        poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(spots), -1, 3))
+        """People of those sizes at those positions (P, 2) of the floor."""
+        rows = self.bank.sample_rows(rng, 2 * len(positions))
+        poses = vary(rng, *self.bank.joints[rows].astype(float).reshape(2, len(positions), -1, 3))
         poses = loosen(rng, seat(rng, poses))
         poses *= (sizes / body_size(poses))[:, None, None]
-        poses[..., :2] += spots[:, None]
-        looks = random_appearance(rng, len(spots))
-        return looks, pose_bodies(looks.shape, poses)
+        poses[..., :2] += positions[:, None]
+        appearance = random_appearance(rng, len(positions))
+        return appearance, pose_bodies(appearance.shape, poses)
 
 
 def _around(rng: np.random.Generator, count: int, reach_m: float) -> Floats:
-    """Spots (count, 2) beside someone at the origin."""
+    """Floor positions (count, 2) beside someone at the origin."""
     heading = rng.uniform(0, 2 * np.pi, count)
     return (rng.uniform(0.45, reach_m, count) * [np.cos(heading), np.sin(heading)]).T
 
@@ -146,11 +153,11 @@ def _cameras(
     targets: Floats,
     distance: Floats,
     usual: float,
-    astray: Floats | None = None,
+    aim_jitter: Floats | None = None,
 ) -> Floats:
     """Level cameras (B, 3, 4) that look at targets (B, 3), mostly from the `usual` angle above.
 
-    Each may aim past its target by up to `astray` (B, 2), as slopes to the side and upwards.
+    Each may aim past its target by up to `aim_jitter` (B, 2), as slopes to the side and upwards.
     """
     count = len(targets)
     above = rng.normal(usual, 0.2, count) + (rng.random(count) < 0.12) * rng.uniform(0, 0.7, count)
@@ -159,22 +166,25 @@ def _cameras(
     level = np.cos(above)
     away = np.column_stack([np.cos(heading) * level, np.sin(heading) * level, np.sin(above)])
     rotation = level_axes(-away)
-    if astray is not None:
-        rotation = level_axes(np.vecmat(rng.uniform(-astray, astray), rotation[:, :2]) - away)
+    if aim_jitter is not None:
+        rotation = level_axes(
+            np.vecmat(rng.uniform(-aim_jitter, aim_jitter), rotation[:, :2]) - away
+        )
     centre = targets + distance[:, None] * away
     return np.concatenate([rotation, -rotation @ centre[..., None]], -1)
 
 
-def _applied(extrinsics: Floats, joints: Floats) -> Floats:
+def _to_camera(extrinsics: Floats, joints: Floats) -> Floats:
     return joints @ extrinsics[..., :3].mT + extrinsics[:, None, :, 3]
 
 
-def _flat(points: Floats) -> Floats:
+def _dehomogenised(points: Floats) -> Floats:
     return points[..., :2] / points[..., 2:]
 
 
 def _boxes(local: Floats, matrices: Floats) -> Floats:
     low, high = (
-        _flat((local + np.array([side, side, 0])) @ matrices.mT) for side in (-_FLESH_M, _FLESH_M)
+        _dehomogenised((local + np.array([side, side, 0])) @ matrices.mT)
+        for side in (-_FLESH_M, _FLESH_M)
     )
     return np.concatenate([low.min(1), high.max(1)], 1)

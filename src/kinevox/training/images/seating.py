@@ -1,14 +1,34 @@
-"""Sitting, squatting, kneeling and lying: common in pictures, and rare in a motion bank."""
+"""Sitting, squatting, kneeling and lying: common in images, and rare in a motion bank."""
 
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Floats, unit
-from kinevox.core.skeleton import FACE, SHOULDERS, root
+from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.skeleton import (
+    ARMS,
+    FACE,
+    HIPS,
+    LEFT_ANKLE,
+    LEFT_ELBOW,
+    LEFT_FOOT,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    RIGHT_ANKLE,
+    RIGHT_ELBOW,
+    RIGHT_FOOT,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+    root,
+)
 
-_SEATED = 0.33  # share of the upright poses
+_SEATED = 0.33  # fraction of the upright poses
 # A posture's share, and then ranges in degrees: of the thigh's pitch forwards from hanging, its
 # spread, its twist outwards, the shin's pitch, the trunk's lean, and the whole body's tilt.
 _POSTURES = [
@@ -22,7 +42,10 @@ _POSTURES = [
 ]
 _SHARES = np.array([share for share, *_ in _POSTURES])
 _RANGES = np.radians([ranges for _, *ranges in _POSTURES])
-_LEGS = [(11, 13, 15, [17, 18, 19]), (12, 14, 16, [20, 21, 22])]
+_LEGS = [
+    (LEFT_HIP, LEFT_KNEE, LEFT_ANKLE, LEFT_FOOT),
+    (RIGHT_HIP, RIGHT_KNEE, RIGHT_ANKLE, RIGHT_FOOT),
+]
 # From the left ankle to the big toe, the small toe and the heel: to the left, back and up.
 _FOOT_M = np.array([[0, -0.17, -0.06], [0.06, -0.14, -0.06], [0, 0.05, -0.06]])
 _UPRIGHT = 0.85  # the least cosine of a trunk's lean
@@ -36,8 +59,8 @@ def seat(rng: np.random.Generator, poses: Floats) -> Floats:
     count, poses = int(chosen.sum()), poses.copy()
     if not count:
         return poses
-    across = poses[chosen, 11] - poses[chosen, 12]
-    heading = _turns("Z", np.arctan2(across[:, 1], across[:, 0]))
+    across = poses[chosen, LEFT_HIP] - poses[chosen, RIGHT_HIP]
+    heading = _euler("Z", np.arctan2(across[:, 1], across[:, 0]))
     body = (poses[chosen] - root(poses[chosen])[:, None]) @ heading
     low, high = _RANGES[rng.choice(len(_SHARES), count, p=_SHARES)].T
     # Two legs mostly do much the same.
@@ -46,22 +69,22 @@ def seat(rng: np.random.Generator, poses: Floats) -> Floats:
     for leg, angles, side in zip(_LEGS, (first, second), (1, -1), strict=True):
         _bend_leg(body, leg, angles[:4], rng.normal(0, 0.25, count), side)
     _lean(rng, body, first[4])
-    body = body @ (heading @ _turns("XZ", first[5], rng.uniform(0, 2 * np.pi, count))).mT
+    body = body @ (heading @ _euler("XZ", first[5], rng.uniform(0, 2 * np.pi, count))).mT
     body[..., 2] += _ABOVE_FLOOR_M - body[..., 2].min(1, keepdims=True)
     poses[chosen] = body
     return poses
 
 
 def _bend_leg(
-    body: Floats, leg: tuple[int, int, int, list[int]], angles: Floats, toes: Floats, side: int
+    body: Floats, leg: tuple[int, int, int, Ints], angles: Floats, toes: Floats, side: int
 ) -> None:
     (hip, knee, ankle, foot), (pitch, spread, twist, shin_pitch) = leg, angles
-    thigh = _turns("XYZ", -pitch, -side * spread, side * twist)
-    shin = thigh @ _turns("X", (pitch - shin_pitch).clip(0, np.radians(155)))
+    thigh = _euler("XYZ", -pitch, -side * spread, side * twist)
+    shin = thigh @ _euler("X", (pitch - shin_pitch).clip(0, np.radians(155)))
     upper, lower = np.linalg.norm(body[:, [knee, ankle]] - body[:, [hip, knee]], axis=-1).T
     body[:, knee] = body[:, hip] - upper[:, None] * thigh[..., 2]
     body[:, ankle] = body[:, knee] - lower[:, None] * shin[..., 2]
-    body[:, foot] = body[:, [ankle]] + _FOOT_M * [side, 1, 1] @ (shin @ _turns("X", toes)).mT
+    body[:, foot] = body[:, [ankle]] + _FOOT_M * [side, 1, 1] @ (shin @ _euler("X", toes)).mT
 
 
 def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
@@ -69,19 +92,15 @@ def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
     count = len(body)
     reach = rng.uniform(0, 0.6, count) + rng.random(count) * lean.clip(0)
     hinges: list[tuple[Any, Any, Floats]] = [
-        (
-            list(FACE),
-            list(SHOULDERS),
-            _turns("XZ", -rng.random(count) * lean, rng.normal(0, 0.4, count)),
-        ),
-        ([7, 9], [5], _turns("X", -reach)),
-        ([8, 10], [6], _turns("X", -reach)),
-        (range(11), [11, 12], _turns("X", lean)),
+        (FACE, SHOULDERS, _euler("XZ", -rng.random(count) * lean, rng.normal(0, 0.4, count))),
+        ([LEFT_ELBOW, LEFT_WRIST], [LEFT_SHOULDER], _euler("X", -reach)),
+        ([RIGHT_ELBOW, RIGHT_WRIST], [RIGHT_SHOULDER], _euler("X", -reach)),
+        ([*FACE, *ARMS], HIPS, _euler("X", lean)),
     ]
-    for moved, about, turn in hinges:
+    for moved, about, rotation in hinges:
         pivot = body[:, about].mean(1, keepdims=True)
-        body[:, moved] = (body[:, moved] - pivot) @ turn.mT + pivot
+        body[:, moved] = (body[:, moved] - pivot) @ rotation.mT + pivot
 
 
-def _turns(axes: str, *angles: Floats) -> Floats:
+def _euler(axes: str, *angles: Floats) -> Floats:
     return np.asarray(Rotation.from_euler(axes, np.column_stack(angles)).as_matrix())

@@ -14,15 +14,15 @@ _EMPTY = torch.iinfo(torch.int64).max
 class Fragments:
     """The pixels that a triangle covers, each with the nearest one."""
 
-    pixel: Tensor  # (N,) into the flattened (pictures, height, width)
+    pixel: Tensor  # (N,) into the flattened (images, height, width)
     triangle: Tensor  # (N,)
     weights: Tensor  # (N, 3) of the triangle's corners
 
 
-def rasterise(corners: Tensor, picture: Tensor, shape: tuple[int, int, int]) -> Fragments:
-    """Triangles (T, 3, 3) as x and y in pixels and depth in metres, each in a `picture` (T,).
+def rasterise(corners: Tensor, image_index: Tensor, shape: tuple[int, int, int]) -> Fragments:
+    """Triangles (T, 3, 3) as x and y in pixels and depth in metres, each in a `image_index` (T,).
 
-    `shape` is pictures, height and width. Triangles that face away are left out.
+    `shape` is images, height and width. Triangles that face away are left out.
     """
     count, height, width = shape
     a, b, c = corners.unbind(1)
@@ -50,10 +50,10 @@ def rasterise(corners: Tensor, picture: Tensor, shape: tuple[int, int, int]) -> 
     (inside,) = ((of_b >= 0) & (of_c >= 0) & (of_b + of_c <= 1)).nonzero(as_tuple=True)
     owner, of_b, of_c, row, column = (part[inside] for part in (owner, of_b, of_c, row, column))
 
-    first = (picture[kept] * height + low[:, 1].long()) * width + low[:, 0].long()
+    first = (image_index[kept] * height + low[:, 1].long()) * width + low[:, 0].long()
     pixel = first[owner] + (row * width + column).long()
     depth = a[:, 2][owner] + of_b * ab[:, 2][owner] + of_c * ac[:, 2][owner]
-    # The candidate's number rides in the low half of its depth, so the least key names it.
+    # The candidate's number is packed below its depth, so the least key names it.
     keys = (depth * _DEPTH_STEPS_PER_M).long() << 32 | torch.arange(len(pixel), device=pixel.device)
     nearest = keys.new_full((count * height * width,), _EMPTY).scatter_reduce_(
         0, pixel, keys, "amin"

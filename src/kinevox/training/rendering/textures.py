@@ -1,7 +1,7 @@
-"""Made-up pictures for backgrounds, cloth and things in the way. No photograph is needed.
+"""Made-up images for backgrounds, cloth and things in the way. No photograph is needed.
 
 They are heaps of shapes of every size ("dead leaves"), which have the edges and the spectrum of
-natural pictures, with the straight lines of rooms and the rounded bars that resemble limbs.
+natural images, with the straight lines of rooms and the rounded bars that resemble limbs.
 """
 
 from functools import cache
@@ -16,7 +16,7 @@ from kinevox.core.arrays import Floats, Image
 
 TEXTURES = 160
 SIDE_PX = 256
-_LETTERED = 0.4  # share of the textures
+_LETTERED = 0.4  # fraction of the textures
 _LETTERS = list(ascii_letters + digits)
 
 
@@ -32,16 +32,16 @@ def random_colours(rng: np.random.Generator, *shape: int) -> Floats:
 def textures(seed: int, device: torch.device) -> Tensor:
     """(TEXTURES, 3, SIDE_PX, SIDE_PX) from 0 to 1."""
     rng = np.random.default_rng([seed, 0x7E87])
-    pictures = np.stack([_heap(rng) for _ in range(TEXTURES)])
-    return torch.from_numpy(pictures).to(device).movedim(-1, 1).contiguous()
+    images = np.stack([_dead_leaves(rng) for _ in range(TEXTURES)])
+    return torch.from_numpy(images).to(device).movedim(-1, 1).contiguous()
 
 
-def _heap(rng: np.random.Generator) -> Floats:
+def _dead_leaves(rng: np.random.Generator) -> Floats:
     count = int(np.exp(rng.uniform(np.log(15), np.log(500))))
     palette = random_colours(rng, int(rng.integers(3, 24)))
     colours = palette[rng.integers(len(palette), size=count)] * rng.normal(1, 0.15, (count, 1))
     colours = (255 * colours.clip(0, 1)).tolist()
-    picture = np.full((SIDE_PX, SIDE_PX, 3), colours[0], np.uint8)
+    image = np.full((SIDE_PX, SIDE_PX, 3), colours[0], np.uint8)
     radii = np.sort(SIDE_PX / 2 * rng.random(count) ** 3 + 3)[::-1] * rng.uniform(0.3, 1, count)
     kinds = rng.choice(4, count, p=rng.dirichlet([2, 1, 1, 0.5]))
     square = rng.random(count) < rng.random()
@@ -53,27 +53,27 @@ def _heap(rng: np.random.Generator) -> Floats:
         box = (tuple(centre), (2 * radius, 2 * width), np.degrees(angle))
         along = np.array([np.cos(angle), np.sin(angle)])
         if kind == 0:
-            cv2.fillConvexPoly(picture, cv2.boxPoints(box).astype(np.int32), colour, cv2.LINE_AA)
+            cv2.fillConvexPoly(image, cv2.boxPoints(box).astype(np.int32), colour, cv2.LINE_AA)
         elif kind == 1:
-            cv2.ellipse(picture, box, colour, -1, cv2.LINE_AA)
+            cv2.ellipse(image, box, colour, -1, cv2.LINE_AA)
         else:  # a bar, or a row of them
             step = along[::-1] * [1, -1] * (3 + width / 3)
             middles = centre + np.arange(1 if kind == 2 else 8)[:, None, None] * step
             bars = (middles + 1.5 * radius * np.outer([-1, 1], along)).astype(np.int32)
-            cv2.polylines(picture, list(bars), False, colour, 1 + int(width / 7), cv2.LINE_AA)
+            cv2.polylines(image, list(bars), False, colour, 1 + int(width / 7), cv2.LINE_AA)
     if rng.random() < _LETTERED:
-        _letter(rng, picture)
+        _letter(rng, image)
     grain = sum(
         cv2.resize(rng.standard_normal((side, side), np.float32), (SIDE_PX,) * 2, interpolation=2)
         * rng.exponential(0.07)
         for side in (3, 8, 24, 64, 160)
     )
-    return np.clip(picture * np.exp(grain)[..., None] / 255, 0, 1).astype(np.float32)
+    return np.clip(image * np.exp(grain)[..., None] / 255, 0, 1).astype(np.float32)
 
 
-def _letter(rng: np.random.Generator, picture: Image) -> None:
+def _letter(rng: np.random.Generator, image: Image) -> None:
     """Signs and prints."""
     for colour in (255 * random_colours(rng, int(rng.integers(2, 16)))).tolist():
         word, size = "".join(rng.choice(_LETTERS, rng.integers(2, 9))), rng.uniform(0.6, 1.4) ** 3
         place, font = rng.integers(-20, SIDE_PX, 2).tolist(), int(rng.integers(5))
-        cv2.putText(picture, word, place, font, size, colour, 1 + int(2.5 * size), cv2.LINE_AA)
+        cv2.putText(image, word, place, font, size, colour, 1 + int(2.5 * size), cv2.LINE_AA)

@@ -38,8 +38,8 @@ class Similarity:
 class RigScore:
     alignment: Similarity
     centre_mm: float  # the mean error of the cameras' centres, once aligned
-    scale_error: float  # as a share
-    focal_error: float  # the worst camera's, as a share
+    scale_error: float  # as a fraction
+    focal_error: float  # the worst camera's, as a fraction
     tilt_degrees: float  # between the two worlds' Z axes
 
 

@@ -18,7 +18,7 @@ _WALL = 110
 
 
 def board_rig(rng: np.random.Generator, views: int, size: tuple[int, int]) -> Rig:
-    """Cameras 70 degrees apart, 2.5 m from the middle, with lenses that are far from ideal."""
+    """Cameras 70 degrees apart, 2.5 m from the middle, with strong distortion."""
     cameras = []
     for view in range(views):
         heading = np.radians(70) * view
@@ -33,7 +33,7 @@ def board_rig(rng: np.random.Generator, views: int, size: tuple[int, int]) -> Ri
 
 
 def board_path(progress: Floats, views: int) -> tuple[Floats, Floats]:
-    """Rotations (T, 3, 3) and places (T, 3) as `progress` (T,) goes from 0 to 1.
+    """Rotations (T, 3, 3) and positions (T, 3) as `progress` (T,) goes from 0 to 1.
 
     The board is waved before each of a `board_rig`'s cameras in turn, and ends on the floor.
     """
@@ -42,7 +42,7 @@ def board_path(progress: Floats, views: int) -> tuple[Floats, Floats]:
     outward = np.column_stack([np.cos(heading), np.sin(heading), 0.3 + 0 * heading])
     wobble = 0.45 * np.sin(phase * [1.7, 1.1, 0.6] + [0, 1, 2])
     held = level_axes(-outward).transpose(0, 2, 1) @ Rotation.from_rotvec(wobble).as_matrix()
-    place = (
+    position = (
         0.4 * outward
         + [0, 0, 0.95]
         + [0.5, 0.5, 0.35] * np.sin(phase * [0.9, 1.3, 1.9] + [2, 0, 1])
@@ -53,7 +53,7 @@ def board_path(progress: Floats, views: int) -> tuple[Floats, Floats]:
     rest = Rotation.from_matrix(lying.T @ held)
     return lying @ Rotation.from_rotvec((1 - down) * rest.as_rotvec()).as_matrix(), (
         1 - down
-    ) * place
+    ) * position
 
 
 def printed(
@@ -78,13 +78,13 @@ def film_board(
     face: Floats,
     path: tuple[Floats, Floats],
 ) -> Iterator[Image]:
-    """A picture for each pose of the path. Every pixel's ray is traced through the lens."""
+    """An image for each pose of the path. Every pixel's ray is traced, with distortion."""
     pixels = np.indices(camera.size, float).T.copy()
     rays = np.ascontiguousarray(camera.directions(pixels), np.float32)
     middle = (np.array(face.shape[::-1]) - 1) / 2
     noise = rng.normal(0, _NOISE, (2 * len(rays), rays.shape[1])).astype(np.float32)
-    for rotation, place in zip(*path, strict=True):
-        eye = (camera.centre - place) @ rotation * _SQUARE_PX / board.square_m
+    for rotation, position in zip(*path, strict=True):
+        eye = (camera.centre - position) @ rotation * _SQUARE_PX / board.square_m
         grey: np.ndarray = np.full(rays.shape[:2], _WALL, np.float32)
         if eye[2] < 0:
             x, y, z = cv2.split(cv2.transform(rays, rotation.T))
