@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.core.sighting import Sightings
 
 
@@ -13,7 +13,7 @@ class Frame:
     number: int  # the source's own
     time: float  # seconds
     # One per view: RGB, or what `np.asarray` makes RGB. None where a camera has no image.
-    images: tuple[Picture | None, ...] = ()
+    images: tuple[AnyImage | None, ...] = ()
     sightings: Sightings | None = None
     # Views that have no data for this moment, which differs from seeing nobody.
     absent: frozenset[int] = frozenset()

@@ -121,4 +121,4 @@ class YuvImage:
         return self._rgb[index]
 
 
-Picture: TypeAlias = Image | YuvImage
+AnyImage: TypeAlias = Image | YuvImage

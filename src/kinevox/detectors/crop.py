@@ -10,10 +10,10 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.camera import Camera
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.detectors.warping import warp_grey, warp_rgb
 
-Images: TypeAlias = Sequence[Picture | None]  # one per view
+Images: TypeAlias = Sequence[AnyImage | None]  # one per view
 
 _GREY = (128, 128, 128)
 # The sine of the angle from the vertical within which a line of sight has no usable "up".
@@ -85,7 +85,7 @@ class Crop:
                 cv2.fillConvexPoly(cut, corners.round().astype(np.int32), colour)
         return cut
 
-    def _image(self, images: Images) -> Picture:
+    def _image(self, images: Images) -> AnyImage:
         image = images[self.view]
         assert image is not None
         return image

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image
-from kinevox.core.image import Picture, Samples, YuvImage
+from kinevox.core.image import AnyImage, Samples, YuvImage
 
 # A warp whose samples would lie further apart than this is supersampled, against aliasing. At steps
 # of about five pixels that doubled the time and gained nothing.
@@ -17,7 +17,7 @@ _MAX_GREY_STEP_PX = 14
 _MAX_SUPERSAMPLING = 4
 
 
-def warp_rgb(image: Picture, to_image: Floats, size: tuple[int, int], fill: int) -> Image:
+def warp_rgb(image: AnyImage, to_image: Floats, size: tuple[int, int], fill: int) -> Image:
     """RGB of `size` (width, height), whose pixels `to_image` (3, 3) maps. `fill` is the border."""
     if not isinstance(image, YuvImage):
         return _sample(image, to_image, size, fill)
@@ -30,7 +30,7 @@ def warp_rgb(image: Picture, to_image: Floats, size: tuple[int, int], fill: int)
     return image.colours.rgb(levels)
 
 
-def warp_grey(image: Picture, to_image: Floats, size: tuple[int, int]) -> Image:
+def warp_grey(image: AnyImage, to_image: Floats, size: tuple[int, int]) -> Image:
     """The same warp in greyscale (height, width)."""
     if isinstance(image, YuvImage):
         luma = _sample(image.luma, image.to_stored @ to_image, size, 0, _MAX_GREY_STEP_PX)

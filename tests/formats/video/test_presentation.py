@@ -66,7 +66,7 @@ def assert_shows(path, truth, levels=3):
         lambda images: backdrop(Frame(0, 0, images), 0, CAMERA, size),
     ):
         assert np.abs(view(frame.images).astype(int) - view((truth,))).mean() < levels
-    greys = (crop.brightness(images, 32).ravel() for images in (frame.images, (truth,)))
+    greys = (crop.cut_grey(images, 32).ravel() for images in (frame.images, (truth,)))
     assert np.corrcoef(*greys)[0, 1] > 0.95
 
 

@@ -71,7 +71,9 @@ def test_the_true_joints_lie_on_the_rendered_person_who_covers_little_else(seed)
     rng = np.random.default_rng(seed)
     rig, skeleton = ring(2), some_poses(rng, 1)
     studio = Studio.random(rng, rig, 1, 0)
-    studio = replace(studio, settings=[replace(s, tint=0 * s.tint) for s in studio.settings])
+    studio = replace(
+        studio, environments=[replace(s, tint=0 * s.tint) for s in studio.environments]
+    )
     [joints] = studio.joints(skeleton)
     for camera, image in zip(rig.cameras, studio.film(skeleton), strict=True):
         pixels, painted = camera.project(joints), image.any(-1)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from kinevox.core.arrays import Image
-from kinevox.core.image import Colours, Picture, Presentation, Samples, YuvImage
+from kinevox.core.image import AnyImage, Colours, Presentation, Samples, YuvImage
 from kinevox.formats.video.hdr import HLG, PQ, tone_map
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class Decoded:
         """Rotated as displayed, but before pixels that are not square are stretched."""
         return self.presentation.rotated((self.frame.width, self.frame.height))
 
-    def image(self) -> Picture:
+    def image(self) -> AnyImage:
         """Its pixels are not copied if they need not be."""
         frame = self.frame
         if frame.format.name not in _PLANAR_BITS or frame.planes[0].line_size < 0:

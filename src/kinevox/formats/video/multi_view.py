@@ -9,7 +9,7 @@ from itertools import groupby
 from threading import Semaphore
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.core.threads import CORES, ahead, spread
 from kinevox.formats.footage import Footage
 from kinevox.formats.video.source import ImageSource, size_of
@@ -48,7 +48,7 @@ def _open(footage: Footage[ImageSource]) -> ImageSource | KinevoxError:
 
 def read_together(
     sources: Sequence[ImageSource | None], frames: range, fps: float, offsets: Sequence[float]
-) -> Generator[tuple[int, tuple[Picture | None, ...]], None, None]:
+) -> Generator[tuple[int, tuple[AnyImage | None, ...]], None, None]:
     """Each frame that any camera has, with an image or None for each view."""
     decoders = Semaphore(max(CORES - 1, math.ceil(len(sources) / _CAMERAS_PER_DECODER)))
     with ExitStack() as stack:
@@ -64,8 +64,8 @@ def read_together(
 
 
 def _throttled(
-    view: int, decoded: Iterator[tuple[int, Picture]], decoders: Semaphore
-) -> Iterator[tuple[int, int, Picture]]:
+    view: int, decoded: Iterator[tuple[int, AnyImage]], decoders: Semaphore
+) -> Iterator[tuple[int, int, AnyImage]]:
     while True:
         with decoders:
             item = next(decoded, None)
@@ -75,8 +75,8 @@ def _throttled(
 
 
 def _same_size(
-    source: ImageSource, decoded: Iterator[tuple[int, Picture]]
-) -> Iterator[tuple[int, Picture]]:
+    source: ImageSource, decoded: Iterator[tuple[int, AnyImage]]
+) -> Iterator[tuple[int, AnyImage]]:
     for number, image in decoded:
         if size_of(image) != source.size:
             raise KinevoxError(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from kinevox.core.arrays import Floats
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.formats.video.audio import Audio
 
 
@@ -31,7 +31,7 @@ class ImageSource(Protocol):
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Picture], None, None]:
+    ) -> Generator[tuple[int, AnyImage], None, None]:
         """The images that it has among `frames`, in order, each with its number."""
 
     def audio(self, max_s: float) -> Audio | None:
@@ -41,7 +41,7 @@ class ImageSource(Protocol):
         """The same images, taken to have been filmed at `factor` times its rate."""
 
 
-def size_of(image: Picture) -> tuple[int, int]:
+def size_of(image: AnyImage) -> tuple[int, int]:
     """Width and height."""
     return image.shape[1], image.shape[0]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.formats.clock import resample
 from kinevox.formats.names import last_number
 from kinevox.formats.reading import read_head, read_table, reading
@@ -39,7 +39,7 @@ class _Logged:
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Picture], None, None]:
+    ) -> Generator[tuple[int, AnyImage], None, None]:
         wanted = defaultdict(list)
         for number, own in self._own_numbers(fps, offset_s).items():
             if number in frames:

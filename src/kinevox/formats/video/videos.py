@@ -11,7 +11,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.formats.clock import first_frame, resample
 from kinevox.formats.footage import FootageFormat, files_in
 from kinevox.formats.video.audio import Audio, joined, read_audio
@@ -64,7 +64,7 @@ class Video:
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
-    ) -> Generator[tuple[int, Picture], None, None]:
+    ) -> Generator[tuple[int, AnyImage], None, None]:
         start_s = max((frames.start - 1) / fps - offset_s, 0) * self._slowdown
         with closing(self._played_from(start_s, fps)) as timed:
             positions = (((time / self._slowdown + offset_s) * fps, each) for time, each in timed)

@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.calibration.solving.schedule import Progress, Schedule
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
-from kinevox.core.image import Picture
+from kinevox.core.image import AnyImage
 from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
@@ -85,7 +85,7 @@ class _Lookout:
         self._expected: list[Prediction] = []
         self._tick = -1
 
-    def look(self, tick: int, image: Picture | None) -> Sightings:
+    def look(self, tick: int, image: AnyImage | None) -> Sightings:
         if tick > self._tick + 1:
             self._detector.reset()
             self._expected = []
