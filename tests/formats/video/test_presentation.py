@@ -210,5 +210,5 @@ def test_a_live_stream_is_shown_as_a_file_is(tmp_path):
         closing(Feed(CameraSource("stream", str(path), "a"), Mode((0, 0), 30), changed)) as feed,
         changed,
     ):
-        assert changed.wait_for(lambda: feed.reel.shots, 20)
-    assert np.abs(np.asarray(feed.reel.shots[0].picture.image(), int) - SCENE).mean() < 3
+        assert changed.wait_for(lambda: feed.buffer.images, 20)
+    assert np.abs(np.asarray(feed.buffer.images[0].image.image(), int) - SCENE).mean() < 3
