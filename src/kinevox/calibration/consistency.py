@@ -1,17 +1,29 @@
 """How well a rig's cameras agree about the people in some frames."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.association import OUTLIER_M, TwoViewMatches, associate
-from kinevox.calibration.lifting import SHARED_JOINTS, LiftedView
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.calibration.lifting import LiftedView
+from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.camera import Camera
+from kinevox.geometry.robust import cauchy_weight
 from kinevox.geometry.rotation import nearest_rotation
-from kinevox.geometry.view_pairs import least, pairs_among, same_frame
+from kinevox.geometry.two_view import (
+    MIN_SHARED_JOINTS,
+    TwoViewMatches,
+    masked_mean,
+    match_poses,
+    same_frame,
+)
 
+# Added to the residual if the two views' sizes for a person differ by a factor of e.
+_SIZE_RESIDUAL_M = 0.15
+OUTLIER_M = 0.4  # no one joint counts for more
+_MISMATCH_M = 0.25
+_HALF_INLIER_M = 0.04
 # Two cameras can vouch for a person to a third if they agree this well, from different sides.
 _VOUCHED_M, _VOUCHED_SINE = 0.07, 0.25
 # Against the usual size. Two figures of different people can meet, but seldom at such a size.
@@ -21,15 +33,33 @@ _PAIR_DOUBT = 2
 _MOST_VOUCHED = 1500  # keeps a large rig quick
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
 _EDGE_M, _LEAST_PX_PER_M = 0.3, 18
+FEW_VIEWS = 11  # up to this many, every pair costs no more than ten partners each
 
 Pair = tuple[int, int]
+
+
+def associate(first: LiftedView, second: LiftedView) -> TwoViewMatches:
+    """The mutual nearest neighbours in each frame. A match's `cost` is its residual."""
+    rows = np.column_stack(same_frame(first.frame, second.frame))
+    return match_poses(first.poses, second.poses, rows, _truncated_residual).mutual_best()
+
+
+def _truncated_residual(chi_squared: Floats, shared: Mask, sizes: Floats) -> Floats:
+    mean = masked_mean(np.minimum(np.sqrt(chi_squared), OUTLIER_M), shared)
+    residual = np.hypot(mean, _SIZE_RESIDUAL_M * np.log(sizes[:, 0] / sizes[:, 1]))
+    return np.where(residual < _MISMATCH_M, residual, np.inf)
+
+
+def inlier_count(matches: TwoViewMatches) -> float:
+    """A soft count, in which each match has the Cauchy weight of its residual."""
+    return float(cauchy_weight(matches.cost**2, _HALF_INLIER_M).sum())
 
 
 def score(first: LiftedView, second: LiftedView, meetings: TwoViewMatches) -> float:
     """From 0 to 1: how many of the figures that could have met did, and how closely."""
     frames = np.intersect1d(first.frame, second.frame)
     chances = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames)).sum()
-    return meetings.worth / max(int(chances), 1)
+    return inlier_count(meetings) / max(int(chances), 1)
 
 
 class Consistency:
@@ -51,7 +81,7 @@ class Consistency:
         self.meetings: dict[Pair, TwoViewMatches] = {}
         self._scores: dict[Pair, float] = {}
         self._misses: dict[int, Floats] = {}
-        for pair in pairs_among([*self.figures], sparse=sparse):
+        for pair in _pairs_among([*self.figures], sparse=sparse):
             if like and pair in like.meetings and all(like.figures[v] is figures[v] for v in pair):
                 self.meetings[pair], self._scores[pair] = like.meetings[pair], like._scores[pair]
             else:
@@ -77,7 +107,7 @@ class Consistency:
     def size(self) -> float | None:
         """The calibration's units for each metre of an adult. None if no two cameras agree."""
         every = TwoViewMatches.join(list(self.meetings.values()))
-        close = every.size[every.miss < _VOUCHED_M]
+        close = every.size[every.cost < _VOUCHED_M]
         return float(np.median(close)) if len(close) else None
 
     def misses(self, view: int) -> Floats:
@@ -94,7 +124,7 @@ class Consistency:
         own, count = self.figures[view], len(self.frames)
         people = self._vouched_for(view, in_sight=True)
         person, row = same_frame(people.frame, own.frame)
-        by_three = least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
+        by_three = _least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
         misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
         doubt = np.where(np.isnan(misses), 1, _PAIR_DOUBT)
         for other in self.scores(view):
@@ -105,7 +135,7 @@ class Consistency:
             pairs = pairs[
                 ~np.isin(pairs.rows[:, int(other > view)], self._vouched_rows(other, view))
             ]
-            by_two = least(pairs.miss, self._at(pairs.frame), count)
+            by_two = _least(pairs.cost, self._at(pairs.frame), count)
             expected = np.union1d(self._in_sight(own, theirs), self._in_sight(theirs, own))
             speaks = np.isfinite(by_two) | np.isin(self.frames, expected)
             misses = np.fmin(misses, np.where(speaks, doubt * by_two, np.nan))
@@ -116,7 +146,7 @@ class Consistency:
         own, people = self.figures[view], self._vouched_for(view, in_sight=False)
         person, row = same_frame(people.frame, own.frame)
         misses = _reprojection(people[person], own, row, turn=True)
-        return least(misses, self._at(own.frame[row]), len(self.frames))
+        return _least(misses, self._at(own.frame[row]), len(self.frames))
 
     def _at(self, frames: Ints) -> Ints:
         return np.searchsorted(self.frames, frames)
@@ -126,10 +156,12 @@ class Consistency:
 
     @cached_property
     def _vouched(self) -> dict[Pair, TwoViewMatches]:
-        return {
-            pair: m[(m.miss < _VOUCHED_M) & (m.sine > _VOUCHED_SINE) & self._is_life_size(m)]
-            for pair, m in self.meetings.items()
-        }
+        vouched = {}
+        for pair, m in self.meetings.items():
+            a, b = (unit(m.centroids - self.figures[view].camera.centre) for view in pair)
+            wide = np.linalg.norm(np.cross(a, b), axis=1) > _VOUCHED_SINE
+            vouched[pair] = m[(m.cost < _VOUCHED_M) & wide & self._is_life_size(m)]
+        return vouched
 
     def _is_life_size(self, meetings: TwoViewMatches) -> Mask:
         low, high = np.multiply(_LIFE_SIZES, self.size or 1)
@@ -149,7 +181,7 @@ class Consistency:
             [none, *(m for pair, m in self._vouched.items() if view not in pair)]
         )
         rows = np.flatnonzero(
-            self._could_see(self.figures[view].camera, people.middles) | (not in_sight)
+            self._could_see(self.figures[view].camera, people.centroids) | (not in_sight)
         )
         return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
 
@@ -170,15 +202,32 @@ def _reprojection(
     people: TwoViewMatches, figures: LiftedView, rows: Ints, *, turn: bool = False
 ) -> Floats:
     """How far each row's rays miss its person, as it is or after the camera's best `turn`."""
-    sure = people.sure & figures.sure[rows]
+    sure = people.shared & figures.sure[rows]
     share = sure / np.maximum(sure.sum(1, keepdims=True), 1)
     sight = (people.joints - figures.camera.centre) / people.size[:, None, None]
     rays = figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
     if turn:
         rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
     miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
-    return np.where(sure.sum(1) >= SHARED_JOINTS, miss, np.inf)
+    return np.where(sure.sum(1) >= MIN_SHARED_JOINTS, miss, np.inf)
 
 
 def _counts(frame: Ints, frames: Ints) -> Ints:
     return np.searchsorted(frame, frames, "right") - np.searchsorted(frame, frames)
+
+
+def _least(values: Floats, groups: Ints, count: int) -> Floats:
+    """The least value of each group, and infinity for a group with none."""
+    lowest = np.full(count, np.inf)
+    np.minimum.at(lowest, groups, values)
+    return lowest
+
+
+def _pairs_among(views: Sequence[int], *, sparse: bool) -> list[Pair]:
+    """All of them, or if `sparse` about ten for each view: neighbours, and ever further ones."""
+    count, pairs = len(views), list(combinations(views, 2))
+    if not sparse or count <= FEW_VIEWS:
+        return pairs
+    steps = np.geomspace(1, count // 2, FEW_VIEWS // 2).round().astype(int).tolist()
+    kept = {(view, views[(at + step) % count]) for at, view in enumerate(views) for step in steps}
+    return [pair for pair in pairs if pair in kept or pair[::-1] in kept]

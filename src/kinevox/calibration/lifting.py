@@ -7,19 +7,18 @@ from typing import Self
 
 import numpy as np
 
-from kinevox.calibration.sampling import Sample
+from kinevox.calibration.sampling import Sample, view_sightings
 from kinevox.calibration.world.levelling import levelled
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
-from kinevox.core.rig import Rig
-from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import BODY
-from kinevox.geometry.lifting import DepthModel, estimate_rays, usable
+from kinevox.core.skeleton import BODY, COCO_JOINTS
+from kinevox.geometry.lifting import DepthModel, lift_view
+from kinevox.geometry.two_view import MIN_SHARED_JOINTS, ViewPoses, masked_mean
 
-_JOINTS = 17  # every detector has these
 # A keypoint less sure than this says more about the detector than about the cameras.
 _SURE = 0.3
-SHARED_JOINTS = 6  # fewer agree by chance
+# A joint's depth is this many times less certain than its place across its ray.
+_DEPTH_SIGMA = 1 / 0.14
 _PIECE_FRAMES = 200  # lifted at once; the depth network takes 10 kB for a sighting
 
 
@@ -44,9 +43,11 @@ class LiftedView:
         model: DepthModel,
     ) -> Self:
         """`up` (3,), on the camera's axes, need only be rough. `frames` ascend."""
-        rig = Rig((levelled(camera, up),))
+        level = levelled(camera, up)
         starts = range(0, len(frames) or 1, _PIECE_FRAMES)
-        parts = [_read(rig, sample, view, frames[at : at + _PIECE_FRAMES], model) for at in starts]
+        parts = [
+            _read(level, sample, view, frames[at : at + _PIECE_FRAMES], model) for at in starts
+        ]
         return cls(camera, *map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
@@ -55,9 +56,16 @@ class LiftedView:
         return self.camera.directions(self.keypoints)
 
     @cached_property
+    def poses(self) -> ViewPoses:
+        """With a lateral variance of 1 for two views, so that a chi-squared is in square metres."""
+        lateral, depth = (np.full(self.sure.shape, sigma) for sigma in (np.sqrt(0.5), _DEPTH_SIGMA))
+        points = self.directions * self.ranges[..., None]
+        return ViewPoses(self.camera.centre, self.frame, points, self.sure, lateral, depth)
+
+    @cached_property
     def middles(self) -> Floats:
-        """(S, 3): metres from the camera to each figure, on the world's axes."""
-        return confident_mean(self.directions * self.ranges[..., None], self.sure)
+        """(S, 3): metres from the camera to each pose's centroid, on the world's axes."""
+        return masked_mean(self.poses.points, self.sure)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
@@ -71,22 +79,15 @@ class LiftedView:
 
 
 def _read(
-    rig: Rig, sample: Sample, view: int, frames: Sequence[int], model: DepthModel
+    camera: Camera, sample: Sample, view: int, frames: Sequence[int], model: DepthModel
 ) -> tuple[Ints, Floats, Mask, Floats]:
-    """The arrays of `LiftedView`, through a rig of that view's camera alone."""
-    parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
-    own, frame = Sightings.join(parts), np.repeat(frames, [len(part) for part in parts])
-    sure = (own.confidence >= _SURE) & np.isin(np.arange(own.confidence.shape[1]), BODY)
-    rows = np.intersect1d(usable(own), np.flatnonzero(sure.sum(1) >= SHARED_JOINTS))
-    own, sure = replace(own[rows], view=0 * rows), sure[rows, :_JOINTS]
+    """The arrays of `LiftedView`."""
+    frame, own = view_sightings(sample, view, frames)
+    sure = (own.confidence[:, :COCO_JOINTS] >= _SURE) & np.isin(np.arange(COCO_JOINTS), BODY)
+    rows = sure.sum(1) >= MIN_SHARED_JOINTS
+    own, sure = own[rows], sure[rows]
     ranges = np.zeros(sure.shape)
-    if len(rows):
-        rays = estimate_rays(own, rig, model)
-        ranges = rays.root_range[:, None] + rays.depth[:, :_JOINTS]
-    keypoints = np.where(sure[..., None], own.keypoints[:, :_JOINTS], rig.cameras[0].matrix[:2, 2])
+    if len(own):
+        ranges = lift_view(own, camera, model).ranges[:, :COCO_JOINTS].copy()
+    keypoints = np.where(sure[..., None], own.keypoints[:, :COCO_JOINTS], camera.matrix[:2, 2])
     return frame[rows], keypoints, sure, ranges
-
-
-def confident_mean(points: Floats, sure: Mask) -> Floats:
-    """(S, K, 3) to (S, 3)."""
-    return np.einsum("sk,ski->si", sure / sure.sum(1, keepdims=True), points)

@@ -65,7 +65,7 @@ def check_before(
     """From the first of ever larger samples that tells enough."""
     survey = RigCheck(rig)
     for sample in samples:
-        survey = _survey(RigCheck(rig), sample, model, height, None)
+        survey = check_after(RigCheck(rig), sample, model, height, None)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
         confirmed = views > 1 and survey.world and survey.world.as_claimed and not survey.faults
@@ -75,10 +75,17 @@ def check_before(
 
 
 def check_after(
-    ahead: RigCheck, seen: Sample, model: DepthModel, height: float | None, fps: float
+    so_far: RigCheck, sample: Sample, model: DepthModel, height: float | None, fps: float | None
 ) -> RigCheck:
-    """With every frame's sightings from the run, in which `ahead`'s faulty cameras had no part."""
-    return _survey(ahead, seen, model, height, fps)
+    """With more sightings, in which `so_far`'s faulty cameras had no part."""
+    rig = so_far.claimed
+    if len(rig) == 1:
+        return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
+    health = diagnose(rig, sample, model, fps)
+    world = multi_view_world(rig, health.agreement, height, so_far.world)
+    if fps and rig.unknown and not world:
+        world = single_view_world(rig, sample, model, height)
+    return RigCheck(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)
 
 
 def looks_ordinary(rig: Rig) -> bool:
@@ -93,16 +100,3 @@ def looks_ordinary(rig: Rig) -> bool:
         and np.abs(upright.centres).max() < _USUAL_SPREAD_M[1]
         and np.abs(rolls).max() < _USUAL_ROLL
     )
-
-
-def _survey(
-    so_far: RigCheck, sample: Sample, model: DepthModel, height: float | None, fps: float | None
-) -> RigCheck:
-    rig = so_far.claimed
-    if len(rig) == 1:
-        return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
-    health = diagnose(rig, sample, model, fps)
-    world = multi_view_world(rig, health.agreement, height, so_far.world)
-    if fps and rig.unknown and not world:
-        world = single_view_world(rig, sample, model, height)
-    return RigCheck(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)

@@ -1,7 +1,7 @@
 """Sightings from a few frames spread over a recording, taken before its world is known."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import TypeAlias, TypeVar
@@ -24,6 +24,7 @@ from kinevox.inference.weights import Weights
 # By frame number. A whole run's is read from disk, so `head_counts` tells which frames to ask for.
 Sample: TypeAlias = Mapping[int, Sightings]
 Span: TypeAlias = tuple[int | None, int | None]
+DetectorOpener: TypeAlias = Callable[[str, Rig, Weights], Detector]
 Item = TypeVar("Item")
 
 # Frames in each round. A picture must be searched whole, which costs as much as following people
@@ -104,18 +105,39 @@ def head_counts(sample: Sample) -> tuple[Ints, Ints]:
     return np.array(numbers, int), np.array(counts, int).reshape(-1, views)
 
 
-def in_one_view(sample: Sample, view: int, most: int) -> Sightings:
-    """The usable sightings of one camera, up to `most`, from all over the sample."""
+def shared_frames(sample: Sample) -> list[int]:
+    """The frames in which two or more cameras saw someone."""
     numbers, counts = head_counts(sample)
-    own = [sample[n] for n in spread(numbers[counts[:, view : view + 1].any(1)].tolist(), most)]
-    joined = Sightings.join([seen[seen.view == view] for seen in own])
-    return joined[np.array(spread(usable(joined).tolist(), most), int)]
+    return numbers[(counts > 0).sum(1) > 1].tolist()
+
+
+def view_sightings(sample: Sample, view: int, frames: Sequence[int]) -> tuple[Ints, Sightings]:
+    """One camera's `usable` sightings in those frames, and the frame of each."""
+    parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
+    joined = Sightings.join(parts)
+    rows = usable(joined)
+    return np.repeat(np.array(frames, int), [len(part) for part in parts])[rows], joined[rows]
+
+
+def in_one_view(sample: Sample, view: int, most: int) -> Sightings:
+    """Up to `most` of those, from all over the sample."""
+    numbers, counts = head_counts(sample)
+    frames = spread(numbers[counts[:, view : view + 1].any(1)].tolist(), most)
+    own = view_sightings(sample, view, frames)[1]
+    return own[np.array(spread(range(len(own)), most), int)]
+
+
+def read_spans(recording: Recording, spans: Iterable[Span]) -> Iterator[Frame]:
+    """Every frame of each span, with a seek between spans."""
+    for span in spans:
+        with closing(recording.frames(*span)) as frames:
+            yield from frames
 
 
 def _read(recording: Recording, wanted: Sequence[int], reach: float) -> Iterator[Frame]:
-    for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > reach) + 1) if wanted else ():
-        with closing(recording.frames(int(run[0]), int(run[-1]) + 1)) as frames:
-            yield from (frame for frame in frames if frame.number in run)
+    runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > reach) + 1) if wanted else ()
+    frames = read_spans(recording, ((int(run[0]), int(run[-1]) + 1) for run in runs))
+    return (frame for frame in frames if frame.number in wanted)
 
 
 class Sampler:
@@ -129,7 +151,7 @@ class Sampler:
         rig: Rig,
         detector: str,
         weights: Weights,
-        open_detector: Callable[[str, Rig, Weights], Detector] = registry.open_detector,
+        open_detector: DetectorOpener = registry.open_detector,
     ) -> None:
         stand_ins = [
             levelled(camera, up)

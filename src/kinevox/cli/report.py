@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.association import OUTLIER_M
+from kinevox.calibration.consistency import OUTLIER_M
 from kinevox.calibration.diagnostics.health import CameraResidual
 from kinevox.calibration.world.levelling import field_of_view_degrees
 from kinevox.cli.summary import error_words, head_count

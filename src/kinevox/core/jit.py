@@ -8,10 +8,12 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import register_jitable
 
 from kinevox.core.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Values = TypeVar("Values", float, Floats)
 _RELAXED = {"contract", "reassoc", "arcp", "nsz"}
 
 
@@ -42,6 +44,11 @@ def long_kernel(function: Function) -> Function:
     return _compiled(function, nogil=True)
 
 
+def jitable(function: Function) -> Function:
+    """A function that kernels can call, and that runs as plain NumPy everywhere else."""
+    return register_jitable(fastmath=_RELAXED, error_model="numpy")(function)
+
+
 def _compiled(function: Function, *, nogil: bool) -> Function:
     compiler = partial(numba.njit, nogil=nogil, fastmath=_RELAXED, error_model="numpy")
     try:
@@ -66,20 +73,12 @@ def solve3(matrix: Floats, x: float, y: float, z: float) -> tuple[float, float, 
 
 
 @kernel
-def distance(a: Floats, b: Floats) -> float:
-    """Between two points (3,), inside a kernel, without making an array."""
-    return np.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+def dot(a: Floats, b: Floats) -> float:
+    """Of two vectors (3,), inside a kernel, without the overhead of BLAS."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
-def ray_residual(
-    point: Floats, origin: Floats, direction: Floats, miss: Floats
-) -> tuple[float, float]:
-    """How far along a ray a point lies, and its squared distance. Sets `miss` to that vector."""
-    along = squared = 0.0
-    for i in range(3):
-        along += (point[i] - origin[i]) * direction[i]
-    for i in range(3):
-        miss[i] = point[i] - origin[i] - along * direction[i]
-        squared += miss[i] ** 2
-    return along, squared
+def distance(a: Floats, b: Floats) -> float:
+    """Between two points (3,), inside a kernel, without making an array."""
+    return np.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)

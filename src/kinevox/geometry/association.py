@@ -9,11 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.jit import kernel, ray_residual, solve3
+from kinevox.core.jit import dot, kernel, solve3
 from kinevox.core.prediction import Prediction
-from kinevox.core.skeleton import BODY, JOINTS
+from kinevox.core.skeleton import BODY, JOINTS, LEFT_HIP, RIGHT_HIP
 from kinevox.geometry.placement import PLAUSIBLE_SIZES
-from kinevox.geometry.rays import Rays, ray_distance
+from kinevox.geometry.rays import Rays, ray_distance, ray_residual, triangulate_rays
+from kinevox.geometry.robust import cauchy_loss
 
 # Two sightings that cost more than this are of different people.
 SAME_PERSON = 1.0
@@ -103,12 +104,12 @@ def _prediction_costs(
     unit_range: Floats,
     range_sigma: Floats,
 ) -> Floats:
-    costs, scratch = np.zeros((len(joints), len(origin))), np.zeros(3)
+    costs = np.zeros((len(joints), len(origin)))
     for p in range(len(joints)):
-        middle = (joints[p, 11] + joints[p, 12]) / 2
+        middle = (joints[p, LEFT_HIP] + joints[p, RIGHT_HIP]) / 2
         vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
         for s in range(len(origin)):
-            along, squared = ray_residual(middle, origin[s], direction[s, 11], scratch)
+            along, squared = ray_residual(middle, origin[s], direction[s, LEFT_HIP])
             reach = np.sqrt(along**2 + squared)
             aside = ray_distance(middle, origin[s], root_direction[s])
             if along <= 0 or aside > _OUT_OF_REACH_M + 3 * spread[p]:
@@ -116,8 +117,8 @@ def _prediction_costs(
                 continue
             total = weights = 0.0
             for k in BODY:
-                squared = ray_residual(joints[p, k], origin[s], direction[s, k], scratch)[1]
-                total += confidence[s, k] * np.log1p(
+                squared = ray_residual(joints[p, k], origin[s], direction[s, k])[1]
+                total += confidence[s, k] * cauchy_loss(
                     squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
                 )
                 weights += confidence[s, k]
@@ -159,11 +160,10 @@ def _compare(
             if view[a] == view[b]:
                 continue
             # The two ranges and the one size that best bring the two roots together.
-            cosine = reach_a = reach_b = 0.0
             for i in range(3):
-                cosine += root_direction[a, i] * root_direction[b, i]
-                reach_a += root_direction[a, i] * (origin[b, i] - origin[a, i])
-                reach_b += root_direction[b, i] * (origin[a, i] - origin[b, i])
+                shift[i] = origin[b, i] - origin[a, i]
+            cosine = dot(root_direction[a], root_direction[b])
+            reach_a, reach_b = dot(root_direction[a], shift), -dot(root_direction[b], shift)
             meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _SHIFT_M**2)
             own_a, own_b, usual = range_sigma[a] ** -2, range_sigma[b] ** -2, _ANY_SIZE_SIGMA**-2
             matrix[0, 0], matrix[1, 1], matrix[0, 1] = meet + own_a, meet + own_b, -meet * cosine
@@ -177,7 +177,7 @@ def _compare(
             for i in range(3):
                 shift[i] = origin[a, i] + range_a * root_direction[a, i]
                 shift[i] -= origin[b, i] + range_b * root_direction[b, i]
-            if strain + meet * (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) > _HOPELESS_STRAIN:
+            if strain + meet * dot(shift, shift) > _HOPELESS_STRAIN:
                 continue
             # A calibration's error moves a whole sighting, so that shift is charged only once.
             shift[:] = 0
@@ -189,21 +189,18 @@ def _compare(
                     shift[i] += weight[k] * gap[k, i]
             weights = weight.sum()
             shift /= weights
-            strain += (shift[0] ** 2 + shift[1] ** 2 + shift[2] ** 2) / _SHIFT_M**2
+            strain += dot(shift, shift) / _SHIFT_M**2
             total = 0.0
             for k in BODY:
-                ray_a, ray_b = direction[a, k], direction[b, k]
                 along_a = (_DEPTH_SLACK * size * depth_sigma[a, k]) ** 2
                 along_b = (_DEPTH_SLACK * size * depth_sigma[b, k]) ** 2
                 for i in range(3):
                     gap[k, i] -= shift[i]
-                    for j in range(i, 3):
-                        matrix[i, j] = along_a * ray_a[i] * ray_a[j] + along_b * ray_b[i] * ray_b[j]
-                    matrix[i, i] += (
-                        size * (miss_sigma[a, k] ** 2 + miss_sigma[b, k] ** 2) + _JOINT_GAP_M**2
-                    )
-                x, y, z = solve3(matrix, gap[k, 0], gap[k, 1], gap[k, 2])
-                total += weight[k] * np.log1p((x * gap[k, 0] + y * gap[k, 1] + z * gap[k, 2]) / 3)
+                lateral = size * (miss_sigma[a, k] ** 2 + miss_sigma[b, k] ** 2) + _JOINT_GAP_M**2
+                chi_squared = triangulate_rays(
+                    gap[k], direction[a, k], direction[b, k], lateral, along_a, along_b
+                )[0]
+                total += float(weight[k]) * cauchy_loss(chi_squared / 3)
             # Sightings that share few joints can prove little either way.
             total += _UNDECIDED_JOINTS * SAME_PERSON
             cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _STRAIN_COST * strain

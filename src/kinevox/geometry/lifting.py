@@ -15,11 +15,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.camera import level_axes
+from kinevox.core.camera import Camera, level_axes
 from kinevox.core.jit import kernel
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import BODY, JOINTS, body_size, root
+from kinevox.core.skeleton import BODY, JOINTS, LEFT_HIP, RIGHT_HIP, body_size, root
 from kinevox.geometry.rays import Rays
 
 DepthModel = Callable[[Floats], Sequence[Floats]]
@@ -120,7 +120,7 @@ class VirtualViews:
             depth=_with_own_depths(value[:, DEPTH_TARGETS].copy(), depth_sigma, *own),
             depth_sigma=depth_sigma,
             root_direction=root_direction,
-            root_sigma=(miss_sigma[:, 11] + miss_sigma[:, 12]) / 2,
+            root_sigma=(miss_sigma[:, LEFT_HIP] + miss_sigma[:, RIGHT_HIP]) / 2,
             root_range=growth / per_radian,
             range_sigma=sigma[:, _RANGE].copy(),
             drop=value[:, _DROP] * per_radian,
@@ -141,6 +141,12 @@ def estimate_rays(sightings: Sightings, rig: Rig, model: DepthModel) -> Rays:
     ).T
     root_range = depth / np.vecdot(rays.root_direction, forward)
     return replace(rays, root_range=root_range, range_sigma=sigma, heatmaps=sightings.heatmaps)
+
+
+def lift_view(sightings: Sightings, camera: Camera, model: DepthModel) -> Rays:
+    """`estimate_rays` for one camera's sightings, which may be of many frames."""
+    alone = replace(sightings, view=np.zeros(len(sightings), int))
+    return estimate_rays(alone, Rig((camera,)), model)
 
 
 @kernel
@@ -210,7 +216,7 @@ def _aimed(
             for i in range(3):
                 guess[i] = x * axes[s, 0, i] + y * axes[s, 1, i] + axes[s, 2, i]
                 guess[i] /= np.sqrt(x * x + y * y + 1)
-                middle[s, i] += guess[i] * (k == 11 or k == 12)
+                middle[s, i] += guess[i] * (k in (LEFT_HIP, RIGHT_HIP))
                 direction[s, k, i] = seen[s, k, i] if confidence[s, k] > 0 else guess[i]
             # A seen joint keeps the detector's ray, which is off by the correction that it forgoes.
             forgone = (value[s, at] ** 2 + value[s, at + 1] ** 2) * (confidence[s, k] > 0)

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.jit import kernel, solve3
+from kinevox.core.jit import dot, kernel, solve3
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import root
 from kinevox.geometry.rays import Rays
+from kinevox.geometry.robust import cauchy_weight
 
 # How much adults differ in size, as detectors see them.
 ADULT_SIZE_SIGMA = 0.08
@@ -70,13 +71,13 @@ def size_on_floor(rays: Rays, floor: float | None) -> tuple[float, float]:
 
 @kernel
 def _constrain(
-    system: Floats, state: Floats, row: tuple[float, ...], value: float, sigma: float, doubt: float
+    system: Floats, state: Floats, row: tuple[float, ...], value: float, sigma: float, robust: bool
 ) -> None:
-    """Add `row @ state = value` to the normal equations, with a Cauchy weight if in `doubt`."""
+    """Add `row @ state = value` to the normal equations, with a Cauchy weight if `robust`."""
     residual = value
     for i in range(4):
         residual -= row[i] * state[i]
-    weight = 1 / (sigma**2 + doubt * residual**2)
+    weight = cauchy_weight(robust * residual**2, _OUTLIER * sigma) / sigma**2
     for i in range(4):
         system[i, 4] += weight * row[i] * value
         for j in range(4):
@@ -102,31 +103,31 @@ def _solve(
     state = np.array([0.0, 0.0, 0.0, size])
     system, covariance, per_size = np.zeros((4, 5)), np.zeros((3, 3)), np.zeros(3)
     for step in range(_STEPS):
-        doubt = (step > 0) / _OUTLIER**2
+        robust = step > 0
         system[:] = 0
         scale = max(state[3], PLAUSIBLE_SIZES[0])
-        _constrain(system, state, (0.0, 0.0, 0.0, 1.0), size, size_sigma, doubt)
+        _constrain(system, state, (0.0, 0.0, 0.0, 1.0), size, size_sigma, robust)
         for s in range(len(origin)):
             x, y, z = direction[s, 0], direction[s, 1], direction[s, 2]
-            start = origin[s, 0] * x + origin[s, 1] * y + origin[s, 2] * z
+            start = dot(origin[s], direction[s])
             reach = scale * unit_range[s]
             sigma = np.hypot(scale * miss[s], _CALIBRATION_M)
             for i in range(3):
                 d = direction[s, i]
                 across = ((i == 0) - d * x, (i == 1) - d * y, (i == 2) - d * z, 0.0)
-                _constrain(system, state, across, origin[s, i] - d * start, sigma, doubt)
+                _constrain(system, state, across, origin[s, i] - d * start, sigma, robust)
             _constrain(
-                system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, doubt
+                system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, robust
             )
             # Anyone may be off the floor, so it only has its say once the rest have had theirs.
             if np.isfinite(floor) and step > 0 and len(origin) == 1:
                 ground = (-drop[s] * x, -drop[s] * y, 1 - drop[s] * z, 0.0)
                 sigma = np.hypot(drop_sigma[s] * reach, _FLOOR_M)
-                _constrain(system, state, ground, floor - drop[s] * start, sigma, doubt)
+                _constrain(system, state, ground, floor - drop[s] * start, sigma, robust)
         if np.isfinite(spread) and step > 0:
             for i in range(3):
                 same = (1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), 0.0)
-                _constrain(system, state, same, expected[i], spread, doubt)
+                _constrain(system, state, same, expected[i], spread, robust)
         # The root is linear in the size, which leaves one equation for that.
         at_zero = solve3(system, system[0, 4], system[1, 4], system[2, 4])
         moving = solve3(system, -system[0, 3], -system[1, 3], -system[2, 3])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Objects
-from kinevox.core.jit import kernel
+from kinevox.core.jit import dot, kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,16 @@ class Rays:
     drop_sigma: Floats  # (S,)
     heatmaps: Objects | None = None  # (S,) as in `Sightings`
 
+    @property
+    def points(self) -> Floats:
+        """(S, 23, 3): the lifted poses, from each camera and for an average adult."""
+        return self.direction * self.ranges[..., None]
+
+    @property
+    def ranges(self) -> Floats:
+        """(S, 23): each joint's distance from its camera."""
+        return self.root_range[:, None] + self.depth
+
     def __len__(self) -> int:
         return len(self.view)
 
@@ -42,8 +52,31 @@ _FIELDS = [field.name for field in fields(Rays) if field.name != "heatmaps"]
 
 
 @kernel
-def ray_distance(point: Floats, origin: Floats, direction: Floats) -> float:
-    """How far a ray passes from a point. It begins at its origin."""
+def ray_residual(point: Floats, origin: Floats, direction: Floats) -> tuple[float, float]:
+    """A point's range along a ray, and its squared distance from it. Rays begin at their origin."""
     x, y, z = point[0] - origin[0], point[1] - origin[1], point[2] - origin[2]
     along = max(x * direction[0] + y * direction[1] + z * direction[2], 0)
-    return np.sqrt(max(x * x + y * y + z * z - along * along, 0))
+    return along, max(x * x + y * y + z * z - along * along, 0)
+
+
+@kernel
+def ray_distance(point: Floats, origin: Floats, direction: Floats) -> float:
+    """The point-to-ray distance."""
+    return np.sqrt(ray_residual(point, origin, direction)[1])
+
+
+@kernel
+def triangulate_rays(
+    gap: Floats, first: Floats, second: Floats, lateral: float, along_a: float, along_b: float
+) -> tuple[float, float, float]:
+    """Two-ray triangulation with a Gaussian prior on each ray's depth.
+
+    `gap` (3,) is the first ray's point less the second's. Its covariance has the variance
+    `lateral` in every direction, plus `along_a` and `along_b` along the two unit rays. Gives the
+    gap's chi-squared, and how far each point moves along its ray.
+    """
+    cosine, gap_a, gap_b = dot(first, second), dot(gap, first), dot(gap, second)
+    determinant = (along_a + lateral) * (along_b + lateral) - cosine**2 * along_a * along_b
+    x = along_a * (cosine * along_b * gap_b - (along_b + lateral) * gap_a) / determinant
+    y = along_b * ((along_a + lateral) * gap_b - cosine * along_a * gap_a) / determinant
+    return max(dot(gap, gap) + x * gap_a - y * gap_b, 0) / lateral, x, y

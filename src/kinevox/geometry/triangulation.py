@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from kinevox.core.arrays import Floats, Mask
-from kinevox.core.jit import distance, kernel, long_kernel, ray_residual, solve3
-from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEGS, MIRROR
-from kinevox.geometry.rays import Rays, ray_distance
+from kinevox.core.jit import distance, kernel, long_kernel, solve3
+from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEFT_HIP, LEGS, MIRROR, RIGHT_HIP
+from kinevox.geometry.rays import Rays, ray_distance, ray_residual
+from kinevox.geometry.robust import geman_mcclure_weight
 
 # A keypoint's error, for an average adult: a part that every keypoint has, and a share of what
 # the depth network expects of this one.
@@ -99,8 +100,8 @@ def _pull(system: Floats, axis: Floats, along: float, across: float, target: Flo
 
 @kernel
 def _weight(squared_error: float, sigma: float) -> float:
-    """Geman-McClure: unlike Cauchy's weight, it lets a far outlier go altogether."""
-    return 1 / (sigma * (1 + 0.41 * squared_error / (_OUTLIER * sigma) ** 2)) ** 2
+    """The inverse variance, reweighted by Geman-McClure to one half at `_OUTLIER`."""
+    return geman_mcclure_weight(0.41 * squared_error, _OUTLIER * sigma) / sigma**2
 
 
 @long_kernel
@@ -122,7 +123,7 @@ def _refine(
     origin, root_range, weight = cameras.copy(), np.zeros(len(cameras)), np.zeros(confidence.shape)
     noise = _FIRST_NOISE
     for sweep in range(_SWEEPS):
-        middle = (joints[11] + joints[12]) / 2
+        middle = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
         for s in range(len(origin)):
             root_range[s] = distance(middle, origin[s])
         for k in range(JOINTS):
@@ -130,7 +131,7 @@ def _refine(
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
             for s in range(len(origin)):
                 if confidence[s, k] > 0:
-                    along, squared = ray_residual(joints[k], origin[s], direction[s, k], axis)
+                    along, squared = ray_residual(joints[k], origin[s], direction[s, k])
                     expected = root_range[s] + depth[s, k]
                     for i in range(3):
                         target[i] = origin[s, i] + expected * direction[s, k, i]
@@ -160,14 +161,13 @@ def _noise(
 ) -> float:
     """How many times more than expected this person's rays miss: small figures are noisier."""
     strain = freedom = 6.0  # as if a few joints had been just as expected
-    gap = np.zeros(3)
     for k in range(JOINTS):
         rays = 0
         for s in range(len(origin)):
             rays += confidence[s, k] > 0
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
-                squared = ray_residual(joints[k], origin[s], direction[s, k], gap)[1]
+                squared = ray_residual(joints[k], origin[s], direction[s, k])[1]
                 strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
                 freedom += 2 - 3 / rays
     return np.sqrt(strain / freedom)
@@ -178,13 +178,15 @@ def _shift_views(
     joints: Floats, cameras: Floats, origin: Floats, direction: Floats, weight: Floats
 ) -> None:
     """A calibration's error moves all of a view's rays alike, and must not pass for outliers."""
-    gap, total = np.zeros(3), np.zeros(3)
+    total = np.zeros(3)
     for s in range(len(origin)):
         total[:] = 0
         for k in range(JOINTS):
-            ray_residual(joints[k], origin[s], direction[s, k], gap)
+            along = ray_residual(joints[k], origin[s], direction[s, k])[0]
             for i in range(3):
-                total[i] += weight[s, k] * (gap[i] + origin[s, i] - cameras[s, i])
+                total[i] += weight[s, k] * (
+                    joints[k, i] - along * direction[s, k, i] - cameras[s, i]
+                )
         stiffness = weight[s].sum() + _VIEW_SHIFT_M**-2
         for i in range(3):
             origin[s, i] = cameras[s, i] + total[i] / stiffness

@@ -9,13 +9,14 @@ from kinevox.core.jit import kernel
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
 from kinevox.geometry.rays import Rays
+from kinevox.geometry.robust import cauchy_weight
 
 # A ray's tail fades this many times more slowly than its core.
 TAIL_WIDTH = 5.0
 # A ray's sigma across, and its least along: the narrowest that never falls between voxels.
 _NARROWEST_VOXELS = 0.75
 # A ray that may miss its joint by this much counts half.
-_HALF_WEIGHT_MISS_M = 0.05
+_HALF_WEIGHT_M = 0.05
 # exp(-x * x / 2), looked up by x * x. The last entry stands for everything beyond.
 _STEPS_PER_UNIT = 256
 _SQUARES = (np.arange(20 * _STEPS_PER_UNIT) + 0.5) / _STEPS_PER_UNIT
@@ -67,7 +68,7 @@ def decay_rays(
     direction = np.ascontiguousarray(rays.direction[:, joints])
     weight = rays.confidence[:, joints]
     if decay.mode == "joint":
-        weight = (1 + weight) / 2 / (1 + (rays.miss_sigma[:, joints] / _HALF_WEIGHT_MISS_M) ** 2)
+        weight = (1 + weight) / 2 * cauchy_weight(rays.miss_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
         centre = direction * (root_range[:, None] + size * rays.depth[:, joints])[..., None]
         sigma = np.hypot(size * rays.depth_sigma[:, joints], range_sigma[:, None])
         sigma = np.maximum(sigma, _NARROWEST_VOXELS * voxel_m)

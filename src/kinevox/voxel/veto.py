@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
-from kinevox.core.jit import distance, kernel, ray_residual
+from kinevox.core.jit import distance, dot, kernel
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BODY, TORSO
-from kinevox.geometry.rays import Rays, ray_distance
+from kinevox.core.skeleton import BODY, LEFT_HIP, RIGHT_HIP, TORSO
+from kinevox.geometry.rays import Rays, ray_distance, ray_residual
 
 # A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
 _EDGE_M = 0.3
@@ -34,13 +34,14 @@ def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
     objection outweighs one sighting, but sightings that agree are rarely chance, and furniture
     hides people too.
     """
-    joints = np.array([person.joints for person in people])
+    middles = np.array([person.joints for person in people])[:, TORSO].mean(1)
     seen_by = np.array([person.rows for person in people]) >= 0
     focal = np.array([camera.matrix[1, 1] for camera in rig.cameras])
-    return _vetoed(joints, seen_by, views, rig.centres, rig.frustums, focal) | _ghosts(people)
+    contradicted = _vetoed(middles, seen_by, views, rig.centres, rig.frustums, focal)
+    return contradicted | _ghosts(people, middles)
 
 
-def _ghosts(people: Sequence[Person]) -> Mask:
+def _ghosts(people: Sequence[Person], middles: Floats) -> Mask:
     """(P,): those in the place of someone triangulated, who is seen better in every view.
 
     A detector can read a faint second pose into one body, and such poses agree across the views.
@@ -49,7 +50,7 @@ def _ghosts(people: Sequence[Person]) -> Mask:
     confidence = np.zeros((len(people), len(people[0].rows)))
     for own, person in zip(confidence, people, strict=True):
         own[person.sightings.view] = person.sightings.confidence[:, BODY].mean(1)
-    middles, total = np.array([p.joints[TORSO].mean(0) for p in people]), confidence.sum(1)
+    total = confidence.sum(1)
     near = np.linalg.norm(middles[:, None] - middles, axis=-1) < _SAME_PLACE_M
     fainter = (confidence[:, None] <= confidence).all(-1) & (total[:, None] < _GHOST_SHARE * total)
     return (near & fainter & (np.count_nonzero(confidence, 1) > 1)).any(1)
@@ -57,23 +58,21 @@ def _ghosts(people: Sequence[Person]) -> Mask:
 
 @kernel
 def _vetoed(
-    joints: Floats, seen_by: Mask, views: Ints, centres: Floats, frustums: Floats, focal: Floats
+    middles: Floats, seen_by: Mask, views: Ints, centres: Floats, frustums: Floats, focal: Floats
 ) -> Mask:
-    middles = (joints[:, 5] + joints[:, 6] + joints[:, 11] + joints[:, 12]) / 4
-    vetoes, sight, gap = np.zeros(len(joints), np.bool_), np.zeros(3), np.zeros(3)
+    vetoes, sight = np.zeros(len(middles), np.bool_), np.zeros(3)
     for p, middle in enumerate(middles):
         objections = 0
         for view in views:
             reach = distance(middle, centres[view])
             clear = not seen_by[p, view] and 1.7 * focal[view] / reach > _SMALLEST_ADULT_PX
             for side in frustums[view]:
-                inside = side[0] * middle[0] + side[1] * middle[1] + side[2] * middle[2] + side[3]
-                clear &= inside > _EDGE_M
+                clear &= dot(side, middle) + side[3] > _EDGE_M
             for i in range(3):
                 sight[i] = (middle[i] - centres[view, i]) / reach
             for q, other in enumerate(middles):
                 if clear and seen_by[q, view]:
-                    along, squared = ray_residual(other, centres[view], sight, gap)
+                    along, squared = ray_residual(other, centres[view], sight)
                     clear = not (0 < along < reach - _IN_FRONT_M and squared < _HIDING_M**2)
             objections += clear
         vetoes[p] = objections > _OBJECTIONS_PER_AGREEING_VIEW * (seen_by[p].sum() - 1)
@@ -101,9 +100,9 @@ def _is_double(
     others: Floats,
     their_rows: Ints,
 ) -> bool:
-    middle, their_middles = (joints[11] + joints[12]) / 2, (others[:, 11] + others[:, 12]) / 2
+    middle = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
     for p, other in enumerate(others):
-        poorly = distance(middle, their_middles[p]) < _SAME_PLACE_M * size
+        poorly = distance(middle, (other[LEFT_HIP] + other[RIGHT_HIP]) / 2) < _SAME_PLACE_M * size
         total = weights = 0.0
         for s in range(len(view)):
             poorly &= their_rows[p, view[s]] < 0

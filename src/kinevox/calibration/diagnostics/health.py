@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from kinevox.calibration.consistency import Consistency
+from kinevox.calibration.consistency import FEW_VIEWS, Consistency
 from kinevox.calibration.diagnostics import faults
 from kinevox.calibration.diagnostics.faults import Fault
 from kinevox.calibration.diagnostics.hypotheses import (
@@ -24,12 +24,11 @@ from kinevox.calibration.diagnostics.isolation import (
     worst_camera,
 )
 from kinevox.calibration.lifting import LiftedView
-from kinevox.calibration.sampling import Sample, head_counts, in_one_view, spread
+from kinevox.calibration.sampling import Sample, head_counts, in_one_view, shared_frames, spread
 from kinevox.calibration.world.levelling import estimate_tilt
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 from kinevox.geometry.lifting import DepthModel
-from kinevox.geometry.view_pairs import FEW_VIEWS
 
 # The cameras are compared at this many moments, and again this much later.
 _MOMENTS, _PROBE_S = 32, 0.1
@@ -72,8 +71,7 @@ def _diagnose(
     rig: Rig, sample: Sample, model: DepthModel, fps: float | None, *, sparse: bool
 ) -> Health:
     probe = max(round(_PROBE_S * fps), 1) if fps else 0
-    numbers, counts = head_counts(sample)
-    shared = numbers[(counts > 0).sum(1) > 1].tolist()
+    numbers, shared = head_counts(sample)[0], shared_frames(sample)
     moments = np.array(spread(shared, _MOMENTS), int)
     frames = np.intersect1d([moments, moments + probe], shared).astype(int)
     ups = [rough_up(rig, view, sample, model) for view in range(len(rig))]

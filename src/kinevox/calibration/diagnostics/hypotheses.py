@@ -8,8 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.association import associate
-from kinevox.calibration.consistency import Consistency, score
+from kinevox.calibration.consistency import Consistency, associate, inlier_count, score
 from kinevox.calibration.diagnostics import faults
 from kinevox.calibration.diagnostics.faults import Fault
 from kinevox.calibration.lifting import LiftedView
@@ -109,7 +108,7 @@ def twist_hypotheses(agreement: Consistency) -> Iterator[Hypothesis]:
         one, other = twist(first.camera, second.camera, radians)
         return first.filmed_by(one), second.filmed_by(other)
 
-    best = float(max(_TWISTS, key=lambda radians: associate(*turned(radians)).worth))
+    best = float(max(_TWISTS, key=lambda radians: inlier_count(associate(*turned(radians)))))
     fault = faults.twisted((first.camera.name, second.camera.name), best)
     yield Hypothesis(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
 
@@ -149,7 +148,7 @@ def _best_shift(agreement: Consistency, view: int, own: LiftedView, fps: float) 
     # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
     def worth(shift: int) -> tuple[float, int]:
         shifted = own.earlier(shift, agreement.frames)
-        return sum(associate(shifted, other).worth for other in partners), -abs(shift)
+        return sum(inlier_count(associate(shifted, other)) for other in partners), -abs(shift)
 
     step = max(round(_COARSE_S * fps), 1)
     reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from kinevox.calibration.association import OUTLIER_M
-from kinevox.calibration.consistency import Consistency
+from kinevox.calibration.consistency import OUTLIER_M, Consistency
 from kinevox.calibration.diagnostics import faults
 from kinevox.calibration.diagnostics.faults import Fault
 from kinevox.core.arrays import Floats

@@ -17,14 +17,15 @@ from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.diagnostics.health import rough_up
 from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends, twist_hypotheses
 from kinevox.calibration.diagnostics.isolation import isolate_faults
-from kinevox.calibration.lifting import SHARED_JOINTS, LiftedView
-from kinevox.calibration.sampling import Sample, Span, growing_samples, head_counts, spread
-from kinevox.core.arrays import Floats, Mask
+from kinevox.calibration.lifting import LiftedView
+from kinevox.calibration.sampling import Sample, Span, growing_samples, shared_frames, spread
+from kinevox.core.arrays import Floats
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.image_size import lie_inside
 from kinevox.geometry.lifting import DepthModel
+from kinevox.geometry.robust import cauchy_weight
 from kinevox.geometry.rotation import nearest_rotation
-from kinevox.geometry.view_pairs import same_frame
+from kinevox.geometry.two_view import MIN_SHARED_JOINTS, epipolar_distance, same_frame
 
 Scales = dict[int, float]  # by view: what its keypoints are multiplied by
 
@@ -76,8 +77,7 @@ def _shared_moments(recording: Recording, span: Span) -> Sample:
     sample: Sample = {}
     shared: list[int] = []
     for sample in growing_samples(replace(recording, size_mismatch=None), span, None):
-        numbers, counts = head_counts(sample)
-        shared = numbers[(counts > 0).sum(1) > 1].tolist()
+        shared = shared_frames(sample)
         if len(shared) >= _MOMENTS / 2:
             break
     return {number: sample[number] for number in spread(shared, _MOMENTS)}
@@ -144,28 +144,14 @@ def _grid(own: LiftedView, origin: Floats) -> Floats:
 def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats) -> Floats:
     """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
     a, b = same_frame(first.frame, second.frame)
-    rows = np.flatnonzero((first.sure[a] & second.sure[b]).sum(1) >= SHARED_JOINTS)[:_MOST_PAIRS]
-    a, b = a[rows], b[rows]
+    enough = (first.sure[a] & second.sure[b]).sum(1) >= MIN_SHARED_JOINTS
+    a, b = a[enough][:_MOST_PAIRS], b[enough][:_MOST_PAIRS]
     sure, baseline = first.sure[a] & second.sure[b], second.camera.centre - first.camera.centre
-    distances = _epipolar(rays_a[:, None, a], rays_b[None, :, b], sure, baseline)
+    distances = epipolar_distance(rays_a[:, None, a], rays_b[None, :, b], sure, baseline)
     mean = np.abs(distances).sum(-1) / sure.sum(1)
     best = np.zeros((len(first.frame), *mean.shape[:2]))
-    np.maximum.at(best, a, np.moveaxis(1 / (1 + (mean / _COARSE_DISTANCE) ** 2), -1, 0))
+    np.maximum.at(best, a, np.moveaxis(cauchy_weight(mean**2, _COARSE_DISTANCE), -1, 0))
     return best.sum(0)
-
-
-def _epipolar(first: Floats, second: Floats, sure: Mask, baseline: Floats) -> Floats:
-    """(..., N, 17): the Sampson distance of two views' rays (..., N, 17, 3). 0 where not sure.
-
-    It is a share of the figures' own size, or else shrinking them all would pass for agreement.
-    """
-    share, squares = sure / sure.sum(1, keepdims=True), 0.0
-    for rays, others in (first, second), (second, first):
-        middle = (share[..., None] * rays).sum(-2)
-        radius_squared = 1 - np.vecdot(middle, middle)
-        normals = np.cross(baseline, others)
-        squares = squares + radius_squared[..., None] * np.vecdot(normals, normals)
-    return sure * np.vecdot(np.cross(baseline, first), second) / np.sqrt(squares + 1e-20)
 
 
 def _refined(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
@@ -181,8 +167,10 @@ def _refined(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
         parts = [_FINE_DISTANCE * logs]  # which holds a view that has no match
         for (a, b), m in pairs.items():
             baseline = figures[b].camera.centre - figures[a].camera.centre
-            distances = _epipolar(rays[a][m.rows[:, 0]], rays[b][m.rows[:, 1]], m.sure, baseline)
-            parts.append(distances[m.sure])
+            distances = epipolar_distance(
+                rays[a][m.rows[:, 0]], rays[b][m.rows[:, 1]], m.shared, baseline
+            )
+            parts.append(distances[m.shared])
         return np.concatenate(parts)
 
     start = np.zeros(len(views))

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.calibration.sampling import Span
+from kinevox.calibration.sampling import DetectorOpener, Span
 from kinevox.calibration.solving.board.description import Board
 from kinevox.calibration.solving.errors import NotCalibrated
-from kinevox.calibration.solving.people.detection import DetectorOpener, ViewSightings, detect_views
+from kinevox.calibration.solving.people.detection import ViewSightings, detect_views
 from kinevox.calibration.solving.people.solve import solve_lags, solve_rig
 from kinevox.calibration.solving.priors import Priors
 from kinevox.calibration.solving.quality import Calibration, CameraQuality, Quality

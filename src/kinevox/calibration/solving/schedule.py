@@ -1,13 +1,12 @@
 """Which frames of a recording are looked at, so that hours cost no more than minutes."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from kinevox.calibration.sampling import Span, no_frames, numbers_in
+from kinevox.calibration.sampling import Span, no_frames, numbers_in, read_spans
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.frame import Frame
 from kinevox.formats.recording import Recording
@@ -57,17 +56,14 @@ class Schedule:
             (max(int(stretch.min()), before + 1), last + 1)
             for stretch, (before, last) in zip(bounds, pairwise(ends), strict=True)
         ]
-        total, done = sum(self.recording.count(*span) or span[1] - span[0] for span in spans), 0
-        for span in spans:
-            with closing(self.recording.frames(*span)) as frames:
-                for frame in frames:
-                    tick, between = divmod(frame.number - self.first, self.step)
-                    if not between:
-                        inside = (bounds[..., 0] <= frame.number) & (frame.number <= bounds[..., 1])
-                        views = set(np.flatnonzero(inside.any(0)).tolist()) - frame.absent
-                        yield tick, frame, sorted(views)
-                    done += 1
-                    progress(done, total)
+        total = sum(self.recording.count(*span) or span[1] - span[0] for span in spans)
+        for done, frame in enumerate(read_spans(self.recording, spans), 1):
+            tick, between = divmod(frame.number - self.first, self.step)
+            if not between:
+                inside = (bounds[..., 0] <= frame.number) & (frame.number <= bounds[..., 1])
+                views = set(np.flatnonzero(inside.any(0)).tolist()) - frame.absent
+                yield tick, frame, sorted(views)
+            progress(done, total)
 
 
 def plan_schedule(recording: Recording, span: Span, heard: Floats, budget: Budget) -> Schedule:

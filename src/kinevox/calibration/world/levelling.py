@@ -16,12 +16,12 @@ from kinevox.core.arrays import Floats, unit
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import FACE, HIPS, SHOULDERS
-from kinevox.geometry.lifting import DepthModel, VirtualViews, estimate_rays
+from kinevox.core.skeleton import ANKLES, FACE, HIPS, SHOULDERS
+from kinevox.geometry.lifting import DepthModel, VirtualViews, estimate_rays, lift_view
 from kinevox.geometry.placement import ADULT_SIZE_SIGMA
 from kinevox.geometry.rays import Rays
+from kinevox.geometry.robust import cauchy_loss
 
-ANKLES = np.array([15, 16])
 # Lines up a body, the best first, with how many degrees each strays from the vertical.
 _AXES = ((ANKLES, SHOULDERS, 4.0), (HIPS, SHOULDERS, 10.0), (SHOULDERS, FACE, 20.0))
 # Someone who is bent, or whose feet are apart, may lean by this share of those angles too.
@@ -86,8 +86,7 @@ def height_above_floor(
     camera: Camera, up: Floats, sightings: Sightings, model: DepthModel
 ) -> float:
     """As `CameraTilt.height`, for a camera whose `up` is known."""
-    sightings = replace(sightings, view=np.zeros(len(sightings), int))
-    heights, sigmas = _heights(estimate_rays(sightings, Rig((levelled(camera, up),)), model))
+    heights, sigmas = _heights(lift_view(sightings, levelled(camera, up), model))
     return float(_common_height(heights[None], sigmas[None], np.ones(len(heights)))[0][0])
 
 
@@ -126,7 +125,7 @@ def _rotation(up: Floats) -> Floats:
 
 def _surprise(sigmas: Floats) -> Floats:
     """Minus the log of a density with heavy tails: Student's, with three degrees of freedom."""
-    return 2 * np.log1p(sigmas**2 / 3)
+    return 2 * cauchy_loss(sigmas**2 / 3)
 
 
 def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kinevox.calibration.association import TwoViewMatches
 from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.world import (
     UNIT_SLIPS,
@@ -13,7 +12,6 @@ from kinevox.calibration.world import (
     expected_size,
     snapped,
 )
-from kinevox.calibration.world.levelling import ANKLES
 from kinevox.calibration.world.vertical import (
     ADULT_SHARE,
     ANKLE_M,
@@ -24,7 +22,8 @@ from kinevox.calibration.world.vertical import (
 )
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import ADULT_CHAIN_M, HIPS, SHOULDERS, TORSO, body_size
+from kinevox.core.skeleton import ADULT_CHAIN_M, ANKLES, HIPS, KNEES, SHOULDERS, TORSO, body_size
+from kinevox.geometry.two_view import TwoViewMatches
 from kinevox.tracking.floor import AT_ZERO_M
 
 # Figures count if they meet this closely. In a rough calibration, the closer half of them do.
@@ -56,18 +55,18 @@ def multi_view_world(
     An `earlier` world keeps its unit and its up, but more frames may show it another floor.
     """
     people = TwoViewMatches.join(list(agreement.meetings.values()))
-    people = people[people.miss < _ROUGH_M]
+    people = people[people.cost < _ROUGH_M]
     if not len(people):
         return earlier
-    rows = np.flatnonzero(people.miss <= np.maximum(_CLOSE_M, np.median(people.miss)))
+    rows = np.flatnonzero(people.cost <= np.maximum(_CLOSE_M, np.median(people.cost)))
     people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
     scale = earlier.scale if earlier else _scale(rig, _size(people, height))
-    joints = np.where(people.sure[..., None], scale * people.joints, np.nan)
+    joints = np.where(people.shared[..., None], scale * people.joints, np.nan)
     cameras = [figures.camera for figures in agreement.figures.values()]
     centres = scale * np.array([camera.centre for camera in cameras])
     sides = np.array([camera.rotation[:2] for camera in cameras])
     up = earlier.rig.to_upright[2, :3] if earlier else _up(rig, joints, centres, sides)
-    middle, floor = scale * np.median(people.middles, axis=0), _floor(joints, up)
+    middle, floor = scale * np.median(people.centroids, axis=0), _floor(joints, up)
     world = estimated_world(rig, scale, up, middle + up * (floor - middle @ up), height)
     if earlier and abs(world.rig.to_upright[2, 3] - earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
         return earlier
@@ -76,7 +75,7 @@ def multi_view_world(
 
 def _size(people: TwoViewMatches, height: float | None) -> float:
     """In the rig's units, against what is expected of the tallest person or of the adults."""
-    whole = people.sure[:, [*SHOULDERS, *range(HIPS[0], ANKLES[-1] + 1)]].all(1)
+    whole = people.shared[:, [*SHOULDERS, *HIPS, *KNEES, *ANKLES]].all(1)
     sizes = body_size(people.joints[whole]) if whole.sum() >= _ENOUGH else people.size
     least = (_TALLEST if height else ADULT_SHARE) * np.percentile(sizes, _TALL_PERCENTILE)
     return float(np.median(sizes[sizes > least])) / expected_size(height)

@@ -24,7 +24,7 @@ from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.geometry.lifting import DepthModel, estimate_rays
+from kinevox.geometry.lifting import DepthModel, lift_view
 from kinevox.tracking.floor import BELIEVABLE_SIZES
 
 _MOST_SIGHTINGS = 96
@@ -91,7 +91,7 @@ def _without_calibration(camera: Camera, up: Floats, above: float, height: float
 def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: DepthModel) -> Floats:
     """(3,): from the camera to the middle of the people, on the calibration's axes."""
     level = levelled(camera, camera.rotation @ up)
-    rays = estimate_rays(sightings, Rig((level,)), model)
+    rays = lift_view(sightings, level, model)
     middle = np.median(rays.root_range[:, None] * rays.root_direction, axis=0)
     return camera.rotation.T @ level.rotation @ middle
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from kinevox.core.arrays import Floats, unit
+from kinevox.geometry.robust import cauchy_loss
 
 ANKLE_M = 0.08  # above the floor
 ADULT_SHARE = 0.82  # of the tallest person's size: whoever is smaller is no adult
@@ -55,7 +56,7 @@ def up_and_floor(
                 rolls(sides, up) / _ROLL_SIGMA,
             ]
         )
-        return np.sign(sigmas) * np.sqrt(counts * np.log1p(sigmas**2))
+        return np.sign(sigmas) * np.sqrt(counts * cauchy_loss(sigmas**2))
 
     *tilt, level = least_squares(errors, [0, 0, np.percentile(lower(start), FLOOR_PERCENTILE)]).x
     up = unit(start + tilt @ across)

@@ -15,6 +15,7 @@ from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.schur import NormalEquations, minimise
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
+from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
 # A camera's step: a turn, a shift, its lag, then the logs of its focal length and of its pixels'
 # aspect, its principal point in focal lengths, and five terms of distortion.
@@ -23,6 +24,7 @@ _SHIFT, _LENS = slice(3, 6), slice(7, 16)
 # How far real lenses stray from an ideal one, in the order of a step. These hold the corners of a
 # picture in shape where the board never went.
 _LENS_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
+_LOSS_SCALE = 2.0  # of the Cauchy loss, in standard deviations
 _NUDGE, _FIXED = 1e-6, 1e14
 _BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
 # A webcam's or a phone's frame is stored at the nearest tick to when it was exposed.
@@ -82,16 +84,12 @@ def _without_jitter(residuals: Floats, velocity: Floats) -> Floats:
     return residuals - ticks[:, None, None] * velocity
 
 
+@dataclass(frozen=True, eq=False)
 class _Problem:
-    def __init__(
-        self, pictures: list[BoardObservations], points: Floats, boards: int, free_lenses: bool
-    ) -> None:
-        self.pictures, self.points, self.boards, self.free_lenses = (
-            pictures,
-            points,
-            boards,
-            free_lenses,
-        )
+    pictures: list[BoardObservations]
+    points: Floats
+    boards: int
+    free_lenses: bool
 
     def misses(self, state: BoardState, view: int) -> Floats:
         """(S, K, 2) in sigmas, and 0 where a corner is unseen."""
@@ -105,7 +103,9 @@ class _Problem:
 
     def cost(self, state: BoardState) -> float:
         views = range(len(state.cameras))
-        robust = sum(4 * np.log1p((self.misses(state, v) ** 2).sum(-1) / 4).sum() for v in views)
+        robust = sum(
+            cauchy_loss((self.misses(state, v) ** 2).sum(-1), _LOSS_SCALE).sum() for v in views
+        )
         return float(
             robust + sum((self._strangeness(camera) ** 2).sum() for camera in state.cameras)
         )
@@ -123,7 +123,7 @@ class _Problem:
         ]
         for view, boards in enumerate(own.boards for own in self.pictures):
             misses = self.misses(state, view)
-            root = (1 + (misses**2).sum(-1, keepdims=True) / 4) ** -0.5
+            root = np.sqrt(cauchy_weight((misses**2).sum(-1, keepdims=True), _LOSS_SCALE))
             columns = np.zeros((*misses.shape, 6 + STEP + 1))
             for index, other in enumerate(nudged):
                 columns[..., index] = (self.misses(other, view) - misses) / _NUDGE

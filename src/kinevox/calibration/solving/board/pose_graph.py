@@ -13,8 +13,9 @@ from kinevox.calibration.solving.people.relative_pose import peaks
 from kinevox.calibration.solving.priors import Clock, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats
+from kinevox.geometry.robust import geman_mcclure_weight
 from kinevox.geometry.rotation import nearest_rotation
-from kinevox.geometry.view_pairs import same_frame
+from kinevox.geometry.two_view import same_frame
 
 _PICTURES = 100  # compared at each lag
 _SAME_PLACE = 0.03  # as a share of the range, which a first lens knows no better
@@ -122,6 +123,6 @@ def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int
         a, b = (np.average(path.mean(1), axis=0, weights=weight) for path in (first, second))
         rotation = nearest_rotation(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
         misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
-        weight = novelty / (1 + (misses / reach) ** 2) ** 2
+        weight = novelty * geman_mcclure_weight((misses / reach) ** 2)
     support = float(weight.sum())
     return _Link(rotation, b - rotation @ a, lag, support, support / novelty.sum())

@@ -7,18 +7,18 @@ wide angle between the cameras. Only the true rig keeps a limb's length as it tu
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.skeleton import BODY
+from kinevox.core.skeleton import ANKLES, BODY, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS
 
 # A kind of bone: its pairs of joints, an average adult's length in metres, and the share by which
 # a detector's idea of it changes as the person moves.
 _KINDS = (
-    ([(5, 7), (6, 8)], 0.29, 0.06),
-    ([(7, 9), (8, 10)], 0.26, 0.06),
-    ([(11, 13), (12, 14)], 0.42, 0.05),
-    ([(13, 15), (14, 16)], 0.41, 0.05),
-    ([(5, 11), (6, 12)], 0.52, 0.06),
-    ([(5, 6)], 0.35, 0.10),
-    ([(11, 12)], 0.21, 0.12),
+    (np.column_stack([SHOULDERS, ELBOWS]), 0.29, 0.06),
+    (np.column_stack([ELBOWS, WRISTS]), 0.26, 0.06),
+    (np.column_stack([HIPS, KNEES]), 0.42, 0.05),
+    (np.column_stack([KNEES, ANKLES]), 0.41, 0.05),
+    (np.column_stack([SHOULDERS, HIPS]), 0.52, 0.06),
+    (SHOULDERS[None], 0.35, 0.10),
+    (HIPS[None], 0.21, 0.12),
 )
 KINDS = len(_KINDS)
 KIND = np.array([kind for kind, (pairs, _, _) in enumerate(_KINDS) for _ in pairs])

@@ -7,11 +7,24 @@ from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.solving.people.association import OrientedPoses, match
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.rig_state import RigState
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.geometry.robust import cauchy_loss
+from kinevox.geometry.two_view import (
+    SIZE_SIGMA,
+    TwoViewMatches,
+    ViewPoses,
+    masked_mean,
+    match_poses,
+    same_frame,
+)
 
+_LOSS_SCALE = 2.0  # of the Cauchy loss, in standard deviations
+# The mean loss of a joint at which two sightings no longer match. Noise alone gives about 2.
+_MISMATCH = 5.6
+# Sizes that a person may have in the rig's unit, from a toddler among adults to the reverse.
+_SMALLEST, _LARGEST = 0.4, 1.9
 _REPEATS_POWER = 0.15  # a hundred sightings of one pose tell as much as two poses do
 
 
@@ -27,13 +40,9 @@ class Bundle:
     def of(cls, views: Sequence[LiftedPoses], rows: Ints, share: Floats) -> "Bundle":
         """From rows (N, V), each of which had the chance `share` (N,) of being among them."""
         present = rows >= 0
-        novelty = np.column_stack(
-            [view.novelty[own] for view, own in zip(views, rows.T, strict=True)]
-        )
-        tracks = np.column_stack([view.track[own] for view, own in zip(views, rows.T, strict=True)])
-        lengths = np.column_stack(
-            [np.bincount(view.track)[own] for view, own in zip(views, tracks.T, strict=True)]
-        )
+        novelty = stack_views([view.novelty for view in views], rows)
+        tracks = stack_views([view.track for view in views], rows)
+        lengths = stack_views([np.bincount(view.track) for view in views], tracks)
         # The longest track names the person. Joining tracks would let one swap merge two people.
         namer = (lengths * present).argmax(1)
         names = tracks[np.arange(len(rows)), namer] * len(views) + namer
@@ -48,6 +57,11 @@ class Bundle:
         return len(self.rows)
 
 
+def stack_views(arrays: Sequence[np.ndarray], rows: Ints) -> np.ndarray:
+    """(N, V, ...): each view's array at its own column of `rows` (N, V)."""
+    return np.stack([array[own] for array, own in zip(arrays, rows.T, strict=True)], 1)
+
+
 def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
     """About `count` indices, as dense as the weights are high, and the chance that each had."""
     chance = np.minimum(weights * count / max(weights.sum(), 1e-12), 1)
@@ -55,11 +69,25 @@ def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
     return chosen, chance[chosen]
 
 
+def candidates(first: ViewPoses, second: ViewPoses, rows: Ints, slack_m: float) -> TwoViewMatches:
+    """Those pairs of `rows` (N, 2) that could match, with a robust chi-squared cost from 0 to 1."""
+
+    def cost(chi_squared: Floats, shared: Mask, sizes: Floats) -> Floats:
+        unequal = np.log(sizes[:, 0] / sizes[:, 1]) / (SIZE_SIGMA + slack_m)
+        loss = masked_mean(cauchy_loss(chi_squared, _LOSS_SCALE), shared)
+        loss += cauchy_loss(unequal**2, _LOSS_SCALE) / 2
+        plausible = (sizes.min(1) > _SMALLEST) & (sizes.min(1) < _LARGEST)
+        return np.where(plausible & (loss < _MISMATCH), loss / _MISMATCH, np.inf)
+
+    return match_poses(first, second, rows, cost, slack_m)
+
+
 def gather(
     views: Sequence[LiftedPoses], layout: RigState, count: int, slack_m: float = 0.0
 ) -> Bundle:
     """About `count` people whom several views see, at moments as unlike each other as can be."""
-    clocks = [view.tick + round(lag) for view, lag in zip(views, layout.lag, strict=True)]
+    placed = [view.placed(layout, index) for index, view in enumerate(views)]
+    clocks = [view.frame for view in placed]
     moments, moment = np.unique(np.concatenate(clocks), return_inverse=True)
     novelty = np.concatenate([view.novelty for view in views])
     view_of = np.repeat(np.arange(len(views)), list(map(len, views)))
@@ -68,22 +96,15 @@ def gather(
     chosen, chance = spread_sample(
         np.where(filming > 1, np.bincount(moment, novelty), 0.0), round(count / crowd)
     )
-    placed = [
-        OrientedPoses.of(
-            view,
-            RigState(layout.rotation, layout.translation, layout.zoom, layout.lag.round()),
-            index,
-        )
-        for index, view in enumerate(views)
-    ]
-    fit: dict[tuple[tuple[int, int], tuple[int, int]], float] = {}
+    costs: dict[tuple[Member, Member], float] = {}
     for a, b in combinations(range(len(views)), 2):
-        found = match(
-            placed[a], placed[b], np.flatnonzero(np.isin(clocks[a], moments[chosen])), slack_m
-        )
-        pairs = zip(found.first.tolist(), found.second.tolist(), found.fit.tolist(), strict=True)
-        fit |= {((a, i), (b, j)): value for i, j, value in pairs}
-    groups = _groups(fit)
+        own = np.flatnonzero(np.isin(clocks[a], moments[chosen]))
+        among, others = same_frame(clocks[a][own], clocks[b])
+        pairs = np.column_stack([own[among], others])
+        found = candidates(placed[a], placed[b], pairs, slack_m).mutual_best()
+        for (i, j), cost in zip(found.rows.tolist(), found.cost.tolist(), strict=True):
+            costs[(a, i), (b, j)] = cost
+    groups = _groups(costs)
     rows, when = np.full((len(groups), len(views)), -1), np.zeros(len(groups), int)
     for index, group in enumerate(groups):
         for view, row in group:
@@ -94,14 +115,14 @@ def gather(
 Member = tuple[int, int]  # a view and a row
 
 
-def _groups(fit: dict[tuple[Member, Member], float]) -> list[frozenset[Member]]:
+def _groups(costs: dict[tuple[Member, Member], float]) -> list[frozenset[Member]]:
     """Joins matches, the best first, where at least half of the pairs across them match too."""
     group_of: dict[Member, frozenset[Member]] = defaultdict(frozenset)
-    for a, b in sorted(fit, key=lambda pair: -fit[pair]):
+    for a, b in sorted(costs, key=costs.__getitem__):
         first, second = group_of[a] or frozenset([a]), group_of[b] or frozenset([b])
         if {view for view, _ in first} & {view for view, _ in second}:
             continue
-        agreeing = sum((min(p, q), max(p, q)) in fit for p in first for q in second)
+        agreeing = sum((min(p, q), max(p, q)) in costs for p in first for q in second)
         if 2 * agreeing >= len(first) * len(second):
             group_of.update(dict.fromkeys(first | second, first | second))
     return sorted({group for group in group_of.values() if group}, key=min)

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from kinevox.calibration.solving.people import bones
-from kinevox.calibration.solving.people.bundle import Bundle
+from kinevox.calibration.solving.people.bundle import Bundle, stack_views
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.priors import Priors
 from kinevox.calibration.solving.rig_state import LAG, SHIFT, STEP, TURN, ZOOM, RigState
 from kinevox.calibration.solving.schur import NormalEquations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
+from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
-# Cauchy's loss: an error of this many sigmas counts half as much as its square would.
-_CAUCHY = 1.0
 _NEAREST_M = 0.1  # a point that strays behind a camera is held this far in front
 _RANGE_SIGMA_M = 0.5  # of one view's idea of a joint, as a start for triangulation
 _SETTLED = 2e-4  # a step that gains less than this share of the cost is the last
@@ -58,16 +58,14 @@ class _Problem:
     def __init__(
         self, views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, beliefs: Priors
     ) -> None:
-        def stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
-            return np.stack([a[rows] for a, rows in zip(arrays, bundle.rows.T, strict=True)], 1)
-
+        stacked = partial(stack_views, rows=bundle.rows)
         self.bundle, self.beliefs = bundle, beliefs
         present = bundle.rows >= 0
         seen = stacked([view.seen for view in views]) & present[..., None]
         self.seen = seen & (seen.sum(1, keepdims=True) > 1)
         self.weight = self.seen * bundle.weight[:, None, None]
         self.bone_weight = self.seen.any(1)[:, bones.ENDS].all(-1) * bundle.weight[:, None]
-        points, miss = stacked([v.points for v in views]), stacked([v.miss_sigma for v in views])
+        points, miss = stacked([v.points for v in views]), stacked([v.lateral_sigma for v in views])
         self.sigma = miss * np.linalg.norm(points, axis=-1) / points[..., 2] ** 2
         self.velocity = stacked([view.velocity for view in views])
         # Each view's joints are carried to one moment: the mean of those that they were filmed at.
@@ -80,8 +78,9 @@ class _Problem:
         start = _triangulate(zoomed @ layout.rotation, layout.centres, miss, present)
         people = bundle.person.max() + 1
         self.start = _State(layout, start, self._usual_lengths(start, people))
-        middles = np.einsum("nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1))
-        self.middles = middles
+        self.middles = np.einsum(
+            "nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1)
+        )
         own = STEP * len(views) + bones.KINDS * bundle.person[:, None] + np.arange(bones.KINDS)
         self.touched = np.hstack([np.tile(np.arange(STEP * len(views)), (len(bundle), 1)), own])
 
@@ -99,10 +98,10 @@ class _Problem:
     def cost(self, state: _State) -> float:
         misses, strains = self.misses(state)[0], self._strains(state)[0]
         build = state.log_lengths - bones.LOG_LENGTHS
-        robust = (self.weight * np.log1p((misses**2).sum(-1) / _CAUCHY**2)).sum()
-        robust += (self.bone_weight * np.log1p((strains / _CAUCHY) ** 2)).sum()
+        robust = (self.weight * cauchy_loss((misses**2).sum(-1))).sum()
+        robust += (self.bone_weight * cauchy_loss(strains**2)).sum()
         usual = (build @ bones.BUILD * build).sum() + self.beliefs.cost(state.layout)
-        return float(_CAUCHY**2 * robust + usual)
+        return float(robust + usual)
 
     def linearise(self, state: _State) -> NormalEquations:
         count, views, joints = self.weight.shape
@@ -148,7 +147,7 @@ class _Problem:
     def _ray_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
         """Weighted errors (N, V, 13, 2), and derivatives by a point and by a camera's step."""
         layout, (misses, local) = state.layout, self.misses(state)
-        root = np.sqrt(self.weight / (1 + (misses**2).sum(-1) / _CAUCHY**2))
+        root = np.sqrt(self.weight * cauchy_weight((misses**2).sum(-1)))
         scale = (root / self.sigma)[..., None]
         gain, slopes = scale * layout.zoom[:, None, None], local[..., :2] / local[..., 2:]
         by_camera = np.zeros((*misses.shape, STEP))
@@ -165,7 +164,7 @@ class _Problem:
     def _bone_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
         """Weighted errors (N, 12), and derivatives by joints (N, 39, 12) and lengths (N, 12, 7)."""
         strains, along = self._strains(state)
-        root = np.sqrt(self.bone_weight / (1 + (strains / _CAUCHY) ** 2))
+        root = np.sqrt(self.bone_weight * cauchy_weight(strains**2))
         scale = (root / bones.SIGMA)[..., None]
         by_joints = bones.INCIDENCE.T[:, None] * (scale * along).transpose(0, 2, 1)[:, None]
         by_length = -scale * np.eye(bones.KINDS)[bones.KIND]

@@ -1,12 +1,13 @@
 """Each camera's sightings over a sample of a recording, found with no help from the others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from kinevox.calibration.sampling import Sample, view_sightings
 from kinevox.calibration.solving.schedule import Progress, Schedule
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Ints
 from kinevox.core.camera import Camera
 from kinevox.core.image import AnyImage
 from kinevox.core.prediction import Prediction
@@ -15,10 +16,6 @@ from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY
 from kinevox.detectors.interface import Detector
 from kinevox.geometry.lifting import MIN_CONFIDENCE, DepthModel, estimate_rays, usable
-from kinevox.geometry.rays import Rays
-from kinevox.inference.weights import Weights
-
-DetectorOpener = Callable[[str, Rig, Weights], Detector]
 
 # Of the 13 body joints. Fewer leave the pose in depth, and so the match with other views, a guess.
 _FEWEST_JOINTS = 8
@@ -28,24 +25,21 @@ _MOST_PEOPLE = 12
 
 @dataclass(frozen=True, eq=False)
 class ViewSightings:
-    """What one camera saw. The sightings are in order of time, and all in view 0."""
+    """What one camera saw. The sightings are in order of time."""
 
     ticks: Ints  # (T,) ascending: those that were looked at
     tick: Ints  # (S,)
     sightings: Sightings
 
     @classmethod
-    def of(cls, by_tick: dict[int, Sightings]) -> "ViewSightings":
-        """From one view's sightings at each tick. Only the clear ones are kept."""
-        ticks = np.array(list(by_tick), int)
-        tick = np.repeat(ticks, [len(sightings) for sightings in by_tick.values()])
-        every = Sightings.join(list(by_tick.values()))
-        rows = usable(every)
-        confidence = every.confidence[rows][:, BODY]
-        order = np.lexsort((-confidence.sum(1), tick[rows]))
-        rows = rows[order][(confidence[order] >= MIN_CONFIDENCE).sum(1) >= _FEWEST_JOINTS]
+    def of(cls, by_tick: Sample, view: int) -> "ViewSightings":
+        """Only the most confident sightings at each tick are kept."""
+        tick, every = view_sightings(by_tick, view, list(by_tick))
+        confidence = every.confidence[:, BODY]
+        rows = np.lexsort((-confidence.sum(1), tick))
+        rows = rows[(confidence[rows] >= MIN_CONFIDENCE).sum(1) >= _FEWEST_JOINTS]
         rows = rows[np.arange(len(rows)) - np.searchsorted(tick[rows], tick[rows]) < _MOST_PEOPLE]
-        return cls(ticks, tick[rows], replace(every[rows], view=np.zeros(len(rows), int)))
+        return cls(np.array(list(by_tick), int), tick[rows], every[rows])
 
 
 def detect_views(
@@ -64,13 +58,10 @@ def detect_views(
             if frame.sightings is None:
                 found[view][tick] = lookouts[view].look(tick, frame.images[view])
             else:
-                found[view][tick] = frame.sightings[frame.sightings.view == view]
-    return [ViewSightings.of(by_tick) for by_tick in found]
-
-
-def single_view_poses(rays: Rays) -> Floats:
-    """(S, 23, 3): where each sighting's joints lie about its camera, if it is an average adult."""
-    return rays.direction * (rays.root_range[:, None] + rays.depth)[..., None]
+                found[view][tick] = frame.sightings
+    return [
+        ViewSightings.of(by_tick, 0 if pictures else view) for view, by_tick in enumerate(found)
+    ]
 
 
 class _Lookout:
@@ -92,7 +83,7 @@ class _Lookout:
         sightings = self._detector.detect([image], self._expected)
         self._tick, self._expected = tick, []
         if (rows := usable(sightings)).size:
-            poses = single_view_poses(estimate_rays(sightings[rows], self._rig, self._depth))
+            poses = estimate_rays(sightings[rows], self._rig, self._depth).points
             self._expected = [
                 Prediction(index, pose, rows[[index]]) for index, pose in enumerate(poses)
             ]

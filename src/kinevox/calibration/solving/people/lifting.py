@@ -6,12 +6,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from kinevox.calibration.solving.people.detection import ViewSightings, single_view_poses
+from kinevox.calibration.solving.people.detection import ViewSightings
+from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
-from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY
-from kinevox.geometry.lifting import DepthModel, estimate_rays
+from kinevox.geometry.lifting import DepthModel, lift_view
+from kinevox.geometry.two_view import ViewPoses
 
 # Keypoints are no finer than this, however small the person.
 _FINEST_PX = 0.5
@@ -36,7 +37,7 @@ class LiftedPoses:
     track: Ints  # (S,)
     seen: Mask  # (S, 13)
     points: Floats  # (S, 13, 3)
-    miss_sigma: Floats  # (S, 13) metres across the ray
+    lateral_sigma: Floats  # (S, 13) metres across the ray
     depth_sigma: Floats  # (S, 13) metres along it
     velocity: Floats  # (S, 13, 2) of x/z and y/z, each tick
     novelty: Floats  # (S,) one over the number of sightings that are nearly the same
@@ -52,12 +53,23 @@ class LiftedPoses:
         further = _length(middle * [1, 1, zoom]) - _length(middle)
         return rays * ((_length(self.points) + further) / _length(rays))[..., None]
 
+    def placed(self, layout: RigState, view: int) -> ViewPoses:
+        """On the world's axes and the first view's clock, by a rig estimate."""
+        return ViewPoses(
+            origin=layout.centres[view],
+            frame=self.tick + round(layout.lag[view] - layout.lag[0]),
+            points=self.zoomed(layout.zoom[view]) @ layout.rotation[view],
+            seen=self.seen,
+            lateral_sigma=self.lateral_sigma,
+            depth_sigma=self.depth_sigma,
+        )
+
 
 def lift(watched: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
     """The figures of at least one sighting, in a camera whose tilt is known."""
-    rig = Rig((replace(camera, translation=np.zeros(3)),))
-    rays = estimate_rays(watched.sightings, rig, depth)
-    points = single_view_poses(rays)[:, BODY] @ camera.rotation.T
+    camera = replace(camera, translation=np.zeros(3))
+    rays = lift_view(watched.sightings, camera, depth)
+    points = rays.points[:, BODY] @ camera.rotation.T
     points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))
     slopes = points[..., :2] / points[..., 2:]
     # In metres across the picture, at one range for all, so that its error moves nobody.
@@ -66,13 +78,13 @@ def lift(watched: ViewSightings, camera: Camera, depth: DepthModel, tick_s: floa
     seen = rays.confidence[:, BODY] > 0
     pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
     return LiftedPoses(
-        camera=rig.cameras[0],
+        camera=camera,
         ticks=watched.ticks,
         tick=watched.tick,
         track=track,
         seen=seen,
         points=points,
-        miss_sigma=np.hypot(rays.miss_sigma[:, BODY], _FINEST_PX * pixel_m),
+        lateral_sigma=np.hypot(rays.miss_sigma[:, BODY], _FINEST_PX * pixel_m),
         depth_sigma=rays.depth_sigma[:, BODY],
         velocity=_velocity(slopes, watched.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
         novelty=_novelty(flat, _SAME_POSE_S / tick_s),

@@ -16,7 +16,7 @@ from kinevox.calibration.solving.people.bundle import spread_sample
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
-from kinevox.geometry.view_pairs import same_frame
+from kinevox.geometry.two_view import same_frame
 
 _VOTERS = 300
 _TURNS = 24

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.people.association import OrientedPoses, fits, match
-from kinevox.calibration.solving.people.bundle import Bundle, spread_sample
+from kinevox.calibration.solving.people.bundle import Bundle, candidates, spread_sample
 from kinevox.calibration.solving.people.bundle_adjustment import adjust
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.people.relative_pose import (
@@ -19,12 +18,13 @@ from kinevox.calibration.solving.people.relative_pose import (
 from kinevox.calibration.solving.priors import Clock, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
-from kinevox.geometry.view_pairs import same_frame
+from kinevox.geometry.two_view import TwoViewMatches, ViewPoses, same_frame
 
 _GUESSES = 4
 _POSES, _ITERATIONS = 100, 8
 # Once the lag stays put, the next round of matching allows for a less rough layout, in metres.
 _SLACKS_M, _MOST_ROUNDS = (0.1, 0.04, 0.0), 7
+_SCANNED_AT_ONCE = 10_000  # sightings times lags, which bounds the memory
 _SEARCH_S = 0.5  # about a guess's lag
 # Answers closer than this are the same answer.
 _SAME_LAG_S, _SAME_TURN = 0.2, np.radians(20)
@@ -115,23 +115,27 @@ def estimate_two_view(
 
 def measure(first: LiftedPoses, second: LiftedPoses, layout: RigState) -> TwoViewGeometry:
     """The evidence for a layout of two views."""
-    placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
-    found = match(*placed, np.arange(len(first)))
-    scores = []
-    for view, rows in enumerate((found.first, found.second)):
-        own, other = placed[view], placed[1 - view]
-        camera = layout.camera(1 - view, other.figures.camera)
-        due = np.isin(own.figures.tick + round(own.lag - other.lag), other.figures.ticks)
-        due &= camera.sees(own.points.mean(1) + own.origin)
+    views, placed = (first, second), (first.placed(layout, 0), second.placed(layout, 1))
+    found, scores = _associate(*placed, 0.0), []
+    for view, rows in enumerate(found.rows.T):
+        own, other = views[view], views[1 - view]
+        camera = layout.camera(1 - view, other.camera)
+        due = np.isin(own.tick + round(layout.lag[view] - layout.lag[1 - view]), other.ticks)
+        due &= camera.sees(placed[view].points.mean(1) + placed[view].origin)
         due[rows] = True
         fit = np.zeros(len(due))
-        fit[rows] = found.fit
-        scores.append(_scores(fit[due], own.figures.novelty[due]))
+        fit[rows] = 1 - found.cost
+        scores.append(_scores(fit[due], own.novelty[due]))
     # Furniture and walls hide people from one camera, so the kinder of the two counts.
     support, agreements = np.min(scores, axis=0)[0], np.max(scores, axis=0)[1:]
     return TwoViewGeometry(
         layout, float(support), float(agreements[0]), float(agreements[1:].min())
     )
+
+
+def _associate(first: ViewPoses, second: ViewPoses, slack_m: float) -> TwoViewMatches:
+    rows = np.column_stack(same_frame(first.frame, second.frame))
+    return candidates(first, second, rows, slack_m).mutual_best()
 
 
 def _scores(fit: Floats, weight: Floats) -> Floats:
@@ -146,13 +150,16 @@ def _scores(fit: Floats, weight: Floats) -> Floats:
 def scan(
     first: LiftedPoses, second: LiftedPoses, layout: RigState, lags: Ints, slack_m: float
 ) -> Floats:
-    """For each lag, how well a sample of the first's sightings is matched by fixed cameras."""
+    """For each of consecutive `lags`, how well fixed cameras match a sample of the first's rows."""
     rows, chance = spread_sample(first.novelty, 2 * _POSES)
-    placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
+    placed = first.placed(layout, 0), second.placed(layout, 1)
     best = np.zeros((len(rows), len(lags)))
-    for row, fit in zip(rows, best, strict=True):
-        index, others = same_frame(first.tick[row] - lags, second.tick)
-        np.maximum.at(fit, index, fits(*placed, np.full(len(index), row), others, slack_m))
+    for some in np.array_split(rows, 1 + best.size // _SCANNED_AT_ONCE):
+        cell, others = same_frame((first.tick[some, None] - lags).ravel(), second.tick)
+        found = candidates(*placed, np.column_stack([some[cell // len(lags)], others]), slack_m)
+        a, b = found.rows.T
+        cells = np.searchsorted(rows, a), first.tick[a] - second.tick[b] - lags[0]
+        np.maximum.at(best, cells, 1 - found.cost)
     return (first.novelty[rows] / chance) @ best
 
 
@@ -175,12 +182,10 @@ def _refine(
             layout = replace(layout, lag=np.array([0.0, best]))
         else:
             del slacks_m[0]
-        placed = OrientedPoses.of(first, layout, 0), OrientedPoses.of(second, layout, 1)
-        found = match(*placed, np.arange(len(first)), slack_m)
-        if not len(found.fit):
+        found = _associate(first.placed(layout, 0), second.placed(layout, 1), slack_m)
+        if not len(found):
             return None
-        pairs = np.column_stack([found.first, found.second])[np.argsort(found.first)]
-        layout = _adjusted(views, pairs, layout, beliefs)
+        layout = _adjusted(views, found.rows, layout, beliefs)
         if not slacks_m:
             return measure(first, second, layout)
     return None

@@ -6,10 +6,9 @@ from kinevox.calibration.solving.people.bones import SIZE_KINDS
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.calibration.world import expected_size
-from kinevox.calibration.world.levelling import ANKLES
 from kinevox.calibration.world.vertical import ADULT_SHARE, up_and_floor
 from kinevox.core.arrays import Floats, unit
-from kinevox.core.skeleton import ADULT_CHAIN_M, BODY, HIPS, SHOULDERS
+from kinevox.core.skeleton import ADULT_CHAIN_M, ANKLES, BODY, HIPS, SHOULDERS
 
 _SHOULDERS, _HIPS, _ANKLES = np.searchsorted(BODY, [SHOULDERS, HIPS, ANKLES])
 # Someone counts as one of the people if seen for this share of the best seen one's poses.
