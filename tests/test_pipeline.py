@@ -162,7 +162,7 @@ PICTURE = np.zeros((960, 1280, 3), np.uint8)
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ({"images": (PICTURE,)}, "1 pictures for 2 cameras"),
+        ({"images": (PICTURE,)}, "1 images for 2 cameras"),
         ({"images": (None, PICTURE[::2, ::2])}, r"camera cam1 is uint8 \(480, 640, 3\)"),
         ({"images": (PICTURE / 255, None)}, "camera cam0 is float64"),
         ({"sightings": film(ring(3), [walk(1)])[0].sightings}, "a view that the rig lacks"),

@@ -47,7 +47,7 @@ def test_a_run_with_the_file_finds_the_person_on_the_first_cameras_clock(take, c
         (["--image-size", "1280x960", "--cameras", "cam0"], "takes 2 to 32"),
         (["--image-size", "1280x960", "--frames", "900:"], "No frames were read"),
         (["--image-size", "1280x960", "--frames", ":5"], "Cameras cam0, cam1, cam2: nobody"),
-        (["--image-size", "1280x960", "--board", "charuco 7x5 4cm"], "A board needs pictures"),
+        (["--image-size", "1280x960", "--board", "charuco 7x5 4cm"], "A board needs images"),
         (["--intrinsics", "lenses.toml", "-o", "lenses.toml"], "holds the intrinsics"),
         (["--intrinsics", "two.toml"], "no intrinsics for camera cam2"),
         (["--intrinsics", "missing.toml"], "missing.toml"),

@@ -1,4 +1,8 @@
-"""How well a rig's cameras agree about the people in some frames."""
+"""How well a rig's cameras agree about the people in some frames.
+
+Nothing here needs the world's unit or its up. A residual is measured against the person's own
+size, and so comes out in metres for an average adult.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -24,14 +28,14 @@ _SIZE_RESIDUAL_M = 0.15
 OUTLIER_M = 0.4  # no one joint counts for more
 _MISMATCH_M = 0.25
 _HALF_INLIER_M = 0.04
-# Two cameras can vouch for a person to a third if they agree this well, from different sides.
-_VOUCHED_M, _VOUCHED_SINE = 0.07, 0.25
-# Against the usual size. Two figures of different people can meet, but seldom at such a size.
+# A match is verified, and can check a third camera, at this residual and triangulation angle.
+_VERIFIED_M, _VERIFIED_SINE = 0.07, 0.25
+# Against the usual size. Poses of two different people can match, but seldom at such a size.
 _LIFE_SIZES = (0.5, 1.6)
-# Two rays pass each other at about half the distance by which one misses a point.
-_PAIR_DOUBT = 2
-_MOST_VOUCHED = 1500  # keeps a large rig quick
-# A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
+# The distance between two rays is about half the reprojection error in a third view.
+_PAIR_FACTOR = 2
+_MOST_VERIFIED = 1500  # keeps a large rig quick
+# A detector is not expected to find someone at the image's edge, or a few pixels tall.
 _EDGE_M, _LEAST_PX_PER_M = 0.3, 18
 FEW_VIEWS = 11  # up to this many, every pair costs no more than ten partners each
 
@@ -55,45 +59,49 @@ def inlier_count(matches: TwoViewMatches) -> float:
     return float(cauchy_weight(matches.cost**2, _HALF_INLIER_M).sum())
 
 
-def score(first: LiftedView, second: LiftedView, meetings: TwoViewMatches) -> float:
-    """From 0 to 1: how many of the figures that could have met did, and how closely."""
+def score(first: LiftedView, second: LiftedView, matches: TwoViewMatches) -> float:
+    """From 0 to 1: the inlier ratio among the poses that could have been matched."""
     frames = np.intersect1d(first.frame, second.frame)
     chances = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames)).sum()
-    return inlier_count(meetings) / max(int(chances), 1)
+    return inlier_count(matches) / max(int(chances), 1)
 
 
 class Consistency:
-    """Some cameras' figures, by view, at the same ascending `frames`."""
+    """Some cameras' poses, by view, at the same ascending `frames`."""
 
     def __init__(
         self,
-        figures: Mapping[int, LiftedView],
+        lifted: Mapping[int, LiftedView],
         frames: Ints,
-        like: "Consistency | None" = None,
+        cached: "Consistency | None" = None,
         *,
         sparse: bool = False,
     ) -> None:
-        """Pairs of figures that `like` has already compared are not compared again.
+        """Pairs of poses that `like` has already compared are not compared again.
 
         If `sparse`, a camera of a large rig is compared with only a few of the others.
         """
-        self.figures, self.frames, self._sparse = dict(sorted(figures.items())), frames, sparse
-        self.meetings: dict[Pair, TwoViewMatches] = {}
+        self.lifted, self.frames, self._sparse = dict(sorted(lifted.items())), frames, sparse
+        self.matches: dict[Pair, TwoViewMatches] = {}
         self._scores: dict[Pair, float] = {}
-        self._misses: dict[int, Floats] = {}
-        for pair in _pairs_among([*self.figures], sparse=sparse):
-            if like and pair in like.meetings and all(like.figures[v] is figures[v] for v in pair):
-                self.meetings[pair], self._scores[pair] = like.meetings[pair], like._scores[pair]
+        self._residuals: dict[int, Floats] = {}
+        for pair in _pairs_among([*self.lifted], sparse=sparse):
+            if (
+                cached
+                and pair in cached.matches
+                and all(cached.lifted[v] is lifted[v] for v in pair)
+            ):
+                self.matches[pair], self._scores[pair] = cached.matches[pair], cached._scores[pair]
             else:
-                first, second = (figures[view] for view in pair)
-                self.meetings[pair] = associate(first, second)
-                self._scores[pair] = score(first, second, self.meetings[pair])
+                first, second = (lifted[view] for view in pair)
+                self.matches[pair] = associate(first, second)
+                self._scores[pair] = score(first, second, self.matches[pair])
 
-    def changed(self, figures: Mapping[int, LiftedView]) -> "Consistency":
-        return Consistency(self.figures | dict(figures), self.frames, self, sparse=self._sparse)
+    def changed(self, lifted: Mapping[int, LiftedView]) -> "Consistency":
+        return Consistency(self.lifted | dict(lifted), self.frames, self, sparse=self._sparse)
 
     def without(self, views: Collection[int]) -> "Consistency":
-        rest = {view: figures for view, figures in self.figures.items() if view not in views}
+        rest = {view: lifted for view, lifted in self.lifted.items() if view not in views}
         return Consistency(rest, self.frames, self, sparse=self._sparse)
 
     def scores(self, view: int) -> dict[int, float]:
@@ -106,90 +114,90 @@ class Consistency:
     @cached_property
     def size(self) -> float | None:
         """The calibration's units for each metre of an adult. None if no two cameras agree."""
-        every = TwoViewMatches.join(list(self.meetings.values()))
-        close = every.size[every.cost < _VOUCHED_M]
+        every = TwoViewMatches.join(list(self.matches.values()))
+        close = every.size[every.cost < _VERIFIED_M]
         return float(np.median(close)) if len(close) else None
 
-    def misses(self, view: int) -> Floats:
-        """In each frame, by how much the camera's best figure misses anyone whom the others see.
+    def residuals(self, view: int) -> Floats:
+        """In each frame, the camera's least reprojection error for anyone whom the others see.
 
-        Taking the best leaves out bystanders and false detections. It is infinite if a figure
+        Taking the least leaves out bystanders and false detections. It is infinite if a pose
         should have matched and none did, and NaN if nothing could be expected.
         """
-        if view not in self._misses:
-            self._misses[view] = self._find_misses(view)
-        return self._misses[view]
+        if view not in self._residuals:
+            self._residuals[view] = self._find_residuals(view)
+        return self._residuals[view]
 
-    def _find_misses(self, view: int) -> Floats:
-        own, count = self.figures[view], len(self.frames)
-        people = self._vouched_for(view, in_sight=True)
+    def _find_residuals(self, view: int) -> Floats:
+        own, count = self.lifted[view], len(self.frames)
+        people = self._verified_people(view, in_sight=True)
         person, row = same_frame(people.frame, own.frame)
         by_three = _least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
-        misses = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
-        doubt = np.where(np.isnan(misses), 1, _PAIR_DOUBT)
+        residuals = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
+        factor = np.where(np.isnan(residuals), 1, _PAIR_FACTOR)
         for other in self.scores(view):
-            theirs = self.figures[other]
-            # Two rays can meet at a wrong place, so a pair speaks only where no third view can.
+            theirs = self.lifted[other]
+            # Two rays can cross at a wrong place, so a pair counts only without a third view.
             pairs = self._between(view, other)
             pairs = pairs[self._is_life_size(pairs)]
             pairs = pairs[
-                ~np.isin(pairs.rows[:, int(other > view)], self._vouched_rows(other, view))
+                ~np.isin(pairs.rows[:, int(other > view)], self._verified_rows(other, view))
             ]
             by_two = _least(pairs.cost, self._at(pairs.frame), count)
             expected = np.union1d(self._in_sight(own, theirs), self._in_sight(theirs, own))
-            speaks = np.isfinite(by_two) | np.isin(self.frames, expected)
-            misses = np.fmin(misses, np.where(speaks, doubt * by_two, np.nan))
-        return misses
+            counted = np.isfinite(by_two) | np.isin(self.frames, expected)
+            residuals = np.fmin(residuals, np.where(counted, factor * by_two, np.nan))
+        return residuals
 
-    def turned_misses(self, view: int) -> Floats:
-        """(frames,): as `misses`, had the camera been turned on the spot to fit each figure."""
-        own, people = self.figures[view], self._vouched_for(view, in_sight=False)
+    def rotated_residuals(self, view: int) -> Floats:
+        """(frames,): as `residuals`, had the camera been rotated in place to fit each pose."""
+        own, people = self.lifted[view], self._verified_people(view, in_sight=False)
         person, row = same_frame(people.frame, own.frame)
-        misses = _reprojection(people[person], own, row, turn=True)
-        return _least(misses, self._at(own.frame[row]), len(self.frames))
+        residuals = _reprojection(people[person], own, row, rotate=True)
+        return _least(residuals, self._at(own.frame[row]), len(self.frames))
 
     def _at(self, frames: Ints) -> Ints:
         return np.searchsorted(self.frames, frames)
 
     def _between(self, view: int, other: int) -> TwoViewMatches:
-        return self.meetings[min(view, other), max(view, other)]
+        return self.matches[min(view, other), max(view, other)]
 
     @cached_property
-    def _vouched(self) -> dict[Pair, TwoViewMatches]:
-        vouched = {}
-        for pair, m in self.meetings.items():
-            a, b = (unit(m.centroids - self.figures[view].camera.centre) for view in pair)
-            wide = np.linalg.norm(np.cross(a, b), axis=1) > _VOUCHED_SINE
-            vouched[pair] = m[(m.cost < _VOUCHED_M) & wide & self._is_life_size(m)]
-        return vouched
+    def _verified(self) -> dict[Pair, TwoViewMatches]:
+        verified = {}
+        for pair, m in self.matches.items():
+            a, b = (unit(m.centroids - self.lifted[view].camera.centre) for view in pair)
+            wide = np.linalg.norm(np.cross(a, b), axis=1) > _VERIFIED_SINE
+            verified[pair] = m[(m.cost < _VERIFIED_M) & wide & self._is_life_size(m)]
+        return verified
 
-    def _is_life_size(self, meetings: TwoViewMatches) -> Mask:
+    def _is_life_size(self, matches: TwoViewMatches) -> Mask:
         low, high = np.multiply(_LIFE_SIZES, self.size or 1)
-        return (low < meetings.size) & (meetings.size < high)
+        return (low < matches.size) & (matches.size < high)
 
-    def _vouched_rows(self, view: int, without: int) -> Ints:
+    def _verified_rows(self, view: int, without: int) -> Ints:
         rows = [
             m.rows[:, pair.index(view)]
-            for pair, m in self._vouched.items()
+            for pair, m in self._verified.items()
             if view in pair and without not in pair
         ]
         return np.concatenate([np.zeros(0, int), *rows])
 
-    def _vouched_for(self, view: int, *, in_sight: bool) -> TwoViewMatches:
-        none = next(iter(self.meetings.values()))[np.zeros(0, int)]
+    def _verified_people(self, view: int, *, in_sight: bool) -> TwoViewMatches:
+        none = next(iter(self.matches.values()))[np.zeros(0, int)]
         people = TwoViewMatches.join(
-            [none, *(m for pair, m in self._vouched.items() if view not in pair)]
+            [none, *(m for pair, m in self._verified.items() if view not in pair)]
         )
         rows = np.flatnonzero(
-            self._could_see(self.figures[view].camera, people.centroids) | (not in_sight)
+            self._could_see(self.lifted[view].camera, people.centroids) | (not in_sight)
         )
-        return people[rows[:: 1 + len(rows) // _MOST_VOUCHED]]
+        return people[rows[:: 1 + len(rows) // _MOST_VERIFIED]]
 
-    def _in_sight(self, figures: LiftedView, other: LiftedView) -> Ints:
-        """The frames in which the other camera sees someone, and looks at one of these figures."""
-        places = figures.camera.centre + (self.size or 1) * figures.middles
+    def _in_sight(self, lifted: LiftedView, other: LiftedView) -> Ints:
+        """The frames in which the other camera sees someone, and looks at one of these poses."""
+        places = lifted.camera.centre + (self.size or 1) * lifted.centroids
         inside = self._could_see(other.camera, places)
-        return np.intersect1d(figures.frame[inside], other.frame)
+        return np.intersect1d(lifted.frame[inside], other.frame)
 
     def _could_see(self, camera: Camera, places: Floats) -> Mask:
         size = self.size or 1
@@ -199,17 +207,17 @@ class Consistency:
 
 
 def _reprojection(
-    people: TwoViewMatches, figures: LiftedView, rows: Ints, *, turn: bool = False
+    people: TwoViewMatches, lifted: LiftedView, rows: Ints, *, rotate: bool = False
 ) -> Floats:
-    """How far each row's rays miss its person, as it is or after the camera's best `turn`."""
-    sure = people.shared & figures.sure[rows]
-    share = sure / np.maximum(sure.sum(1, keepdims=True), 1)
-    sight = (people.joints - figures.camera.centre) / people.size[:, None, None]
-    rays = figures.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
-    if turn:
+    """Each row's reprojection error, in metres at its person. `rotate` fits the camera first."""
+    confident = people.shared & lifted.confident[rows]
+    share = confident / np.maximum(confident.sum(1, keepdims=True), 1)
+    sight = (people.joints - lifted.camera.centre) / people.size[:, None, None]
+    rays = lifted.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
+    if rotate:
         rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
-    miss = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
-    return np.where(sure.sum(1) >= MIN_SHARED_JOINTS, miss, np.inf)
+    residual = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
+    return np.where(confident.sum(1) >= MIN_SHARED_JOINTS, residual, np.inf)
 
 
 def _counts(frame: Ints, frames: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""People as one camera sees them, before the world's unit or its up is known."""
+"""One camera's lifted poses for the rig check, before the world's unit or its up is known."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +15,8 @@ from kinevox.core.skeleton import BODY, COCO_JOINTS
 from kinevox.geometry.lifting import DepthModel, lift_view
 from kinevox.geometry.two_view import MIN_SHARED_JOINTS, ViewPoses, masked_mean
 
-# A keypoint less sure than this says more about the detector than about the cameras.
-_SURE = 0.3
+# A keypoint less confident than this says more about the detector than about the cameras.
+_CONFIDENT = 0.3
 # A joint's depth is this many times less certain than its place across its ray.
 _DEPTH_SIGMA = 1 / 0.14
 _PIECE_FRAMES = 200  # lifted at once; the depth network takes 10 kB for a sighting
@@ -29,7 +29,7 @@ class LiftedView:
     camera: Camera
     frame: Ints  # (S,)
     keypoints: Floats  # (S, 17, 2)
-    sure: Mask  # (S, 17)
+    confident: Mask  # (S, 17)
     ranges: Floats  # (S, 17) metres, for an average adult
 
     @classmethod
@@ -46,7 +46,7 @@ class LiftedView:
         level = levelled(camera, up)
         starts = range(0, len(frames) or 1, _PIECE_FRAMES)
         parts = [
-            _read(level, sample, view, frames[at : at + _PIECE_FRAMES], model) for at in starts
+            _lift(level, sample, view, frames[at : at + _PIECE_FRAMES], model) for at in starts
         ]
         return cls(camera, *map(np.concatenate, zip(*parts, strict=True)))
 
@@ -58,36 +58,45 @@ class LiftedView:
     @cached_property
     def poses(self) -> ViewPoses:
         """With a lateral variance of 1 for two views, so that a chi-squared is in square metres."""
-        lateral, depth = (np.full(self.sure.shape, sigma) for sigma in (np.sqrt(0.5), _DEPTH_SIGMA))
+        lateral, depth = (
+            np.full(self.confident.shape, sigma) for sigma in (np.sqrt(0.5), _DEPTH_SIGMA)
+        )
         points = self.directions * self.ranges[..., None]
-        return ViewPoses(self.camera.centre, self.frame, points, self.sure, lateral, depth)
+        return ViewPoses(self.camera.centre, self.frame, points, self.confident, lateral, depth)
 
     @cached_property
-    def middles(self) -> Floats:
+    def centroids(self) -> Floats:
         """(S, 3): metres from the camera to each pose's centroid, on the world's axes."""
-        return masked_mean(self.poses.points, self.sure)
+        return masked_mean(self.poses.points, self.confident)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
         return replace(self, camera=camera, ranges=zoom * self.ranges)
 
-    def earlier(self, frames: int, at: Ints) -> "LiftedView":
+    def shifted(self, frames: int, at: Ints) -> "LiftedView":
         """Renumbered that many frames lower, and only those that then fall on the frames `at`."""
         rows = np.isin(self.frame - frames, at)
-        kept = (self.frame[rows] - frames, self.keypoints[rows], self.sure[rows], self.ranges[rows])
+        kept = (
+            self.frame[rows] - frames,
+            self.keypoints[rows],
+            self.confident[rows],
+            self.ranges[rows],
+        )
         return LiftedView(self.camera, *kept)
 
 
-def _read(
+def _lift(
     camera: Camera, sample: Sample, view: int, frames: Sequence[int], model: DepthModel
 ) -> tuple[Ints, Floats, Mask, Floats]:
     """The arrays of `LiftedView`."""
     frame, own = view_sightings(sample, view, frames)
-    sure = (own.confidence[:, :COCO_JOINTS] >= _SURE) & np.isin(np.arange(COCO_JOINTS), BODY)
-    rows = sure.sum(1) >= MIN_SHARED_JOINTS
-    own, sure = own[rows], sure[rows]
-    ranges = np.zeros(sure.shape)
+    confident = (own.confidence[:, :COCO_JOINTS] >= _CONFIDENT) & np.isin(
+        np.arange(COCO_JOINTS), BODY
+    )
+    rows = confident.sum(1) >= MIN_SHARED_JOINTS
+    own, confident = own[rows], confident[rows]
+    ranges = np.zeros(confident.shape)
     if len(own):
         ranges = lift_view(own, camera, model).ranges[:, :COCO_JOINTS].copy()
-    keypoints = np.where(sure[..., None], own.keypoints[:, :COCO_JOINTS], camera.matrix[:2, 2])
-    return frame[rows], keypoints, sure, ranges
+    keypoints = np.where(confident[..., None], own.keypoints[:, :COCO_JOINTS], camera.matrix[:2, 2])
+    return frame[rows], keypoints, confident, ranges

@@ -63,15 +63,15 @@ def check_before(
     rig: Rig, samples: Iterable[Sample], model: DepthModel, height: float | None
 ) -> RigCheck:
     """From the first of ever larger samples that tells enough."""
-    survey = RigCheck(rig)
+    check = RigCheck(rig)
     for sample in samples:
-        survey = check_after(RigCheck(rig), sample, model, height, None)
+        check = check_after(RigCheck(rig), sample, model, height, None)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
-        confirmed = views > 1 and survey.world and survey.world.as_claimed and not survey.faults
-        if survey.world and (confirmed or peopled >= _ENOUGH_FRAMES):
+        confirmed = views > 1 and check.world and check.world.as_claimed and not check.faults
+        if check.world and (confirmed or peopled >= _ENOUGH_FRAMES):
             break
-    return survey
+    return check
 
 
 def check_after(
@@ -82,7 +82,7 @@ def check_after(
     if len(rig) == 1:
         return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
     health = diagnose(rig, sample, model, fps)
-    world = multi_view_world(rig, health.agreement, height, so_far.world)
+    world = multi_view_world(rig, health.consistency, height, so_far.world)
     if fps and rig.unknown and not world:
         world = single_view_world(rig, sample, model, height)
     return RigCheck(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)

@@ -27,34 +27,36 @@ Span: TypeAlias = tuple[int | None, int | None]
 DetectorOpener: TypeAlias = Callable[[str, Rig, Weights], Detector]
 Item = TypeVar("Item")
 
-# Frames in each round. A picture must be searched whole, which costs as much as following people
+# Frames in each round. An image must be searched whole, which costs as much as following people
 # through three frames, so those start with one and keep a distance.
-_KEYPOINT_ROUNDS, _PICTURE_ROUNDS = (32, 512), (1, 12, 48)
-_PICTURES_APART_S = 0.25
+_KEYPOINT_ROUNDS, _IMAGE_ROUNDS = (32, 512), (1, 12, 48)
+_IMAGES_APART_S = 0.25
 # A seek decodes from a key frame, so over a shorter way than this it saves nothing.
 _WORTH_A_SEEK_S = 2.0
 # A video that does not state its length is sampled as if it were this long.
 _UNKNOWN_LENGTH_S = 60
 # A check follows people through this many stretches, of this many frames each.
-_STRETCHES, _KEYPOINT_STRETCH, _PICTURE_STRETCH = 6, 300, 100
+_STRETCHES, _KEYPOINT_STRETCH, _IMAGE_STRETCH = 6, 300, 100
 # On a camera's axes: up as filmed, for a camera on either side, and upside down.
-_TURNS = np.array([[0, -1, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0.0]])
+_ORIENTATIONS = np.array([[0, -1, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0.0]])
 
 
-def growing_samples(recording: Recording, span: Span, finder: "Sampler | None") -> Iterator[Sample]:
+def growing_samples(
+    recording: Recording, span: Span, sampler: "Sampler | None"
+) -> Iterator[Sample]:
     """Ever larger samples, for as long as the caller wants more. The room may be empty in any.
 
-    Pictures need a `finder`.
+    Images need a `finder`.
     """
     numbers = numbers_in(recording, span)
     most = len(numbers)
-    if finder and numbers:
-        most = 1 + int((numbers[-1] - numbers[0]) / recording.fps / _PICTURES_APART_S)
+    if sampler and numbers:
+        most = 1 + int((numbers[-1] - numbers[0]) / recording.fps / _IMAGES_APART_S)
     sample: dict[int, Sightings] = {}
-    for count in sorted({min(n, most) for n in (_PICTURE_ROUNDS if finder else _KEYPOINT_ROUNDS)}):
+    for count in sorted({min(n, most) for n in (_IMAGE_ROUNDS if sampler else _KEYPOINT_ROUNDS)}):
         wanted = [number for number in spread(numbers, count) if number not in sample]
-        for frame in _read(recording, wanted, _WORTH_A_SEEK_S * recording.fps if finder else 1):
-            found = finder.find(frame) if finder else frame.sightings
+        for frame in _read(recording, wanted, _WORTH_A_SEEK_S * recording.fps if sampler else 1):
+            found = sampler.find(frame) if sampler else frame.sightings
             sample[frame.number] = keypoints_only(found or Sightings.join([]))
         yield dict(sample)
 
@@ -62,7 +64,7 @@ def growing_samples(recording: Recording, span: Span, finder: "Sampler | None") 
 def stretches(recording: Recording, span: Span) -> list[Span]:
     """Unbroken parts of a long span, from its start to its end, that are enough to check a rig."""
     numbers = numbers_in(recording, span)
-    length = _PICTURE_STRETCH if recording.joints is None else _KEYPOINT_STRETCH
+    length = _IMAGE_STRETCH if recording.joints is None else _KEYPOINT_STRETCH
     if len(numbers) <= _STRETCHES * length:
         return [span]
     starts = spread(range(len(numbers) - length + 1), _STRETCHES)
@@ -90,7 +92,7 @@ def spread(items: Sequence[Item], count: int) -> list[Item]:
 
 
 def keypoints_only(sightings: Sightings) -> Sightings:
-    """Only the keypoints, which are all that a survey goes by."""
+    """Only the keypoints, which are all that a rig check uses."""
     plain = Sightings.in_view(0, sightings.keypoints, sightings.confidence)
     return replace(plain, view=sightings.view)
 
@@ -143,7 +145,7 @@ def _read(recording: Recording, wanted: Sequence[int], reach: float) -> Iterator
 class Sampler:
     """Runs a detector on cameras that may be on their side, whatever the calibration says.
 
-    A detector turns its crops by the rig's up, so each camera stands in a rig once for each turn.
+    A detector rotates its crops by the rig's up, so each camera is in a rig once per orientation.
     """
 
     def __init__(
@@ -156,30 +158,30 @@ class Sampler:
         stand_ins = [
             levelled(camera, up)
             for camera in rig.upright().cameras
-            for up in ([] if "up" in rig.unknown else [camera.rotation[:, 2]]) + [*_TURNS]
+            for up in ([] if "up" in rig.unknown else [camera.rotation[:, 2]]) + [*_ORIENTATIONS]
         ]
         self._detector = open_detector(detector, Rig(tuple(stand_ins)), weights)
-        self._turns = len(stand_ins) // len(rig)
-        self._found: dict[int, int] = {}  # by view: the turn that showed someone
+        self._orientations = len(stand_ins) // len(rig)
+        self._found: dict[int, int] = {}  # by view: the orientation that showed someone
         self._frames = 0
 
     def find(self, frame: Frame) -> Sightings:
-        """A view that has yet to show anyone gets a second try, at another turn each frame."""
+        """A view that has yet to show anyone is tried again, at another orientation each frame."""
         views = range(len(frame.images))
         first = self._detect(frame, {view: self._found.get(view, 0) for view in views})
-        other = 1 + self._frames % (self._turns - 1)
+        other = 1 + self._frames % (self._orientations - 1)
         self._frames += 1
         second = self._detect(frame, {view: other for view in views if view not in self._found})
         return Sightings.join([first, second])
 
-    def _detect(self, frame: Frame, turns: dict[int, int]) -> Sightings:
+    def _detect(self, frame: Frame, orientations: dict[int, int]) -> Sightings:
         images = [
-            image if turns.get(view) == turn else None
+            image if orientations.get(view) == orientation else None
             for view, image in enumerate(frame.images)
-            for turn in range(self._turns)
+            for orientation in range(self._orientations)
         ]
         self._detector.reset()
         seen = keypoints_only(self._detector.detect(images, []))
-        seen = replace(seen, view=seen.view // self._turns)
-        self._found |= {view: turns[view] for view in seen.view.tolist()}
+        seen = replace(seen, view=seen.view // self._orientations)
+        self._found |= {view: orientations[view] for view in seen.view.tolist()}
         return seen

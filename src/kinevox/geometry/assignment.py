@@ -1,4 +1,4 @@
-"""Shares out a frame's sightings, so that each serves one person.
+"""Assigns sightings to people: linear assignment for tracks, greedy grouping for the rest.
 
 Every sighting has two rows of rays: row 2i as it came, and row 2i + 1 with left and right
 exchanged. A person takes at most one row from each view, which also repairs mirrored sightings.
@@ -20,15 +20,15 @@ from kinevox.geometry.rays import Rays
 
 # Detectors are seldom mirrored, so a mirrored row must fit better by this much.
 _MIRROR_COST = 0.12
-_VAGUENESS_COST = 1.0
-# A sighting that costs more than this against a prediction is of somebody else.
+_UNCERTAINTY_COST = 1.0
+# A sighting that costs more than this ascorest a prediction is of somebody else.
 _EXPECTED = 1.2
-# With a track to vouch for them, a person's sightings may agree less well with each other.
+# With a track to support them, a person's sightings may agree less well with each other.
 _SAME_TRACKED_PERSON = 1.5
-# The track's say against that of the other views.
-_TRACK_SAY = 0.5
-# No one row counts for more than this against another, or a stranger would condemn them all.
-_WILD = 3.0
+# The track's weight ascorest that of the other views.
+_TRACK_WEIGHT = 0.5
+# Costs between rows are truncated here, or one outlier would reject them all.
+_OUTLIER_COST = 3.0
 # Two tracks become one only on clearly better evidence than a stray sighting needs.
 _SAME_TWO_TRACKS = 0.7
 
@@ -39,7 +39,7 @@ class Group:
 
     row: int  # its own, as it came or mirrored
     rows: Ints  # all, sorted
-    reach: float  # the range of the root along its own ray
+    root_range: float  # the range of the root along its own ray
     root: Floats  # (3,) roughly
     support: float  # grows with the views and with how well they agree
 
@@ -56,7 +56,7 @@ class Assignment:
         self._groups: dict[int, Group] = {}
 
     @property
-    def _unclaimed(self) -> Ints:
+    def _unassigned(self) -> Ints:
         """The free sightings' rows, as they came."""
         return 2 * np.flatnonzero(self._free[::2])
 
@@ -65,7 +65,7 @@ class Assignment:
 
     def groups(self) -> list[Group]:
         """For each free sighting, the best company that it can find among the other free ones."""
-        rows = self._unclaimed.tolist()
+        rows = self._unassigned.tolist()
         if rows and not self._groups:
             self._pairs.compare(*[np.flatnonzero(self._free)] * 2)
         taken = set(np.flatnonzero(~self._free).tolist())
@@ -75,25 +75,25 @@ class Assignment:
         return [self._groups[row] for row in rows]
 
     def evidence(self, *, settle: bool) -> Rays:
-        """The free sightings' rays. With `settle`, each is scaled to where its group meets.
+        """The free sightings' rays. With `settle`, each is scaled to its group's triangulation.
 
         One view takes everyone for an adult, and puts a child half as far again as they are.
         """
         if not settle:
-            return self._rays[self._unclaimed]
+            return self._rays[self._unassigned]
         groups = self.groups()
         rays = self._rays[np.array([group.row for group in groups])]
-        reach = np.array([group.reach for group in groups])
-        depth = rays.depth * (reach / rays.root_range)[:, None]
-        return replace(rays, root_range=reach, depth=depth)
+        root_range = np.array([group.root_range for group in groups])
+        depth = rays.depth * (root_range / rays.root_range)[:, None]
+        return replace(rays, root_range=root_range, depth=depth)
 
     def follow(self, predictions: Sequence[Prediction]) -> list[Ints]:
-        """Let known people, the best known first, claim their rows. Some may get none."""
+        """Assign rows to the tracked people, the best known first. Some may get none."""
         if not predictions:
             return []
         costs = prediction_costs(predictions, self._rays) + self._mirror_cost
         groups = []
-        for rows, cost in zip(self._auction(predictions, costs), costs, strict=True):
+        for rows, cost in zip(self._hungarian(predictions, costs), costs, strict=True):
             both_ways = np.concatenate([rows, rows ^ 1])
             self._pairs.compare(both_ways, both_ways)
             groups.append(_agreeing(rows, self._pairs.cost, cost))
@@ -118,49 +118,49 @@ class Assignment:
                     groups[a], groups[b] = np.concatenate([groups[a], groups[b]]), groups[b][:0]
                     views[a], views[b] = views[a] | views[b], set()
 
-    def _auction(self, predictions: Sequence[Prediction], costs: Floats) -> list[Ints]:
-        """In each view, share the sightings out at the least total cost (P, rows)."""
+    def _hungarian(self, predictions: Sequence[Prediction], costs: Floats) -> list[Ints]:
+        """In each view, the linear assignment with the least total of the costs (P, rows)."""
         best = np.minimum(costs[:, ::2], costs[:, 1::2])
-        # A vague prediction fits anything a little, and must not outbid a sharp one for that.
-        vagueness = 0.5 * np.log([prediction.spread for prediction in predictions])[:, None]
-        bids = np.where(best < _EXPECTED, best + vagueness - vagueness.max() - _EXPECTED, 0)
-        claimed: list[list[int]] = [[] for _ in predictions]
+        # An uncertain prediction fits anything a little, and must not beat a sharp one for that.
+        uncertainty = 0.5 * np.log([prediction.spread for prediction in predictions])[:, None]
+        scores = np.where(best < _EXPECTED, best + uncertainty - uncertainty.max() - _EXPECTED, 0)
+        assigned: list[list[int]] = [[] for _ in predictions]
         mirrored = costs[:, 1::2] < costs[:, ::2]
         for start, stop in pairwise(self._view_starts):
-            people, columns = linear_sum_assignment(bids[:, start:stop])
+            people, columns = linear_sum_assignment(scores[:, start:stop])
             for person, column in zip(people.tolist(), (start + columns).tolist(), strict=True):
-                if bids[person, column] < 0:
-                    claimed[person].append(2 * column + bool(mirrored[person, column]))
-        return [np.array(rows, np.int64) for rows in claimed]
+                if scores[person, column] < 0:
+                    assigned[person].append(2 * column + bool(mirrored[person, column]))
+        return [np.array(rows, np.int64) for rows in assigned]
 
     def _group(self, row: int) -> Group:
         grown = [self._grown(np.array([first])) for first in (row, row + 1)]
         supports = [_support(rows, self._pairs.cost, self._mirror_cost) for rows in grown]
         rows = grown[supports[1] > supports[0]]
         own, others = rows[0], rows[1:]
-        rays, meetings = self._rays, self._pairs.root_range[own, others]
-        reach = meetings.mean() if others.size else rays.root_range[own]
-        place = rays.origin[own] + reach * rays.root_direction[own]
-        return Group(own, np.sort(rows), reach, place, max(supports))
+        rays, ranges = self._rays, self._pairs.root_range[own, others]
+        root_range = ranges.mean() if others.size else rays.root_range[own]
+        place = rays.origin[own] + root_range * rays.root_direction[own]
+        return Group(own, np.sort(rows), root_range, place, max(supports))
 
     def _grown(self, rows: Ints) -> Ints:
         return _grow(rows, self._pairs.cost, self._mirror_cost, self._free)
 
 
 def _mirror_costs(rays: Rays) -> Floats:
-    """(rows,): what it costs to believe each row rather than its twin.
+    """(rows,): the prior cost of taking each row rather than its mirror image.
 
-    The depth network is vaguer about the less likely of the two. Vague rays fit anything, so
+    The depth network is less certain of the less likely of the two. Such rays fit anything, so
     without a charge for that the wrong one would be favoured.
     """
-    vagueness = np.log(rays.miss_sigma * rays.depth_sigma)[:, BODY].mean(1).reshape(-1, 2)
-    extra = _MIRROR_COST + _VAGUENESS_COST * np.maximum(vagueness[:, 1] - vagueness[:, 0], 0)
+    uncertainty = np.log(rays.lateral_sigma * rays.depth_sigma)[:, BODY].mean(1).reshape(-1, 2)
+    extra = _MIRROR_COST + _UNCERTAINTY_COST * np.maximum(uncertainty[:, 1] - uncertainty[:, 0], 0)
     return np.column_stack([0 * extra, extra]).ravel()
 
 
 @kernel
-def _cost_against(row: int, rows: Ints, pair_cost: Floats, limit: float) -> float:
-    """A row's mean cost against the other rows, each counted up to `limit`."""
+def _cost_ascorest(row: int, rows: Ints, pair_cost: Floats, limit: float) -> float:
+    """A row's mean cost ascorest the other rows, each counted up to `limit`."""
     total, others = 0.0, 0
     for other in rows:
         if other // 2 != row // 2:
@@ -173,7 +173,7 @@ def _cost_against(row: int, rows: Ints, pair_cost: Floats, limit: float) -> floa
 def _cost_between(first: Ints, second: Ints, pair_cost: Floats) -> float:
     total = 0.0 if len(first) and len(second) else np.inf
     for row in first:
-        total += _cost_against(row, second, pair_cost, np.inf) / len(first)
+        total += _cost_ascorest(row, second, pair_cost, np.inf) / len(first)
     return total
 
 
@@ -204,15 +204,15 @@ def _support(rows: Ints, pair_cost: Floats, mirror_cost: Floats) -> float:
 def _agreeing(rows: Ints, pair_cost: Floats, expected_cost: Floats) -> Ints:
     """Settle each row's left and right with the others, and give up rows that contradict them."""
     while len(rows) > 1:
-        strain = np.empty(len(rows))
+        disagreement = np.empty(len(rows))
         for index in range(len(rows)):
             row = rows[index]
-            as_is = _cost_against(row, rows, pair_cost, _WILD)
-            exchanged = _cost_against(row ^ 1, rows, pair_cost, _WILD)
-            if exchanged - as_is < _TRACK_SAY * (expected_cost[row] - expected_cost[row ^ 1]):
+            as_is = _cost_ascorest(row, rows, pair_cost, _OUTLIER_COST)
+            exchanged = _cost_ascorest(row ^ 1, rows, pair_cost, _OUTLIER_COST)
+            if exchanged - as_is < _TRACK_WEIGHT * (expected_cost[row] - expected_cost[row ^ 1]):
                 rows[index], as_is = row ^ 1, exchanged
-            strain[index] = as_is
-        if strain.max() < _SAME_TRACKED_PERSON:
+            disagreement[index] = as_is
+        if disagreement.max() < _SAME_TRACKED_PERSON:
             break
-        rows = np.delete(rows, (strain + _TRACK_SAY * expected_cost[rows]).argmax())
+        rows = np.delete(rows, (disagreement + _TRACK_WEIGHT * expected_cost[rows]).argmax())
     return rows

@@ -1,7 +1,7 @@
-"""How well two sightings, or a sighting and a known person, fit being the same person.
+"""Cross-view association in one frame: the costs between sightings, and against tracked people.
 
 A cost is a mean over the body's joints of log(1 + a squared error in sigmas), so that a few
-wild joints matter little. It is about 0.3 for a true match.
+outliers matter little (a Cauchy loss). It is about 0.3 for a true match.
 """
 
 from collections.abc import Sequence
@@ -20,9 +20,9 @@ from kinevox.geometry.robust import cauchy_loss
 SAME_PERSON = 1.0
 _NO_MATCH = 100.0
 # Errors of the whole person, in range, size or place, cost this for each squared sigma. Past the
-# second figure the joints are not worth comparing.
-_STRAIN_COST = 0.035
-_HOPELESS_STRAIN = 50.0
+# gate the joints are not worth comparing.
+_CHI_SQUARED_COST = 0.035
+_CHI_SQUARED_GATE = 50.0
 _UNDECIDED_JOINTS = 0.5
 _GUESSED_JOINT_WEIGHT = 0.05
 # What a calibration adds to the gap between two sightings, and what cameras that fire a little
@@ -36,7 +36,7 @@ _ANY_SIZE_SIGMA = 0.25
 # How far a limb may stray from where the person's track expects it.
 _LIMB_SPREAD_M = 0.05
 # A sighting whose root passes further than this from a prediction's is not worth comparing.
-_OUT_OF_REACH_M = 1.5
+_PREDICTION_GATE_M = 1.5
 
 
 class Pairs:
@@ -51,7 +51,7 @@ class Pairs:
             np.hypot(_DEPTH_SLACK * rays.range_sigma, _RANGE_SLACK) * rays.root_range
         )
         self.cost = np.full(shape, np.nan)  # symmetric; infinite within a view
-        self.root_range = np.zeros(shape)  # where along the first's root ray the two would meet
+        self.root_range = np.zeros(shape)  # the triangulated range along the first's root ray
 
     def compare(self, first: Ints, second: Ints) -> None:
         """Each of some rows with each of some others."""
@@ -63,7 +63,7 @@ class Pairs:
             rays.origin,
             rays.direction,
             rays.confidence,
-            rays.miss_sigma,
+            rays.lateral_sigma,
             rays.depth,
             rays.depth_sigma,
             rays.root_direction,
@@ -84,7 +84,7 @@ def prediction_costs(predictions: Sequence[Prediction], rays: Rays) -> Floats:
         rays.origin,
         rays.direction,
         rays.confidence,
-        rays.miss_sigma,
+        rays.lateral_sigma,
         rays.root_direction,
         rays.root_range,
         rays.range_sigma,
@@ -99,27 +99,27 @@ def _prediction_costs(
     origin: Floats,
     direction: Floats,
     confidence: Floats,
-    miss_sigma: Floats,
+    lateral_sigma: Floats,
     root_direction: Floats,
     unit_range: Floats,
     range_sigma: Floats,
 ) -> Floats:
     costs = np.zeros((len(joints), len(origin)))
     for p in range(len(joints)):
-        middle = (joints[p, LEFT_HIP] + joints[p, RIGHT_HIP]) / 2
-        vague = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
+        root = (joints[p, LEFT_HIP] + joints[p, RIGHT_HIP]) / 2
+        prior_variance = spread[p] ** 2 + (size[p] * _LIMB_SPREAD_M) ** 2
         for s in range(len(origin)):
-            along, squared = ray_residual(middle, origin[s], direction[s, LEFT_HIP])
+            along, squared = ray_residual(root, origin[s], direction[s, LEFT_HIP])
             reach = np.sqrt(along**2 + squared)
-            aside = ray_distance(middle, origin[s], root_direction[s])
-            if along <= 0 or aside > _OUT_OF_REACH_M + 3 * spread[p]:
+            lateral = ray_distance(root, origin[s], root_direction[s])
+            if along <= 0 or lateral > _PREDICTION_GATE_M + 3 * spread[p]:
                 costs[p, s] = _NO_MATCH
                 continue
             total = weights = 0.0
             for k in BODY:
                 squared = ray_residual(joints[p, k], origin[s], direction[s, k])[1]
                 total += confidence[s, k] * cauchy_loss(
-                    squared / 2 / (vague + (size[p] * miss_sigma[s, k]) ** 2)
+                    squared / 2 / (prior_variance + (size[p] * lateral_sigma[s, k]) ** 2)
                 )
                 weights += confidence[s, k]
             variance = (
@@ -127,8 +127,8 @@ def _prediction_costs(
                 + (2 * _RANGE_SLACK) ** 2
                 + (spread[p] / reach) ** 2
             )
-            strain = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
-            costs[p, s] = total / weights + _STRAIN_COST * strain
+            chi2 = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
+            costs[p, s] = total / weights + _CHI_SQUARED_COST * chi2
     return costs
 
 
@@ -140,11 +140,11 @@ def _compare(
     origin: Floats,
     direction: Floats,
     confidence: Floats,
-    miss_sigma: Floats,
+    lateral_sigma: Floats,
     depth: Floats,
     depth_sigma: Floats,
     root_direction: Floats,
-    root_miss: Floats,
+    root_sigma: Floats,
     unit_range: Floats,
     range_sigma: Floats,
     cost: Floats,
@@ -164,20 +164,24 @@ def _compare(
                 shift[i] = origin[b, i] - origin[a, i]
             cosine = dot(root_direction[a], root_direction[b])
             reach_a, reach_b = dot(root_direction[a], shift), -dot(root_direction[b], shift)
-            meet = 1 / (root_miss[a] ** 2 + root_miss[b] ** 2 + _SHIFT_M**2)
+            precision = 1 / (root_sigma[a] ** 2 + root_sigma[b] ** 2 + _SHIFT_M**2)
             own_a, own_b, usual = range_sigma[a] ** -2, range_sigma[b] ** -2, _ANY_SIZE_SIGMA**-2
-            matrix[0, 0], matrix[1, 1], matrix[0, 1] = meet + own_a, meet + own_b, -meet * cosine
+            matrix[0, 0], matrix[1, 1], matrix[0, 1] = (
+                precision + own_a,
+                precision + own_b,
+                -precision * cosine,
+            )
             matrix[0, 2], matrix[1, 2] = -own_a * unit_range[a], -own_b * unit_range[b]
             matrix[2, 2] = own_a * unit_range[a] ** 2 + own_b * unit_range[b] ** 2 + usual
-            range_a, range_b, size = solve3(matrix, meet * reach_a, meet * reach_b, usual)
+            range_a, range_b, size = solve3(matrix, precision * reach_a, precision * reach_b, usual)
             if not PLAUSIBLE_SIZES[0] < size < PLAUSIBLE_SIZES[1] or min(range_a, range_b) <= 0:
                 continue
-            strain = own_a * (range_a / size - unit_range[a]) ** 2 + usual * (size - 1) ** 2
-            strain += own_b * (range_b / size - unit_range[b]) ** 2
+            chi2 = own_a * (range_a / size - unit_range[a]) ** 2 + usual * (size - 1) ** 2
+            chi2 += own_b * (range_b / size - unit_range[b]) ** 2
             for i in range(3):
                 shift[i] = origin[a, i] + range_a * root_direction[a, i]
                 shift[i] -= origin[b, i] + range_b * root_direction[b, i]
-            if strain + meet * dot(shift, shift) > _HOPELESS_STRAIN:
+            if chi2 + precision * dot(shift, shift) > _CHI_SQUARED_GATE:
                 continue
             # A calibration's error moves a whole sighting, so that shift is charged only once.
             shift[:] = 0
@@ -189,19 +193,23 @@ def _compare(
                     shift[i] += weight[k] * gap[k, i]
             weights = weight.sum()
             shift /= weights
-            strain += dot(shift, shift) / _SHIFT_M**2
+            chi2 += dot(shift, shift) / _SHIFT_M**2
             total = 0.0
             for k in BODY:
                 along_a = (_DEPTH_SLACK * size * depth_sigma[a, k]) ** 2
                 along_b = (_DEPTH_SLACK * size * depth_sigma[b, k]) ** 2
                 for i in range(3):
                     gap[k, i] -= shift[i]
-                lateral = size * (miss_sigma[a, k] ** 2 + miss_sigma[b, k] ** 2) + _JOINT_GAP_M**2
-                chi_squared = triangulate_rays(
+                lateral = (
+                    size * (lateral_sigma[a, k] ** 2 + lateral_sigma[b, k] ** 2) + _JOINT_GAP_M**2
+                )
+                joint_chi2 = triangulate_rays(
                     gap[k], direction[a, k], direction[b, k], lateral, along_a, along_b
                 )[0]
-                total += float(weight[k]) * cauchy_loss(chi_squared / 3)
+                total += float(weight[k]) * cauchy_loss(joint_chi2 / 3)
             # Sightings that share few joints can prove little either way.
             total += _UNDECIDED_JOINTS * SAME_PERSON
-            cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _STRAIN_COST * strain
+            cost[a, b] = cost[b, a] = (
+                total / (weights + _UNDECIDED_JOINTS) + _CHI_SQUARED_COST * chi2
+            )
             ranges[a, b], ranges[b, a] = range_a, range_b

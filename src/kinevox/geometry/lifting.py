@@ -1,11 +1,11 @@
-"""Root and joint depths, with their uncertainty, from 2D keypoints.
+"""Single-view lifting: root and joint depths, with their uncertainty, from 2D keypoints.
 
 The network looks through a virtual camera that is level, aimed at the sighting and zoomed to
-fit it, so it never learns a lens or a rig. For each sighting it gives:
+fit it, so it never learns intrinsics or a rig. For each sighting it gives:
 
 - the root's range for an average adult, and the root's height above the ground;
 - each joint's depth beyond the root;
-- each joint's place in the picture, which is a guess at unseen joints and, through its sigma,
+- each joint's place in the image, which is a guess at unseen joints and, through its sigma,
   says how far a seen one can be trusted.
 """
 
@@ -36,15 +36,15 @@ TARGETS = 2 + 3 * JOINTS
 MIN_CONFIDENCE = 0.1
 # Fewer body joints than this say too little about a person to place or to match them.
 MIN_BODY_JOINTS = 4
-# An adult's keypoints lie about this far from their middle. It brings the targets near zero.
+# An adult's keypoints lie about this far from their centroid. It brings the targets near zero.
 _BODY_SPREAD_M = 0.5
 # A detector's depths err where its keypoints do, so they add less than their sigma promises.
-_OWN_DEPTH_DOUBT = 1.5
+_OWN_DEPTH_INFLATION = 1.5
 _UPWARDS = np.array([[1.0], [-1], [1]])  # from a camera's axes, whose second points down
 
 
 def usable(sightings: Sightings) -> Ints:
-    """The rows that have enough joints, and not all on one spot."""
+    """The rows that have enough joints, and not all at one pixel."""
     seen = sightings.confidence[:, BODY] >= MIN_CONFIDENCE
     points = sightings.keypoints[:, BODY]
     first = points[np.arange(len(points)), seen.argmax(1)]
@@ -72,7 +72,7 @@ class VirtualViews:
             if stop > start:
                 direction[start:stop] = camera.directions(sightings.keypoints[start:stop])
         confidence = sightings.confidence * (sightings.confidence >= MIN_CONFIDENCE)
-        axes = level_axes(_middles(direction, confidence)) * _UPWARDS
+        axes = level_axes(_centroids(direction, confidence)) * _UPWARDS
         zoom, places = _zoomed(_slopes(direction, axes), confidence)
         origin = rig.centres[sightings.view]
         return cls(sightings, origin, direction, confidence, axes, zoom, places)
@@ -89,7 +89,7 @@ class VirtualViews:
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
     def targets(self, joints: Floats, ground: Floats) -> Floats:
-        """What the network should say of people (S, 23, 3) on ground at heights (S,)."""
+        """The network's targets for people (S, 23, 3) on ground at heights (S,)."""
         size = body_size(joints)
         offsets = joints - self.origin[:, None]
         root_range = np.linalg.norm(root(offsets), axis=-1)
@@ -106,7 +106,7 @@ class VirtualViews:
         """The inverse of `targets`, for the network's output."""
         value, sigma = value.astype(float), sigma.astype(float)
         growth, per_radian = np.exp(value[:, _RANGE]), self.zoom / _BODY_SPREAD_M
-        direction, root_direction, miss_sigma = _aimed(
+        direction, root_direction, lateral_sigma = _aimed(
             self.direction, self.confidence, self.axes, self.zoom, self.places, value, sigma
         )
         depth_sigma = sigma[:, DEPTH_TARGETS].copy()
@@ -116,11 +116,11 @@ class VirtualViews:
             origin=self.origin,
             direction=direction,
             confidence=self.confidence.astype(float),
-            miss_sigma=miss_sigma,
+            lateral_sigma=lateral_sigma,
             depth=_with_own_depths(value[:, DEPTH_TARGETS].copy(), depth_sigma, *own),
             depth_sigma=depth_sigma,
             root_direction=root_direction,
-            root_sigma=(miss_sigma[:, LEFT_HIP] + miss_sigma[:, RIGHT_HIP]) / 2,
+            root_sigma=(lateral_sigma[:, LEFT_HIP] + lateral_sigma[:, RIGHT_HIP]) / 2,
             root_range=growth / per_radian,
             range_sigma=sigma[:, _RANGE].copy(),
             drop=value[:, _DROP] * per_radian,
@@ -130,8 +130,8 @@ class VirtualViews:
 
 def estimate_rays(sightings: Sightings, rig: Rig, model: DepthModel) -> Rays:
     """Rays and depths for at least one sighting, all of them `usable`."""
-    close_ups = VirtualViews.of(sightings, rig)
-    rays = close_ups.rays(*model(close_ups.features()))
+    virtual = VirtualViews.of(sightings, rig)
+    rays = virtual.rays(*model(virtual.features()))
     if sightings.heatmaps is None:
         return rays
     # The backbone's own Depth Estimator says where its roots are.
@@ -150,19 +150,19 @@ def lift_view(sightings: Sightings, camera: Camera, model: DepthModel) -> Rays:
 
 
 @kernel
-def _middles(direction: Floats, confidence: Floats) -> Floats:
-    """(S, 3): towards the middle of each sighting's body joints."""
-    middles = np.zeros((len(direction), 3))
+def _centroids(direction: Floats, confidence: Floats) -> Floats:
+    """(S, 3): towards the centroid of each sighting's body joints."""
+    centroids = np.zeros((len(direction), 3))
     for s in range(len(direction)):
         for k in BODY:
             for i in range(3):
-                middles[s, i] += direction[s, k, i] * (confidence[s, k] > 0)
-    return middles
+                centroids[s, i] += direction[s, k, i] * (confidence[s, k] > 0)
+    return centroids
 
 
 @kernel
 def _slopes(directions: Floats, axes: Floats) -> Floats:
-    """Directions (S, 23, 3) as places (S, 23, 2) in the virtual cameras' pictures."""
+    """Directions (S, 23, 3) as places (S, 23, 2) in the virtual cameras' images."""
     slopes, local = np.empty((len(axes), JOINTS, 2)), np.empty(3)
     for s in range(len(axes)):
         for k in range(JOINTS):
@@ -200,8 +200,8 @@ def _aimed(
     value: Floats,
     sigma: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    """Each joint's ray, the root's, and how far each joint's may miss."""
-    direction, middle, miss_sigma = (
+    """Each joint's ray, the root's, and each joint's standard deviation across its ray."""
+    direction, root_direction, lateral_sigma = (
         seen.copy(),
         np.zeros((len(seen), 3)),
         np.empty(confidence.shape),
@@ -216,21 +216,23 @@ def _aimed(
             for i in range(3):
                 guess[i] = x * axes[s, 0, i] + y * axes[s, 1, i] + axes[s, 2, i]
                 guess[i] /= np.sqrt(x * x + y * y + 1)
-                middle[s, i] += guess[i] * (k in (LEFT_HIP, RIGHT_HIP))
+                root_direction[s, i] += guess[i] * (k in (LEFT_HIP, RIGHT_HIP))
                 direction[s, k, i] = seen[s, k, i] if confidence[s, k] > 0 else guess[i]
             # A seen joint keeps the detector's ray, which is off by the correction that it forgoes.
             forgone = (value[s, at] ** 2 + value[s, at + 1] ** 2) * (confidence[s, k] > 0)
             variance = (sigma[s, at] ** 2 + sigma[s, at + 1] ** 2 + forgone) / 2
-            miss_sigma[s, k] = growth * np.sqrt(variance)
-        middle[s] /= np.sqrt(middle[s, 0] ** 2 + middle[s, 1] ** 2 + middle[s, 2] ** 2)
-    return direction, middle, miss_sigma
+            lateral_sigma[s, k] = growth * np.sqrt(variance)
+        root_direction[s] /= np.sqrt(
+            root_direction[s, 0] ** 2 + root_direction[s, 1] ** 2 + root_direction[s, 2] ** 2
+        )
+    return direction, root_direction, lateral_sigma
 
 
 @kernel
 def _with_own_depths(depth: Floats, sigma: Floats, own: Floats, own_sigma: Floats) -> Floats:
-    """Blend in a detector's own depths. Both come from one picture, so they add no certainty."""
+    """Blend in a detector's own depths. Both come from one image, so they add no certainty."""
     for at in np.ndindex(depth.shape):
         if np.isfinite(own[at]):
-            share = sigma[at] ** 2 / (sigma[at] ** 2 + (_OWN_DEPTH_DOUBT * own_sigma[at]) ** 2)
+            share = sigma[at] ** 2 / (sigma[at] ** 2 + (_OWN_DEPTH_INFLATION * own_sigma[at]) ** 2)
             depth[at] += share * (own[at] - depth[at])
     return depth

@@ -1,7 +1,8 @@
 """Settles where a person stands and how big they are, from everything that is known.
 
 One view gives the root's ray, and its range for a person of known size. More views, the floor
-and the person's track each add a constraint. All are linear in the root and the size.
+and the person's track each add a constraint. All are linear in the root and the size, and are
+solved by iteratively reweighted least squares with a Cauchy loss.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from kinevox.geometry.robust import cauchy_weight
 ADULT_SIZE_SIGMA = 0.08
 # Sizes from a toddler to a very tall adult in a world calibrated somewhat too large.
 PLAUSIBLE_SIZES = (0.4, 1.4)
-# What a calibration adds to a ray's miss, and an uneven or roughly known floor to a foot's height.
+# What a calibration adds to a ray's error, and an uneven or roughly known floor to a foot's height.
 _CALIBRATION_M = 0.015
 _FLOOR_M = 0.015
 # After a first plain step, a constraint that is off by this many sigmas counts half.
@@ -88,7 +89,7 @@ def _constrain(
 def _solve(
     origin: Floats,
     direction: Floats,
-    miss: Floats,
+    lateral_sigma: Floats,
     unit_range: Floats,
     range_sigma: Floats,
     drop: Floats,
@@ -111,7 +112,7 @@ def _solve(
             x, y, z = direction[s, 0], direction[s, 1], direction[s, 2]
             start = dot(origin[s], direction[s])
             reach = scale * unit_range[s]
-            sigma = np.hypot(scale * miss[s], _CALIBRATION_M)
+            sigma = np.hypot(scale * lateral_sigma[s], _CALIBRATION_M)
             for i in range(3):
                 d = direction[s, i]
                 across = ((i == 0) - d * x, (i == 1) - d * y, (i == 2) - d * z, 0.0)
@@ -119,7 +120,7 @@ def _solve(
             _constrain(
                 system, state, (x, y, z, -unit_range[s]), start, range_sigma[s] * reach, robust
             )
-            # Anyone may be off the floor, so it only has its say once the rest have had theirs.
+            # Anyone may be off the floor, so it counts only after a first estimate without it.
             if np.isfinite(floor) and step > 0 and len(origin) == 1:
                 ground = (-drop[s] * x, -drop[s] * y, 1 - drop[s] * z, 0.0)
                 sigma = np.hypot(drop_sigma[s] * reach, _FLOOR_M)

@@ -19,11 +19,11 @@ class Rays:
     origin: Floats  # (S, 3)
     direction: Floats  # (S, 23, 3) unit
     confidence: Floats  # (S, 23)
-    miss_sigma: Floats  # (S, 23) how far the ray may pass from its joint
+    lateral_sigma: Floats  # (S, 23) the standard deviation across the ray
     depth: Floats  # (S, 23) the joint's range less the root's
     depth_sigma: Floats  # (S, 23)
     root_direction: Floats  # (S, 3) unit
-    root_sigma: Floats  # (S,) how far that ray may pass from the root
+    root_sigma: Floats  # (S,) the standard deviation across that ray
     root_range: Floats  # (S,)
     range_sigma: Floats  # (S,) as a share of the range
     drop: Floats  # (S,) the root's height above the ground, as a share of the range

@@ -1,4 +1,4 @@
-"""The rotation that fits best."""
+"""The nearest rotation to a matrix, by SVD: the orthogonal Procrustes problem (Kabsch)."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from kinevox.core.arrays import Floats
 
 
 def nearest_rotation(matrices: Floats) -> Floats:
-    """(..., 3, 3), never a mirror. That of `a.T @ b` turns the rows of `b` onto those of `a`.
+    """(..., 3, 3), never a reflection. That of `a.T @ b` rotates the rows of `b` onto `a`'s.
 
     SciPy's `align_vectors` does the same, but for one set of points at a time.
     """

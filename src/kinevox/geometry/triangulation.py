@@ -1,7 +1,7 @@
-"""Refines a pose off the grid: robust least squares on a person's own rays.
+"""Robust triangulation: refines a pose off the grid, by least squares on a person's own rays.
 
-The network's pose is the starting point and the prior. It decides which rays are believed, and
-fills in whatever the rays leave open.
+The network's pose is the starting point and the prior. It decides which rays are inliers, and
+fills in whatever the rays leave open. Outliers are down-weighted by a Geman-McClure loss.
 """
 
 from dataclasses import replace
@@ -26,7 +26,7 @@ _BONE_M = np.where(np.isin(BONES[:, 0], (5, 6)) & np.isin(BONES[:, 1], (6, 11, 1
 # An error of this many sigmas counts half.
 _OUTLIER = 2.5
 _SWEEPS = 8
-# The rays' sigmas are scaled to the misses that they really have. The first sweeps forgive more,
+# The rays' sigmas are scaled to the residuals that they really have. The first sweeps forgive more,
 # so that a start a few centimetres off rejects no good ray.
 _FIRST_NOISE, _LEAST_NOISE = 2.0, 0.7
 _VIEW_SHIFT_M = 0.01
@@ -53,7 +53,7 @@ def uncross(rays: Rays, joints: Floats) -> Rays:
 
 def refine(joints: Floats, rays: Rays, size: float, bones: Floats | None) -> tuple[Floats, Floats]:
     """The refined joints (23, 3), and each one's inverse covariance (23, 3, 3)."""
-    ray_sigma = size**0.5 * np.hypot(_RAY_M, _RAY_SHARE * rays.miss_sigma)
+    ray_sigma = size**0.5 * np.hypot(_RAY_M, _RAY_SHARE * rays.lateral_sigma)
     return _refine(
         joints,
         rays.origin,
@@ -77,9 +77,9 @@ def _crossed(joints: Floats, origin: Floats, direction: Floats, confidence: Floa
             as_is = exchanged = 0.0
             for k in range(JOINTS):
                 if limb[k]:
-                    ray, sureness = direction[s, k], confidence[s, k]
-                    as_is += sureness * min(ray_distance(joints[k], origin[s], ray), _FAR_OFF_M)
-                    exchanged += sureness * min(
+                    ray, weight = direction[s, k], confidence[s, k]
+                    as_is += weight * min(ray_distance(joints[k], origin[s], ray), _FAR_OFF_M)
+                    exchanged += weight * min(
                         ray_distance(joints[MIRROR[k]], origin[s], ray), _FAR_OFF_M
                     )
             if exchanged < _EXCHANGE_GAIN * as_is:
@@ -123,9 +123,9 @@ def _refine(
     origin, root_range, weight = cameras.copy(), np.zeros(len(cameras)), np.zeros(confidence.shape)
     noise = _FIRST_NOISE
     for sweep in range(_SWEEPS):
-        middle = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
+        root = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
         for s in range(len(origin)):
-            root_range[s] = distance(middle, origin[s])
+            root_range[s] = distance(root, origin[s])
         for k in range(JOINTS):
             system[:] = 0
             _pull(system, axis, prior_sigma**-2, prior_sigma**-2, prior[k])
@@ -159,8 +159,8 @@ def _noise(
     sigma: Floats,
     last: float,
 ) -> float:
-    """How many times more than expected this person's rays miss: small figures are noisier."""
-    strain = freedom = 6.0  # as if a few joints had been just as expected
+    """The ratio of this person's residuals to their expected size: distant people are noisier."""
+    chi_squared = freedom = 6.0  # as if a few joints had been just as expected
     for k in range(JOINTS):
         rays = 0
         for s in range(len(origin)):
@@ -168,9 +168,11 @@ def _noise(
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
                 squared = ray_residual(joints[k], origin[s], direction[s, k])[1]
-                strain += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
+                chi_squared += min(
+                    confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2
+                )
                 freedom += 2 - 3 / rays
-    return np.sqrt(strain / freedom)
+    return np.sqrt(chi_squared / freedom)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Someone who has claimed their sightings, and the `Person` that their joints make of them."""
+"""A person's assigned sightings, and the `Person` that their joints make of them."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from kinevox.geometry.triangulation import refine, uncross
 
 # A ray supports its joint if it passes this near, for an average adult.
 _SUPPORT_M = 0.08
-# One sure ray gives a joint this confidence, as it leaves the depth open. None gives the least.
+# One confident ray gives a joint this much, as it leaves the depth open. None gives the least.
 _ONE_RAY_CONFIDENCE = 0.65
 _GUESS_CONFIDENCE = 0.1
 _TRIANGULATED_SIZE_SIGMA = 0.03
@@ -77,22 +77,22 @@ def _support(
     joints: Floats, origin: Floats, direction: Floats, confidence: Floats, size: float
 ) -> tuple[Floats, Ints]:
     """Each joint's confidence, and how many rays pass near it."""
-    doubt, views = np.ones(JOINTS), np.zeros(JOINTS, np.int64)
+    unsupported, views = np.ones(JOINTS), np.zeros(JOINTS, np.int64)
     for s in range(len(origin)):
         for k in range(JOINTS):
             near = ray_distance(joints[k], origin[s], direction[s, k]) < _SUPPORT_M * size
             if near and confidence[s, k] > 0:
-                doubt[k] *= 1 - _ONE_RAY_CONFIDENCE * confidence[s, k]
+                unsupported[k] *= 1 - _ONE_RAY_CONFIDENCE * confidence[s, k]
                 views[k] += 1
-    return np.maximum(1 - doubt, _GUESS_CONFIDENCE), views
+    return np.maximum(1 - unsupported, _GUESS_CONFIDENCE), views
 
 
 @kernel
-def _ground(middle: Floats, origin: Floats, drop: Floats, drop_sigma: Floats) -> float:
+def _ground(hips: Floats, origin: Floats, drop: Floats, drop_sigma: Floats) -> float:
     """The height of what a person stands on, as the mean of what each view says."""
     total = weights = 0.0
     for s in range(len(origin)):
-        reach = distance(middle, origin[s])
+        reach = distance(hips, origin[s])
         weight = (drop_sigma[s] * reach) ** -2
         total, weights = total + weight * drop[s] * reach, weights + weight
-    return middle[2] - total / weights
+    return hips[2] - total / weights

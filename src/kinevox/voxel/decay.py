@@ -15,7 +15,7 @@ from kinevox.geometry.robust import cauchy_weight
 TAIL_WIDTH = 5.0
 # A ray's sigma across, and its least along: the narrowest that never falls between voxels.
 _NARROWEST_VOXELS = 0.75
-# A ray that may miss its joint by this much counts half.
+# A ray with this standard deviation across it counts half.
 _HALF_WEIGHT_M = 0.05
 # exp(-x * x / 2), looked up by x * x. The last entry stands for everything beyond.
 _STEPS_PER_UNIT = 256
@@ -68,7 +68,9 @@ def decay_rays(
     direction = np.ascontiguousarray(rays.direction[:, joints])
     weight = rays.confidence[:, joints]
     if decay.mode == "joint":
-        weight = (1 + weight) / 2 * cauchy_weight(rays.miss_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
+        weight = (
+            (1 + weight) / 2 * cauchy_weight(rays.lateral_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
+        )
         centre = direction * (root_range[:, None] + size * rays.depth[:, joints])[..., None]
         sigma = np.hypot(size * rays.depth_sigma[:, joints], range_sigma[:, None])
         sigma = np.maximum(sigma, _NARROWEST_VOXELS * voxel_m)

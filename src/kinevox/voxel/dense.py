@@ -124,7 +124,7 @@ def _project(
             for k in range(bounds[0, 2], bounds[1, 2] + 1):
                 total[:], start = 0, 0
                 for view in range(len(sizes)):
-                    width, height, to, lens = (
+                    width, height, to, matrix = (
                         sizes[view, 0],
                         sizes[view, 1],
                         local[view],
@@ -134,8 +134,8 @@ def _project(
                     x = to[0, 0] * i + to[0, 1] * j + to[0, 2] * k + to[0, 3]
                     y = to[1, 0] * i + to[1, 1] * j + to[1, 2] * k + to[1, 3]
                     z = to[2, 0] * i + to[2, 1] * j + to[2, 2] * k + to[2, 3]
-                    u = (lens[0, 0] * x + lens[0, 1] * y) / z + lens[0, 2]
-                    v = lens[1, 1] * y / z + lens[1, 2]
+                    u = (matrix[0, 0] * x + matrix[0, 1] * y) / z + matrix[0, 2]
+                    v = matrix[1, 1] * y / z + matrix[1, 2]
                     if not (z > 0 and 0 <= u < width - 1 and 0 <= v < height - 1):
                         continue
                     depth = np.sqrt(x * x + y * y + z * z) if along_ray else z

@@ -17,11 +17,11 @@ from kinevox.voxel.features import TILE_CORE, tile_at, tile_features
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.volume import Volume
 
-# Low, because one view of a far person gives a weak peak. Claims and vetoes weed out the rest.
+# Low, because one view of a far person gives a weak peak. Association and vetoes reject the rest.
 _MIN_SCORE = 0.1
-# A proposal may claim sightings that meet this near it.
-_CLAIM_RADIUS_M = 0.5
-# The views that agree decide who claims first. The score and the distance break ties.
+# A proposal may be assigned sightings that triangulate this near it.
+_ASSIGNMENT_GATE_M = 0.5
+# The views that agree decide who is assigned first. The score and the distance break ties.
 _SCORE_MERIT, _MERIT_PER_M = 0.5, 0.3
 # People in contact make one peak. The other shows once the first has taken their rays away.
 _ROUNDS = 3
@@ -37,16 +37,18 @@ class Proposal:
 
 
 def search(
-    claims: Assignment, rig: Rig, views: Ints, networks: Networks
+    assignment: Assignment, rig: Rig, views: Ints, networks: Networks
 ) -> list[tuple[Proposal, Ints]]:
-    """Find people among the unclaimed sightings, each with the rows that they have claimed."""
+    """Find people among the unassigned sightings, each with the rows that they are assigned."""
     found: list[tuple[Proposal, Ints]] = []
-    groups, preset = claims.groups(), networks.preset
+    groups, preset = assignment.groups(), networks.preset
     for _ in range(_ROUNDS):
         if not groups:
             break
         tiles = lay_tiles(np.array([group.root for group in groups]), preset)
-        features = tile_features(claims.evidence(settle=preset.settle), tiles, rig, views, preset)
+        features = tile_features(
+            assignment.evidence(settle=preset.settle), tiles, rig, views, preset
+        )
         proposals = [
             proposal
             for tile, outputs in zip(tiles, networks.detect(features), strict=True)
@@ -57,8 +59,8 @@ def search(
             proposal, group = match
             proposals.remove(proposal)
             found.append((proposal, group.rows))
-            claims.take(group.rows)
-            groups = claims.groups()
+            assignment.take(group.rows)
+            groups = assignment.groups()
         if len(found) == before:
             break
     return found
@@ -114,6 +116,6 @@ def _best_pair(centres: Floats, scores: Floats, roots: Floats, supports: Floats)
         for g in range(len(roots)):
             apart = np.sqrt((centres[p, 0] - roots[g, 0]) ** 2 + (centres[p, 1] - roots[g, 1]) ** 2)
             merit = _SCORE_MERIT * scores[p] - _MERIT_PER_M * apart + supports[g]
-            if apart < _CLAIM_RADIUS_M and merit > most:
+            if apart < _ASSIGNMENT_GATE_M and merit > most:
                 best, most = (p, g), merit
     return best

@@ -1,4 +1,4 @@
-"""The people in one frame: its pictures go through a detector, and sightings to the voxel stage."""
+"""The people in one frame: its images go through a detector, and sightings to the voxel stage."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -29,7 +29,7 @@ class Finder:
         self._rig, self._settings, self._weights = rig, settings, networks.weights
         self._stage = VoxelStage(rig, networks, refined=not settings.raw)
         self._detector_name = detector
-        self.detector: Detector | None = None  # opened at the first frame with pictures
+        self.detector: Detector | None = None  # opened at the first frame with images
         self.joints = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
         self.sightings = Sightings.join([])  # all of the latest frame's, of people or not
 
@@ -75,17 +75,17 @@ class Finder:
 
 
 def _absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
-    """The views with no picture, once the others are known to fit their cameras."""
+    """The views with no image, once the others are known to fit their cameras."""
     if len(frame.images) != len(rig):
         raise KinevoxError(
-            f"Frame {frame.number} has {len(frame.images)} pictures for {len(rig)} cameras. Give "
+            f"Frame {frame.number} has {len(frame.images)} images for {len(rig)} cameras. Give "
             "one for each camera, in the rig's order, or None for a missing one."
         )
     for camera, image in zip(rig.cameras, frame.images, strict=True):
         shape = (*camera.size[::-1], 3)
         if image is not None and (image.shape, image.dtype) != (shape, np.uint8):
             raise KinevoxError(
-                f"In frame {frame.number}, the picture of camera {camera.name} is {image.dtype} "
+                f"In frame {frame.number}, the image of camera {camera.name} is {image.dtype} "
                 f"{image.shape}. Give RGB as uint8 {shape}, the size that it was calibrated at."
             )
     return frozenset(view for view, image in enumerate(frame.images) if image is None)

@@ -36,7 +36,7 @@ class _Evidence:
     rows: Ints  # of the frame's sightings
     both_ways: Sightings
     rays: Rays
-    claims: Assignment
+    assignment: Assignment
 
 
 class VoxelStage:
@@ -77,10 +77,12 @@ class VoxelStage:
             return []
         rays, views = evidence.rays, np.array(sorted(set(range(len(self._rig))) - absent))
         candidates = []
-        for claimed, own, placement, box, known in self._claim(evidence, views, predictions, floor):
+        for assigned, own, placement, box, known in self._assign(
+            evidence, views, predictions, floor
+        ):
             rows = np.full(len(self._rig), -1)
-            rows[own.view] = evidence.rows[claimed]
-            seen, mirrored = evidence.both_ways[claimed], all(row % 2 for row in claimed.tolist())
+            rows[own.view] = evidence.rows[assigned]
+            seen, mirrored = evidence.both_ways[assigned], all(row % 2 for row in assigned.tolist())
             candidates.append(Candidate(own, seen, rows, mirrored, placement, box, known))
         # Of two who turn out to be one, the first stays: the better seen, or the better known.
         candidates.sort(key=lambda candidate: -len(candidate.rays))
@@ -100,7 +102,7 @@ class VoxelStage:
         if len(kept) > _MOST_SIGHTINGS:
             raise KinevoxError(
                 f"A frame has {len(kept)} sightings of people, and the limit is {_MOST_SIGHTINGS}. "
-                "Use fewer cameras, or drop the detector's least sure people."
+                "Use fewer cameras, or drop the detector's least confident people."
             )
         if not kept.size:
             return None
@@ -109,7 +111,7 @@ class VoxelStage:
         # Heatmaps are too large for a `Person` to keep.
         return _Evidence(kept.repeat(2), replace(both_ways, heatmaps=None), rays, Assignment(rays))
 
-    def _claim(
+    def _assign(
         self,
         evidence: _Evidence,
         views: Ints,
@@ -117,11 +119,11 @@ class VoxelStage:
         floor: float | None,
     ) -> Iterator[tuple[Ints, Rays, Placement, Floats, Prediction | None]]:
         """Each known person's rows, rays, place, box and prediction, and then each newcomer's."""
-        for known, rows in zip(predictions, evidence.claims.follow(predictions), strict=True):
+        for known, rows in zip(predictions, evidence.assignment.follow(predictions), strict=True):
             if len(rows):
                 own, box = evidence.rays[rows], box_around(known.joints, root(known.joints))
                 yield rows, own, place(own, known, floor), box, known
-        for proposal, rows in search(evidence.claims, self._rig, views, self._networks):
+        for proposal, rows in search(evidence.assignment, self._rig, views, self._networks):
             own = evidence.rays[rows]
             placement = place(own, floor=floor)
             if not self._networks.preset.settle:

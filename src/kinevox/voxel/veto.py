@@ -1,4 +1,4 @@
-"""Tells false people from real ones, by what the other cameras and the other people say."""
+"""Rejects false positives and duplicates, by visibility in the other cameras."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, LEFT_HIP, RIGHT_HIP, TORSO
 from kinevox.geometry.rays import Rays, ray_distance, ray_residual
 
-# A detector cannot be blamed for missing someone at the picture's edge, or a few pixels tall.
+# A detector is not expected to find someone at the image's edge, or a few pixels tall.
 _EDGE_M = 0.3
 _SMALLEST_ADULT_PX = 30
 # Someone hides a place if they stand this much nearer, and this close to the line of sight.
@@ -34,14 +34,14 @@ def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
     objection outweighs one sighting, but sightings that agree are rarely chance, and furniture
     hides people too.
     """
-    middles = np.array([person.joints for person in people])[:, TORSO].mean(1)
+    centroids = np.array([person.joints for person in people])[:, TORSO].mean(1)
     seen_by = np.array([person.rows for person in people]) >= 0
     focal = np.array([camera.matrix[1, 1] for camera in rig.cameras])
-    contradicted = _vetoed(middles, seen_by, views, rig.centres, rig.frustums, focal)
-    return contradicted | _ghosts(people, middles)
+    contradicted = _vetoed(centroids, seen_by, views, rig.centres, rig.frustums, focal)
+    return contradicted | _ghosts(people, centroids)
 
 
-def _ghosts(people: Sequence[Person], middles: Floats) -> Mask:
+def _ghosts(people: Sequence[Person], centroids: Floats) -> Mask:
     """(P,): those in the place of someone triangulated, who is seen better in every view.
 
     A detector can read a faint second pose into one body, and such poses agree across the views.
@@ -51,26 +51,26 @@ def _ghosts(people: Sequence[Person], middles: Floats) -> Mask:
     for own, person in zip(confidence, people, strict=True):
         own[person.sightings.view] = person.sightings.confidence[:, BODY].mean(1)
     total = confidence.sum(1)
-    near = np.linalg.norm(middles[:, None] - middles, axis=-1) < _SAME_PLACE_M
+    near = np.linalg.norm(centroids[:, None] - centroids, axis=-1) < _SAME_PLACE_M
     fainter = (confidence[:, None] <= confidence).all(-1) & (total[:, None] < _GHOST_SHARE * total)
     return (near & fainter & (np.count_nonzero(confidence, 1) > 1)).any(1)
 
 
 @kernel
 def _vetoed(
-    middles: Floats, seen_by: Mask, views: Ints, centres: Floats, frustums: Floats, focal: Floats
+    centroids: Floats, seen_by: Mask, views: Ints, centres: Floats, frustums: Floats, focal: Floats
 ) -> Mask:
-    vetoes, sight = np.zeros(len(middles), np.bool_), np.zeros(3)
-    for p, middle in enumerate(middles):
+    vetoes, sight = np.zeros(len(centroids), np.bool_), np.zeros(3)
+    for p, centroid in enumerate(centroids):
         objections = 0
         for view in views:
-            reach = distance(middle, centres[view])
+            reach = distance(centroid, centres[view])
             clear = not seen_by[p, view] and 1.7 * focal[view] / reach > _SMALLEST_ADULT_PX
             for side in frustums[view]:
-                clear &= dot(side, middle) + side[3] > _EDGE_M
+                clear &= dot(side, centroid) + side[3] > _EDGE_M
             for i in range(3):
-                sight[i] = (middle[i] - centres[view, i]) / reach
-            for q, other in enumerate(middles):
+                sight[i] = (centroid[i] - centres[view, i]) / reach
+            for q, other in enumerate(centroids):
                 if clear and seen_by[q, view]:
                     along, squared = ray_residual(other, centres[view], sight)
                     clear = not (0 < along < reach - _IN_FRONT_M and squared < _HIDING_M**2)
@@ -100,9 +100,9 @@ def _is_double(
     others: Floats,
     their_rows: Ints,
 ) -> bool:
-    middle = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
+    root = (joints[LEFT_HIP] + joints[RIGHT_HIP]) / 2
     for p, other in enumerate(others):
-        poorly = distance(middle, (other[LEFT_HIP] + other[RIGHT_HIP]) / 2) < _SAME_PLACE_M * size
+        poorly = distance(root, (other[LEFT_HIP] + other[RIGHT_HIP]) / 2) < _SAME_PLACE_M * size
         total = weights = 0.0
         for s in range(len(view)):
             poorly &= their_rows[p, view[s]] < 0

@@ -112,6 +112,6 @@ def test_a_large_rig_is_checked_by_few_pairs_and_its_moved_camera_is_still_named
     sample = by_number(film(rig, PEOPLE, STANDARD_FAULTS)[::10])
     sound = diagnose(rig, sample, networks.depth, FPS)
     assert not sound.faults and len(sound.misses) == 16
-    assert max(len(sound.agreement.scores(view)) for view in range(16)) <= 10
+    assert max(len(sound.consistency.scores(view)) for view in range(16)) <= 10
     knocked = with_camera(rig, 5, lambda camera: turned(camera, (3, 0, 0)))
     assert named(diagnose(knocked, sample, networks.depth, FPS).faults) == [("moved", "cam5")]

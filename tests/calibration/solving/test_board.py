@@ -19,7 +19,7 @@ CHESSBOARD = Board.parse("chessboard 6x5 150mm")
 RIG = board_rig(np.random.default_rng(0), 2, (640, 480))
 
 
-def pictures(view, progress, board=CHESSBOARD):
+def filmed(view, progress, board=CHESSBOARD):
     path = board_path(np.array(progress, float), len(RIG))
     return list(
         film_board(np.random.default_rng(view), RIG.cameras[view], board, printed(board), path)
@@ -29,7 +29,7 @@ def pictures(view, progress, board=CHESSBOARD):
 def photos(folder, progress):
     for view, camera in enumerate(RIG.cameras):
         (folder / camera.name).mkdir(parents=True)
-        for number, image in enumerate(pictures(view, progress[view])):
+        for number, image in enumerate(filmed(view, progress[view])):
             cv2.imwrite(folder / camera.name / f"{number}.png", image)
     return kinevox.open_recording(folder, uncalibrated=True)
 
@@ -142,7 +142,7 @@ def test_jitter_in_the_frames_times_is_no_fault_but_a_knock_is(tmp_path):
 
 def test_videos_of_a_board_give_lenses_places_offsets_and_the_floor(tmp_path):
     for view, start in enumerate((0, 6.4)):
-        footage = pictures(view, (np.arange(110 - 3 * view) + start) / 100)
+        footage = filmed(view, (np.arange(110 - 3 * view) + start) / 100)
         write_video(tmp_path / f"cam{view}.mp4", footage, fps=10)
     recording = kinevox.open_recording(tmp_path, uncalibrated=True)
     found = solving.calibrate_from_board(recording, CHESSBOARD)

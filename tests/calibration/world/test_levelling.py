@@ -42,7 +42,7 @@ def test_a_photo_gives_its_people_upright_on_the_floor(data):
     assert 1.3 < batter[0, 2] < 1.8
     assert body_size(batter) == pytest.approx(1, abs=0.15)
     assert np.ptp(root(result.joints)[:, 1]) > 4  # the fielder is far behind him
-    assert "lens is assumed to span 67 degrees" in result.metadata.notes[0]
+    assert "field of view is assumed to be 67 degrees" in result.metadata.notes[0]
 
 
 def test_a_video_from_a_tilted_camera_gives_upright_people(data):

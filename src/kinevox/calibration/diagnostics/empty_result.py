@@ -21,16 +21,16 @@ def why_nobody(recording: Recording, seen: Sample) -> str:
         reason = (
             "the keypoint files list nobody in these frames."
             if recording.detector == KEYPOINTS
-            else "the detector saw no person in any picture. If there are people, they may be too "
+            else "the detector saw no person in any image. If there are people, they may be too "
             "small in it or seen from above: try --detector rtmpose."
         )
     elif not seeing:
         reason = (
-            f"no detection has {MIN_BODY_JOINTS} joints of the body that are sure and apart. Check "
+            f"no detection has {MIN_BODY_JOINTS} confident, distinct joints of the body. Check "
             "that the keypoints are in pixels and their confidences run from 0 to 1."
         )
     elif len(names) == 1:
-        reason = f"the {tally[0]} detections were too unsure or too brief to be taken for people."
+        reason = f"the {tally[0]} detections were too faint or too brief to be taken for people."
     elif len(seeing) == 1:
         blind = listed([name for name in names if name not in seeing])
         reason = (

@@ -24,13 +24,13 @@ class Fault:
     seen_in: range = ALWAYS  # the frames that it affects
     usable: bool = False  # those cameras may still be used there
     late_s: float = 0.0  # what to add to the camera's time offset
-    twist: float = 0.0  # radians about their baseline that make two cameras' rays meet
+    twist: float = 0.0  # radians about their baseline that make two cameras' rays intersect
 
 
-def moved(camera: str, miss_m: float, frames: range = ALWAYS) -> Fault:
+def moved(camera: str, residual_m: float, frames: range = ALWAYS) -> Fault:
     message = (
-        f"Camera {camera} was moved: {_when(frames)}it misses the people whom the others agree on "
-        f"by {_length(miss_m)}. Calibrate it again, and check that its footage is of this take."
+        f"Camera {camera} was moved: {_when(frames)}its reprojection error at the people is "
+        f"{_length(residual_m)}. Calibrate it again, and check that its footage is of this take."
     )
     return Fault((camera,), "moved", message, frames)
 
@@ -63,17 +63,17 @@ def out_of_sync(camera: str, frames: int, fps: float) -> Fault:
 
 
 def sync_faults(late_s: Mapping[str, float], fps: float) -> list[Fault]:
-    """From every camera's lateness, those out of step: with the most, or else with the first."""
+    """From every camera's time offset, those that differ from the most, or else from the first."""
     frames = {name: round(-seconds * fps) for name, seconds in late_s.items()}
     clock = statistics.mode(frames.values())
     return [out_of_sync(name, n - clock, fps) for name, n in frames.items() if n != clock]
 
 
-def disagree(cameras: tuple[str, ...], miss_m: float, frames: range, *, usable: bool) -> Fault:
+def disagree(cameras: tuple[str, ...], residual_m: float, frames: range, *, usable: bool) -> Fault:
     message = (
-        f"Cameras {listed(cameras)} disagree: {_when(frames)}they miss each other's people by "
-        f"{_length(miss_m)}. One or more was moved, or the calibration is rough or another take's. "
-        "Calibrate again with `kinevox calibrate`, or use one camera with --cameras."
+        f"Cameras {listed(cameras)} disagree: {_when(frames)}their residual at the people is "
+        f"{_length(residual_m)}. One or more was moved, or the calibration is rough or another "
+        "take's. Calibrate again with `kinevox calibrate`, or use one camera with --cameras."
     )
     return Fault(cameras, "disagree", message, frames, usable)
 

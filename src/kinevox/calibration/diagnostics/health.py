@@ -33,7 +33,7 @@ from kinevox.geometry.lifting import DepthModel
 # The cameras are compared at this many moments, and again this much later.
 _MOMENTS, _PROBE_S = 32, 0.1
 _SIGHTINGS_FOR_UP = 8
-# Below these scores, with its best partner or with any, it is worth trying to repair a camera.
+# Below these scores, with its best partner or with any, a camera's hypotheses are worth testing.
 _LOW_BEST_SCORE, _LOW_SCORE = 0.42, 0.2
 
 
@@ -47,22 +47,22 @@ class CameraResidual:
 
 @dataclass(frozen=True, eq=False)
 class Health:
-    """The faults, and the agreement of the cameras that are sound or could be put right."""
+    """The faults, and the consistency of the cameras that are good or could be corrected."""
 
     faults: tuple[Fault, ...]
-    agreement: Consistency
+    consistency: Consistency
     misses: dict[str, CameraResidual]  # of each camera that could be compared, as it is calibrated
 
 
 def diagnose(rig: Rig, sample: Sample, model: DepthModel, fps: float | None = None) -> Health:
     """For a rig of two or more cameras. With `fps`, the sample's frames follow on each other.
 
-    Without it, a camera that is out of step cannot be told from one that was moved, so only swaps
+    Without it, a camera with a time offset cannot be told from one that was moved, so only swaps
     and inversions are reported.
     """
     health = _diagnose(rig, sample, model, fps, sparse=True)
     # A camera may share its people only with one that it has not been compared with.
-    if len(rig) > FEW_VIEWS and (health.faults or len(health.agreement.figures) < len(rig)):
+    if len(rig) > FEW_VIEWS and (health.faults or len(health.consistency.lifted) < len(rig)):
         return _diagnose(rig, sample, model, fps, sparse=False)
     return health
 
@@ -76,57 +76,57 @@ def _diagnose(
     frames = np.intersect1d([moments, moments + probe], shared).astype(int)
     ups = [rough_up(rig, view, sample, model) for view in range(len(rig))]
 
-    def figures(view: int, at: list[int]) -> LiftedView:
+    def lifted(view: int, at: list[int]) -> LiftedView:
         return LiftedView.of(rig.cameras[view], ups[view], sample, view, at, model)
 
     @cache
     def throughout(view: int) -> LiftedView:
         reach = REACH_S * (fps or 0)
         near = np.searchsorted(frames, numbers - reach) < np.searchsorted(frames, numbers + reach)
-        return figures(view, numbers[near].tolist())
+        return lifted(view, numbers[near].tolist())
 
-    sampled = {view: figures(view, frames.tolist()) for view in range(len(rig))}
-    agreement = Consistency(sampled, frames, sparse=sparse)
+    sampled = {view: lifted(view, frames.tolist()) for view in range(len(rig))}
+    consistency = Consistency(sampled, frames, sparse=sparse)
     misses = {
         own.camera.name: CameraResidual(
-            miss, float(miss * own.camera.matrix[0, 0] / np.median(own.ranges))
+            residual, float(residual * own.camera.matrix[0, 0] / np.median(own.ranges))
         )
-        for view, own in agreement.figures.items()
-        if not np.isnan(miss := typical_residual(agreement, view))
+        for view, own in consistency.lifted.items()
+        if not np.isnan(residual := typical_residual(consistency, view))
     }
-    repairs: list[Hypothesis] = []
+    accepted: list[Hypothesis] = []
     for _ in range(2 * len(rig)):
-        scores = {view: agreement.scores(view).values() for view in agreement.figures}
+        scores = {view: consistency.scores(view).values() for view in consistency.lifted}
         weak = {view for view in scores if max(scores[view]) < _LOW_BEST_SCORE}
-        repair = None
+        hypothesis = None
         if (
             weak
             or min(map(min, scores.values())) < _LOW_SCORE
-            or worst_camera(agreement) is not None
+            or worst_camera(consistency) is not None
         ):
-            repair = best_hypothesis(agreement, pose_hypotheses(agreement))
-        if not repair and fps and len(frames) >= 2 * PART_FRAMES:
-            untried = sorted(scores.keys() - {r.views[0] for r in repairs if r.fault.late_s})
-            suspects = [v for v in untried if v in weak or gains_by_a_shift(agreement, v, probe)]
-            repair = best_hypothesis(
-                agreement, offset_hypotheses(agreement, suspects, throughout, fps)
+            hypothesis = best_hypothesis(consistency, pose_hypotheses(consistency))
+        if not hypothesis and fps and len(frames) >= 2 * PART_FRAMES:
+            untried = sorted(scores.keys() - {r.views[0] for r in accepted if r.fault.late_s})
+            suspects = [v for v in untried if v in weak or gains_by_a_shift(consistency, v, probe)]
+            hypothesis = best_hypothesis(
+                consistency, offset_hypotheses(consistency, suspects, throughout, fps)
             )
-        if not repair:
+        if not hypothesis:
             break
-        repairs.append(repair)
-        agreement = repair.agreement
-    found, sound = isolate_faults(agreement)
+        accepted.append(hypothesis)
+        consistency = hypothesis.consistency
+    found, good = isolate_faults(consistency)
     pair_disagrees = len(rig) == 2 and any(
         f.cause == "disagree" and f.seen_in == faults.ALWAYS for f in found
     )
-    if pair_disagrees and (twist := best_hypothesis(agreement, twist_hypotheses(agreement))):
-        found, sound = [twist.fault], twist.agreement
-    # A repair that leaves its camera at fault was a coincidence.
-    kept = [r.fault for r in repairs if all(view in sound.figures for view in r.views)]
+    if pair_disagrees and (twist := best_hypothesis(consistency, twist_hypotheses(consistency))):
+        found, good = [twist.fault], twist.consistency
+    # A hypothesis that leaves its camera at fault was a coincidence.
+    kept = [r.fault for r in accepted if all(view in good.lifted for view in r.views)]
     if fps:
-        late = dict.fromkeys(rig.names, 0.0) | {f.cameras[0]: f.late_s for f in kept if f.late_s}
-        kept = [*(f for f in kept if not f.late_s), *faults.sync_faults(late, fps), *found]
-    return Health(tuple(kept), sound, misses)
+        offsets = dict.fromkeys(rig.names, 0.0) | {f.cameras[0]: f.late_s for f in kept if f.late_s}
+        kept = [*(f for f in kept if not f.late_s), *faults.sync_faults(offsets, fps), *found]
+    return Health(tuple(kept), good, misses)
 
 
 def rough_up(rig: Rig, view: int, sample: Sample, model: DepthModel) -> Floats:

@@ -1,4 +1,4 @@
-"""Names a fault by undoing it: the usual mistake whose reverse makes the cameras agree."""
+"""Hypothesis tests that name a fault: the usual mistake whose reverse makes the cameras agree."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -26,13 +26,13 @@ _INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] =
     ("the camera looks along -Z", lambda c: (_FLIP @ c.rotation, _FLIP @ c.translation)),
 )
 _MOST_SUSPECTS = 6
-# A repair must leave each of its cameras a partner with this score, and raise their scores by that
+# A hypothesis must leave each of its cameras a partner with this score, and raise their scores that
 # much, as a tenth of a second does for people who walk. A new pose must also multiply them by this.
 SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
 # It must also come this near to what those partners have among themselves, as people who stand
 # still agree at any time.
 _SHARE_OF_USUAL = 0.7
-# Cameras are searched for this far out of step, at first in steps of this.
+# Time offsets are searched up to this, at first in steps of this.
 REACH_S, _COARSE_S = 4.0, 0.07
 _MOST_PARTNERS = 3
 _TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
@@ -44,129 +44,135 @@ class Hypothesis:
 
     fault: Fault
     views: tuple[int, ...]
-    agreement: Consistency
+    consistency: Consistency
 
 
-def best_hypothesis(agreement: Consistency, repairs: Iterator[Hypothesis]) -> Hypothesis | None:
-    """The one that helps most, of those that leave no doubt. Of equals, the last."""
+def best_hypothesis(
+    consistency: Consistency, hypotheses: Iterator[Hypothesis]
+) -> Hypothesis | None:
+    """The one that helps most, of those that clearly help. Of equals, the last."""
     best, most = None, 0.0
-    for repair in repairs:
-        gain = 1 if repair.fault.late_s else _POSE_GAIN
-        if repair.views and all(mends(agreement, repair.agreement, v, gain) for v in repair.views):
-            total = round(sum(map(repair.agreement.support, agreement.figures)), 1)
+    for hypothesis in hypotheses:
+        gain = 1 if hypothesis.fault.late_s else _POSE_GAIN
+        if hypothesis.views and all(
+            mends(consistency, hypothesis.consistency, v, gain) for v in hypothesis.views
+        ):
+            total = round(sum(map(hypothesis.consistency.support, consistency.lifted)), 1)
             if total >= most:
-                best, most = repair, total
+                best, most = hypothesis, total
     return best
 
 
-def pose_hypotheses(agreement: Consistency) -> Iterator[Hypothesis]:
+def pose_hypotheses(consistency: Consistency) -> Iterator[Hypothesis]:
     """Inversions of one camera or of all, and swaps of the footage or only of the places."""
-    figures = agreement.figures
-    suspects = sorted(sorted(figures, key=agreement.support)[:_MOST_SUSPECTS])
+    lifted = consistency.lifted
+    suspects = sorted(sorted(lifted, key=consistency.support)[:_MOST_SUSPECTS])
 
-    def repair(fault: Fault, cameras: dict[int, Camera]) -> Hypothesis:
-        changed = {view: figures[view].filmed_by(camera) for view, camera in cameras.items()}
-        return Hypothesis(fault, tuple(cameras), agreement.changed(changed))
+    def hypothesis(fault: Fault, cameras: dict[int, Camera]) -> Hypothesis:
+        changed = {view: lifted[view].filmed_by(camera) for view, camera in cameras.items()}
+        return Hypothesis(fault, tuple(cameras), consistency.changed(changed))
 
-    for views in (*((view,) for view in suspects), [v for v in figures if len(figures[v].frame)]):
-        cameras = {view: figures[view].camera for view in views}
+    for views in (*((view,) for view in suspects), [v for v in lifted if len(lifted[v].frame)]):
+        cameras = {view: lifted[view].camera for view in views}
         for how, meant in reversed(_INVERSIONS):
             fault = faults.inverted(tuple(camera.name for camera in cameras.values()), how)
-            yield repair(fault, {view: _posed(c, *meant(c)) for view, c in cameras.items()})
+            yield hypothesis(fault, {view: _posed(c, *meant(c)) for view, c in cameras.items()})
     for a, b in combinations(suspects, 2):
-        first, second = figures[a].camera, figures[b].camera
+        first, second = lifted[a].camera, lifted[b].camera
         fault = faults.swapped(first.name, second.name)
         there = _posed(first, second.rotation, second.translation)
-        yield repair(fault, {a: there, b: _posed(second, first.rotation, first.translation)})
-        yield repair(
+        yield hypothesis(fault, {a: there, b: _posed(second, first.rotation, first.translation)})
+        yield hypothesis(
             fault, {a: replace(second, name=first.name), b: replace(first, name=second.name)}
         )
 
 
 def offset_hypotheses(
-    agreement: Consistency,
+    consistency: Consistency,
     views: Sequence[int],
     throughout: Callable[[int], LiftedView],
     fps: float,
 ) -> Iterator[Hypothesis]:
-    """Each of the views at its best shift. `throughout` gives a view's figures in every frame."""
+    """Each of the views at its best shift. `throughout` gives a view's poses in every frame."""
     for view in views:
-        own = throughout(view).filmed_by(agreement.figures[view].camera)
-        if shift := _best_shift(agreement, view, own, fps):
-            shifted, partners = own.earlier(shift, agreement.frames), _partners(agreement, view)
-            # For a steady walker, a stride earlier looks much like a camera turned aside.
-            if _fit(shifted, partners) > _best_turned_fit(agreement.figures[view], partners):
+        own = throughout(view).filmed_by(consistency.lifted[view].camera)
+        if shift := _best_shift(consistency, view, own, fps):
+            shifted, partners = own.shifted(shift, consistency.frames), _partners(consistency, view)
+            # For a steady walker, a stride earlier looks much like a panned camera.
+            if _fit(shifted, partners) > _best_rotated_fit(consistency.lifted[view], partners):
                 fault = faults.out_of_sync(own.camera.name, shift, fps)
-                yield Hypothesis(fault, (view,), agreement.changed({view: shifted}))
+                yield Hypothesis(fault, (view,), consistency.changed({view: shifted}))
 
 
-def twist_hypotheses(agreement: Consistency) -> Iterator[Hypothesis]:
-    """For two cameras: the turn against each other that makes their rays meet best."""
-    (a, first), (b, second) = agreement.figures.items()
+def twist_hypotheses(consistency: Consistency) -> Iterator[Hypothesis]:
+    """For two cameras: the rotation about their baseline that gives the most inliers."""
+    (a, first), (b, second) = consistency.lifted.items()
 
-    def turned(radians: float) -> tuple[LiftedView, LiftedView]:
+    def rotated(radians: float) -> tuple[LiftedView, LiftedView]:
         one, other = twist(first.camera, second.camera, radians)
         return first.filmed_by(one), second.filmed_by(other)
 
-    best = float(max(_TWISTS, key=lambda radians: inlier_count(associate(*turned(radians)))))
+    best = float(max(_TWISTS, key=lambda radians: inlier_count(associate(*rotated(radians)))))
     fault = faults.twisted((first.camera.name, second.camera.name), best)
-    yield Hypothesis(fault, (a, b), agreement.changed(dict(zip((a, b), turned(best), strict=True))))
+    yield Hypothesis(
+        fault, (a, b), consistency.changed(dict(zip((a, b), rotated(best), strict=True)))
+    )
 
 
 def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera]:
-    """The cameras, each turned by half of that about the line between them, opposite ways."""
+    """The cameras, each rotated by half of that about their baseline, opposite ways."""
     half = Rotation.from_rotvec(unit(second.centre - first.centre) * radians / 2).as_matrix()
     one, other = first.rotation @ half, second.rotation @ half.T
     return _posed(first, one, -one @ first.centre), _posed(second, other, -other @ second.centre)
 
 
-def gains_by_a_shift(agreement: Consistency, view: int, frames: int) -> bool:
-    """A quick sign of being out of step, from those of the frames that lie that far apart."""
-    own, at, partners = agreement.figures[view], agreement.frames, _partners(agreement, view)
+def gains_by_a_shift(consistency: Consistency, view: int, frames: int) -> bool:
+    """A quick test for a time offset, from those of the frames that lie that far apart."""
+    own, at, partners = consistency.lifted[view], consistency.frames, _partners(consistency, view)
     return any(
-        _fit(own.earlier(shift, at), partners)
-        > _fit(own.earlier(0, at[np.isin(at + shift, at)]), partners)
+        _fit(own.shifted(shift, at), partners)
+        > _fit(own.shifted(0, at[np.isin(at + shift, at)]), partners)
         for shift in (frames, -frames)
     )
 
 
 def mends(
-    agreement: Consistency, repaired: Consistency, view: int, gain: float = _POSE_GAIN
+    consistency: Consistency, corrected: Consistency, view: int, gain: float = _POSE_GAIN
 ) -> bool:
-    """Whether a repair leaves no doubt about a view."""
-    before, after = agreement.scores(view), repaired.scores(view)
+    """Whether a hypothesis clearly corrects a view."""
+    before, after = consistency.scores(view), corrected.scores(view)
     partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
     old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
-    usual = min(max((agreement.scores(other) | {view: 0}).values()) for other in partners)
+    usual = min(max((consistency.scores(other) | {view: 0}).values()) for other in partners)
     least = max(SOUND_SCORE, _SHARE_OF_USUAL * usual)
     return after[partners[0]] > least and new > max(gain * old, old + _LEAST_RISE)
 
 
-def _best_shift(agreement: Consistency, view: int, own: LiftedView, fps: float) -> int:
-    partners = _partners(agreement, view)
+def _best_shift(consistency: Consistency, view: int, own: LiftedView, fps: float) -> int:
+    partners = _partners(consistency, view)
 
     # Not as a share of the frames that overlap, or a few lucky ones at the ends would win.
-    def worth(shift: int) -> tuple[float, int]:
-        shifted = own.earlier(shift, agreement.frames)
+    def inliers(shift: int) -> tuple[float, int]:
+        shifted = own.shifted(shift, consistency.frames)
         return sum(inlier_count(associate(shifted, other)) for other in partners), -abs(shift)
 
     step = max(round(_COARSE_S * fps), 1)
-    reach = min(round(REACH_S * fps), int(np.ptp(agreement.frames)) // 2) // step * step
-    rough = max(range(-reach, reach + 1, step), key=worth)
+    reach = min(round(REACH_S * fps), int(np.ptp(consistency.frames)) // 2) // step * step
+    rough = max(range(-reach, reach + 1, step), key=inliers)
     if abs(rough) == reach:
         return 0  # still rising, so the truth lies further out
     # The peak is flat and the detector's noise differs from frame to frame, so it is smoothed.
     near = np.arange(rough - 3 * step, rough + 3 * step + 1)
-    fits = [_fit(own.earlier(shift, agreement.frames), partners) for shift in near.tolist()]
+    fits = [_fit(own.shifted(shift, consistency.frames), partners) for shift in near.tolist()]
     return int(near[gaussian_filter1d(fits, step / 2, mode="nearest").argmax()])
 
 
-def _best_turned_fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
-    """Over turns of the camera to the side, and then up or down."""
+def _best_rotated_fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
+    """Over pans of the camera, and then tilts."""
     for axis in np.eye(3)[[1, 0]]:
-        camera, turns = own.camera, Rotation.from_rotvec(_TWISTS[::2, None] * axis).as_matrix()
-        posed = (_posed(camera, t @ camera.rotation, t @ camera.translation) for t in turns)
-        own = max(map(own.filmed_by, posed), key=lambda turned: _fit(turned, partners))
+        camera, rotations = own.camera, Rotation.from_rotvec(_TWISTS[::2, None] * axis).as_matrix()
+        posed = (_posed(camera, t @ camera.rotation, t @ camera.translation) for t in rotations)
+        own = max(map(own.filmed_by, posed), key=lambda rotated: _fit(rotated, partners))
     return _fit(own, partners)
 
 
@@ -174,9 +180,11 @@ def _fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
     return sum(score(own, other, associate(own, other)) for other in partners)
 
 
-def _partners(agreement: Consistency, view: int) -> list[LiftedView]:
-    scores = agreement.scores(view)
-    return [agreement.figures[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]]
+def _partners(consistency: Consistency, view: int) -> list[LiftedView]:
+    scores = consistency.scores(view)
+    return [
+        consistency.lifted[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]
+    ]
 
 
 def _posed(camera: Camera, rotation: Floats, translation: Floats) -> Camera:

@@ -53,11 +53,11 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
         return {}
     lift = partial(_lifted, recording, _shared_moments(recording, span), model)
     before = lift({})
-    seen = {view: own for view, own in before.figures.items() if len(own.frame) >= _FEWEST_FIGURES}
+    seen = {view: own for view, own in before.lifted.items() if len(own.frame) >= _FEWEST_FIGURES}
     if len(seen) < 2 or (_is_sound(before, seen) and not recording.size_mismatch):
         return {}
     origins = recording.keypoint_origins
-    scales = _searched(before.without(before.figures.keys() - seen), origins)
+    scales = _searched(before.without(before.lifted.keys() - seen), origins)
     for _ in range(_ROUNDS):
         scales = _refined(lift(scales), scales, origins)
     scales = _simplified(lift(scales), scales, origins)
@@ -69,7 +69,7 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
         return {}
     if len(shared := set(scales.values())) == 1:
         # A camera that cannot be judged is like all those that can.
-        scales = dict.fromkeys(before.figures, *shared)
+        scales = dict.fromkeys(before.lifted, *shared)
     return {recording.rig.names[view]: scale for view, scale in scales.items() if scale != 1}
 
 
@@ -109,7 +109,7 @@ def _is_sound(agreement: Consistency, views: Mapping[int, LiftedView]) -> bool:
 
 def _searched(agreement: Consistency, origins: Floats) -> Scales:
     """The grid's best scales: coordinate ascent from each pair's best, on tables of the pairs."""
-    figures = agreement.figures
+    figures = agreement.lifted
     grids = {view: _grid(own, origins[view]) for view, own in figures.items()}
     rays = {
         view: own.camera.directions(
@@ -118,7 +118,7 @@ def _searched(agreement: Consistency, origins: Floats) -> Scales:
         for view, own in figures.items()
     }
     tables = {}
-    for a, b in agreement.meetings:
+    for a, b in agreement.matches:
         tables[a, b] = _table(figures[a], figures[b], rays[a], rays[b])
         tables[b, a] = tables[a, b].T
 
@@ -130,13 +130,13 @@ def _searched(agreement: Consistency, origins: Floats) -> Scales:
             steps[view] = int(sum(columns, np.zeros(len(grids[view]))).argmax())
         return steps
 
-    starts = map(ascent, agreement.meetings)
+    starts = map(ascent, agreement.matches)
     steps = max(starts, key=lambda s: sum(table[s[a], s[b]] for (a, b), table in tables.items()))
     return {view: float(grids[view][at]) for view, at in steps.items()}
 
 
 def _grid(own: LiftedView, origin: Floats) -> Floats:
-    points = own.keypoints[own.sure]
+    points = own.keypoints[own.confident]
     fitting = [s for s in _GRID if lie_inside(own.camera, _scaled(points, origin, s))]
     return np.array(fitting[-_MOST_STEPS:] or [1.0])
 
@@ -144,9 +144,12 @@ def _grid(own: LiftedView, origin: Floats) -> Floats:
 def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats) -> Floats:
     """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
     a, b = same_frame(first.frame, second.frame)
-    enough = (first.sure[a] & second.sure[b]).sum(1) >= MIN_SHARED_JOINTS
+    enough = (first.confident[a] & second.confident[b]).sum(1) >= MIN_SHARED_JOINTS
     a, b = a[enough][:_MOST_PAIRS], b[enough][:_MOST_PAIRS]
-    sure, baseline = first.sure[a] & second.sure[b], second.camera.centre - first.camera.centre
+    sure, baseline = (
+        first.confident[a] & second.confident[b],
+        second.camera.centre - first.camera.centre,
+    )
     distances = epipolar_distance(rays_a[:, None, a], rays_b[None, :, b], sure, baseline)
     mean = np.abs(distances).sum(-1) / sure.sum(1)
     best = np.zeros((len(first.frame), *mean.shape[:2]))
@@ -156,8 +159,8 @@ def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats
 
 def _refined(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
     """Least squares with Cauchy's loss, on the figures that are associated at those scales."""
-    figures, views = agreement.figures, sorted(scales)
-    pairs = {pair: m for pair, m in agreement.meetings.items() if len(m) and {*pair} <= {*views}}
+    figures, views = agreement.lifted, sorted(scales)
+    pairs = {pair: m for pair, m in agreement.matches.items() if len(m) and {*pair} <= {*views}}
 
     def residuals(logs: Floats) -> Floats:
         rays = {
@@ -191,7 +194,7 @@ def _simplified(agreement: Consistency, scales: Scales, origins: Floats) -> Scal
 
     def total(tried: Scales) -> float:
         zoomed = {
-            view: _zoomed(agreement.figures[view], origins[view], scale / scales[view])
+            view: _zoomed(agreement.lifted[view], origins[view], scale / scales[view])
             for view, scale in tried.items()
         }
         return _total(agreement.changed(zoomed))
@@ -231,9 +234,9 @@ def _confirmed(
     if unmended := {v for v in changed if v not in sound or not mends(before, after, v)}:
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)
-    rival = before.changed({v: _turned(before.figures[v], origins[v], scales[v]) for v in changed})
-    twists = twist_hypotheses(before) if changed and len(before.figures) == 2 else ()
-    best = max(map(_total, [rival, *(twist.agreement for twist in twists)]))
+    rival = before.changed({v: _turned(before.lifted[v], origins[v], scales[v]) for v in changed})
+    twists = twist_hypotheses(before) if changed and len(before.lifted) == 2 else ()
+    best = max(map(_total, [rival, *(twist.consistency for twist in twists)]))
     return scales if best < _AS_GOOD * _total(after) else {}
 
 
@@ -243,11 +246,11 @@ def _turned(own: LiftedView, origin: Floats, scale: float) -> LiftedView:
     A knock moves people across the image much as a scale does, but leaves their size alone.
     """
     rotation = own.camera.rotation @ nearest_rotation(
-        own.directions[own.sure].T @ _zoomed(own, origin, scale).directions[own.sure]
+        own.directions[own.confident].T @ _zoomed(own, origin, scale).directions[own.confident]
     )
     camera = replace(own.camera, rotation=rotation, translation=-rotation @ own.camera.centre)
     return own.filmed_by(camera)
 
 
 def _total(agreement: Consistency) -> float:
-    return sum(map(agreement.support, agreement.figures))
+    return sum(map(agreement.support, agreement.lifted))

@@ -23,8 +23,8 @@ from kinevox.calibration.solving.quality import Calibration, CameraQuality, Qual
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.calibration.solving.schedule import (
     BOARD,
+    IMAGES,
     KEYPOINTS,
-    PICTURES,
     Progress,
     Schedule,
     plan_schedule,
@@ -71,10 +71,10 @@ def calibrate(
     `open_detector` may wrap the registry's, whose detectors are always called in the same order.
     """
     Settings(height=height)  # refuses a height that nobody has
-    schedule, beliefs, watched, depth = _watch(
+    schedule, priors, detected, depth = _detect(
         recording, frames, detector, weights, device, open_detector, progress
     )
-    return _timed(solve_rig(watched, recording.rig.cameras, beliefs, depth, height), schedule)
+    return _timed(solve_rig(detected, recording.rig.cameras, priors, depth, height), schedule)
 
 
 def calibrate_from_board(
@@ -84,20 +84,20 @@ def calibrate_from_board(
     frames: Span = (None, None),
     progress: Progress = lambda *_: None,
 ) -> Calibration:
-    """As `calibrate`, from pictures of a board. Lenses get their centres and distortion too."""
+    """As `calibrate`, from images of a board. Principal points and distortion are found too."""
     from kinevox.calibration.solving.board.solve import solve_board
     from kinevox.calibration.solving.board.views import detect_board  # OpenCV is slow to import
 
     _require_cameras(recording, 1)
     if recording.joints is not None:
         raise KinevoxError(
-            "A board needs pictures, but the recording is read from keypoint files. Add each "
+            "A board needs images, but the recording is read from keypoint files. Add each "
             "camera's video, or leave --board out to calibrate from the people."
         )
-    heard = audio_offsets(recording)
-    schedule = plan_schedule(recording, frames, heard, BOARD)
+    audio_s = audio_offsets(recording)
+    schedule = plan_schedule(recording, frames, audio_s, BOARD)
     board, views = detect_board(schedule, board, progress)
-    return _timed(solve_board(views, board, _beliefs(schedule, heard)), schedule)
+    return _timed(solve_board(views, board, _priors(schedule, audio_s)), schedule)
 
 
 def find_offsets(
@@ -114,16 +114,16 @@ def find_offsets(
 
     The cameras' places are held as they are, unless the calibration leaves its unit or up open.
     """
-    schedule, beliefs, watched, depth = _watch(
+    schedule, priors, detected, depth = _detect(
         recording, frames, detector, weights, device, open_detector, progress
     )
     cameras = recording.rig.upright().cameras
     if not recording.rig.unknown:
-        beliefs = replace(beliefs, poses=RigState.of(list(cameras), np.zeros(len(cameras))))
-    return _offsets(solve_lags(watched, cameras, beliefs, depth) * schedule.tick_s, schedule)
+        priors = replace(priors, poses=RigState.of(list(cameras), np.zeros(len(cameras))))
+    return _offsets(solve_lags(detected, cameras, priors, depth) * schedule.tick_s, schedule)
 
 
-def _watch(
+def _detect(
     recording: Recording,
     frames: Span,
     detector: str | None,
@@ -134,13 +134,13 @@ def _watch(
 ) -> tuple[Schedule, Priors, list[ViewSightings], DepthModel]:
     _require_cameras(recording, 2)
     opened = Weights.open(None if weights is None else Path(weights), device)
-    depth, heard = Networks(opened).depth, audio_offsets(recording)
+    depth, audio_s = Networks(opened).depth, audio_offsets(recording)
     schedule = plan_schedule(
-        recording, frames, heard, PICTURES if recording.joints is None else KEYPOINTS
+        recording, frames, audio_s, IMAGES if recording.joints is None else KEYPOINTS
     )
     name = detector or registry.DEFAULT_DETECTOR
-    watched = detect_views(schedule, lambda rig: open_detector(name, rig, opened), depth, progress)
-    return schedule, _beliefs(schedule, heard), watched, depth
+    detected = detect_views(schedule, lambda rig: open_detector(name, rig, opened), depth, progress)
+    return schedule, _priors(schedule, audio_s), detected, depth
 
 
 def _require_cameras(recording: Recording, fewest: int) -> None:
@@ -152,17 +152,17 @@ def _require_cameras(recording: Recording, fewest: int) -> None:
         )
 
 
-def _beliefs(schedule: Schedule, heard_s: Floats) -> Priors:
+def _priors(schedule: Schedule, audio_s: Floats) -> Priors:
     rig = schedule.recording.rig
     zoom = np.ones(len(rig)) if "lenses" in rig.unknown else None
-    return Priors(schedule.tick_s, heard_s / schedule.tick_s, schedule.together, zoom)
+    return Priors(schedule.tick_s, audio_s / schedule.tick_s, schedule.together, zoom)
 
 
 def _offsets(found_s: Floats, schedule: Schedule) -> tuple[float, ...]:
     """With those that the recording had. Files that start together and agree are left so."""
-    in_step = schedule.together & (np.abs(found_s) * schedule.recording.fps < 0.5)
+    in_sync = schedule.together & (np.abs(found_s) * schedule.recording.fps < 0.5)
     return tuple(
-        (np.round(np.where(in_step, 0, found_s) + schedule.recording.offsets, 4) + 0).tolist()
+        (np.round(np.where(in_sync, 0, found_s) + schedule.recording.offsets, 4) + 0).tolist()
     )
 
 

@@ -57,17 +57,17 @@ def repeats(cameras: Sequence[str], other: str, offsets_s: tuple[float, float]) 
     )
 
 
-def vague(cameras: Sequence[str], degrees: float) -> NotCalibrated:
+def uncertain_rotation(cameras: Sequence[str], degrees: float) -> NotCalibrated:
     return NotCalibrated(
         cameras,
-        f"the people cover so little space that the direction is {degrees:.0f} degrees in doubt",
+        f"the people cover so little space that the rotation is uncertain by {degrees:.0f} degrees",
     )
 
 
 def no_board(cameras: Sequence[str], board: str) -> NotCalibrated:
     return NotCalibrated(
         cameras,
-        f"a {board} is not seen, or in too few pictures",
+        f"a {board} is not seen, or in too few images",
         "Check the count of squares, and hold the board nearer, steady and well lit.",
     )
 
@@ -75,8 +75,8 @@ def no_board(cameras: Sequence[str], board: str) -> NotCalibrated:
 def flat_board(cameras: Sequence[str]) -> NotCalibrated:
     return NotCalibrated(
         cameras,
-        "the board is seen too small or from too few angles to measure the lens",
-        "Bring it close, tilt it every way and into the picture's corners, or give --intrinsics.",
+        "the board is seen too small or from too few angles to measure the intrinsics",
+        "Bring it close, tilt it every way and into the image's corners, or give --intrinsics.",
     )
 
 

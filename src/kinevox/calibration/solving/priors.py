@@ -1,4 +1,4 @@
-"""What is known of the cameras before anyone is looked at."""
+"""Gaussian priors on the cameras' focal lengths, time offsets and poses."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,10 +12,10 @@ from kinevox.core.arrays import Floats
 Clock = Literal["sound", "motion", "assumed"]
 
 # How far the logs of focal lengths stray from a phone's: all of a rig's together, and each apart.
-_RIG_LENS_SIGMA, _OWN_LENS_SIGMA = 0.4, 0.35
-# A rig's lenses are mostly this alike, but any of them may be quite another.
-_LIKE_LENS_SIGMA = 0.08
-# Sound takes 3 ms a metre to reach a camera, and phones align it with their pictures no better.
+_RIG_FOCAL_SIGMA, _OWN_FOCAL_SIGMA = 0.4, 0.35
+# A rig's focal lengths are mostly this alike, but any of them may be quite another.
+_LIKE_FOCAL_SIGMA = 0.08
+# Sound takes 3 ms a metre to reach a camera, and phones align it with their images no better.
 _SOUND_SIGMA_S = 0.02
 # Keeps a clock near where it was matched, as the joints' velocities only reach so far.
 _LAG_SIGMA_S = 0.5
@@ -27,25 +27,25 @@ class Priors:
     """Priors on a layout."""
 
     tick_s: float
-    heard: Floats  # (V,) the lags that the sound gives, or NaN
+    audio_lag: Floats  # (V,) from audio synchronisation, or NaN
     together: bool  # the files start and end together, so equal lags are the likeliest
-    usual_zoom: Floats | None  # (V,) that of a phone's lens; None if the lenses are known
+    usual_zoom: Floats | None  # (V,) that of a phone; None if the intrinsics are known
     poses: RigState | None = None  # where the cameras stand, if that is known
-    lens_sigma: Floats | float = _OWN_LENS_SIGMA
-    clocks: tuple[Clock, ...] = ()  # for each view, once the views are linked
+    focal_sigma: Floats | float = _OWN_FOCAL_SIGMA
+    clocks: tuple[Clock, ...] = ()  # for each view, once the pose graph is built
 
     def zoomed(self, zoom: Floats) -> "Priors":
-        """For figures read again through lenses of this rough zoom. Odd lenses stay free."""
+        """For poses lifted again at this rough zoom. Outlying focal lengths stay free."""
         if self.usual_zoom is None:
             return self
         logs = np.log(zoom / self.usual_zoom)
-        sigma = np.hypot(_LIKE_LENS_SIGMA, logs - np.median(logs))
-        return replace(self, usual_zoom=self.usual_zoom / zoom, lens_sigma=sigma)
+        sigma = np.hypot(_LIKE_FOCAL_SIGMA, logs - np.median(logs))
+        return replace(self, usual_zoom=self.usual_zoom / zoom, focal_sigma=sigma)
 
     def among(self, views: list[int]) -> "Priors":
         return replace(
             self,
-            heard=self.heard[views],
+            audio_lag=self.audio_lag[views],
             usual_zoom=None if self.usual_zoom is None else self.usual_zoom[views],
             poses=None if self.poses is None else self.poses[views],
         )
@@ -70,11 +70,11 @@ class Priors:
         weights, errors = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
         if self.usual_zoom is not None:
             errors[:, ZOOM] = np.log(layout.zoom / self.usual_zoom)
-            lenses = self.lens_sigma**2 * np.eye(views) + _RIG_LENS_SIGMA**2
-            weights[:, ZOOM, :, ZOOM] = np.linalg.inv(lenses)
-        heard = np.isfinite(self.heard)
-        if heard.any():
-            errors[heard, LAG] = (layout.lag - self.heard)[heard]
-            apart = np.diag(heard) - np.outer(heard, heard) / heard.sum()
+            covariance = self.focal_sigma**2 * np.eye(views) + _RIG_FOCAL_SIGMA**2
+            weights[:, ZOOM, :, ZOOM] = np.linalg.inv(covariance)
+        audio_lag = np.isfinite(self.audio_lag)
+        if audio_lag.any():
+            errors[audio_lag, LAG] = (layout.lag - self.audio_lag)[audio_lag]
+            apart = np.diag(audio_lag) - np.outer(audio_lag, audio_lag) / audio_lag.sum()
             weights[:, LAG, :, LAG] = apart * (self.tick_s / _SOUND_SIGMA_S) ** 2
         return weights.reshape(views * STEP, -1), errors.ravel()

@@ -10,7 +10,7 @@ import numpy as np
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
 from kinevox.calibration.solving.priors import Clock, Priors
-from kinevox.calibration.solving.rig_state import STEP, TURN, ZOOM
+from kinevox.calibration.solving.rig_state import ROTATION, STEP, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
@@ -18,24 +18,24 @@ from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibr
 from kinevox.formats.exports.overwriting import require_replaceable
 from kinevox.formats.footage import listed
 
-# Beyond this share, a focal length's doubt is worth the user's attention.
-_DOUBTFUL_FOCAL = 0.05
+# Beyond this share, a focal length's standard deviation is worth the user's attention.
+_UNCERTAIN_FOCAL = 0.05
 # Half the height at which detectors read a person. A pixel is then over a centimetre.
 _SMALL_PERSON_PX = 128
 # Beyond this, a camera 5 m away could be off by a quarter of a metre.
-_MOST_TURN_DOUBT_DEGREES = 3.0
+_MOST_ROTATION_SIGMA_DEGREES = 3.0
 
 
 @dataclass(frozen=True)
 class CameraQuality:
-    """The doubts are one standard deviation, from the fit. A detector's own bias adds to them."""
+    """A sigma is one standard deviation, from the fit. A detector's own bias adds to it."""
 
     name: str
     error_px: float  # the median distance from a reprojected point
     agreement: float  # from 0 to 1: how much of what it sees is matched by another camera
-    turn_doubt_degrees: float
+    rotation_sigma_degrees: float
     focal_px: float
-    focal_doubt: float  # as a share; 0 if the lens was given
+    focal_sigma: float  # as a share; 0 if the intrinsics were given
     offset_s: float
     clock: Clock  # what the offset comes from
 
@@ -51,11 +51,11 @@ class Quality:
         """A few lines for the user."""
         lines = [f"Calibrated from {self.evidence}."]
         for camera in self.cameras:
-            doubt = f"within {camera.focal_doubt:.1%}" if camera.focal_doubt else "as given"
+            focal = f"within {camera.focal_sigma:.1%}" if camera.focal_sigma else "as given"
             lines.append(
                 f"  {camera.name}: error {camera.error_px:.1f} px, agreement "
-                f"{camera.agreement:.0%}, direction within {camera.turn_doubt_degrees:.1f} "
-                f"degrees, focal length {camera.focal_px:.0f} px {doubt}, offset "
+                f"{camera.agreement:.0%}, rotation within {camera.rotation_sigma_degrees:.1f} "
+                f"degrees, focal length {camera.focal_px:.0f} px {focal}, offset "
                 f"{camera.offset_s:+.3f} s ({camera.clock})"
             )
         return "\n".join([*lines, self.world, *self.caveats])
@@ -82,26 +82,26 @@ class Calibration:
 
 
 def assess(
-    rig: Rig, solution: Solution, agreements: Floats, beliefs: Priors, height: float | None
+    rig: Rig, solution: Solution, agreements: Floats, priors: Priors, height: float | None
 ) -> Quality:
-    """Of a rig that was solved from people. One whose directions are in doubt is refused."""
+    """Of a rig that was solved from people. One whose rotations are uncertain is refused."""
     views = len(rig)
     covariance = solution.equations.covariance()[: STEP * views, : STEP * views]
     covariance = covariance.reshape(views, STEP, views, STEP)
-    turns = rotation_sigmas(covariance[:, TURN, :, TURN], solution.layout.rotation)
-    if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
-        raise errors.vague(list(compress(rig.names, doubtful)), turns.max())
-    focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (beliefs.usual_zoom is not None)
+    degrees = rotation_sigmas(covariance[:, ROTATION, :, ROTATION], solution.layout.rotation)
+    if (uncertain := degrees > _MOST_ROTATION_SIGMA_DEGREES).any():
+        raise errors.uncertain_rotation(list(compress(rig.names, uncertain)), degrees.max())
+    focals = np.sqrt(np.diag(covariance[:, ZOOM, :, ZOOM])) * (priors.usual_zoom is not None)
     cameras = tuple(
         CameraQuality(
             name=camera.name,
             error_px=float(np.median(solution.error_px[:, view][solution.seen[:, view]])),
             agreement=float(agreements[view]),
-            turn_doubt_degrees=float(turns[view]),
+            rotation_sigma_degrees=float(degrees[view]),
             focal_px=float(camera.matrix[0, 0]),
-            focal_doubt=float(focals[view]),
-            offset_s=float(solution.layout.lag[view] * beliefs.tick_s),
-            clock=beliefs.clocks[view],
+            focal_sigma=float(focals[view]),
+            offset_s=float(solution.layout.lag[view] * priors.tick_s),
+            clock=priors.clocks[view],
         )
         for view, camera in enumerate(rig.cameras)
     )
@@ -116,10 +116,10 @@ def assess(
 
 
 def _caveats(cameras: Sequence[CameraQuality], solution: Solution) -> Iterator[str]:
-    if any(camera.focal_doubt > _DOUBTFUL_FOCAL for camera in cameras):
+    if any(camera.focal_sigma > _UNCERTAIN_FOCAL for camera in cameras):
         yield (
             "The focal lengths, and so the cameras' distances, are rough. Movement that covers "
-            "more of each picture settles them, and so does --intrinsics."
+            "more of each image settles them, and so does --intrinsics."
         )
     ranges = np.linalg.norm(solution.points.mean(1)[:, None] - solution.layout.centres, axis=-1)
     usual = np.nanmedian(np.where(solution.bundle.rows >= 0, ranges, np.nan), axis=0)
@@ -134,7 +134,7 @@ def _caveats(cameras: Sequence[CameraQuality], solution: Solution) -> Iterator[s
 
 
 def rotation_sigmas(covariance: Floats, rotation: Floats) -> Floats:
-    """(V,) degrees against the surest other camera, from turns on their own axes (V, 3, V, 3)."""
+    """(V,) degrees against the best known other camera, from a covariance (V, 3, V, 3)."""
     shared = np.einsum("aik,aibj,bjk->ab", rotation, covariance, rotation)
     between = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
     np.fill_diagonal(between, np.inf)

@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 
-# A step of one camera: a turn, a shift, the log of its zoom and its lag.
+# A step of one camera: a rotation, a translation, the log of its zoom and its lag.
 STEP = 8
-TURN, SHIFT, ZOOM, LAG = slice(0, 3), slice(3, 6), 6, 7
+ROTATION, SHIFT, ZOOM, LAG = slice(0, 3), slice(3, 6), 6, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class RigState:
 
     rotation: Floats  # (V, 3, 3)
     translation: Floats  # (V, 3)
-    zoom: Floats  # (V,) the focal length against that which its figures were read through
+    zoom: Floats  # (V,) the focal length against that which its poses were read through
     lag: Floats  # (V,) what its ticks lack of the common clock's
 
     @classmethod
@@ -37,30 +37,30 @@ class RigState:
     def centres(self) -> Floats:
         return -np.einsum("vji,vj->vi", self.rotation, self.translation)
 
-    def camera(self, view: int, lens: Camera) -> Camera:
-        """The camera whose figures were read through `lens`."""
+    def camera(self, view: int, initial: Camera) -> Camera:
+        """The camera whose poses were lifted with the intrinsics of `initial`."""
         return replace(
-            lens,
-            matrix=lens.matrix * [self.zoom[view], self.zoom[view], 1],
+            initial,
+            matrix=initial.matrix * [self.zoom[view], self.zoom[view], 1],
             rotation=self.rotation[view],
             translation=self.translation[view],
         )
 
     def moved(self, rotation: Floats, translation: Floats, scale: float = 1) -> "RigState":
         """In a world whose points are `scale * (rotation @ X + translation)`."""
-        turned = self.rotation @ rotation.T
-        shifted = scale * (self.translation - turned @ translation)
-        return replace(self, rotation=turned, translation=shifted)
+        rotated = self.rotation @ rotation.T
+        shifted = scale * (self.translation - rotated @ translation)
+        return replace(self, rotation=rotated, translation=shifted)
 
     def stepped(self, step: Floats, pivots: Floats) -> "RigState":
         """After steps (V, STEP) about what each camera looks at: (V, 3) on its own axes.
 
-        Orbiting the subject, and zooming in while backing away, barely change a picture. Steps
+        Orbiting the subject, and zooming in while backing away, barely change an image. Steps
         about the subject, with the log of its distance, keep those valleys straight.
         """
-        turn = Rotation.from_rotvec(step[:, TURN]).as_matrix()
+        rotation = Rotation.from_rotvec(step[:, ROTATION]).as_matrix()
         shift = step[:, SHIFT].copy()
         shift[:, 2] = pivots[:, 2] * np.expm1(np.clip(shift[:, 2] / pivots[:, 2], -1, 1))
-        translation = np.einsum("vij,vj->vi", turn, self.translation - pivots) + pivots + shift
+        translation = np.einsum("vij,vj->vi", rotation, self.translation - pivots) + pivots + shift
         zoom = self.zoom * np.exp(np.clip(step[:, ZOOM], -1, 1))
-        return RigState(turn @ self.rotation, translation, zoom, self.lag + step[:, LAG])
+        return RigState(rotation @ self.rotation, translation, zoom, self.lag + step[:, LAG])

@@ -17,7 +17,7 @@ Progress = Callable[[int, int], None]  # frames done, and their total
 _FASTEST_HZ, _SLOWEST_HZ = 30.0, 10.0
 # A long recording is looked at in stretches. Those of unknown offset must be long enough to
 # overlap all the same, so they are few.
-_STRETCHES, _HEARD_STRETCHES = 2, 9
+_STRETCHES, _AUDIO_STRETCHES = 2, 9
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Budget:
     most: int
 
 
-# A picture costs a hundred times what its keypoints do. A board is moved slowly, and is shown to
+# An image costs a hundred times what its keypoints do. A board is moved slowly, and is shown to
 # one camera after another, so that gaps would cost it more.
-KEYPOINTS, PICTURES, BOARD = Budget(1800, 3600), Budget(450, 900), Budget(150, 1800)
+KEYPOINTS, IMAGES, BOARD = Budget(1800, 3600), Budget(450, 900), Budget(150, 1800)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +66,8 @@ class Schedule:
             progress(done, total)
 
 
-def plan_schedule(recording: Recording, span: Span, heard: Floats, budget: Budget) -> Schedule:
-    """The frames to look at within a span. `heard` (V,) holds offsets in seconds, or NaN."""
+def plan_schedule(recording: Recording, span: Span, audio_s: Floats, budget: Budget) -> Schedule:
+    """The frames to look at within a span. `audio_s` (V,) holds time offsets, or NaN."""
     numbers = np.array(numbers_in(recording, span), int)
     if not numbers.size:
         raise no_frames(recording)
@@ -75,13 +75,13 @@ def plan_schedule(recording: Recording, span: Span, heard: Floats, budget: Budge
     spacing = int(np.gcd.reduce(np.diff(numbers), initial=0)) or 1
     step = spacing * max(int(recording.fps / rate / spacing + 0.05), 1)  # 29.97 counts as 30
     looked_at = numbers[(numbers - numbers[0]) % step == 0]
-    ends, shifts = numbers[None, [0, -1]], np.zeros((len(heard), 1), int)
+    ends, shifts = numbers[None, [0, -1]], np.zeros((len(audio_s), 1), int)
     if len(looked_at) > budget.most:
-        count = _STRETCHES if np.isnan(heard).any() else _HEARD_STRETCHES
+        count = _STRETCHES if np.isnan(audio_s).any() else _AUDIO_STRETCHES
         length, gap = budget.most // count, (len(looked_at) - budget.most) // (count + 1)
         ends = looked_at[gap + (gap + length) * np.arange(count)[:, None] + [0, length - 1]]
-        if count == _HEARD_STRETCHES:
-            shifts[:, 0] = np.round((heard - np.median(heard)) * recording.fps)
+        if count == _AUDIO_STRETCHES:
+            shifts[:, 0] = np.round((audio_s - np.median(audio_s)) * recording.fps)
     stretches = [np.clip(pair - shifts, numbers[0], numbers[-1]) for pair in ends]
     return Schedule(recording, int(numbers[0]), step, stretches, _together(recording))
 

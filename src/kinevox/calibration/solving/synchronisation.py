@@ -1,4 +1,4 @@
-"""Time offsets from the videos' sound, by whitened cross-correlation."""
+"""Audio synchronisation, by generalised cross-correlation with a smoothed phase transform."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ from kinevox.formats.recording import Recording
 from kinevox.formats.video.audio import RATE_HZ, Audio
 
 # Cameras' clocks drift by a few milliseconds in this long, and longer would only blur the peak.
-_LISTEN_S = 180
+_AUDIO_S = 180
 _BAND_HZ = (150, 3500)  # above hum and handling, and below the resampler's edge
 _LOUDNESS_S = 0.25  # over which a track is brought to one loudness
 # Whitening each frequency by itself would hide that a sound repeats.
@@ -26,12 +26,12 @@ _CLEAR = 2.5
 
 def audio_offsets(recording: Recording) -> Floats:
     """(V,) seconds that bring the views' times together. NaN where the sound cannot tell."""
-    sounds = [source.audio(_LISTEN_S) if source else None for source in recording.image_sources]
+    sounds = [source.audio(_AUDIO_S) if source else None for source in recording.image_sources]
     return align(sounds) - recording.offsets
 
 
 def align(sounds: list[Audio | None]) -> Floats:
-    """(V,) when each track's first picture was filmed, for the largest group that sounds alike."""
+    """(V,) when each track's first image was filmed, for the largest group that sounds alike."""
     tracks = {view: sound for view, sound in enumerate(sounds) if sound and sound.samples.any()}
 
     @cache
@@ -53,7 +53,7 @@ def align(sounds: list[Audio | None]) -> Floats:
 
 
 def _delay(first: Audio, second: Audio) -> float:
-    """When the second's first picture was filmed on the first's clock, or NaN if unclear."""
+    """When the second's first image was filmed on the first's clock, or NaN if unclear."""
     size = fft.next_fast_len(len(first.samples) + len(second.samples), real=True)
     cross = fft.rfft(_evened(first.samples), size) * fft.rfft(_evened(second.samples), size).conj()
     hertz = fft.rfftfreq(size, 1 / RATE_HZ)

@@ -27,7 +27,7 @@ _FAR_M = 100.0
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """What the people say of a calibration."""
+    """A calibration's world, as estimated from the people."""
 
     rig: Rig  # in metres, with nothing unknown. Its `to_upright` puts the floor at zero
     conclusion: str
@@ -38,18 +38,18 @@ class World:
 def estimated_world(
     rig: Rig, scale: float, up: Floats, foot: Floats, height: float | None = None
 ) -> World:
-    """`scale` is metres in one of the rig's units, and `foot` (3,) metres a well-trodden spot."""
-    claimed_up = rig.to_upright[2, :3]
-    same_up = bool(np.allclose(up, claimed_up))
+    """`scale` is metres in one of the rig's units, and `foot` (3,) metres a point on the floor."""
+    stated_up = rig.to_upright[2, :3]
+    same_up = bool(np.allclose(up, stated_up))
     to_upright = np.eye(4)
-    turn = (
+    rotation = (
         rig.to_upright[:3, :3] if same_up else Rotation.align_vectors([0, 0, 1], up)[0].as_matrix()
     )
-    *across, floor = turn @ foot
+    *across, floor = rotation @ foot
     # On tilted axes the zero is no floor. A lone camera takes its scale from the floor's height.
     level = same_up or np.allclose(up, _AXES[_nearest_axis(up)])
     zero = upright_zero(floor) if level and len(rig) > 1 else floor
-    to_upright[:3, :3], to_upright[2, 3] = turn, 0 - zero
+    to_upright[:3, :3], to_upright[2, 3] = rotation, 0 - zero
     words = [
         _unit_words(rig, scale, height),
         _up_words(up) + ("" if same_up or "up" in rig.unknown else " (not as its format has it)"),

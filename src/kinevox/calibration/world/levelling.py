@@ -1,6 +1,6 @@
 """Which way is up for one camera, and how high it stands, from the people that it sees.
 
-Four things speak. Bodies stand upright, which gives the roll. The depth network is surest of a
+There are four cues. Bodies stand upright, which gives the roll. The depth network is surest of a
 pose when it is told the true pitch. People near and far stand on one floor. And most cameras are
 held nearly level, at about a person's height.
 """
@@ -32,15 +32,15 @@ _FINE_PITCHES = np.radians(np.arange(-40, 90, 0.5))
 _FINELY = CubicSpline(_PITCHES, np.eye(len(_PITCHES)))(_FINE_PITCHES)
 _ROLLS = np.radians(np.arange(-180, 180, 0.5))
 _USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
-# Most pictures are level to within the first angle, and a few to within the second. Either may be
+# Most images are level to within the first angle, and a few to within the second. Either may be
 # on its side.
 _ROLL_SIGMAS, _ROLL_SHARES = np.radians([2, 15]), np.array([0.85, 0.15])
 _ON_ITS_SIDE_COST = 6.0
 _USUAL_HEIGHT_M, _HEIGHT_SIGMA_M = 1.6, 1.0
 # Turns the network's mean log sigmas into a cost, such that one sighting is worth about 7 degrees.
-_VAGUENESS_COST = 4.0
+_UNCERTAINTY_COST = 4.0
 # Sightings that lie within about this share of their size of each other tell the same.
-_SAME_SPOT = 1.0
+_SAME_POSITION = 1.0
 # The network's errors are a detector's own, and more sightings than this do not average them out.
 _INDEPENDENT_POSES = 4
 _ROUGH_FLOOR_M = 0.03
@@ -58,8 +58,8 @@ def estimate_tilt(camera: Camera, sightings: Sightings, model: DepthModel) -> Ca
     """From at least one of the camera's sightings, all `usable`, of any moments."""
     sightings = replace(sightings, view=np.zeros(len(sightings), int))
     seen = VirtualViews.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
-    spots = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
-    apart = np.linalg.norm(spots[:, None] - spots, axis=-1) / _SAME_SPOT
+    positions = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
+    apart = np.linalg.norm(positions[:, None] - positions, axis=-1) / _SAME_POSITION
     weight = 1 / np.exp(-(apart**2) / 2).sum(1)
     rolls, leaning = _rolls(seen.direction @ _rotation(_up(0, 0)).T, seen.confidence, weight)
 
@@ -71,12 +71,12 @@ def estimate_tilt(camera: Camera, sightings: Sightings, model: DepthModel) -> Ca
     def finely(values: Floats) -> Floats:
         return _FINELY @ values.reshape(len(_PITCHES), -1)
 
-    doubt = finely(_vagueness(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
+    uncertainty = finely(_uncertainty(rays)) @ weight * min(1, _INDEPENDENT_POSES / weight.sum())
     own_heights, log_sigmas = map(finely, _heights(rays))
     heights, uneven = _common_height(own_heights, log_sigmas, weight)
-    cost = _VAGUENESS_COST * doubt + uneven + finely(leaning)[:, 0]
-    cost += _surprise((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
-    cost += _surprise((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
+    cost = _UNCERTAINTY_COST * uncertainty + uneven + finely(leaning)[:, 0]
+    cost += _student_loss((_FINE_PITCHES - _USUAL_PITCH) / _PITCH_SIGMA)
+    cost += _student_loss((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
     pitch = _FINE_PITCHES[cost.argmin()]
     roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
     return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]))
@@ -102,7 +102,7 @@ def pitch_and_roll(up: Floats) -> tuple[float, float]:
 
 
 def field_of_view_degrees(camera: Camera) -> float:
-    """The angle that the picture's longer side spans, through its middle."""
+    """The angle that the image's longer side spans, through its centre."""
     size = np.array(camera.size)
     half = size / 2 * np.eye(2)[size.argmax()]
     return degrees_between(*camera.directions(size / 2 + [-half, half]))
@@ -123,7 +123,7 @@ def _rotation(up: Floats) -> Floats:
     return np.array([[cos, z * sin, x], [-sin, z * cos, y], [0, -x * sin - y * cos, z]])
 
 
-def _surprise(sigmas: Floats) -> Floats:
+def _student_loss(sigmas: Floats) -> Floats:
     """Minus the log of a density with heavy tails: Student's, with three degrees of freedom."""
     return 2 * cauchy_loss(sigmas**2 / 3)
 
@@ -144,7 +144,7 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
     ups = _up(_PITCHES[:, None], _ROLLS)
     lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
     off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
-    cost = _surprise(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
+    cost = _student_loss(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
     usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
     cost -= np.log(usual)
     cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
@@ -152,11 +152,11 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
     aside = (_ROLLS - _ROLLS[cost.argmin(1), None] + np.pi) % (2 * np.pi) - np.pi
     chance = np.exp(cost.min(1, keepdims=True) - cost) * (np.abs(aside) < np.pi / 4)
     mean = np.abs(aside - np.average(aside, 1, chance, keepdims=True)).argmin(1)
-    return _ROLLS[mean], _surprise(lean[np.arange(len(mean)), mean] / sigma) @ weight
+    return _ROLLS[mean], _student_loss(lean[np.arange(len(mean)), mean] / sigma) @ weight
 
 
 def _unevenness(directions: Floats, confidence: Floats) -> Floats:
-    """(S,): the widest angle in the picture between the trunk and a leg. Zero if none is seen."""
+    """(S,): the widest angle in the image between the trunk and a leg. Zero if none is seen."""
     hips = directions[:, HIPS].mean(1, keepdims=True)
     trunk, legs = (
         directions[:, SHOULDERS].mean(1, keepdims=True) - hips,
@@ -166,13 +166,13 @@ def _unevenness(directions: Floats, confidence: Floats) -> Floats:
     return (angles * (confidence[:, ANKLES] > 0)).max(1)
 
 
-def _vagueness(rays: Rays) -> Floats:
+def _uncertainty(rays: Rays) -> Floats:
     root = np.log(rays.range_sigma * rays.drop_sigma * rays.root_range) / 2
-    return root + np.log(rays.depth_sigma * rays.miss_sigma).mean(1)
+    return root + np.log(rays.depth_sigma * rays.lateral_sigma).mean(1)
 
 
 def _heights(rays: Rays) -> tuple[Floats, Floats]:
-    """How far the camera is above each sighting's ground, and the log of that figure's sigma."""
+    """How far the camera is above each sighting's ground, and the log of that height's sigma."""
     height = rays.root_range * (rays.drop - rays.root_direction[:, 2])
     variance = height**2 * (rays.range_sigma**2 + ADULT_SIZE_SIGMA**2) + _ROUGH_FLOOR_M**2
     return height, np.log(variance + (rays.drop_sigma * rays.root_range) ** 2) / 2
@@ -182,8 +182,10 @@ def _common_height(heights: Floats, log_sigmas: Floats, weight: Floats) -> tuple
     """For each row of (N, S), the height that most sightings agree on, and its cost."""
     sigmas, common = np.exp(log_sigmas), np.median(heights, axis=1, keepdims=True)
     for _ in range(5):
-        say = weight / (3 * sigmas**2 + (heights - common) ** 2)
-        common = (say * heights).sum(1, keepdims=True) / say.sum(1, keepdims=True)
-    # Without the second term, a pitch that makes every height vague would seem to fit best.
-    cost = _surprise((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
+        robust_weight = weight / (3 * sigmas**2 + (heights - common) ** 2)
+        common = (robust_weight * heights).sum(1, keepdims=True) / robust_weight.sum(
+            1, keepdims=True
+        )
+    # Without the second term, a pitch that makes every height uncertain would seem to fit best.
+    cost = _student_loss((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
     return common[:, 0], cost @ weight

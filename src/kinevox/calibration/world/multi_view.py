@@ -26,7 +26,7 @@ from kinevox.core.skeleton import ADULT_CHAIN_M, ANKLES, HIPS, KNEES, SHOULDERS,
 from kinevox.geometry.two_view import TwoViewMatches
 from kinevox.tracking.floor import AT_ZERO_M
 
-# Figures count if they meet this closely. In a rough calibration, the closer half of them do.
+# Matches count up to this residual. In a rough calibration, the closer half of them do.
 _CLOSE_M, _ROUGH_M = 0.05, 0.12
 _MOST_PEOPLE = 600
 # Against what is expected, the sizes at which people are left alone: from toddlers to tall adults
@@ -41,35 +41,35 @@ _TRUNK_SIGMA = np.radians(14)  # from the vertical, over any posture
 _LEG_M = 0.9  # from the hip, if no ankle shows
 # In sigmas of a body's lean: how near an axis must be to be taken for up, how far off a stated up
 # may be, and from where on the people alone outweigh it.
-_AXIS_SIGMAS, _CLAIM_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
+_AXIS_SIGMAS, _STATED_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
 # Signs of a world that was set up with care: the floor near zero, the cameras this level.
 _LEVEL = np.sin(np.radians(6))
 _SAME_FLOOR_M = 0.05  # two samples of one take differ by less
 
 
 def multi_view_world(
-    rig: Rig, agreement: Consistency, height: float | None, earlier: World | None = None
+    rig: Rig, consistency: Consistency, height: float | None, previous: World | None = None
 ) -> World | None:
     """None if no two cameras agree on anyone. `height` is the tallest person's, in metres.
 
     An `earlier` world keeps its unit and its up, but more frames may show it another floor.
     """
-    people = TwoViewMatches.join(list(agreement.meetings.values()))
+    people = TwoViewMatches.join(list(consistency.matches.values()))
     people = people[people.cost < _ROUGH_M]
     if not len(people):
-        return earlier
+        return previous
     rows = np.flatnonzero(people.cost <= np.maximum(_CLOSE_M, np.median(people.cost)))
     people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
-    scale = earlier.scale if earlier else _scale(rig, _size(people, height))
+    scale = previous.scale if previous else _scale(rig, _size(people, height))
     joints = np.where(people.shared[..., None], scale * people.joints, np.nan)
-    cameras = [figures.camera for figures in agreement.figures.values()]
+    cameras = [lifted.camera for lifted in consistency.lifted.values()]
     centres = scale * np.array([camera.centre for camera in cameras])
     sides = np.array([camera.rotation[:2] for camera in cameras])
-    up = earlier.rig.to_upright[2, :3] if earlier else _up(rig, joints, centres, sides)
-    middle, floor = scale * np.median(people.centroids, axis=0), _floor(joints, up)
-    world = estimated_world(rig, scale, up, middle + up * (floor - middle @ up), height)
-    if earlier and abs(world.rig.to_upright[2, 3] - earlier.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
-        return earlier
+    up = previous.rig.to_upright[2, :3] if previous else _up(rig, joints, centres, sides)
+    centroid, floor = scale * np.median(people.centroids, axis=0), _floor(joints, up)
+    world = estimated_world(rig, scale, up, centroid + up * (floor - centroid @ up), height)
+    if previous and abs(world.rig.to_upright[2, 3] - previous.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
+        return previous
     return world
 
 
@@ -95,7 +95,7 @@ def _scale(rig: Rig, size: float) -> float:
 
 def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
     """From joints (N, 17, 3), NaN where unseen, and the cameras' first two axes (V, 2, 3)."""
-    claimed, shoulders = rig.to_upright[2, :3], joints[:, SHOULDERS].mean(1)
+    stated_up, shoulders = rig.to_upright[2, :3], joints[:, SHOULDERS].mean(1)
     axes, sigma = shoulders - joints[:, ANKLES].mean(1), STANDING_SIGMA
     standing = np.linalg.norm(axes, axis=1) > _STRAIGHT * ADULT_CHAIN_M * body_size(joints)
     axes, ankles = axes[standing], joints[standing][:, ANKLES]
@@ -104,13 +104,13 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
         axes = axes[np.isfinite(joints[:, TORSO]).all((1, 2))]
         ankles = np.zeros((len(axes), 2, 3))
     if not len(axes):
-        return unit(-sides[:, 1].mean(0)) if "up" in rig.unknown else claimed
+        return unit(-sides[:, 1].mean(0)) if "up" in rig.unknown else stated_up
     axes, degrees = unit(axes), np.degrees(sigma)
     start = axes[((axes @ axes.T).clip(0) ** 16).sum(1).argmax()]  # where most of them point
     seen, _ = up_and_floor(start, axes, ankles, np.ones(len(axes)), sides, sigma)
-    off = degrees_between(claimed, seen) / degrees
-    if "up" not in rig.unknown and off < _CLAIM_SIGMAS:
-        return claimed
+    off = degrees_between(stated_up, seen) / degrees
+    if "up" not in rig.unknown and off < _STATED_SIGMAS:
+        return stated_up
 
     # People who lie down or lean mislead about up, and then the rest of the world disagrees.
     def tidiness(up: Floats, rival: Floats) -> int:
@@ -118,11 +118,11 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
         level = roll < min(_LEVEL, np.median(rolls(sides, rival)))
         return sum(map(bool, (abs(floor) < AT_ZERO_M, (centres @ up > floor).all(), level)))
 
-    lead = tidiness(claimed, seen) - tidiness(seen, claimed)
+    lead = tidiness(stated_up, seen) - tidiness(seen, stated_up)
     if lead > ("up" in rig.unknown) or (
         lead == 0 and off < _CLEAR_SIGMAS and "up" not in rig.unknown
     ):
-        return claimed
+        return stated_up
     return snapped(rig, seen, _AXIS_SIGMAS * degrees)
 
 

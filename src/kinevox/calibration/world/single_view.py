@@ -30,7 +30,7 @@ from kinevox.tracking.floor import BELIEVABLE_SIZES
 _MOST_SIGHTINGS = 96
 # The pitch that people give is good to 10 degrees nine times in ten. An axis within the first of
 # these is taken for up, and a stated up stands unless it is further off than the second.
-_AXIS_DEGREES, _CLAIM_DEGREES = 14.0, 22.0
+_AXIS_DEGREES, _STATED_DEGREES = 14.0, 22.0
 # A camera that was set up with care, by its pitch below the horizon and its roll.
 _TIDY_PITCHES, _TIDY_ROLL = (-15, 75), 8
 # The sizes that the calibration's floor may give people of a stated height, as shares of it.
@@ -64,8 +64,8 @@ def single_view_world(
     pitch, roll = pitch_and_roll(camera.rotation @ up)
     # People who lie down mislead about up, but a tidy camera above a floor at zero is no accident.
     tidy = _TIDY_PITCHES[0] < pitch < _TIDY_PITCHES[1] and abs(roll) < _TIDY_ROLL
-    doubted = "up" in rig.unknown or degrees_between(up, seen_up) > _CLAIM_DEGREES
-    if doubted and not (tidy and floor_at_zero(up, above_floor(up)) and "up" not in rig.unknown):
+    suspect = "up" in rig.unknown or degrees_between(up, seen_up) > _STATED_DEGREES
+    if suspect and not (tidy and floor_at_zero(up, above_floor(up)) and "up" not in rig.unknown):
         up = snapped(rig, seen_up, _AXIS_DEGREES)
     above = above_floor(up)
     to_people = size * _to_people(camera, up, sightings, model)
@@ -78,22 +78,22 @@ def single_view_world(
 
 def _without_calibration(camera: Camera, up: Floats, above: float, height: float | None) -> World:
     pitch, roll = map(round, pitch_and_roll(up))
-    lens = field_of_view_degrees(camera)
+    degrees = field_of_view_degrees(camera)
     conclusion = (
-        f"With no calibration, the lens is assumed to span {lens:.0f} degrees along the longer "
-        f"side. The camera looks {abs(pitch)} degrees {'up' if pitch < 0 else 'down'}, is rolled "
-        f"by {abs(roll)}, and is {above:.1f} m above the floor if the people are "
+        f"With no calibration, the field of view is assumed to be {degrees:.0f} degrees along the "
+        f"longer side. The camera looks {abs(pitch)} degrees {'up' if pitch < 0 else 'down'}, is "
+        f"rolled by {abs(roll)}, and is {above:.1f} m above the floor if the people are "
         f"{people_words(height)}."
     )
     return World(Rig((levelled(camera, up, above),)), conclusion, as_claimed=False)
 
 
 def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: DepthModel) -> Floats:
-    """(3,): from the camera to the middle of the people, on the calibration's axes."""
+    """(3,): from the camera to the people's median position, on the calibration's axes."""
     level = levelled(camera, camera.rotation @ up)
     rays = lift_view(sightings, level, model)
-    middle = np.median(rays.root_range[:, None] * rays.root_direction, axis=0)
-    return camera.rotation.T @ level.rotation @ middle
+    median = np.median(rays.root_range[:, None] * rays.root_direction, axis=0)
+    return camera.rotation.T @ level.rotation @ median
 
 
 def _scale(rig: Rig, centre: Floats, with_floor_at_zero: list[float], to_people: Floats) -> float:

@@ -38,14 +38,14 @@ def up_and_floor(
     A pose has a unit axis (N, 3), ankles (N, 2, 3) and a weight (N,). Poses whose feet are unseen
     may all have their ankles at one point, and then say nothing of a floor.
     """
-    middle, across = ankles.mean((0, 1)), np.linalg.svd(start[None])[2][1:]
+    centroid, across = ankles.mean((0, 1)), np.linalg.svd(start[None])[2][1:]
     steps, leans = (
         weight * min(1, most / weight.sum()) for most in (_INDEPENDENT_STEPS, _INDEPENDENT_LEANS)
     )
     counts = np.concatenate([steps, leans, np.ones(len(sides))])
 
     def lower(up: Floats) -> Floats:
-        return ((ankles - middle) @ up).min(1)
+        return ((ankles - centroid) @ up).min(1)
 
     def errors(guess: Floats) -> Floats:
         up = unit(start + guess[:2] @ across)
@@ -60,4 +60,4 @@ def up_and_floor(
 
     *tilt, level = least_squares(errors, [0, 0, np.percentile(lower(start), FLOOR_PERCENTILE)]).x
     up = unit(start + tilt @ across)
-    return up, float(middle @ up + level - ANKLE_M)
+    return up, float(centroid @ up + level - ANKLE_M)

@@ -1,4 +1,4 @@
-"""Bundle adjustment of lenses, cameras, clocks and a board's poses."""
+"""Bundle adjustment of intrinsics, extrinsics, time offsets and a board's poses (Cauchy loss)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,15 +17,15 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
-# A camera's step: a turn, a shift, its lag, then the logs of its focal length and of its pixels'
+# A camera's step: rotation, translation, lag, then the logs of its focal length and of its pixels'
 # aspect, its principal point in focal lengths, and five terms of distortion.
-STEP, TURN, LAG, FOCAL = 16, slice(0, 3), 6, 7
-_SHIFT, _LENS = slice(3, 6), slice(7, 16)
+STEP, ROTATION, LAG, FOCAL = 16, slice(0, 3), 6, 7
+_SHIFT, _INTRINSICS = slice(3, 6), slice(7, 16)
 # How far real lenses stray from an ideal one, in the order of a step. These hold the corners of a
-# picture in shape where the board never went.
-_LENS_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
+# image in shape where the board never went.
+_INTRINSIC_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
 _LOSS_SCALE = 2.0  # of the Cauchy loss, in standard deviations
-_NUDGE, _FIXED = 1e-6, 1e14
+_DELTA, _FIXED = 1e-6, 1e14
 _BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
 # A webcam's or a phone's frame is stored at the nearest tick to when it was exposed.
 _JITTER_TICKS = 0.5
@@ -42,8 +42,8 @@ class BoardState:
 @dataclass(frozen=True, eq=False)
 class BoardSolution:
     state: BoardState
-    rows: Ints  # (N, V) of each view's pictures, or -1
-    error_px: Floats  # (N, V) the median over a picture's corners; NaN where there is none
+    rows: Ints  # (N, V) of each view's images, or -1
+    error_px: Floats  # (N, V) the median over an image's corners; NaN where there is none
     unexplained_px: Floats  # (N, V) the same, less what jitter in the image's time explains
     sigma_px: Floats  # (N, V) what was to be expected
     covariance: Floats  # (V, STEP, V, STEP)
@@ -54,22 +54,22 @@ def adjust_boards(
     points: Floats,
     cameras: Sequence[Camera],
     lag: Floats,
-    free_lenses: bool,
+    free_intrinsics: bool,
     rough: bool,
 ) -> BoardSolution:
     """If `rough`, the lags may be off by a tick, and a fast corner is trusted no further."""
     rows = choose_keyframes(views, lag)
-    pictures = [
-        BoardObservations.of(view, own, late, rough)
-        for view, own, late in zip(views, rows.T, lag, strict=True)
+    images = [
+        BoardObservations.of(view, own, own_lag, rough)
+        for view, own, own_lag in zip(views, rows.T, lag, strict=True)
     ]
-    problem = _Problem(pictures, points, len(rows), free_lenses)
+    problem = _Problem(images, points, len(rows), free_intrinsics)
     start = BoardState(tuple(cameras), lag, *first_poses(views, cameras, rows))
     state, equations = minimise(start, problem.cost, problem.linearise, problem.stepped, 15, 1e-3)
     medians = np.full((3, *rows.shape), np.nan)
-    for view, own in enumerate(pictures):
+    for view, own in enumerate(images):
         sigma = np.where(own.seen, own.sigma_px, np.nan)
-        residuals = problem.misses(state, view) * sigma[..., None]
+        residuals = problem.residuals(state, view) * sigma[..., None]
         errors = np.linalg.norm([residuals, _without_jitter(residuals, own.velocity)], axis=-1)
         medians[:, own.boards, view] = np.nanmedian([*errors, sigma], axis=2)
     error_px, unexplained_px, sigma_px = medians
@@ -86,64 +86,71 @@ def _without_jitter(residuals: Floats, velocity: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Problem:
-    pictures: list[BoardObservations]
+    images: list[BoardObservations]
     points: Floats
     boards: int
-    free_lenses: bool
+    free_intrinsics: bool
 
-    def misses(self, state: BoardState, view: int) -> Floats:
+    def residuals(self, state: BoardState, view: int) -> Floats:
         """(S, K, 2) in sigmas, and 0 where a corner is unseen."""
-        own = self.pictures[view]
+        own = self.images[view]
         world = (
             self.points @ state.rotation[own.boards].transpose(0, 2, 1)
             + state.translation[own.boards, None]
         )
-        misses = state.cameras[view].project(world) - own.at(state.lag[view])
-        return np.nan_to_num(misses, nan=_BEHIND_PX) * (own.seen / own.sigma_px)[..., None]
+        residuals = state.cameras[view].project(world) - own.at(state.lag[view])
+        return np.nan_to_num(residuals, nan=_BEHIND_PX) * (own.seen / own.sigma_px)[..., None]
 
     def cost(self, state: BoardState) -> float:
         views = range(len(state.cameras))
         robust = sum(
-            cauchy_loss((self.misses(state, v) ** 2).sum(-1), _LOSS_SCALE).sum() for v in views
+            cauchy_loss((self.residuals(state, v) ** 2).sum(-1), _LOSS_SCALE).sum() for v in views
         )
         return float(
-            robust + sum((self._strangeness(camera) ** 2).sum() for camera in state.cameras)
+            robust + sum((self._prior_residuals(camera) ** 2).sum() for camera in state.cameras)
         )
 
     def linearise(self, state: BoardState) -> NormalEquations:
-        count, views = self.boards, len(self.pictures)
+        count, views = self.boards, len(self.images)
         shared, gradient = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
-        blocks, pulls = np.zeros((count, 6, 6)), np.zeros((count, 6))
+        blocks, block_gradient = np.zeros((count, 6, 6)), np.zeros((count, 6))
         coupling = np.zeros((count, 6, views, STEP))
-        free = STEP if self.free_lenses else FOCAL
-        # One nudge serves all the boards, or all the cameras, as each corner depends on only one.
-        nudged = [
-            self.stepped(state, np.tile(nudge[6:], views), np.tile(nudge[:6], (count, 1)))
-            for nudge in _NUDGE * np.eye(6 + free, 6 + STEP)
+        free = STEP if self.free_intrinsics else FOCAL
+        # Finite differences step all the boards or cameras at once: a corner depends on only one.
+        perturbed = [
+            self.stepped(state, np.tile(delta[6:], views), np.tile(delta[:6], (count, 1)))
+            for delta in _DELTA * np.eye(6 + free, 6 + STEP)
         ]
-        for view, boards in enumerate(own.boards for own in self.pictures):
-            misses = self.misses(state, view)
-            root = np.sqrt(cauchy_weight((misses**2).sum(-1, keepdims=True), _LOSS_SCALE))
-            columns = np.zeros((*misses.shape, 6 + STEP + 1))
-            for index, other in enumerate(nudged):
-                columns[..., index] = (self.misses(other, view) - misses) / _NUDGE
-            columns[..., -1] = misses
-            columns = (columns * root[..., None]).reshape(len(boards), -1, columns.shape[-1])
-            products = columns.transpose(0, 2, 1) @ columns
+        for view, boards in enumerate(own.boards for own in self.images):
+            residuals = self.residuals(state, view)
+            root = np.sqrt(cauchy_weight((residuals**2).sum(-1, keepdims=True), _LOSS_SCALE))
+            jacobian = np.zeros((*residuals.shape, 6 + STEP + 1))
+            for index, other in enumerate(perturbed):
+                jacobian[..., index] = (self.residuals(other, view) - residuals) / _DELTA
+            jacobian[..., -1] = residuals
+            jacobian = (jacobian * root[..., None]).reshape(len(boards), -1, jacobian.shape[-1])
+            products = jacobian.transpose(0, 2, 1) @ jacobian
             blocks[boards] += products[:, :6, :6]
-            pulls[boards] += products[:, :6, -1]
+            block_gradient[boards] += products[:, :6, -1]
             coupling[boards, :, view] = products[:, :6, 6:-1]
             stiffness = np.zeros(STEP)
             stiffness[LAG] = 1  # the corners' velocities reach about a tick
-            stiffness[_LENS] = _LENS_SIGMAS**-2 if self.free_lenses else _FIXED
+            stiffness[_INTRINSICS] = _INTRINSIC_SIGMAS**-2 if self.free_intrinsics else _FIXED
             stiffness[:FOCAL] += _FIXED * (view == 0)
             shared[view, :, view] = products[:, 6:-1, 6:-1].sum(0) + np.diag(stiffness)
             gradient[view] = products[:, 6:-1, -1].sum(0)
-            gradient[view, _LENS] += self._strangeness(state.cameras[view]) / _LENS_SIGMAS
+            gradient[view, _INTRINSICS] += (
+                self._prior_residuals(state.cameras[view]) / _INTRINSIC_SIGMAS
+            )
         touched = np.tile(np.arange(views * STEP), (count, 1))
         matrix = shared.reshape(views * STEP, -1)
         return NormalEquations(
-            matrix, gradient.ravel(), blocks, pulls, coupling.reshape(count, 6, -1), touched
+            matrix,
+            gradient.ravel(),
+            blocks,
+            block_gradient,
+            coupling.reshape(count, 6, -1),
+            touched,
         )
 
     def stepped(self, state: BoardState, shared: Floats, blocks: Floats) -> BoardState:
@@ -156,25 +163,25 @@ class _Problem:
         )
 
     def _stepped_camera(self, camera: Camera, step: Floats) -> Camera:
-        turn = Rotation.from_rotvec(step[TURN]).as_matrix()
+        rotation = Rotation.from_rotvec(step[ROTATION]).as_matrix()
         camera = replace(
             camera,
-            rotation=turn @ camera.rotation,
-            translation=turn @ camera.translation + step[_SHIFT],
+            rotation=rotation @ camera.rotation,
+            translation=rotation @ camera.translation + step[_SHIFT],
         )
-        if not self.free_lenses:
+        if not self.free_intrinsics:
             return camera
-        focal, aspect, x, y, *distortion = np.clip(step[_LENS], -1, 1)
+        focal, aspect, x, y, *distortion = np.clip(step[_INTRINSICS], -1, 1)
         change = np.array([[np.exp(focal), 0, x], [0, np.exp(focal + aspect), y], [0, 0, 1]])
         return replace(
             camera, matrix=camera.matrix @ change, distortion=camera.distortion + distortion
         )
 
-    def _strangeness(self, camera: Camera) -> Floats:
-        """In sigmas, how far each part of a lens is from the ideal."""
-        if not self.free_lenses:
-            return np.zeros(len(_LENS_SIGMAS))
+    def _prior_residuals(self, camera: Camera) -> Floats:
+        """In sigmas, how far each intrinsic parameter is from an ideal pinhole's."""
+        if not self.free_intrinsics:
+            return np.zeros(len(_INTRINSIC_SIGMAS))
         focals = np.diag(camera.matrix)[:2]
         off_centre = (camera.matrix[:2, 2] - np.subtract(camera.size, 1) / 2) / focals
         parts = [0, np.log(focals[1] / focals[0]), *off_centre, *camera.distortion]
-        return np.array(parts) / _LENS_SIGMAS
+        return np.array(parts) / _INTRINSIC_SIGMAS

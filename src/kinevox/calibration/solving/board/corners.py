@@ -1,4 +1,4 @@
-"""Finds a board's corners in pictures, through OpenCV."""
+"""Finds a board's corners in images, through OpenCV."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

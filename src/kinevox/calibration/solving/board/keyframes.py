@@ -1,4 +1,4 @@
-"""A bounded sample of the board's poses, and each camera's pictures of them."""
+"""A bounded sample of the board's poses, and each camera's images of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,18 +12,18 @@ from kinevox.core.camera import Camera
 
 _SHARED_POSES, _OWN_POSES = 60, 30  # for each camera
 _CORNER_SIGMA_PX = 0.3
-_INTERPOLATION = 0.05  # the error of a corner's place between pictures, as a share of its way
+_INTERPOLATION = 0.05  # the error of a corner's place between images, as a share of its way
 
 
 @dataclass(frozen=True, eq=False)
 class BoardObservations:
-    """One camera's pictures of some of the poses."""
+    """One camera's images of some of the poses."""
 
     boards: Ints  # (S,) which poses
     seen: Mask  # (S, K)
     corners: Floats  # (S, K, 2)
     velocity: Floats
-    bend: Floats
+    acceleration: Floats
     sigma_px: Floats  # (S, K)
     whole_lag: int  # by which they were paired
 
@@ -41,20 +41,20 @@ class BoardObservations:
             np.isfinite(view.corners[own, :, 0]),
             np.nan_to_num(view.corners[own]),
             motion.velocity[own],
-            motion.bend[own],
+            motion.acceleration[own],
             np.hypot(_CORNER_SIGMA_PX, ticks * motion.speed[own]),
             round(lag),
         )
 
     def at(self, lag: float) -> Floats:
-        """The corners at the poses' own moments, which fall between this camera's pictures."""
+        """The corners at the poses' own moments, which fall between this camera's images."""
         later = self.whole_lag - lag
-        return self.corners + later * self.velocity + later**2 / 2 * self.bend
+        return self.corners + later * self.velocity + later**2 / 2 * self.acceleration
 
 
 def choose_keyframes(views: Sequence[BoardView], lag: Floats) -> Ints:
     """(N, V) rows, or -1: for each camera, some moments that it shares and some of its own."""
-    clocks = [view.tick + round(late) for view, late in zip(views, lag, strict=True)]
+    clocks = [view.tick + round(own_lag) for view, own_lag in zip(views, lag, strict=True)]
     moments = np.unique(np.concatenate(clocks))
     rows = np.full((len(moments), len(views)), -1)
     for view, clock in enumerate(clocks):

@@ -1,4 +1,4 @@
-"""A first layout from a board: at the true lag, two cameras' paths of it are the same shape."""
+"""A board's pose graph: at the true lag, two cameras' paths of the board are the same shape."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,15 +17,15 @@ from kinevox.geometry.robust import geman_mcclure_weight
 from kinevox.geometry.rotation import nearest_rotation
 from kinevox.geometry.two_view import same_frame
 
-_PICTURES = 100  # compared at each lag
-_SAME_PLACE = 0.03  # as a share of the range, which a first lens knows no better
+_IMAGES = 100  # compared at each lag
+_SAME_PLACE = 0.03  # as a share of the range, which the initial intrinsics know no better
 _LEAST_AGREEMENT = 0.5
 _MOVING = 2.5  # poses that must agree to tell a lag: any one agrees with any other
 _RIVAL, _SAME_LAG_S = 0.9, 1.0  # a peak with this share of the best, this far off, is as good
 
 
 @dataclass(frozen=True, eq=False)
-class _Link:
+class _Edge:
     """From the first camera's axes to the second's."""
 
     rotation: Floats
@@ -36,7 +36,7 @@ class _Link:
 
 
 def initial_board_rig(
-    views: Sequence[BoardView], points: Floats, beliefs: Priors
+    views: Sequence[BoardView], points: Floats, priors: Priors
 ) -> tuple[RigState, list[Clock]]:
     """The cameras on the first one's axes, and where each one's lag comes from."""
     outline = points[np.array([0, *points[:, :2].argmax(0), -1])]
@@ -45,7 +45,7 @@ def initial_board_rig(
     layout = RigState.of([view.camera for view in views], np.zeros(len(views)))
     clocks: list[Clock] = ["assumed"] * len(views)
     found = {
-        (a, b): _best(views[a], views[b], paths[a], paths[b], beliefs.among([a, b]))
+        (a, b): _best(views[a], views[b], paths[a], paths[b], priors.among([a, b]))
         for a, b in combinations(range(len(views)), 2)
     }
     placed = {0}
@@ -60,14 +60,14 @@ def initial_board_rig(
             if len(placed) < len(lost) - 1 and any(found.values()):
                 lost = sorted(placed)
             raise errors.no_shared_board([names[view] for view in lost])
-        (a, b), link, clock, rival = max(
+        (a, b), edge, clock, rival = max(
             reaching, key=lambda item: (item[3] is None, item[1].support)
         )
         if rival is not None:
             raise errors.repeats(
-                [names[b]], names[a], (link.lag * beliefs.tick_s, rival * beliefs.tick_s)
+                [names[b]], names[a], (edge.lag * priors.tick_s, rival * priors.tick_s)
             )
-        rotation, translation, lag = link.rotation, link.translation, link.lag
+        rotation, translation, lag = edge.rotation, edge.translation, edge.lag
         if b in placed:
             a, b, rotation, translation, lag = b, a, rotation.T, -rotation.T @ translation, -lag
         layout.rotation[b] = rotation @ layout.rotation[a]
@@ -80,49 +80,55 @@ def initial_board_rig(
 
 
 def _best(
-    first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, beliefs: Priors
-) -> tuple[_Link, Clock, int | None] | None:
-    """The link, where its lag comes from, and a lag that is as good."""
-    some = np.arange(0, len(first.tick), 1 + len(first.tick) // _PICTURES)
+    first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, priors: Priors
+) -> tuple[_Edge, Clock, int | None] | None:
+    """The edge, where its lag comes from, and a lag that is as good."""
+    some = np.arange(0, len(first.tick), 1 + len(first.tick) // _IMAGES)
     reach = _SAME_PLACE * np.median(np.linalg.norm([*path_a[:, 0], *path_b[:, 0]], axis=1))
     flat = path_a[some].reshape(len(some), -1)
     novelty = 1 / (cdist(flat, flat) < 2 * reach).sum(1)  # a board at rest counts once
-    # The cameras' pictures can be half a tick apart even at the best lag.
+    # The cameras' images can be half a tick apart even at the best lag.
     speed_px = np.linalg.norm(first.motion().velocity[some], axis=-1).max(1)
     blur = speed_px / 2 * first.translation[some, 2] / first.camera.matrix[0, 0]
 
-    def at(lag: int) -> _Link:
+    def at(lag: int) -> _Edge:
         rows, others = same_frame(first.tick[some] - lag, second.tick)
         return _fit(
             path_a[some[rows]], path_b[others], novelty[rows], np.hypot(reach, blur[rows]), lag
         )
 
     lags = np.unique(first.tick[some, None] - second.tick)
-    links = [at(lag) for lag in lags.tolist()]
-    supports = np.array([link.support * (link.agreement > _LEAST_AGREEMENT) for link in links])
-    tops = peaks(supports * (supports > _MOVING), round(_SAME_LAG_S / beliefs.tick_s), 2)
-    equals = [links[top] for top in tops if supports[top] >= _RIVAL * supports.max()]
-    heard = beliefs.heard[1] - beliefs.heard[0]
+    edges = [at(lag) for lag in lags.tolist()]
+    supports = np.array([edge.support * (edge.agreement > _LEAST_AGREEMENT) for edge in edges])
+    tops = peaks(supports * (supports > _MOVING), round(_SAME_LAG_S / priors.tick_s), 2)
+    equals = [edges[top] for top in tops if supports[top] >= _RIVAL * supports.max()]
+    audio_lag = priors.audio_lag[1] - priors.audio_lag[0]
     # A board at rest tells no lag, and needs none.
-    expected = round(heard) if np.isfinite(heard) else 0 if beliefs.together or not equals else None
+    expected = (
+        round(audio_lag) if np.isfinite(audio_lag) else 0 if priors.together or not equals else None
+    )
     if expected is not None and expected in lags:
-        link, best = at(expected), equals[0] if equals else None
-        if link.agreement >= _RIVAL * (best.agreement if best else 1) and link.support >= (
+        edge, best = at(expected), equals[0] if equals else None
+        if edge.agreement >= _RIVAL * (best.agreement if best else 1) and edge.support >= (
             best.support / 2 if best else 0
         ):
-            return link, "sound" if np.isfinite(heard) else "motion" if best else "assumed", None
+            return (
+                edge,
+                "sound" if np.isfinite(audio_lag) else "motion" if best else "assumed",
+                None,
+            )
     if not equals:
         return None
     return equals[0], "motion", equals[1].lag if equals[1:] else None
 
 
-def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int) -> _Link:
-    """The rigid fit of two paths (N, 4, 3). Poses that miss by over `reach` lose their say."""
+def _fit(first: Floats, second: Floats, novelty: Floats, reach: Floats, lag: int) -> _Edge:
+    """The Kabsch fit of two paths (N, 4, 3), with Geman-McClure weights at the scale `reach`."""
     weight = novelty
     for _ in range(2):
         a, b = (np.average(path.mean(1), axis=0, weights=weight) for path in (first, second))
         rotation = nearest_rotation(np.einsum("n,nki,nkj->ij", weight, second - b, first - a))
-        misses = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
-        weight = novelty * geman_mcclure_weight((misses / reach) ** 2)
+        residuals = np.linalg.norm((first - a) @ rotation.T + b - second, axis=-1).mean(1)
+        weight = novelty * geman_mcclure_weight((residuals / reach) ** 2)
     support = float(weight.sum())
-    return _Link(rotation, b - rotation @ a, lag, support, support / novelty.sum())
+    return _Edge(rotation, b - rotation @ a, lag, support, support / novelty.sum())

@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.board.bundle_adjustment import (
     FOCAL,
-    TURN,
+    ROTATION,
     BoardSolution,
     BoardState,
     adjust_boards,
@@ -21,25 +21,25 @@ from kinevox.calibration.solving.quality import Calibration, CameraQuality, Qual
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
 
-_ROUNDS = (True, True, False, False)  # whether each is rough. A new lag pairs other pictures.
-# A picture agrees if its corners are this close, as a share of the focal length: 6 mm at 3 m.
+_ROUNDS = (True, True, False, False)  # whether each is rough. A new lag pairs other images.
+# An image agrees if its corners are this close, as a share of the focal length: 6 mm at 3 m.
 _AGREEING = 0.002
 _LEAST_AGREEMENT = 0.75
-_MOST_FOCAL_DOUBT, _MOST_TURN_DOUBT_DEGREES = 0.01, 2.5
+_MOST_FOCAL_SIGMA, _MOST_ROTATION_SIGMA_DEGREES = 0.01, 2.5
 # A board within this of level, and this close to the lowest that it ever is, lies on the floor.
 _LEVEL, _LOWEST_M = np.cos(np.radians(12)), 0.05
 _UPRIGHT_WEIGHT = 0.02  # of a camera's up against its level side, which is the surer
 
 
-def solve_board(views: Sequence[BoardView], board: Board, beliefs: Priors) -> Calibration:
-    points, free = board.corners, beliefs.usual_zoom is not None
-    layout, clocks = initial_board_rig(views, points, beliefs)
+def solve_board(views: Sequence[BoardView], board: Board, priors: Priors) -> Calibration:
+    points, free = board.corners, priors.usual_zoom is not None
+    layout, clocks = initial_board_rig(views, points, priors)
     cameras, lag = [layout.camera(v, view.camera) for v, view in enumerate(views)], layout.lag
     for rough in _ROUNDS:
         solution = adjust_boards(views, points, cameras, lag, free, rough)
         cameras, lag = list(solution.state.cameras), solution.state.lag
     names = [camera.name for camera in cameras]
-    agreements, turns, focals = _checked(solution, names, free)
+    agreements, degrees, focals = _checked(solution, names, free)
     transform, on_floor = _upright(solution.state, points)
     rig = Rig(
         tuple(camera.moved(transform) for camera in cameras),
@@ -50,10 +50,10 @@ def solve_board(views: Sequence[BoardView], board: Board, beliefs: Priors) -> Ca
             name=camera.name,
             error_px=float(np.nanmedian(solution.error_px[:, view])),
             agreement=float(agreements[view]),
-            turn_doubt_degrees=float(turns[view]),
+            rotation_sigma_degrees=float(degrees[view]),
             focal_px=float(camera.matrix[0, 0]),
-            focal_doubt=float(focals[view]),
-            offset_s=0.0 if clocks[view] == "assumed" else float(lag[view] * beliefs.tick_s),
+            focal_sigma=float(focals[view]),
+            offset_s=0.0 if clocks[view] == "assumed" else float(lag[view] * priors.tick_s),
             clock=clocks[view],
         )
         for view, camera in enumerate(cameras)
@@ -71,10 +71,10 @@ def solve_board(views: Sequence[BoardView], board: Board, beliefs: Priors) -> Ca
 def _checked(
     solution: BoardSolution, names: list[str], free: bool
 ) -> tuple[Floats, Floats, Floats]:
-    """Each view's agreement, and its doubts in direction and in focal length."""
+    """Each view's agreement, and the standard deviations of its rotation and focal length."""
     cameras, covariance = solution.state.cameras, solution.covariance
     focals = np.sqrt(np.abs(np.diag(covariance[:, FOCAL, :, FOCAL]))) * free
-    if (flat := ~(focals <= _MOST_FOCAL_DOUBT)).any():
+    if (flat := ~(focals <= _MOST_FOCAL_SIGMA)).any():
         raise errors.flat_board(list(compress(names, flat)))
     present = solution.rows >= 0
     counted = present & (present.sum(1, keepdims=True) > min(len(names) - 1, 1))
@@ -83,10 +83,12 @@ def _checked(
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
         raise errors.moved(list(compress(names, apart)))
-    turns = rotation_sigmas(covariance[:, TURN, :, TURN], np.array([c.rotation for c in cameras]))
-    if (doubtful := turns > _MOST_TURN_DOUBT_DEGREES).any():
-        raise errors.no_shared_board(list(compress(names, doubtful)))
-    return agreements, turns, focals
+    degrees = rotation_sigmas(
+        covariance[:, ROTATION, :, ROTATION], np.array([c.rotation for c in cameras])
+    )
+    if (uncertain := degrees > _MOST_ROTATION_SIGMA_DEGREES).any():
+        raise errors.no_shared_board(list(compress(names, uncertain)))
+    return agreements, degrees, focals
 
 
 def _upright(state: BoardState, points: Floats) -> tuple[Floats, bool]:

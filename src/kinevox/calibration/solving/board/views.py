@@ -1,4 +1,4 @@
-"""What each camera saw of a board: its corners, a first lens, and the board's poses."""
+"""What each camera saw of a board: its corners, initial intrinsics, and its poses by PnP."""
 
 from dataclasses import dataclass, replace
 
@@ -13,9 +13,9 @@ from kinevox.calibration.solving.schedule import Progress, Schedule
 from kinevox.core.arrays import Floats, Image, Ints, Mask
 from kinevox.core.camera import Camera
 
-_LENS_PICTURES, _FEWEST_LENS_PICTURES = 25, 4
-# The first lens has a focal length and one term of distortion. The adjustment finds the rest.
-_FIRST_LENS = (
+_INTRINSIC_IMAGES, _FEWEST_INTRINSIC_IMAGES = 25, 4
+# The initial intrinsics are a focal length and one distortion term. The adjustment finds the rest.
+_INITIAL_FLAGS = (
     cv2.CALIB_USE_INTRINSIC_GUESS
     | cv2.CALIB_FIX_PRINCIPAL_POINT
     | cv2.CALIB_FIX_ASPECT_RATIO
@@ -23,13 +23,13 @@ _FIRST_LENS = (
     | cv2.CALIB_FIX_K2
     | cv2.CALIB_FIX_K3
 )
-# Pictures that are kept while it is not yet known what the board looks like, to be tried again.
-_KEPT_PICTURES = 24
+# Images that are kept while it is not yet known what the board looks like, to be tried again.
+_KEPT_IMAGES = 24
 
 
 @dataclass(frozen=True, eq=False)
 class BoardView:
-    """A row is one picture that shows the board."""
+    """A row is one image that shows the board."""
 
     camera: Camera  # at the origin, on its own axes
     tick: Ints  # (S,) ascending
@@ -46,22 +46,26 @@ class BoardView:
         steps = np.where(adjacent, np.diff(self.corners, axis=0), np.nan)
         unknown = np.full((1, *steps.shape[1:]), np.nan)
         before, after = np.concatenate([unknown, steps]), np.concatenate([steps, unknown])
-        velocity, bend = (after + before) / 2, after - before
+        velocity, acceleration = (after + before) / 2, after - before
         known = np.isfinite(velocity[..., 0])
         # Photos of a board are no path: it turns back as far as it goes on.
-        smooth = known & (np.nansum(np.abs(bend) - np.abs(velocity), axis=(1, 2)) < 0)[:, None]
+        smooth = (
+            known & (np.nansum(np.abs(acceleration) - np.abs(velocity), axis=(1, 2)) < 0)[:, None]
+        )
         speed = np.fmin(*np.linalg.norm([before, after], axis=-1))
         usual = np.nanmedian(speed) if np.isfinite(speed).any() else 0
-        velocity, bend = (np.where(smooth[..., None], part, 0) for part in (velocity, bend))
-        return CornerMotion(velocity, bend, smooth, np.nan_to_num(speed, nan=usual))
+        velocity, acceleration = (
+            np.where(smooth[..., None], part, 0) for part in (velocity, acceleration)
+        )
+        return CornerMotion(velocity, acceleration, smooth, np.nan_to_num(speed, nan=usual))
 
 
 @dataclass(frozen=True, eq=False)
 class CornerMotion:
-    """How corners move about each picture, in pixels and ticks."""
+    """How corners move about each image, in pixels and ticks."""
 
     velocity: Floats  # (S, K, 2)
-    bend: Floats  # (S, K, 2) the acceleration
+    acceleration: Floats  # (S, K, 2) the acceleration
     smooth: Mask  # (S, K) where those two are known. They are zero elsewhere.
     speed: Floats  # (S, K) a guess at it, everywhere
 
@@ -76,15 +80,15 @@ def detect_board(
     for tick, frame, views in schedule.frames(progress):
         for view in views:
             image = np.asarray(frame.images[view])
-            kept = [*kept[-_KEPT_PICTURES:], (view, tick, image)]
+            kept = [*kept[-_KEPT_IMAGES:], (view, tick, image)]
             if not finder.settled:
                 finder.find(image)
             if finder.settled:
-                for own, when, picture in kept:
-                    if (corners := finder.find(picture)) is not None:
+                for own, when, earlier in kept:
+                    if (corners := finder.find(earlier)) is not None:
                         found[own][when] = corners
                 kept = []
-    fewest = _FEWEST_LENS_PICTURES if "lenses" in rig.unknown else 1
+    fewest = _FEWEST_INTRINSIC_IMAGES if "lenses" in rig.unknown else 1
     if blind := [name for name, own in zip(rig.names, found, strict=True) if len(own) < fewest]:
         raise errors.no_board(blind, str(board))
     points, guess = finder.board.corners, "lenses" in rig.unknown
@@ -93,19 +97,21 @@ def detect_board(
     ]
 
 
-def _view(camera: Camera, found: dict[int, Floats], points: Floats, guess_lens: bool) -> BoardView:
+def _view(
+    camera: Camera, found: dict[int, Floats], points: Floats, guess_intrinsics: bool
+) -> BoardView:
     corners = np.array(list(found.values()))
     seen = np.isfinite(corners[..., 0])
     camera = replace(camera, rotation=np.eye(3), translation=np.zeros(3))
-    if guess_lens:
-        rows = spread(range(len(corners)), _LENS_PICTURES)
+    if guess_intrinsics:
+        rows = spread(range(len(corners)), _INTRINSIC_IMAGES)
         _, matrix, distortion, *_ = cv2.calibrateCamera(
             [points[seen[row]].astype(np.float32) for row in rows],
             [corners[row, seen[row]].astype(np.float32) for row in rows],
             camera.size,
             camera.matrix.copy(),
             np.zeros(5),
-            flags=_FIRST_LENS,
+            flags=_INITIAL_FLAGS,
         )
         camera = replace(
             camera, matrix=matrix.astype(float), distortion=distortion.ravel().astype(float)
@@ -113,9 +119,9 @@ def _view(camera: Camera, found: dict[int, Floats], points: Floats, guess_lens: 
     poses = []
     for pixels, own in zip(corners, seen, strict=True):
         rays = camera.directions(pixels[own])
-        _, turn, shift = cv2.solvePnP(
+        _, axis_angle, shift = cv2.solvePnP(
             points[own], rays[:, :2] / rays[:, 2:], np.eye(3), np.zeros(5), flags=cv2.SOLVEPNP_SQPNP
         )
-        poses.append((cv2.Rodrigues(turn)[0], shift.ravel()))
+        poses.append((cv2.Rodrigues(axis_angle)[0], shift.ravel()))
     rotation, translation = map(np.array, zip(*poses, strict=True))
     return BoardView(camera, np.array(list(found)), corners, rotation, translation)

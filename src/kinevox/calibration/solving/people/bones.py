@@ -1,7 +1,7 @@
 """People keep the lengths of their bones, which holds a rig in shape where rays alone do not.
 
-Rays cannot tell two cameras' focal lengths if their axes meet, nor a deep small subject from a
-wide angle between the cameras. Only the true rig keeps a limb's length as it turns.
+Rays cannot tell two cameras' focal lengths if their axes cross, nor a deep small subject from a
+wide angle between the cameras. Only the true rig keeps a limb's length as it rotates.
 """
 
 import numpy as np

@@ -32,7 +32,7 @@ _REPEATS_POWER = 0.15  # a hundred sightings of one pose tell as much as two pos
 class Bundle:
     """A row is one person at one moment."""
 
-    rows: Ints  # (N, V) of each view's figures, or -1
+    rows: Ints  # (N, V) of each view's poses, or -1
     weight: Floats  # (N,) how many independent poses each stands for
     person: Ints  # (N,) from 0. Someone who was lost from sight comes back as another.
 

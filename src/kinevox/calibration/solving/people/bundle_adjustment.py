@@ -1,4 +1,4 @@
-"""Robust bundle adjustment of cameras, clocks, joints and bone lengths."""
+"""Bundle adjustment of cameras, time offsets, joints and bone lengths, with a Cauchy loss."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from kinevox.calibration.solving.people import bones
 from kinevox.calibration.solving.people.bundle import Bundle, stack_views
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.priors import Priors
-from kinevox.calibration.solving.rig_state import LAG, SHIFT, STEP, TURN, ZOOM, RigState
+from kinevox.calibration.solving.rig_state import LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
 from kinevox.calibration.solving.schur import NormalEquations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
@@ -41,51 +41,54 @@ class _State:
 
 
 def adjust(
-    views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, beliefs: Priors, iterations: int
+    views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, priors: Priors, iterations: int
 ) -> Solution:
     """The best fit near `layout`, for a bundle of at least one person."""
-    problem = _Problem(views, bundle, layout, beliefs)
+    problem = _Problem(views, bundle, layout, priors)
     state, equations = minimise(
         problem.start, problem.cost, problem.linearise, problem.stepped, iterations, _SETTLED
     )
     focal = np.array([view.camera.matrix[0, 0] for view in views])[:, None]
-    error_px = np.linalg.norm(problem.misses(state)[0], axis=-1) * problem.sigma * focal
+    error_px = np.linalg.norm(problem.residuals(state)[0], axis=-1) * problem.sigma * focal
     lengths = np.exp(state.log_lengths)
     return Solution(state.layout, bundle, state.points, problem.seen, error_px, lengths, equations)
 
 
 class _Problem:
     def __init__(
-        self, views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, beliefs: Priors
+        self, views: Sequence[LiftedPoses], bundle: Bundle, layout: RigState, priors: Priors
     ) -> None:
         stacked = partial(stack_views, rows=bundle.rows)
-        self.bundle, self.beliefs = bundle, beliefs
+        self.bundle, self.priors = bundle, priors
         present = bundle.rows >= 0
         seen = stacked([view.seen for view in views]) & present[..., None]
         self.seen = seen & (seen.sum(1, keepdims=True) > 1)
         self.weight = self.seen * bundle.weight[:, None, None]
         self.bone_weight = self.seen.any(1)[:, bones.ENDS].all(-1) * bundle.weight[:, None]
-        points, miss = stacked([v.points for v in views]), stacked([v.lateral_sigma for v in views])
-        self.sigma = miss * np.linalg.norm(points, axis=-1) / points[..., 2] ** 2
+        points, lateral = (
+            stacked([v.points for v in views]),
+            stacked([v.lateral_sigma for v in views]),
+        )
+        self.sigma = lateral * np.linalg.norm(points, axis=-1) / points[..., 2] ** 2
         self.velocity = stacked([view.velocity for view in views])
-        # Each view's joints are carried to one moment: the mean of those that they were filmed at.
+        # Each view's joints are extrapolated to one moment: the mean of the views' times.
         filmed = stacked([view.tick for view in views]) + layout.lag
         early = (filmed * present).sum(1, keepdims=True) / present.sum(1, keepdims=True) - filmed
         self.slopes = (
             points[..., :2] / points[..., 2:] + self.velocity * (early * present)[..., None, None]
         )
         zoomed = stacked([view.zoomed(zoom) for view, zoom in zip(views, layout.zoom, strict=True)])
-        start = _triangulate(zoomed @ layout.rotation, layout.centres, miss, present)
+        start = _triangulate(zoomed @ layout.rotation, layout.centres, lateral, present)
         people = bundle.person.max() + 1
         self.start = _State(layout, start, self._usual_lengths(start, people))
-        self.middles = np.einsum(
+        self.centroids = np.einsum(
             "nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1)
         )
         own = STEP * len(views) + bones.KINDS * bundle.person[:, None] + np.arange(bones.KINDS)
         self.touched = np.hstack([np.tile(np.arange(STEP * len(views)), (len(bundle), 1)), own])
 
-    def misses(self, state: _State) -> tuple[Floats, Floats]:
-        """Errors in sigmas (N, V, 13, 2), and the points on each camera's axes."""
+    def residuals(self, state: _State) -> tuple[Floats, Floats]:
+        """Reprojection errors in sigmas (N, V, 13, 2), and the points on each camera's axes."""
         layout = state.layout
         local = (
             state.points[:, None] @ layout.rotation.transpose(0, 2, 1) + layout.translation[:, None]
@@ -96,33 +99,33 @@ class _Problem:
         return (projected - filmed) / self.sigma[..., None], local
 
     def cost(self, state: _State) -> float:
-        misses, strains = self.misses(state)[0], self._strains(state)[0]
+        residuals, bone_errors = self.residuals(state)[0], self._bone_errors(state)[0]
         build = state.log_lengths - bones.LOG_LENGTHS
-        robust = (self.weight * cauchy_loss((misses**2).sum(-1))).sum()
-        robust += (self.bone_weight * cauchy_loss(strains**2)).sum()
-        usual = (build @ bones.BUILD * build).sum() + self.beliefs.cost(state.layout)
+        robust = (self.weight * cauchy_loss((residuals**2).sum(-1))).sum()
+        robust += (self.bone_weight * cauchy_loss(bone_errors**2)).sum()
+        usual = (build @ bones.BUILD * build).sum() + self.priors.cost(state.layout)
         return float(robust + usual)
 
     def linearise(self, state: _State) -> NormalEquations:
         count, views, joints = self.weight.shape
         errors, by_point, by_camera = self._ray_terms(state)
-        strains, by_joints, by_length = self._bone_terms(state)
+        bone_errors, by_joints, by_length = self._bone_terms(state)
         # The two image axes of all views are stacked for a point, and of all points for a camera.
         of_point = by_point.transpose(0, 2, 4, 1, 3).reshape(count, joints, 3, -1)
         of_camera = by_camera.transpose(1, 4, 0, 2, 3).reshape(views, STEP, -1)
         blocks = (by_joints @ by_joints.transpose(0, 2, 1)).reshape(count, joints, 3, joints, 3)
         np.einsum("njajb->njab", blocks)[:] += of_point @ of_point.transpose(0, 1, 3, 2)
-        pulls = of_point @ errors.transpose(0, 2, 1, 3).reshape(count, joints, -1, 1)
+        gradients = of_point @ errors.transpose(0, 2, 1, 3).reshape(count, joints, -1, 1)
         coupling = (by_point.transpose(0, 1, 2, 4, 3) @ by_camera).transpose(0, 2, 3, 1, 4)
         cameras, size = STEP * views, STEP * views + state.log_lengths.size
         own = self.touched[:, cameras:]
         shared = summed(by_length.transpose(0, 2, 1) @ by_length, own, size)
-        gradient = np.bincount(own.ravel(), (strains[:, None] @ by_length).ravel(), size).astype(
-            float
-        )
+        gradient = np.bincount(
+            own.ravel(), (bone_errors[:, None] @ by_length).ravel(), size
+        ).astype(float)
         shared[cameras:, cameras:] += np.kron(np.eye(len(state.log_lengths)), bones.BUILD)
         gradient[cameras:] += ((state.log_lengths - bones.LOG_LENGTHS) @ bones.BUILD).ravel()
-        shared[:cameras, :cameras], gradient[:cameras] = self.beliefs.equations(state.layout)
+        shared[:cameras, :cameras], gradient[:cameras] = self.priors.equations(state.layout)
         for view, rows in enumerate(of_camera):
             part = slice(STEP * view, STEP * (view + 1))
             shared[part, part] += rows @ rows.T
@@ -131,7 +134,7 @@ class _Problem:
             shared,
             gradient,
             blocks.reshape(count, 3 * joints, 3 * joints),
-            pulls.reshape(count, -1) + (by_joints @ strains[..., None])[..., 0],
+            gradients.reshape(count, -1) + (by_joints @ bone_errors[..., None])[..., 0],
             np.concatenate([coupling.reshape(count, 3 * joints, -1), by_joints @ by_length], 2),
             self.touched,
         )
@@ -145,32 +148,32 @@ class _Problem:
         )
 
     def _ray_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
-        """Weighted errors (N, V, 13, 2), and derivatives by a point and by a camera's step."""
-        layout, (misses, local) = state.layout, self.misses(state)
-        root = np.sqrt(self.weight * cauchy_weight((misses**2).sum(-1)))
+        """Weighted residuals (N, V, 13, 2), and Jacobians by a point and by a camera's step."""
+        layout, (residuals, local) = state.layout, self.residuals(state)
+        root = np.sqrt(self.weight * cauchy_weight((residuals**2).sum(-1)))
         scale = (root / self.sigma)[..., None]
         gain, slopes = scale * layout.zoom[:, None, None], local[..., :2] / local[..., 2:]
-        by_camera = np.zeros((*misses.shape, STEP))
+        by_camera = np.zeros((*residuals.shape, STEP))
         by_local = by_camera[..., SHIFT]
         by_local[..., 0, 0] = by_local[..., 1, 1] = gain[..., 0] / local[..., 2]
         by_local[..., 2] = -gain * slopes / local[..., 2:]
-        by_camera[..., TURN] = np.cross(
+        by_camera[..., ROTATION] = np.cross(
             (local - self._pivots(layout)[:, None])[..., None, :], by_local
         )
         by_camera[..., ZOOM], by_camera[..., LAG] = gain * slopes, scale * self.velocity
-        by_point = by_local.reshape(*misses.shape[:2], -1, 3) @ layout.rotation
-        return misses * root[..., None], by_point.reshape(by_local.shape), by_camera
+        by_point = by_local.reshape(*residuals.shape[:2], -1, 3) @ layout.rotation
+        return residuals * root[..., None], by_point.reshape(by_local.shape), by_camera
 
     def _bone_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
-        """Weighted errors (N, 12), and derivatives by joints (N, 39, 12) and lengths (N, 12, 7)."""
-        strains, along = self._strains(state)
-        root = np.sqrt(self.bone_weight * cauchy_weight(strains**2))
+        """Weighted errors (N, 12), and Jacobians by joints (N, 39, 12) and lengths (N, 12, 7)."""
+        bone_errors, along = self._bone_errors(state)
+        root = np.sqrt(self.bone_weight * cauchy_weight(bone_errors**2))
         scale = (root / bones.SIGMA)[..., None]
         by_joints = bones.INCIDENCE.T[:, None] * (scale * along).transpose(0, 2, 1)[:, None]
         by_length = -scale * np.eye(bones.KINDS)[bones.KIND]
-        return strains * root, by_joints.reshape(len(root), -1, len(bones.KIND)), by_length
+        return bone_errors * root, by_joints.reshape(len(root), -1, len(bones.KIND)), by_length
 
-    def _strains(self, state: _State) -> tuple[Floats, Floats]:
+    def _bone_errors(self, state: _State) -> tuple[Floats, Floats]:
         """Each bone's error in sigmas (N, 12), and the gradient of its log length (N, 12, 3)."""
         vectors = bones.bone_vectors(state.points)
         squares = (vectors**2).sum(-1) + 1e-6
@@ -184,15 +187,17 @@ class _Problem:
         return bones.LOG_LENGTHS + means[:, None]
 
     def _pivots(self, layout: RigState) -> Floats:
-        pivots = np.einsum("vij,vj->vi", layout.rotation, self.middles) + layout.translation
+        pivots = np.einsum("vij,vj->vi", layout.rotation, self.centroids) + layout.translation
         pivots[:, 2] = np.maximum(pivots[:, 2], _NEAREST_M)
         return pivots
 
 
-def _triangulate(offsets: Floats, centres: Floats, miss_sigma: Floats, present: Mask) -> Floats:
+def _triangulate(offsets: Floats, centres: Floats, lateral_sigma: Floats, present: Mask) -> Floats:
     """(N, 13, 3), from where each view alone puts the joints about its camera: (N, V, 13, 3)."""
     along = offsets[..., None] * offsets[..., None, :] / (offsets**2).sum(-1)[..., None, None]
-    information = (np.eye(3) - along) / miss_sigma[..., None, None] ** 2 + along / _RANGE_SIGMA_M**2
+    information = (np.eye(3) - along) / lateral_sigma[
+        ..., None, None
+    ] ** 2 + along / _RANGE_SIGMA_M**2
     information *= present[..., None, None, None]
-    pulls = information @ (offsets + centres[:, None])[..., None]
-    return np.linalg.solve(information.sum(1), pulls.sum(1))[..., 0]
+    gradients = information @ (offsets + centres[:, None])[..., None]
+    return np.linalg.solve(information.sum(1), gradients.sum(1))[..., 0]

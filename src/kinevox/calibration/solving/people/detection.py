@@ -50,21 +50,21 @@ def detect_views(
 ) -> list[ViewSightings]:
     """One for each view. A detector is opened only if the recording has no keypoints."""
     cameras = schedule.recording.rig.upright().cameras
-    pictures = schedule.recording.joints is None
-    lookouts = [_Lookout(camera, detector_for, depth) for camera in cameras if pictures]
+    from_images = schedule.recording.joints is None
+    detectors = [_ViewDetector(camera, detector_for, depth) for camera in cameras if from_images]
     found: list[dict[int, Sightings]] = [{} for _ in cameras]
     for tick, frame, views in schedule.frames(progress):
         for view in views:
             if frame.sightings is None:
-                found[view][tick] = lookouts[view].look(tick, frame.images[view])
+                found[view][tick] = detectors[view].detect(tick, frame.images[view])
             else:
                 found[view][tick] = frame.sightings
     return [
-        ViewSightings.of(by_tick, 0 if pictures else view) for view, by_tick in enumerate(found)
+        ViewSightings.of(by_tick, 0 if from_images else view) for view, by_tick in enumerate(found)
     ]
 
 
-class _Lookout:
+class _ViewDetector:
     """A detector for one camera, which follows everyone whom it has just seen."""
 
     def __init__(
@@ -76,7 +76,7 @@ class _Lookout:
         self._expected: list[Prediction] = []
         self._tick = -1
 
-    def look(self, tick: int, image: AnyImage | None) -> Sightings:
+    def detect(self, tick: int, image: AnyImage | None) -> Sightings:
         if tick > self._tick + 1:
             self._detector.reset()
             self._expected = []

@@ -1,4 +1,4 @@
-"""One camera's people in 3D, as that camera alone can tell, and followed through time."""
+"""One camera's lifted poses for the solver, with their tracklets, velocities and weights."""
 
 from dataclasses import dataclass, replace
 
@@ -16,7 +16,7 @@ from kinevox.geometry.two_view import ViewPoses
 
 # Keypoints are no finer than this, however small the person.
 _FINEST_PX = 0.5
-# How far a person's joints may move across the picture between two sightings, and how long
+# How far a person's joints may move across the image between two sightings, and how long
 # those may lie apart.
 _JUMP_M, _SPEED_M_S, _GAP_S = 0.15, 3.0, 0.5
 # A joint's velocity is read from its sightings up to this long before and after.
@@ -31,7 +31,7 @@ _MOMENT_S = 0.4
 class LiftedPoses:
     """A row is one sighting's 13 body joints, on the camera's axes, for an average adult."""
 
-    camera: Camera  # the lens that they were read through, turned as it was taken to be
+    camera: Camera  # the intrinsics and the rotation that they were lifted with
     ticks: Ints  # (T,) those that were looked at
     tick: Ints  # (S,) ascending
     track: Ints  # (S,)
@@ -41,7 +41,7 @@ class LiftedPoses:
     depth_sigma: Floats  # (S, 13) metres along it
     velocity: Floats  # (S, 13, 2) of x/z and y/z, each tick
     novelty: Floats  # (S,) one over the number of sightings that are nearly the same
-    movement_m: float  # how far the liveliest tenth of the figures move their joints in a moment
+    movement_m: float  # how far the liveliest tenth of the poses move their joints in a moment
 
     def __len__(self) -> int:
         return len(self.tick)
@@ -49,8 +49,8 @@ class LiftedPoses:
     def zoomed(self, zoom: float) -> Floats:
         """`points` if the focal length is that many times the camera's."""
         rays = self.points * [1, 1, zoom]
-        middle = self.points.mean(1, keepdims=True)
-        further = _length(middle * [1, 1, zoom]) - _length(middle)
+        centroid = self.points.mean(1, keepdims=True)
+        further = _length(centroid * [1, 1, zoom]) - _length(centroid)
         return rays * ((_length(self.points) + further) / _length(rays))[..., None]
 
     def placed(self, layout: RigState, view: int) -> ViewPoses:
@@ -65,30 +65,30 @@ class LiftedPoses:
         )
 
 
-def lift(watched: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
-    """The figures of at least one sighting, in a camera whose tilt is known."""
+def lift(detected: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
+    """The poses of at least one sighting, in a camera whose tilt is known."""
     camera = replace(camera, translation=np.zeros(3))
-    rays = lift_view(watched.sightings, camera, depth)
+    rays = lift_view(detected.sightings, camera, depth)
     points = rays.points[:, BODY] @ camera.rotation.T
     points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))
     slopes = points[..., :2] / points[..., 2:]
-    # In metres across the picture, at one range for all, so that its error moves nobody.
+    # In metres across the image, at one range for all, so that its error moves nobody.
     flat = rays.direction[:, BODY] * np.median(rays.root_range)
-    track = _tracks(watched.tick * tick_s, rays.direction[:, BODY], rays.root_range)
+    track = _tracks(detected.tick * tick_s, rays.direction[:, BODY], rays.root_range)
     seen = rays.confidence[:, BODY] > 0
     pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
     return LiftedPoses(
         camera=camera,
-        ticks=watched.ticks,
-        tick=watched.tick,
+        ticks=detected.ticks,
+        tick=detected.tick,
         track=track,
         seen=seen,
         points=points,
-        lateral_sigma=np.hypot(rays.miss_sigma[:, BODY], _FINEST_PX * pixel_m),
+        lateral_sigma=np.hypot(rays.lateral_sigma[:, BODY], _FINEST_PX * pixel_m),
         depth_sigma=rays.depth_sigma[:, BODY],
-        velocity=_velocity(slopes, watched.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
+        velocity=_velocity(slopes, detected.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
         novelty=_novelty(flat, _SAME_POSE_S / tick_s),
-        movement_m=_movement(flat, watched.tick, track, max(round(_MOMENT_S / tick_s), 1)),
+        movement_m=_movement(flat, detected.tick, track, max(round(_MOMENT_S / tick_s), 1)),
     )
 
 
@@ -113,7 +113,7 @@ def _tracks(time: Floats, directions: Floats, ranges: Floats) -> Ints:
 
 
 def _velocity(slopes: Floats, tick: Ints, track: Ints, reach: int) -> Floats:
-    """The median of central differences, which leave out a sighting's own noise and wild joints."""
+    """The median of central differences, which leave out a sighting's own noise and outliers."""
     order = np.lexsort((tick, track))
     place = np.arange(len(order))
     first, last = (np.searchsorted(track[order], track[order], side) for side in ("left", "right"))

@@ -1,4 +1,4 @@
-"""From links between pairs of views to one layout of them all."""
+"""One rig from pairs of views: a greedy spanning tree of the pose graph, and its refinement."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,63 +23,65 @@ from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Mask
 
 _POSES, _ITERATIONS = 500, 12
-_CONVINCING = 0.45  # a link's agreement that no other need be tried against
+_CONVINCING = 0.45  # an edge's agreement that no other need be tried against
 _STEADY = 0.4  # a camera that stood still keeps this share of its agreement at both ends of a take
-_MOST_TRIES = 2  # links for each camera, before the footage is given up
+_MOST_TRIES = 2  # edges for each camera, before the footage is given up
 Pair = tuple[int, int]
 
 
-def initial_rig(views: Sequence[LiftedPoses], beliefs: Priors) -> tuple[RigState, Priors]:
-    """A rough layout, grown along the likeliest links, and the beliefs less any misheard lag."""
-    votes = {
-        (a, b): guess_lags(views[a], views[b], beliefs.among([a, b]))
+def initial_rig(views: Sequence[LiftedPoses], priors: Priors) -> tuple[RigState, Priors]:
+    """A rough layout, grown along the likeliest edges, and the priors less any wrong audio lag."""
+    scores = {
+        (a, b): guess_lags(views[a], views[b], priors.among([a, b]))
         for a, b in combinations(range(len(views)), 2)
     }
-    pairs = sorted(votes, key=lambda pair: -votes[pair].count.max())
+    pairs = sorted(scores, key=lambda pair: -scores[pair].count.max())
 
     @cache
-    def link(pair: Pair) -> TwoViewGeometry | None:
+    def edge(pair: Pair) -> TwoViewGeometry | None:
         return estimate_two_view(
-            views[pair[0]], views[pair[1]], votes[pair], beliefs.among(list(pair))
+            views[pair[0]], views[pair[1]], scores[pair], priors.among(list(pair))
         )
 
-    layout = beliefs.poses or RigState.of([view.camera for view in views], np.zeros(len(views)))
+    layout = priors.poses or RigState.of([view.camera for view in views], np.zeros(len(views)))
     placed: set[int] = set()
-    heard, clocks = np.zeros(len(views), bool), dict[int, Clock]()
+    by_audio, clocks = np.zeros(len(views), bool), dict[int, Clock]()
     while len(placed) < len(views):
         reaching = [pair for pair in pairs if not placed or len(placed & {*pair}) == 1]
         reaching = reaching[: _MOST_TRIES * len(views)]
         certain: dict[Pair, TwoViewGeometry] = {}
         for pair in reaching:
-            if (found := link(pair)) and found.is_certain:
+            if (found := edge(pair)) and found.is_certain:
                 certain[pair] = found
                 if found.agreement > _CONVINCING:
                     break
         if not certain:
-            raise _refusal(views, placed or {0}, reaching, link, beliefs.tick_s)
+            raise _refusal(views, placed or {0}, reaching, edge, priors.tick_s)
         pair, found = max(certain.items(), key=lambda item: item[1].agreement)
         known = int(pair[1] in placed)
         ends = pair[known], pair[1 - known]
         layout = _joined(layout, *ends, found.layout[[known, 1 - known]], views[ends[0]])
         placed |= {*pair}
-        heard[list(pair)] |= found.clock == "sound"
+        by_audio[list(pair)] |= found.clock == "sound"
         clocks = dict.fromkeys(pair, found.clock) | clocks
-    if beliefs.poses:
-        layout = replace(beliefs.poses, lag=layout.lag)
+    if priors.poses:
+        layout = replace(priors.poses, lag=layout.lag)
     layout = replace(layout, lag=layout.lag - layout.lag[0])
     sources = tuple(clocks[view] for view in range(len(views)))
-    return layout, replace(beliefs, heard=np.where(heard, beliefs.heard, np.nan), clocks=sources)
+    return layout, replace(
+        priors, audio_lag=np.where(by_audio, priors.audio_lag, np.nan), clocks=sources
+    )
 
 
 def refine(
-    views: Sequence[LiftedPoses], layout: RigState, beliefs: Priors, slacks_m: Sequence[float]
+    views: Sequence[LiftedPoses], layout: RigState, priors: Priors, slacks_m: Sequence[float]
 ) -> Solution:
     """Rounds of matching and adjustment. Each slack allows for the error that is left."""
     for slack_m in slacks_m:
         bundle = gather(views, layout, _POSES // 2 if slack_m else _POSES, slack_m)
         if lost := np.flatnonzero(~(bundle.rows >= 0).any(0)).tolist():
             raise _apart(views, lost)
-        solution = adjust(views, bundle, layout, beliefs, _ITERATIONS)
+        solution = adjust(views, bundle, layout, priors, _ITERATIONS)
         layout = solution.layout
     return solution
 
@@ -88,9 +90,9 @@ def agreements(views: Sequence[LiftedPoses], layout: RigState) -> Floats:
     """(V,): each view's best two-view `agreement`. Refuses views that do not hold together."""
     table, ends = np.zeros((2, len(views), len(views)))
     for a, b in combinations(range(len(views)), 2):
-        link = measure(views[a], views[b], layout[[a, b]])
-        table[a, b] = table[b, a] = link.agreement * link.is_certain
-        ends[a, b] = ends[b, a] = link.end_agreement
+        edge = measure(views[a], views[b], layout[[a, b]])
+        table[a, b] = table[b, a] = edge.agreement * edge.is_certain
+        ends[a, b] = ends[b, a] = edge.end_agreement
     if lost := _outside(table > 0):
         raise _apart(views, lost)
     if lost := _outside((table > 0) & (ends > _STEADY * table)):
@@ -98,25 +100,23 @@ def agreements(views: Sequence[LiftedPoses], layout: RigState) -> Floats:
     return table.max(1)
 
 
-def _outside(linked: Mask) -> list[int]:
-    """The views that links (V, V) do not join to the largest group."""
-    groups = connected_components(linked)[1]
+def _outside(connected: Mask) -> list[int]:
+    """The views outside the largest connected component of the edges (V, V)."""
+    groups = connected_components(connected)[1]
     return np.flatnonzero(groups != np.bincount(groups).argmax()).tolist()
 
 
-def _joined(
-    layout: RigState, known: int, new: int, pair: RigState, figures: LiftedPoses
-) -> RigState:
+def _joined(layout: RigState, known: int, new: int, pair: RigState, poses: LiftedPoses) -> RigState:
     """With a new view, placed as it is in the `pair` of the known view and itself."""
     joined = layout[np.arange(len(layout))]
     if not layout.translation.any():
         joined.zoom[known] = pair.zoom[0]
     # The pair may have had another zoom for the known view, and so the people at another depth.
-    nearer = (figures.zoomed(pair.zoom[0]) - figures.zoomed(joined.zoom[known])).mean((0, 1))
-    turn = pair.rotation[1] @ pair.rotation[0].T
+    nearer = (poses.zoomed(pair.zoom[0]) - poses.zoomed(joined.zoom[known])).mean((0, 1))
+    rotation = pair.rotation[1] @ pair.rotation[0].T
     shift = layout.translation[known] + nearer - pair.translation[0]
-    joined.rotation[new] = turn @ layout.rotation[known]
-    joined.translation[new] = turn @ shift + pair.translation[1]
+    joined.rotation[new] = rotation @ layout.rotation[known]
+    joined.translation[new] = rotation @ shift + pair.translation[1]
     joined.zoom[new] = pair.zoom[1]
     joined.lag[new] = layout.lag[known] + pair.lag[1] - pair.lag[0]
     return joined
@@ -126,11 +126,11 @@ def _refusal(
     views: Sequence[LiftedPoses],
     placed: set[int],
     tried: list[Pair],
-    link: Callable[[Pair], TwoViewGeometry | None],
+    edge: Callable[[Pair], TwoViewGeometry | None],
     tick_s: float,
 ) -> errors.NotCalibrated:
     for a, b in tried:
-        if (found := link((a, b))) and found.is_supported and found.rival_lag is not None:
+        if (found := edge((a, b))) and found.is_supported and found.rival_lag is not None:
             new, known, sign = (a, b, -tick_s) if b in placed else (b, a, tick_s)
             offsets = sign * found.lag, sign * found.rival_lag
             return errors.repeats([views[new].camera.name], views[known].camera.name, offsets)

@@ -1,8 +1,8 @@
-"""First guesses at how two views relate, from the poses that each sees by itself.
+"""First guesses at two views' relative pose and time offset, from the poses that each lifts.
 
-A pose looks the same from anywhere once it is turned about the vertical. So each pair of alike
-poses votes for a lag and a turn, and no tracks or identities are needed. The more unusual the
-pose, the more its vote counts.
+A pose looks the same from anywhere once it is rotated about the vertical. So, in a Hough transform,
+each pair of alike poses votes for a lag and a yaw, and no tracks or identities are needed. The more
+unusual the pose, the more its vote counts.
 """
 
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.geometry.two_view import same_frame
 
 _VOTERS = 300
-_TURNS = 24
+_YAW_BINS = 24
 _MOST_LAG = 20_000  # ticks: ten minutes or more
 # Two views' ideas of one pose differ by this much at a joint, and often by far more: the likeness
 # falls with this power of the squared difference.
 _POSE_SIGMA_M, _LIKENESS_POWER = 0.06, 3
-_SAME_TURN = np.radians(30)
+_SAME_YAW = np.radians(30)
 _PAIRS = 400
 _SAME_PLACE_M = 0.5  # between two views' ideas of where one person is
 _ZOOMS = np.array([0.7, 1.0, 1.5, 2.2])  # against a phone's lens
@@ -32,10 +32,10 @@ _ZOOMS = np.array([0.7, 1.0, 1.5, 2.2])  # against a phone's lens
 
 @dataclass(frozen=True, eq=False)
 class RelativePoseScores:
-    """For each lag of the second view behind the first: its likeliest turn, and their votes."""
+    """For each lag of the second view behind the first: its likeliest yaw, and their score."""
 
     lag: Ints
-    turn: Floats
+    yaw: Floats
     count: Floats
 
 
@@ -53,56 +53,62 @@ def possible_lags(first: LiftedPoses, second: LiftedPoses) -> Ints:
 def score_relative_poses(first: LiftedPoses, second: LiftedPoses) -> RelativePoseScores:
     rows, chance = spread_sample(first.novelty, _VOTERS)
     (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, np.arange(len(second)))
-    turns = flat_a @ flat_b.conj().T
+    yaws = flat_a @ flat_b.conj().T
     likeness = _likeness(
-        np.abs(turns) + high_a @ high_b.T, _size(flat_a, high_a)[:, None] + _size(flat_b, high_b)
+        np.abs(yaws) + high_a @ high_b.T, _size(flat_a, high_a)[:, None] + _size(flat_b, high_b)
     )
     surprise = np.log(likeness / likeness.mean(1, keepdims=True))
     lags = first.tick[rows, None] - second.tick
     reach = int(possible_lags(first, second)[-1])
     voters, others = np.nonzero((surprise > 0) & (np.abs(lags) <= reach))
-    sector = np.round(np.angle(turns[voters, others]) / (2 * np.pi) * _TURNS).astype(int) % _TURNS
-    cells = (lags[voters, others] + reach) * _TURNS + sector
+    sector = (
+        np.round(np.angle(yaws[voters, others]) / (2 * np.pi) * _YAW_BINS).astype(int) % _YAW_BINS
+    )
+    cells = (lags[voters, others] + reach) * _YAW_BINS + sector
     weight = surprise[voters, others] * (first.novelty[rows] / chance)[voters]
-    table = np.bincount(cells, weight, (2 * reach + 1) * _TURNS).reshape(-1, _TURNS)
+    table = np.bincount(cells, weight, (2 * reach + 1) * _YAW_BINS).reshape(-1, _YAW_BINS)
     table = table + (np.roll(table, 1, 1) + np.roll(table, -1, 1)) * 0.7
     return RelativePoseScores(
-        np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _TURNS, table.max(1)
+        np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _YAW_BINS, table.max(1)
     )
 
 
 def initial_relative_pose(
-    first: LiftedPoses, second: LiftedPoses, lag: int, turn: float, zooms: bool
+    first: LiftedPoses, second: LiftedPoses, lag: int, yaw: float, zooms: bool
 ) -> tuple[RigState, Ints] | None:
     """The two cameras, and the pairs of rows (N, 2) that stand in the same places for them."""
     rows, others = same_frame(first.tick - lag, second.tick)
     (flat_a, high_a), (flat_b, high_b) = _level(first, rows), _level(second, others)
-    turns = (flat_a * flat_b.conj()).sum(1)
+    yaws = (flat_a * flat_b.conj()).sum(1)
     likeness = _likeness(
-        np.abs(turns) + (high_a * high_b).sum(1), _size(flat_a, high_a) + _size(flat_b, high_b)
+        np.abs(yaws) + (high_a * high_b).sum(1), _size(flat_a, high_a) + _size(flat_b, high_b)
     )
-    alike = np.abs(np.angle(turns * np.exp(-1j * turn))) < _SAME_TURN
+    alike = np.abs(np.angle(yaws * np.exp(-1j * yaw))) < _SAME_YAW
     weight = alike * likeness ** (1 / _LIKENESS_POWER) * first.novelty[rows]
     chosen, chance = spread_sample(weight, _PAIRS)
     if len(chosen) < 3:
         return None
     rows, others, weight = rows[chosen], others[chosen], weight[chosen] / chance
-    about_up = Rotation.from_euler("z", np.angle((weight * turns[chosen]).sum())).as_matrix()
+    about_up = Rotation.from_euler("z", np.angle((weight * yaws[chosen]).sum())).as_matrix()
     rotation = np.array([first.camera.rotation, second.camera.rotation @ about_up.T])
-    middles = np.array([first.points[rows].mean(1), second.points[others].mean(1)])
-    agreeing, centre, zoom = _consensus(middles, rotation, weight, _ZOOMS if zooms else np.ones(1))
+    centroids = np.array([first.points[rows].mean(1), second.points[others].mean(1)])
+    agreeing, centre, zoom = _consensus(
+        centroids, rotation, weight, _ZOOMS if zooms else np.ones(1)
+    )
     translation = np.array([np.zeros(3), -rotation[1] @ centre])
     layout = RigState(rotation, translation, zoom, np.array([0.0, lag]))
     return layout, np.column_stack([rows, others])[agreeing]
 
 
 def _consensus(
-    middles: Floats, rotation: Floats, weight: Floats, zooms: Floats
+    centroids: Floats, rotation: Floats, weight: Floats, zooms: Floats
 ) -> tuple[Ints, Floats, Floats]:
     """The pairs that agree on where the second camera stands, that place, and the two zooms."""
     # (zooms, zooms, N, 3): a zoom stretches one view's depths.
     stretch = np.column_stack([np.ones((len(zooms), 2)), zooms])[:, None]
-    places = ((middles[0] * stretch) @ rotation[0])[:, None] - (middles[1] * stretch) @ rotation[1]
+    places = ((centroids[0] * stretch) @ rotation[0])[:, None] - (
+        centroids[1] * stretch
+    ) @ rotation[1]
     best = -1.0, np.zeros(0, int), places[0, 0, 0], zooms[:2]
     for a, b in np.ndindex(places.shape[:2]):
         # A view's error in range grows with the range, so a short zoom earns no advantage.
@@ -110,14 +116,19 @@ def _consensus(
         near = np.maximum(1 - cdist(places[a, b, ::4], places[a, b], "sqeuclidean") / reach**2, 0)
         counts = near @ weight / np.sqrt(reach)
         if counts.max() > best[0]:
-            say = near[counts.argmax()]
-            best = counts.max(), np.flatnonzero(say), say @ places[a, b] / say.sum(), zooms[[a, b]]
+            inliers = near[counts.argmax()]
+            best = (
+                counts.max(),
+                np.flatnonzero(inliers),
+                inliers @ places[a, b] / inliers.sum(),
+                zooms[[a, b]],
+            )
     return best[1:]
 
 
-def _level(figures: LiftedPoses, rows: Ints) -> tuple[np.ndarray, Floats]:
-    """Poses about their middles: the horizontal as complex numbers, and the heights."""
-    poses = (figures.points[rows] @ figures.camera.rotation).astype(np.float32)
+def _level(lifted: LiftedPoses, rows: Ints) -> tuple[np.ndarray, Floats]:
+    """Poses about their centroids: the horizontal as complex numbers, and the heights."""
+    poses = (lifted.points[rows] @ lifted.camera.rotation).astype(np.float32)
     poses = (poses - poses.mean(1, keepdims=True)) / np.float32(np.sqrt(poses.shape[1]))
     return poses[..., 0] + 1j * poses[..., 1], poses[..., 2]
 

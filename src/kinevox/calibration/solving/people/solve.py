@@ -23,53 +23,53 @@ from kinevox.geometry.lifting import DepthModel
 _LEAST_SEEN_S = 0.5
 _LEAST_MOVEMENT_M = 0.08  # a treadmill gives 0.2, and a poor detector 0.05 for someone at rest
 _TILT_SIGHTINGS = 64
-# Metres of error that each round of matching allows for, from the joined links to the last.
+# Metres of error that each round of matching allows for, from the spanning tree to the last.
 _ROUGH_SLACKS_M, _FINE_SLACKS_M = (0.15, 0.05), (0.02, 0.0)
 
 
 def solve_rig(
-    watched: Sequence[ViewSightings],
-    lenses: Sequence[Camera],
-    beliefs: Priors,
+    detected: Sequence[ViewSightings],
+    initial: Sequence[Camera],
+    priors: Priors,
     depth: DepthModel,
     height: float | None = None,
 ) -> Calibration:
-    """The `lenses` are first guesses, unless the beliefs say that they are known."""
-    views = _figures(watched, lenses, beliefs, depth)
-    layout, beliefs = initial_rig(views, beliefs)
-    layout = _grounded(views, refine(views, layout, beliefs, _ROUGH_SLACKS_M), height)
-    # Told the true tilts and lenses, the depth network gives better poses to match.
-    cameras = [layout.camera(view, lens) for view, lens in enumerate(lenses)]
-    views = [lift(*pair, depth, beliefs.tick_s) for pair in zip(watched, cameras, strict=True)]
-    beliefs = beliefs.zoomed(layout.zoom)
-    solution = refine(views, RigState.of(cameras, layout.lag), beliefs, _FINE_SLACKS_M)
+    """The intrinsics of `initial` are first guesses, unless the priors say that they are known."""
+    views = _lift_views(detected, initial, priors, depth)
+    layout, priors = initial_rig(views, priors)
+    layout = _grounded(views, refine(views, layout, priors, _ROUGH_SLACKS_M), height)
+    # Told the true tilts and intrinsics, the depth network gives better poses to match.
+    cameras = [layout.camera(*pair) for pair in enumerate(initial)]
+    views = [lift(*pair, depth, priors.tick_s) for pair in zip(detected, cameras, strict=True)]
+    priors = priors.zoomed(layout.zoom)
+    solution = refine(views, RigState.of(cameras, layout.lag), priors, _FINE_SLACKS_M)
     layout = _grounded(views, solution, height)
     rig = Rig(tuple(layout.camera(view, camera) for view, camera in enumerate(cameras)))
-    return Calibration(rig, assess(rig, solution, agreements(views, layout), beliefs, height))
+    return Calibration(rig, assess(rig, solution, agreements(views, layout), priors, height))
 
 
 def solve_lags(
-    watched: Sequence[ViewSightings], cameras: Sequence[Camera], beliefs: Priors, depth: DepthModel
+    detected: Sequence[ViewSightings], cameras: Sequence[Camera], priors: Priors, depth: DepthModel
 ) -> Floats:
-    """(V,) in ticks. The cameras' places are used if the beliefs hold them."""
-    views = _figures(watched, cameras, beliefs, depth)
-    layout, beliefs = initial_rig(views, beliefs)
-    return refine(views, layout, beliefs, (*_ROUGH_SLACKS_M, 0.0)).layout.lag
+    """(V,) in ticks. The cameras' places are used if the priors hold them."""
+    views = _lift_views(detected, cameras, priors, depth)
+    layout, priors = initial_rig(views, priors)
+    return refine(views, layout, priors, (*_ROUGH_SLACKS_M, 0.0)).layout.lag
 
 
-def _figures(
-    watched: Sequence[ViewSightings], cameras: Sequence[Camera], beliefs: Priors, depth: DepthModel
+def _lift_views(
+    detected: Sequence[ViewSightings], cameras: Sequence[Camera], priors: Priors, depth: DepthModel
 ) -> list[LiftedPoses]:
-    named = list(zip(watched, cameras, strict=True))
-    least = _LEAST_SEEN_S / beliefs.tick_s
+    named = list(zip(detected, cameras, strict=True))
+    least = _LEAST_SEEN_S / priors.tick_s
     if blind := [camera.name for own, camera in named if len(np.unique(own.tick)) < least]:
         raise errors.nobody(blind)
     views = []
     for own, camera in named:
-        if beliefs.poses is None:
+        if priors.poses is None:
             some = own.sightings[np.array(spread(range(len(own.tick)), _TILT_SIGHTINGS))]
             camera = levelled(camera, estimate_tilt(camera, some, depth).up)
-        views.append(lift(own, camera, depth, beliefs.tick_s))
+        views.append(lift(own, camera, depth, priors.tick_s))
     # One camera may see little of a movement that another sees well, as from before a treadmill.
     if max(view.movement_m for view in views) < _LEAST_MOVEMENT_M:
         raise errors.no_movement([camera.name for camera in cameras])

@@ -1,4 +1,4 @@
-"""How two views relate: each first guess is refined, and the one that explains the most wins."""
+"""Two-view geometry: each first guess is refined, and the one with the most support wins."""
 
 from dataclasses import dataclass, replace
 
@@ -27,13 +27,13 @@ _SLACKS_M, _MOST_ROUNDS = (0.1, 0.04, 0.0), 7
 _SCANNED_AT_ONCE = 10_000  # sightings times lags, which bounds the memory
 _SEARCH_S = 0.5  # about a guess's lag
 # Answers closer than this are the same answer.
-_SAME_LAG_S, _SAME_TURN = 0.2, np.radians(20)
+_SAME_LAG_S, _SAME_ANGLE = 0.2, np.radians(20)
 # Another answer is as good as the best if it has these shares of its agreement and its support.
 _RIVAL_AGREEMENT, _RIVAL_SUPPORT = 0.85, 0.5
 # Cameras must have filmed together for this share of the shorter one's time. Any two short
 # stretches of walking match.
 _LEAST_OVERLAP = 1 / 3
-# True links agree by 0.4 to 0.8, and unrelated footage by under 0.2 unless it barely moves.
+# True edges agree by 0.4 to 0.8, and unrelated footage by under 0.2 unless it barely moves.
 # So the fewer the poses, the better they must agree.
 _LEAST_AGREEMENT, _LEAST_EVIDENCE = 0.3, 0.45
 # The first and the last quarter of a take are each judged, if they hold this many poses.
@@ -66,50 +66,50 @@ class TwoViewGeometry:
         return self.is_supported and self.rival_lag is None
 
 
-def guess_lags(first: LiftedPoses, second: LiftedPoses, beliefs: Priors) -> RelativePoseScores:
+def guess_lags(first: LiftedPoses, second: LiftedPoses, priors: Priors) -> RelativePoseScores:
     """By where the people stand if the cameras' places are known, and else by their poses."""
-    if beliefs.poses is None:
+    if priors.poses is None:
         return score_relative_poses(first, second)
     lags = possible_lags(first, second)
     return RelativePoseScores(
-        lags, np.zeros(len(lags)), scan(first, second, beliefs.poses, lags, 0.0)
+        lags, np.zeros(len(lags)), scan(first, second, priors.poses, lags, 0.0)
     )
 
 
 def estimate_two_view(
-    first: LiftedPoses, second: LiftedPoses, votes: RelativePoseScores, beliefs: Priors
+    first: LiftedPoses, second: LiftedPoses, scores: RelativePoseScores, priors: Priors
 ) -> TwoViewGeometry | None:
-    """The best answer. Among equals, the sound decides, or else that the files start together."""
-    heard = float(beliefs.heard[1] - beliefs.heard[0])
-    expected = 0.0 if np.isnan(heard) and beliefs.together else heard
-    same_lag = _SAME_LAG_S / beliefs.tick_s
-    shared = _overlaps(first, second, votes.lag) >= _LEAST_OVERLAP
-    guesses = peaks(votes.count * shared, int(np.ceil(same_lag)), _GUESSES).tolist()
-    if not np.isnan(expected) and not (np.abs(votes.lag[guesses] - expected) < 2).any():
-        guesses.append(int(np.abs(votes.lag - expected).argmin()))
-    unheard = replace(beliefs, heard=np.full(2, np.nan))
-    tried = [_refine(first, second, votes.lag[g], votes.turn[g], unheard) for g in guesses]
-    links = sorted((link for link in tried if link), key=lambda link: -link.support)
-    if not links:
+    """The best answer. Among equals, the audio decides, or else that the files start together."""
+    audio_lag = float(priors.audio_lag[1] - priors.audio_lag[0])
+    expected = 0.0 if np.isnan(audio_lag) and priors.together else audio_lag
+    same_lag = _SAME_LAG_S / priors.tick_s
+    shared = _overlaps(first, second, scores.lag) >= _LEAST_OVERLAP
+    guesses = peaks(scores.count * shared, int(np.ceil(same_lag)), _GUESSES).tolist()
+    if not np.isnan(expected) and not (np.abs(scores.lag[guesses] - expected) < 2).any():
+        guesses.append(int(np.abs(scores.lag - expected).argmin()))
+    without_audio = replace(priors, audio_lag=np.full(2, np.nan))
+    tried = [_refine(first, second, scores.lag[g], scores.yaw[g], without_audio) for g in guesses]
+    edges = sorted((edge for edge in tried if edge), key=lambda edge: -edge.support)
+    if not edges:
         return None
     equals = [
-        link
-        for link in links
-        if link.agreement >= _RIVAL_AGREEMENT * links[0].agreement
-        and link.support >= _RIVAL_SUPPORT * links[0].support
+        edge
+        for edge in edges
+        if edge.agreement >= _RIVAL_AGREEMENT * edges[0].agreement
+        and edge.support >= _RIVAL_SUPPORT * edges[0].support
     ]
-    foreseen = [link for link in equals if abs(link.lag - expected) < same_lag]
+    foreseen = [edge for edge in equals if abs(edge.lag - expected) < same_lag]
     best = (foreseen or equals)[0]
     rivals = [
-        link
-        for link in equals
-        if abs(link.lag - best.lag) > same_lag or _turn_between(link, best) > _SAME_TURN
+        edge
+        for edge in equals
+        if abs(edge.lag - best.lag) > same_lag or _angle_between(edge, best) > _SAME_ANGLE
     ]
-    if foreseen and not np.isnan(heard):
+    if foreseen and not np.isnan(audio_lag):
         best = replace(best, clock="sound")
     elif foreseen and rivals:
         best = replace(best, clock="assumed")
-    left = [link.lag for link in rivals if link in foreseen or not foreseen]
+    left = [edge.lag for edge in rivals if edge in foreseen or not foreseen]
     return replace(best, rival_lag=left[0] if left else None)
 
 
@@ -164,16 +164,16 @@ def scan(
 
 
 def _refine(
-    first: LiftedPoses, second: LiftedPoses, lag: int, turn: float, beliefs: Priors
+    first: LiftedPoses, second: LiftedPoses, lag: int, yaw: float, priors: Priors
 ) -> TwoViewGeometry | None:
     views = first, second
-    if beliefs.poses is not None:
-        layout = replace(beliefs.poses, lag=np.array([0.0, lag]))
-    elif guess := initial_relative_pose(first, second, lag, turn, beliefs.usual_zoom is not None):
-        layout = _adjusted(views, guess[1], guess[0], beliefs)
+    if priors.poses is not None:
+        layout = replace(priors.poses, lag=np.array([0.0, lag]))
+    elif guess := initial_relative_pose(first, second, lag, yaw, priors.usual_zoom is not None):
+        layout = _adjusted(views, guess[1], guess[0], priors)
     else:
         return None
-    reach, slacks_m = int(_SEARCH_S / beliefs.tick_s), list(_SLACKS_M)
+    reach, slacks_m = int(_SEARCH_S / priors.tick_s), list(_SLACKS_M)
     for _ in range(_MOST_ROUNDS):
         slack_m, lag = slacks_m[0], round(layout.lag[1])
         lags = lag + np.arange(-reach, reach + 1)
@@ -185,18 +185,18 @@ def _refine(
         found = _associate(first.placed(layout, 0), second.placed(layout, 1), slack_m)
         if not len(found):
             return None
-        layout = _adjusted(views, found.rows, layout, beliefs)
+        layout = _adjusted(views, found.rows, layout, priors)
         if not slacks_m:
             return measure(first, second, layout)
     return None
 
 
 def _adjusted(
-    views: tuple[LiftedPoses, LiftedPoses], pairs: Ints, layout: RigState, beliefs: Priors
+    views: tuple[LiftedPoses, LiftedPoses], pairs: Ints, layout: RigState, priors: Priors
 ) -> RigState:
     chosen, chance = spread_sample(views[0].novelty[pairs[:, 0]], _POSES)
     bundle = Bundle.of(views, pairs[chosen], chance)
-    return adjust(views, bundle, layout, beliefs, _ITERATIONS).layout
+    return adjust(views, bundle, layout, priors, _ITERATIONS).layout
 
 
 def _overlaps(first: LiftedPoses, second: LiftedPoses, lags: Ints) -> Floats:
@@ -209,6 +209,6 @@ def _overlaps(first: LiftedPoses, second: LiftedPoses, lags: Ints) -> Floats:
     return counts / max(counts.max(), 1)
 
 
-def _turn_between(a: TwoViewGeometry, b: TwoViewGeometry) -> float:
-    one, other = (link.layout.rotation[1] @ link.layout.rotation[0].T for link in (a, b))
+def _angle_between(a: TwoViewGeometry, b: TwoViewGeometry) -> float:
+    one, other = (edge.layout.rotation[1] @ edge.layout.rotation[0].T for edge in (a, b))
     return float(Rotation.from_matrix(one @ other.T).magnitude())

@@ -27,11 +27,11 @@ def align_to_floor(solution: Solution, rough_up: Floats, height: float | None) -
     axes = unit(points[:, [*_SHOULDERS, *_HIPS]].mean(1) - ankles.mean(1))
     start = unit(np.median(axes, axis=0) + rough_up)
     up, floor = up_and_floor(start, axes, ankles, weight, sides)
-    middle = np.average(points.mean(1), axis=0, weights=weight)
-    forward = middle - scale * solution.layout.centres[0]
+    centroid = np.average(points.mean(1), axis=0, weights=weight)
+    forward = centroid - scale * solution.layout.centres[0]
     right = unit(np.cross(forward, up))
     rotation = np.array([right, np.cross(up, right), up])
-    origin = rotation @ middle
+    origin = rotation @ centroid
     origin[2] = floor
     return solution.layout.moved(rotation, -origin / scale, scale)
 
