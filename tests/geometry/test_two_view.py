@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from kinevox.core.arrays import unit
 from kinevox.geometry.rays import ray_distance, triangulate_rays
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
-from kinevox.geometry.two_view import ViewPoses, epipolar_distance, masked_mean, match_poses
+from kinevox.geometry.two_view import ViewPoses, associate, epipolar_distance, masked_mean
 
 SEEDS = st.integers(0, 2**32 - 1)
 CENTRES = np.array([[4.0, 0, 2], [0, -5, 1]])
@@ -21,9 +21,7 @@ def lifted(people, centre, size):
 
 
 def matched(first, second):
-    rows = np.argwhere(np.ones((len(first.frame), len(second.frame))))
-    found = match_poses(first, second, rows.copy(), lambda chi, shared, _: masked_mean(chi, shared))
-    return found.mutual_best()
+    return associate(first, second, first.frame, lambda chi2, shared, *_: masked_mean(chi2, shared))
 
 
 @given(SEEDS)

@@ -13,15 +13,10 @@ import numpy as np
 from kinevox.calibration.lifting import LiftedView
 from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.camera import Camera
+from kinevox.geometry import two_view
 from kinevox.geometry.robust import cauchy_weight
 from kinevox.geometry.rotation import nearest_rotation
-from kinevox.geometry.two_view import (
-    MIN_SHARED_JOINTS,
-    TwoViewMatches,
-    masked_mean,
-    match_poses,
-    same_frame,
-)
+from kinevox.geometry.two_view import MIN_SHARED_JOINTS, TwoViewMatches, masked_mean, same_frame
 
 # Added to the residual if the two views' sizes for a person differ by a factor of e.
 _SIZE_RESIDUAL_M = 0.15
@@ -37,6 +32,7 @@ _PAIR_FACTOR = 2
 _MOST_VERIFIED = 1500  # keeps a large rig quick
 # A detector is not expected to find someone at the image's edge, or a few pixels tall.
 _EDGE_M, _LEAST_PX_PER_M = 0.3, 18
+_MOST_PARTNERS = 3
 FEW_VIEWS = 11  # up to this many, every pair costs no more than ten partners each
 
 Pair = tuple[int, int]
@@ -44,11 +40,10 @@ Pair = tuple[int, int]
 
 def associate(first: LiftedView, second: LiftedView) -> TwoViewMatches:
     """The mutual nearest neighbours in each frame. A match's `cost` is its residual."""
-    rows = np.column_stack(same_frame(first.frame, second.frame))
-    return match_poses(first.poses, second.poses, rows, _truncated_residual).mutual_best()
+    return two_view.associate(first.poses, second.poses, first.frame, _truncated_residual)
 
 
-def _truncated_residual(chi_squared: Floats, shared: Mask, sizes: Floats) -> Floats:
+def _truncated_residual(chi_squared: Floats, shared: Mask, sizes: Floats, _: float) -> Floats:
     mean = masked_mean(np.minimum(np.sqrt(chi_squared), OUTLIER_M), shared)
     residual = np.hypot(mean, _SIZE_RESIDUAL_M * np.log(sizes[:, 0] / sizes[:, 1]))
     return np.where(residual < _MISMATCH_M, residual, np.inf)
@@ -73,11 +68,11 @@ class Consistency:
         self,
         lifted: Mapping[int, LiftedView],
         frames: Ints,
-        cached: "Consistency | None" = None,
+        base: "Consistency | None" = None,
         *,
         sparse: bool = False,
     ) -> None:
-        """Pairs of poses that `like` has already compared are not compared again.
+        """Pairs of poses that `base` has already compared are not compared again.
 
         If `sparse`, a camera of a large rig is compared with only a few of the others.
         """
@@ -86,12 +81,8 @@ class Consistency:
         self._scores: dict[Pair, float] = {}
         self._residuals: dict[int, Floats] = {}
         for pair in _pairs_among([*self.lifted], sparse=sparse):
-            if (
-                cached
-                and pair in cached.matches
-                and all(cached.lifted[v] is lifted[v] for v in pair)
-            ):
-                self.matches[pair], self._scores[pair] = cached.matches[pair], cached._scores[pair]
+            if base and pair in base.matches and all(base.lifted[v] is lifted[v] for v in pair):
+                self.matches[pair], self._scores[pair] = base.matches[pair], base._scores[pair]
             else:
                 first, second = (lifted[view] for view in pair)
                 self.matches[pair] = associate(first, second)
@@ -107,6 +98,11 @@ class Consistency:
     def scores(self, view: int) -> dict[int, float]:
         """Against each view that it was compared with."""
         return {sum(pair) - view: value for pair, value in self._scores.items() if view in pair}
+
+    def partners(self, view: int) -> list[int]:
+        """The few views that agree best with one, the best first."""
+        scores = self.scores(view)
+        return sorted(scores, key=lambda other: -scores[other])[:_MOST_PARTNERS]
 
     def support(self, view: int) -> float:
         return sum(self.scores(view).values())
@@ -138,7 +134,7 @@ class Consistency:
         for other in self.scores(view):
             theirs = self.lifted[other]
             # Two rays can cross at a wrong place, so a pair counts only without a third view.
-            pairs = self._between(view, other)
+            pairs = self.matches[min(view, other), max(view, other)]
             pairs = pairs[self._is_life_size(pairs)]
             pairs = pairs[
                 ~np.isin(pairs.rows[:, int(other > view)], self._verified_rows(other, view))
@@ -158,9 +154,6 @@ class Consistency:
 
     def _at(self, frames: Ints) -> Ints:
         return np.searchsorted(self.frames, frames)
-
-    def _between(self, view: int, other: int) -> TwoViewMatches:
-        return self.matches[min(view, other), max(view, other)]
 
     @cached_property
     def _verified(self) -> dict[Pair, TwoViewMatches]:
@@ -210,14 +203,14 @@ def _reprojection(
     people: TwoViewMatches, lifted: LiftedView, rows: Ints, *, rotate: bool = False
 ) -> Floats:
     """Each row's reprojection error, in metres at its person. `rotate` fits the camera first."""
-    confident = people.shared & lifted.confident[rows]
-    share = confident / np.maximum(confident.sum(1, keepdims=True), 1)
+    seen = people.shared & lifted.seen[rows]
+    share = seen / np.maximum(seen.sum(1, keepdims=True), 1)
     sight = (people.joints - lifted.camera.centre) / people.size[:, None, None]
     rays = lifted.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
     if rotate:
         rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
     residual = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
-    return np.where(confident.sum(1) >= MIN_SHARED_JOINTS, residual, np.inf)
+    return np.where(seen.sum(1) >= MIN_SHARED_JOINTS, residual, np.inf)
 
 
 def _counts(frame: Ints, frames: Ints) -> Ints:

@@ -29,7 +29,7 @@ class LiftedView:
     camera: Camera
     frame: Ints  # (S,)
     keypoints: Floats  # (S, 17, 2)
-    confident: Mask  # (S, 17)
+    seen: Mask  # (S, 17)
     ranges: Floats  # (S, 17) metres, for an average adult
 
     @classmethod
@@ -58,16 +58,14 @@ class LiftedView:
     @cached_property
     def poses(self) -> ViewPoses:
         """With a lateral variance of 1 for two views, so that a chi-squared is in square metres."""
-        lateral, depth = (
-            np.full(self.confident.shape, sigma) for sigma in (np.sqrt(0.5), _DEPTH_SIGMA)
-        )
+        lateral, depth = (np.full(self.seen.shape, sigma) for sigma in (np.sqrt(0.5), _DEPTH_SIGMA))
         points = self.directions * self.ranges[..., None]
-        return ViewPoses(self.camera.centre, self.frame, points, self.confident, lateral, depth)
+        return ViewPoses(self.camera.centre, self.frame, points, self.seen, lateral, depth)
 
     @cached_property
     def centroids(self) -> Floats:
         """(S, 3): metres from the camera to each pose's centroid, on the world's axes."""
-        return masked_mean(self.poses.points, self.confident)
+        return masked_mean(self.poses.points, self.seen)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
@@ -76,12 +74,7 @@ class LiftedView:
     def shifted(self, frames: int, at: Ints) -> "LiftedView":
         """Renumbered that many frames lower, and only those that then fall on the frames `at`."""
         rows = np.isin(self.frame - frames, at)
-        kept = (
-            self.frame[rows] - frames,
-            self.keypoints[rows],
-            self.confident[rows],
-            self.ranges[rows],
-        )
+        kept = self.frame[rows] - frames, self.keypoints[rows], self.seen[rows], self.ranges[rows]
         return LiftedView(self.camera, *kept)
 
 
@@ -90,13 +83,11 @@ def _lift(
 ) -> tuple[Ints, Floats, Mask, Floats]:
     """The arrays of `LiftedView`."""
     frame, own = view_sightings(sample, view, frames)
-    confident = (own.confidence[:, :COCO_JOINTS] >= _CONFIDENT) & np.isin(
-        np.arange(COCO_JOINTS), BODY
-    )
-    rows = confident.sum(1) >= MIN_SHARED_JOINTS
-    own, confident = own[rows], confident[rows]
-    ranges = np.zeros(confident.shape)
+    seen = (own.confidence[:, :COCO_JOINTS] >= _CONFIDENT) & np.isin(np.arange(COCO_JOINTS), BODY)
+    rows = seen.sum(1) >= MIN_SHARED_JOINTS
+    own, seen = own[rows], seen[rows]
+    ranges = np.zeros(seen.shape)
     if len(own):
         ranges = lift_view(own, camera, model).ranges[:, :COCO_JOINTS].copy()
-    keypoints = np.where(confident[..., None], own.keypoints[:, :COCO_JOINTS], camera.matrix[:2, 2])
-    return frame[rows], keypoints, confident, ranges
+    keypoints = np.where(seen[..., None], own.keypoints[:, :COCO_JOINTS], camera.matrix[:2, 2])
+    return frame[rows], keypoints, seen, ranges

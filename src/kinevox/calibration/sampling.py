@@ -46,7 +46,7 @@ def growing_samples(
 ) -> Iterator[Sample]:
     """Ever larger samples, for as long as the caller wants more. The room may be empty in any.
 
-    Images need a `finder`.
+    Images need a `sampler`.
     """
     numbers = numbers_in(recording, span)
     most = len(numbers)

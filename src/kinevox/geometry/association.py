@@ -21,8 +21,8 @@ SAME_PERSON = 1.0
 _NO_MATCH = 100.0
 # Errors of the whole person, in range, size or place, cost this for each squared sigma. Past the
 # gate the joints are not worth comparing.
-_CHI_SQUARED_COST = 0.035
-_CHI_SQUARED_GATE = 50.0
+_CHI2_COST = 0.035
+_CHI2_GATE = 50.0
 _UNDECIDED_JOINTS = 0.5
 _GUESSED_JOINT_WEIGHT = 0.05
 # What a calibration adds to the gap between two sightings, and what cameras that fire a little
@@ -128,7 +128,7 @@ def _prediction_costs(
                 + (spread[p] / reach) ** 2
             )
             chi2 = np.log(reach / (size[p] * unit_range[s])) ** 2 / variance
-            costs[p, s] = total / weights + _CHI_SQUARED_COST * chi2
+            costs[p, s] = total / weights + _CHI2_COST * chi2
     return costs
 
 
@@ -166,11 +166,8 @@ def _compare(
             reach_a, reach_b = dot(root_direction[a], shift), -dot(root_direction[b], shift)
             precision = 1 / (root_sigma[a] ** 2 + root_sigma[b] ** 2 + _SHIFT_M**2)
             own_a, own_b, usual = range_sigma[a] ** -2, range_sigma[b] ** -2, _ANY_SIZE_SIGMA**-2
-            matrix[0, 0], matrix[1, 1], matrix[0, 1] = (
-                precision + own_a,
-                precision + own_b,
-                -precision * cosine,
-            )
+            matrix[0, 0], matrix[1, 1] = precision + own_a, precision + own_b
+            matrix[0, 1] = -precision * cosine
             matrix[0, 2], matrix[1, 2] = -own_a * unit_range[a], -own_b * unit_range[b]
             matrix[2, 2] = own_a * unit_range[a] ** 2 + own_b * unit_range[b] ** 2 + usual
             range_a, range_b, size = solve3(matrix, precision * reach_a, precision * reach_b, usual)
@@ -181,7 +178,7 @@ def _compare(
             for i in range(3):
                 shift[i] = origin[a, i] + range_a * root_direction[a, i]
                 shift[i] -= origin[b, i] + range_b * root_direction[b, i]
-            if chi2 + precision * dot(shift, shift) > _CHI_SQUARED_GATE:
+            if chi2 + precision * dot(shift, shift) > _CHI2_GATE:
                 continue
             # A calibration's error moves a whole sighting, so that shift is charged only once.
             shift[:] = 0
@@ -200,16 +197,13 @@ def _compare(
                 along_b = (_DEPTH_SLACK * size * depth_sigma[b, k]) ** 2
                 for i in range(3):
                     gap[k, i] -= shift[i]
-                lateral = (
-                    size * (lateral_sigma[a, k] ** 2 + lateral_sigma[b, k] ** 2) + _JOINT_GAP_M**2
-                )
+                lateral = size * (lateral_sigma[a, k] ** 2 + lateral_sigma[b, k] ** 2)
+                lateral += _JOINT_GAP_M**2
                 joint_chi2 = triangulate_rays(
                     gap[k], direction[a, k], direction[b, k], lateral, along_a, along_b
                 )[0]
                 total += float(weight[k]) * cauchy_loss(joint_chi2 / 3)
             # Sightings that share few joints can prove little either way.
             total += _UNDECIDED_JOINTS * SAME_PERSON
-            cost[a, b] = cost[b, a] = (
-                total / (weights + _UNDECIDED_JOINTS) + _CHI_SQUARED_COST * chi2
-            )
+            cost[a, b] = cost[b, a] = total / (weights + _UNDECIDED_JOINTS) + _CHI2_COST * chi2
             ranges[a, b], ranges[b, a] = range_a, range_b

@@ -16,7 +16,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera, level_axes
-from kinevox.core.jit import kernel
+from kinevox.core.jit import dot, kernel
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, JOINTS, LEFT_HIP, RIGHT_HIP, body_size, root
@@ -201,12 +201,8 @@ def _aimed(
     sigma: Floats,
 ) -> tuple[Floats, Floats, Floats]:
     """Each joint's ray, the root's, and each joint's standard deviation across its ray."""
-    direction, root_direction, lateral_sigma = (
-        seen.copy(),
-        np.zeros((len(seen), 3)),
-        np.empty(confidence.shape),
-    )
-    guess = np.empty(3)
+    direction, root_direction = seen.copy(), np.zeros((len(seen), 3))
+    lateral_sigma, guess = np.empty(confidence.shape), np.empty(3)
     for s in range(len(seen)):
         growth = np.exp(value[s, _RANGE])
         for k in range(JOINTS):
@@ -222,9 +218,7 @@ def _aimed(
             forgone = (value[s, at] ** 2 + value[s, at + 1] ** 2) * (confidence[s, k] > 0)
             variance = (sigma[s, at] ** 2 + sigma[s, at + 1] ** 2 + forgone) / 2
             lateral_sigma[s, k] = growth * np.sqrt(variance)
-        root_direction[s] /= np.sqrt(
-            root_direction[s, 0] ** 2 + root_direction[s, 1] ** 2 + root_direction[s, 2] ** 2
-        )
+        root_direction[s] /= np.sqrt(dot(root_direction[s], root_direction[s]))
     return direction, root_direction, lateral_sigma
 
 

@@ -47,7 +47,7 @@ def uncross(rays: Rays, joints: Floats) -> Rays:
     if crossed is None:
         return rays
     order = np.arange(len(rays))[:, None], np.where(crossed, MIRROR, np.arange(JOINTS))
-    names = ("direction", "confidence", "miss_sigma", "depth", "depth_sigma")
+    names = ("direction", "confidence", "lateral_sigma", "depth", "depth_sigma")
     return replace(rays, **{name: getattr(rays, name)[order] for name in names})
 
 
@@ -160,7 +160,7 @@ def _noise(
     last: float,
 ) -> float:
     """The ratio of this person's residuals to their expected size: distant people are noisier."""
-    chi_squared = freedom = 6.0  # as if a few joints had been just as expected
+    chi2 = freedom = 6.0  # as if a few joints had been just as expected
     for k in range(JOINTS):
         rays = 0
         for s in range(len(origin)):
@@ -168,11 +168,9 @@ def _noise(
         for s in range(len(origin)):
             if confidence[s, k] > 0 and rays > 1:
                 squared = ray_residual(joints[k], origin[s], direction[s, k])[1]
-                chi_squared += min(
-                    confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2
-                )
+                chi2 += min(confidence[s, k] * squared / sigma[s, k] ** 2, (_OUTLIER * last) ** 2)
                 freedom += 2 - 3 / rays
-    return np.sqrt(chi_squared / freedom)
+    return np.sqrt(chi2 / freedom)
 
 
 @kernel

@@ -21,9 +21,9 @@ _CENTROID_SIGMA_M, SIZE_SIGMA = 0.05, 0.1
 # Gates, which spare most pairs a comparison of their joints. The second is a size ratio of 1.7.
 _CENTROID_GATE_M, _SIZE_GATE_SIGMAS = 0.5, 5.3
 
-# From the joints' chi-squared (M, K), which are shared (M, K), and each view's size (M, 2), the
-# pairs' costs (M,). It is infinite for a pair that is no match.
-MatchingCost = Callable[[Floats, Mask, Floats], Floats]
+# From the joints' chi-squared (M, K), which are shared (M, K), each view's size (M, 2) and the
+# slack, the pairs' costs (M,). It is infinite for a pair that is no match.
+MatchingCost = Callable[[Floats, Mask, Floats, float], Floats]
 
 
 class ViewPoses(NamedTuple):
@@ -64,21 +64,27 @@ class TwoViewMatches:
         """(M, 3)."""
         return masked_mean(self.joints, self.shared)
 
-    def mutual_best(self) -> "TwoViewMatches":
-        """Mutual nearest neighbours: the pairs that cost least for both of their poses."""
-        order = np.argsort(self.cost, kind="stable")
-        own, theirs = (np.unique(side, return_index=True)[1] for side in self.rows[order].T)
-        return self[np.sort(order[np.intersect1d(own, theirs)])]
+
+def associate(
+    first: ViewPoses, second: ViewPoses, frames: Ints, cost: MatchingCost, slack_m: float = 0.0
+) -> TwoViewMatches:
+    """The mutual nearest neighbours in those frames: the pairs that cost least for both poses."""
+    rows = np.column_stack(same_frame(first.frame, second.frame))
+    rows = rows[np.isin(first.frame, frames)[rows[:, 0]]]
+    matches = match_poses(first, second, rows, cost, slack_m)
+    order = np.argsort(matches.cost, kind="stable")
+    own, theirs = (np.unique(side, return_index=True)[1] for side in matches.rows[order].T)
+    return matches[np.sort(order[np.intersect1d(own, theirs)])]
 
 
 def match_poses(
-    first: ViewPoses, second: ViewPoses, rows: Ints, cost: MatchingCost, slack_m: float = 0.0
+    first: ViewPoses, second: ViewPoses, rows: Ints, cost: MatchingCost, slack_m: float
 ) -> TwoViewMatches:
     """Those pairs of `rows` (N, 2) that could be one person. `slack_m` allows for a rough rig."""
     shared = first.seen[rows[:, 0]] & second.seen[rows[:, 1]]
     kept, sizes, chi_squared, joints = _triangulate(first, second, rows, shared, float(slack_m))
     rows, shared, size = rows[kept], shared[kept], np.sqrt(sizes.prod(1))
-    costs = cost(chi_squared, shared, sizes)
+    costs = cost(chi_squared, shared, sizes, slack_m)
     matches = TwoViewMatches(first.frame[rows[:, 0]], rows, costs, size, joints, shared)
     return matches[np.isfinite(costs)]
 

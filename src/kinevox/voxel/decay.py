@@ -68,9 +68,8 @@ def decay_rays(
     direction = np.ascontiguousarray(rays.direction[:, joints])
     weight = rays.confidence[:, joints]
     if decay.mode == "joint":
-        weight = (
-            (1 + weight) / 2 * cauchy_weight(rays.lateral_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
-        )
+        precision = cauchy_weight(rays.lateral_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
+        weight = (1 + weight) / 2 * precision
         centre = direction * (root_range[:, None] + size * rays.depth[:, joints])[..., None]
         sigma = np.hypot(size * rays.depth_sigma[:, joints], range_sigma[:, None])
         sigma = np.maximum(sigma, _NARROWEST_VOXELS * voxel_m)

@@ -46,9 +46,8 @@ def search(
         if not groups:
             break
         tiles = lay_tiles(np.array([group.root for group in groups]), preset)
-        features = tile_features(
-            assignment.evidence(settle=preset.settle), tiles, rig, views, preset
-        )
+        rays = assignment.evidence(settle=preset.settle)
+        features = tile_features(rays, tiles, rig, views, preset)
         proposals = [
             proposal
             for tile, outputs in zip(tiles, networks.detect(features), strict=True)

@@ -134,11 +134,7 @@ def _project(
                 continue
             mark = joint * views + view[s]
             ray, along, start = direction[s, joint], axis[s, joint], origin[s]
-            mean_depth, sharpness, narrowness = (
-                depth[s, joint],
-                sigma[s, joint] ** -2,
-                width[s] ** -2,
-            )
+            centre, sharpness, narrowness = depth[s, joint], sigma[s, joint] ** -2, width[s] ** -2
             # March along the grid's axis `a` that is nearest to the ray, a slice at a time.
             a = 1 + (abs(ray[2]) > abs(ray[1]))
             a = 0 if abs(ray[0]) >= abs(ray[a]) else a
@@ -156,7 +152,7 @@ def _project(
             for i in range(bounds[0, a], bounds[1, a] + 1):
                 da = i - from_a
                 t = da / ra
-                gap = max(abs(t * (ra * sa + rb * sb + rc * sc) - mean_depth) - t * deepening, 0)
+                gap = max(abs(t * (ra * sa + rb * sb + rc * sc) - centre) - t * deepening, 0)
                 left = fade(gap * gap * sharpness, tail)
                 if t <= 0 or left <= FAINTEST:
                     continue
@@ -175,7 +171,7 @@ def _project(
                         dc = k - from_c
                         ahead = max(da * ra + db * rb + dc * rc, 1e-9)
                         across = ((da * da + db * db + dc * dc) / ahead**2 - 1) * narrowness
-                        off = (da * sa + db * sb + dc * sc - mean_depth) ** 2 * sharpness
+                        off = (da * sa + db * sb + dc * sc - centre) ** 2 * sharpness
                         value = np.float32(peak * bell(across) * fade(off, tail) + _EPSILON)
                         voxel = np.uint32(line + k * stride_c)
                         before = latest[voxel] if stamp[voxel] == mark else np.float32(0)

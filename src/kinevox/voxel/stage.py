@@ -77,12 +77,10 @@ class VoxelStage:
             return []
         rays, views = evidence.rays, np.array(sorted(set(range(len(self._rig))) - absent))
         candidates = []
-        for assigned, own, placement, box, known in self._assign(
-            evidence, views, predictions, floor
-        ):
+        for taken, own, placement, box, known in self._assign(evidence, views, predictions, floor):
             rows = np.full(len(self._rig), -1)
-            rows[own.view] = evidence.rows[assigned]
-            seen, mirrored = evidence.both_ways[assigned], all(row % 2 for row in assigned.tolist())
+            rows[own.view] = evidence.rows[taken]
+            seen, mirrored = evidence.both_ways[taken], all(row % 2 for row in taken.tolist())
             candidates.append(Candidate(own, seen, rows, mirrored, placement, box, known))
         # Of two who turn out to be one, the first stays: the better seen, or the better known.
         candidates.sort(key=lambda candidate: -len(candidate.rays))

@@ -34,7 +34,6 @@ SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
 _SHARE_OF_USUAL = 0.7
 # Time offsets are searched up to this, at first in steps of this.
 REACH_S, _COARSE_S = 4.0, 0.07
-_MOST_PARTNERS = 3
 _TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
 
 
@@ -47,17 +46,13 @@ class Hypothesis:
     consistency: Consistency
 
 
-def best_hypothesis(
-    consistency: Consistency, hypotheses: Iterator[Hypothesis]
-) -> Hypothesis | None:
+def best_hypothesis(before: Consistency, hypotheses: Iterator[Hypothesis]) -> Hypothesis | None:
     """The one that helps most, of those that clearly help. Of equals, the last."""
     best, most = None, 0.0
     for hypothesis in hypotheses:
-        gain = 1 if hypothesis.fault.late_s else _POSE_GAIN
-        if hypothesis.views and all(
-            mends(consistency, hypothesis.consistency, v, gain) for v in hypothesis.views
-        ):
-            total = round(sum(map(hypothesis.consistency.support, consistency.lifted)), 1)
+        after, gain = hypothesis.consistency, 1 if hypothesis.fault.late_s else _POSE_GAIN
+        if hypothesis.views and all(mends(before, after, view, gain) for view in hypothesis.views):
+            total = round(sum(map(after.support, before.lifted)), 1)
             if total >= most:
                 best, most = hypothesis, total
     return best
@@ -114,9 +109,8 @@ def twist_hypotheses(consistency: Consistency) -> Iterator[Hypothesis]:
 
     best = float(max(_TWISTS, key=lambda radians: inlier_count(associate(*rotated(radians)))))
     fault = faults.twisted((first.camera.name, second.camera.name), best)
-    yield Hypothesis(
-        fault, (a, b), consistency.changed(dict(zip((a, b), rotated(best), strict=True)))
-    )
+    one, other = rotated(best)
+    yield Hypothesis(fault, (a, b), consistency.changed({a: one, b: other}))
 
 
 def twist(first: Camera, second: Camera, radians: float) -> tuple[Camera, Camera]:
@@ -141,7 +135,7 @@ def mends(
 ) -> bool:
     """Whether a hypothesis clearly corrects a view."""
     before, after = consistency.scores(view), corrected.scores(view)
-    partners = sorted(after, key=lambda other: -after[other])[:_MOST_PARTNERS]
+    partners = corrected.partners(view)
     old, new = (np.mean([scores[other] for other in partners]) for scores in (before, after))
     usual = min(max((consistency.scores(other) | {view: 0}).values()) for other in partners)
     least = max(SOUND_SCORE, _SHARE_OF_USUAL * usual)
@@ -181,10 +175,7 @@ def _fit(own: LiftedView, partners: Sequence[LiftedView]) -> float:
 
 
 def _partners(consistency: Consistency, view: int) -> list[LiftedView]:
-    scores = consistency.scores(view)
-    return [
-        consistency.lifted[v] for v in sorted(scores, key=lambda v: -scores[v])[:_MOST_PARTNERS]
-    ]
+    return [consistency.lifted[other] for other in consistency.partners(view)]
 
 
 def _posed(camera: Camera, rotation: Floats, translation: Floats) -> Camera:

@@ -28,20 +28,15 @@ def isolate_faults(consistency: Consistency) -> tuple[list[Fault], Consistency]:
     """The faults, and the consistency of the cameras that are left."""
     found, rest = [], consistency
     while len(rest.lifted) > 2 and (view := worst_camera(rest)) is not None:
-        found.append(
-            _change_point(rest, view)
-            or faults.moved(_name(rest, view), typical_residual(rest, view))
-        )
+        moved = faults.moved(_name(rest, view), typical_residual(rest, view))
+        found.append(_change_point(rest, view) or moved)
         rest = rest.without([view])
-    changes = [
-        k for view in sorted(rest.lifted, key=rest.support) if (k := _change_point(rest, view))
-    ]
+    changes = [f for v in sorted(rest.lifted, key=rest.support) if (f := _change_point(rest, v))]
     # Of two or three cameras all change when one is moved, and it is the one that agrees least.
     changes = changes[: 1 if len(rest.lifted) <= 3 else None]
     residual = _median(np.array([typical_residual(rest, view) for view in rest.lifted]))
-    if not changes and residual > (
-        _RESIDUAL_OF_THREE_M if len(rest.lifted) > 2 else _SMALL_RESIDUAL_M
-    ):
+    limit = _RESIDUAL_OF_THREE_M if len(rest.lifted) > 2 else _SMALL_RESIDUAL_M
+    if not changes and residual > limit:
         # With no good cameras left to compare with, the faults so far were a guess.
         return [_disagreement(consistency, residual, faults.ALWAYS, len(rest.lifted))], consistency
     apart = [

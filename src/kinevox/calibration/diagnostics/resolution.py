@@ -136,7 +136,7 @@ def _searched(agreement: Consistency, origins: Floats) -> Scales:
 
 
 def _grid(own: LiftedView, origin: Floats) -> Floats:
-    points = own.keypoints[own.confident]
+    points = own.keypoints[own.seen]
     fitting = [s for s in _GRID if lie_inside(own.camera, _scaled(points, origin, s))]
     return np.array(fitting[-_MOST_STEPS:] or [1.0])
 
@@ -144,12 +144,9 @@ def _grid(own: LiftedView, origin: Floats) -> Floats:
 def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats) -> Floats:
     """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
     a, b = same_frame(first.frame, second.frame)
-    enough = (first.confident[a] & second.confident[b]).sum(1) >= MIN_SHARED_JOINTS
+    enough = (first.seen[a] & second.seen[b]).sum(1) >= MIN_SHARED_JOINTS
     a, b = a[enough][:_MOST_PAIRS], b[enough][:_MOST_PAIRS]
-    sure, baseline = (
-        first.confident[a] & second.confident[b],
-        second.camera.centre - first.camera.centre,
-    )
+    sure, baseline = first.seen[a] & second.seen[b], second.camera.centre - first.camera.centre
     distances = epipolar_distance(rays_a[:, None, a], rays_b[None, :, b], sure, baseline)
     mean = np.abs(distances).sum(-1) / sure.sum(1)
     best = np.zeros((len(first.frame), *mean.shape[:2]))
@@ -246,7 +243,7 @@ def _turned(own: LiftedView, origin: Floats, scale: float) -> LiftedView:
     A knock moves people across the image much as a scale does, but leaves their size alone.
     """
     rotation = own.camera.rotation @ nearest_rotation(
-        own.directions[own.confident].T @ _zoomed(own, origin, scale).directions[own.confident]
+        own.directions[own.seen].T @ _zoomed(own, origin, scale).directions[own.seen]
     )
     camera = replace(own.camera, rotation=rotation, translation=-rotation @ own.camera.centre)
     return own.filmed_by(camera)

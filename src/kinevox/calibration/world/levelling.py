@@ -182,10 +182,8 @@ def _common_height(heights: Floats, log_sigmas: Floats, weight: Floats) -> tuple
     """For each row of (N, S), the height that most sightings agree on, and its cost."""
     sigmas, common = np.exp(log_sigmas), np.median(heights, axis=1, keepdims=True)
     for _ in range(5):
-        robust_weight = weight / (3 * sigmas**2 + (heights - common) ** 2)
-        common = (robust_weight * heights).sum(1, keepdims=True) / robust_weight.sum(
-            1, keepdims=True
-        )
+        reweighted = weight / (3 * sigmas**2 + (heights - common) ** 2)
+        common = np.average(heights, 1, reweighted, keepdims=True)
     # Without the second term, a pitch that makes every height uncertain would seem to fit best.
     cost = _student_loss((heights - common) / sigmas) + log_sigmas * (1 - 1 / max(weight.sum(), 1))
     return common[:, 0], cost @ weight

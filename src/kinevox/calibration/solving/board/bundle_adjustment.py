@@ -23,7 +23,7 @@ STEP, ROTATION, LAG, FOCAL = 16, slice(0, 3), 6, 7
 _SHIFT, _INTRINSICS = slice(3, 6), slice(7, 16)
 # How far real lenses stray from an ideal one, in the order of a step. These hold the corners of a
 # image in shape where the board never went.
-_INTRINSIC_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
+_PRIOR_SIGMAS = np.array([np.inf, 0.002, 0.02, 0.02, 0.3, 0.15, 0.002, 0.002, 0.05])
 _LOSS_SCALE = 2.0  # of the Cauchy loss, in standard deviations
 _DELTA, _FIXED = 1e-6, 1e14
 _BEHIND_PX = 1e3  # the error of a corner that a step has put behind the camera
@@ -107,13 +107,13 @@ class _Problem:
             cauchy_loss((self.residuals(state, v) ** 2).sum(-1), _LOSS_SCALE).sum() for v in views
         )
         return float(
-            robust + sum((self._prior_residuals(camera) ** 2).sum() for camera in state.cameras)
+            robust + sum((self._prior_errors(camera) ** 2).sum() for camera in state.cameras)
         )
 
     def linearise(self, state: BoardState) -> NormalEquations:
         count, views = self.boards, len(self.images)
         shared, gradient = np.zeros((views, STEP, views, STEP)), np.zeros((views, STEP))
-        blocks, block_gradient = np.zeros((count, 6, 6)), np.zeros((count, 6))
+        blocks, gradients = np.zeros((count, 6, 6)), np.zeros((count, 6))
         coupling = np.zeros((count, 6, views, STEP))
         free = STEP if self.free_intrinsics else FOCAL
         # Finite differences step all the boards or cameras at once: a corner depends on only one.
@@ -131,27 +131,19 @@ class _Problem:
             jacobian = (jacobian * root[..., None]).reshape(len(boards), -1, jacobian.shape[-1])
             products = jacobian.transpose(0, 2, 1) @ jacobian
             blocks[boards] += products[:, :6, :6]
-            block_gradient[boards] += products[:, :6, -1]
+            gradients[boards] += products[:, :6, -1]
             coupling[boards, :, view] = products[:, :6, 6:-1]
             stiffness = np.zeros(STEP)
             stiffness[LAG] = 1  # the corners' velocities reach about a tick
-            stiffness[_INTRINSICS] = _INTRINSIC_SIGMAS**-2 if self.free_intrinsics else _FIXED
+            stiffness[_INTRINSICS] = _PRIOR_SIGMAS**-2 if self.free_intrinsics else _FIXED
             stiffness[:FOCAL] += _FIXED * (view == 0)
             shared[view, :, view] = products[:, 6:-1, 6:-1].sum(0) + np.diag(stiffness)
             gradient[view] = products[:, 6:-1, -1].sum(0)
-            gradient[view, _INTRINSICS] += (
-                self._prior_residuals(state.cameras[view]) / _INTRINSIC_SIGMAS
-            )
+            gradient[view, _INTRINSICS] += self._prior_errors(state.cameras[view]) / _PRIOR_SIGMAS
         touched = np.tile(np.arange(views * STEP), (count, 1))
         matrix = shared.reshape(views * STEP, -1)
-        return NormalEquations(
-            matrix,
-            gradient.ravel(),
-            blocks,
-            block_gradient,
-            coupling.reshape(count, 6, -1),
-            touched,
-        )
+        couplings = coupling.reshape(count, 6, -1)
+        return NormalEquations(matrix, gradient.ravel(), blocks, gradients, couplings, touched)
 
     def stepped(self, state: BoardState, shared: Floats, blocks: Floats) -> BoardState:
         steps = shared.reshape(-1, STEP)
@@ -177,11 +169,11 @@ class _Problem:
             camera, matrix=camera.matrix @ change, distortion=camera.distortion + distortion
         )
 
-    def _prior_residuals(self, camera: Camera) -> Floats:
+    def _prior_errors(self, camera: Camera) -> Floats:
         """In sigmas, how far each intrinsic parameter is from an ideal pinhole's."""
         if not self.free_intrinsics:
-            return np.zeros(len(_INTRINSIC_SIGMAS))
+            return np.zeros(len(_PRIOR_SIGMAS))
         focals = np.diag(camera.matrix)[:2]
         off_centre = (camera.matrix[:2, 2] - np.subtract(camera.size, 1) / 2) / focals
         parts = [0, np.log(focals[1] / focals[0]), *off_centre, *camera.distortion]
-        return np.array(parts) / _INTRINSIC_SIGMAS
+        return np.array(parts) / _PRIOR_SIGMAS

@@ -102,21 +102,15 @@ def _best(
     supports = np.array([edge.support * (edge.agreement > _LEAST_AGREEMENT) for edge in edges])
     tops = peaks(supports * (supports > _MOVING), round(_SAME_LAG_S / priors.tick_s), 2)
     equals = [edges[top] for top in tops if supports[top] >= _RIVAL * supports.max()]
-    audio_lag = priors.audio_lag[1] - priors.audio_lag[0]
+    audio = priors.audio_lag[1] - priors.audio_lag[0]
     # A board at rest tells no lag, and needs none.
-    expected = (
-        round(audio_lag) if np.isfinite(audio_lag) else 0 if priors.together or not equals else None
-    )
+    expected = round(audio) if np.isfinite(audio) else 0 if priors.together or not equals else None
     if expected is not None and expected in lags:
         edge, best = at(expected), equals[0] if equals else None
         if edge.agreement >= _RIVAL * (best.agreement if best else 1) and edge.support >= (
             best.support / 2 if best else 0
         ):
-            return (
-                edge,
-                "sound" if np.isfinite(audio_lag) else "motion" if best else "assumed",
-                None,
-            )
+            return edge, "sound" if np.isfinite(audio) else "motion" if best else "assumed", None
     if not equals:
         return None
     return equals[0], "motion", equals[1].lag if equals[1:] else None

@@ -83,9 +83,8 @@ def _checked(
     agreements = (close & counted).sum(0) / np.maximum(counted.sum(0), 1)
     if (apart := agreements < _LEAST_AGREEMENT).any():
         raise errors.moved(list(compress(names, apart)))
-    degrees = rotation_sigmas(
-        covariance[:, ROTATION, :, ROTATION], np.array([c.rotation for c in cameras])
-    )
+    rotations = np.array([camera.rotation for camera in cameras])
+    degrees = rotation_sigmas(covariance[:, ROTATION, :, ROTATION], rotations)
     if (uncertain := degrees > _MOST_ROTATION_SIGMA_DEGREES).any():
         raise errors.no_shared_board(list(compress(names, uncertain)))
     return agreements, degrees, focals

@@ -97,13 +97,11 @@ def detect_board(
     ]
 
 
-def _view(
-    camera: Camera, found: dict[int, Floats], points: Floats, guess_intrinsics: bool
-) -> BoardView:
+def _view(camera: Camera, found: dict[int, Floats], points: Floats, estimate: bool) -> BoardView:
     corners = np.array(list(found.values()))
     seen = np.isfinite(corners[..., 0])
     camera = replace(camera, rotation=np.eye(3), translation=np.zeros(3))
-    if guess_intrinsics:
+    if estimate:
         rows = spread(range(len(corners)), _INTRINSIC_IMAGES)
         _, matrix, distortion, *_ = cv2.calibrateCamera(
             [points[seen[row]].astype(np.float32) for row in rows],

@@ -6,7 +6,6 @@ wide angle between the cameras. Only the true rig keeps a limb's length as it ro
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
 from kinevox.core.skeleton import ANKLES, BODY, ELBOWS, HIPS, KNEES, SHOULDERS, WRISTS
 
 # A kind of bone: its pairs of joints, an average adult's length in metres, and the share by which
@@ -31,8 +30,3 @@ INCIDENCE = np.eye(len(BODY))[ENDS[:, 0]] - np.eye(len(BODY))[ENDS[:, 1]]
 BUILD = np.linalg.inv(0.15**2 * np.eye(KINDS) + 0.25**2)
 # Shoulder to hip to knee to ankle, as `body_size` has it.
 SIZE_KINDS = [2, 3, 4]
-
-
-def bone_vectors(points: Floats) -> Floats:
-    """(N, 13, 3) to (N, 12, 3)."""
-    return INCIDENCE @ points

@@ -11,14 +11,7 @@ from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.geometry.robust import cauchy_loss
-from kinevox.geometry.two_view import (
-    SIZE_SIGMA,
-    TwoViewMatches,
-    ViewPoses,
-    masked_mean,
-    match_poses,
-    same_frame,
-)
+from kinevox.geometry.two_view import SIZE_SIGMA, associate, masked_mean
 
 _LOSS_SCALE = 2.0  # of the Cauchy loss, in standard deviations
 # The mean loss of a joint at which two sightings no longer match. Noise alone gives about 2.
@@ -69,17 +62,13 @@ def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
     return chosen, chance[chosen]
 
 
-def candidates(first: ViewPoses, second: ViewPoses, rows: Ints, slack_m: float) -> TwoViewMatches:
-    """Those pairs of `rows` (N, 2) that could match, with a robust chi-squared cost from 0 to 1."""
-
-    def cost(chi_squared: Floats, shared: Mask, sizes: Floats) -> Floats:
-        unequal = np.log(sizes[:, 0] / sizes[:, 1]) / (SIZE_SIGMA + slack_m)
-        loss = masked_mean(cauchy_loss(chi_squared, _LOSS_SCALE), shared)
-        loss += cauchy_loss(unequal**2, _LOSS_SCALE) / 2
-        plausible = (sizes.min(1) > _SMALLEST) & (sizes.min(1) < _LARGEST)
-        return np.where(plausible & (loss < _MISMATCH), loss / _MISMATCH, np.inf)
-
-    return match_poses(first, second, rows, cost, slack_m)
+def matching_cost(chi_squared: Floats, shared: Mask, sizes: Floats, slack_m: float) -> Floats:
+    """The solver's `MatchingCost`, from 0 to 1: the mean Cauchy loss of the joints and the size."""
+    unequal = np.log(sizes[:, 0] / sizes[:, 1]) / (SIZE_SIGMA + slack_m)
+    loss = masked_mean(cauchy_loss(chi_squared, _LOSS_SCALE), shared)
+    loss += cauchy_loss(unequal**2, _LOSS_SCALE) / 2
+    plausible = (sizes.min(1) > _SMALLEST) & (sizes.min(1) < _LARGEST)
+    return np.where(plausible & (loss < _MISMATCH), loss / _MISMATCH, np.inf)
 
 
 def gather(
@@ -98,10 +87,7 @@ def gather(
     )
     costs: dict[tuple[Member, Member], float] = {}
     for a, b in combinations(range(len(views)), 2):
-        own = np.flatnonzero(np.isin(clocks[a], moments[chosen]))
-        among, others = same_frame(clocks[a][own], clocks[b])
-        pairs = np.column_stack([own[among], others])
-        found = candidates(placed[a], placed[b], pairs, slack_m).mutual_best()
+        found = associate(placed[a], placed[b], moments[chosen], matching_cost, slack_m)
         for (i, j), cost in zip(found.rows.tolist(), found.cost.tolist(), strict=True):
             costs[(a, i), (b, j)] = cost
     groups = _groups(costs)

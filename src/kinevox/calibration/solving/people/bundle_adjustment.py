@@ -65,10 +65,8 @@ class _Problem:
         self.seen = seen & (seen.sum(1, keepdims=True) > 1)
         self.weight = self.seen * bundle.weight[:, None, None]
         self.bone_weight = self.seen.any(1)[:, bones.ENDS].all(-1) * bundle.weight[:, None]
-        points, lateral = (
-            stacked([v.points for v in views]),
-            stacked([v.lateral_sigma for v in views]),
-        )
+        points = stacked([view.points for view in views])
+        lateral = stacked([view.lateral_sigma for view in views])
         self.sigma = lateral * np.linalg.norm(points, axis=-1) / points[..., 2] ** 2
         self.velocity = stacked([view.velocity for view in views])
         # Each view's joints are extrapolated to one moment: the mean of the views' times.
@@ -175,13 +173,13 @@ class _Problem:
 
     def _bone_errors(self, state: _State) -> tuple[Floats, Floats]:
         """Each bone's error in sigmas (N, 12), and the gradient of its log length (N, 12, 3)."""
-        vectors = bones.bone_vectors(state.points)
+        vectors = bones.INCIDENCE @ state.points
         squares = (vectors**2).sum(-1) + 1e-6
         expected = state.log_lengths[self.bundle.person][:, bones.KIND]
         return (np.log(squares) / 2 - expected) / bones.SIGMA, vectors / squares[..., None]
 
     def _usual_lengths(self, points: Floats, people: int) -> Floats:
-        lengths = np.linalg.norm(bones.bone_vectors(points), axis=-1) + 1e-3
+        lengths = np.linalg.norm(bones.INCIDENCE @ points, axis=-1) + 1e-3
         sizes = np.median(np.log(lengths) - bones.LOG_LENGTHS[bones.KIND], axis=1)
         means = np.bincount(self.bundle.person, sizes, people) / np.bincount(self.bundle.person)
         return bones.LOG_LENGTHS + means[:, None]
@@ -195,9 +193,8 @@ class _Problem:
 def _triangulate(offsets: Floats, centres: Floats, lateral_sigma: Floats, present: Mask) -> Floats:
     """(N, 13, 3), from where each view alone puts the joints about its camera: (N, V, 13, 3)."""
     along = offsets[..., None] * offsets[..., None, :] / (offsets**2).sum(-1)[..., None, None]
-    information = (np.eye(3) - along) / lateral_sigma[
-        ..., None, None
-    ] ** 2 + along / _RANGE_SIGMA_M**2
+    across = (np.eye(3) - along) / lateral_sigma[..., None, None] ** 2
+    information = across + along / _RANGE_SIGMA_M**2
     information *= present[..., None, None, None]
     gradients = information @ (offsets + centres[:, None])[..., None]
     return np.linalg.solve(information.sum(1), gradients.sum(1))[..., 0]

@@ -68,9 +68,8 @@ def initial_rig(views: Sequence[LiftedPoses], priors: Priors) -> tuple[RigState,
         layout = replace(priors.poses, lag=layout.lag)
     layout = replace(layout, lag=layout.lag - layout.lag[0])
     sources = tuple(clocks[view] for view in range(len(views)))
-    return layout, replace(
-        priors, audio_lag=np.where(by_audio, priors.audio_lag, np.nan), clocks=sources
-    )
+    audio_lag = np.where(by_audio, priors.audio_lag, np.nan)
+    return layout, replace(priors, audio_lag=audio_lag, clocks=sources)
 
 
 def refine(

@@ -19,7 +19,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.geometry.two_view import same_frame
 
 _VOTERS = 300
-_YAW_BINS = 24
+_YAWS = 24
 _MOST_LAG = 20_000  # ticks: ten minutes or more
 # Two views' ideas of one pose differ by this much at a joint, and often by far more: the likeness
 # falls with this power of the squared difference.
@@ -59,18 +59,15 @@ def score_relative_poses(first: LiftedPoses, second: LiftedPoses) -> RelativePos
     )
     surprise = np.log(likeness / likeness.mean(1, keepdims=True))
     lags = first.tick[rows, None] - second.tick
-    reach = int(possible_lags(first, second)[-1])
+    possible = possible_lags(first, second)
+    reach = int(possible[-1])
     voters, others = np.nonzero((surprise > 0) & (np.abs(lags) <= reach))
-    sector = (
-        np.round(np.angle(yaws[voters, others]) / (2 * np.pi) * _YAW_BINS).astype(int) % _YAW_BINS
-    )
-    cells = (lags[voters, others] + reach) * _YAW_BINS + sector
+    sector = np.round(np.angle(yaws[voters, others]) / (2 * np.pi) * _YAWS).astype(int) % _YAWS
+    cells = (lags[voters, others] + reach) * _YAWS + sector
     weight = surprise[voters, others] * (first.novelty[rows] / chance)[voters]
-    table = np.bincount(cells, weight, (2 * reach + 1) * _YAW_BINS).reshape(-1, _YAW_BINS)
+    table = np.bincount(cells, weight, (2 * reach + 1) * _YAWS).reshape(-1, _YAWS)
     table = table + (np.roll(table, 1, 1) + np.roll(table, -1, 1)) * 0.7
-    return RelativePoseScores(
-        np.arange(-reach, reach + 1), table.argmax(1) * 2 * np.pi / _YAW_BINS, table.max(1)
-    )
+    return RelativePoseScores(possible, table.argmax(1) * 2 * np.pi / _YAWS, table.max(1))
 
 
 def initial_relative_pose(
@@ -92,9 +89,8 @@ def initial_relative_pose(
     about_up = Rotation.from_euler("z", np.angle((weight * yaws[chosen]).sum())).as_matrix()
     rotation = np.array([first.camera.rotation, second.camera.rotation @ about_up.T])
     centroids = np.array([first.points[rows].mean(1), second.points[others].mean(1)])
-    agreeing, centre, zoom = _consensus(
-        centroids, rotation, weight, _ZOOMS if zooms else np.ones(1)
-    )
+    tried = _ZOOMS if zooms else np.ones(1)
+    agreeing, centre, zoom = _consensus(centroids, rotation, weight, tried)
     translation = np.array([np.zeros(3), -rotation[1] @ centre])
     layout = RigState(rotation, translation, zoom, np.array([0.0, lag]))
     return layout, np.column_stack([rows, others])[agreeing]
@@ -106,9 +102,8 @@ def _consensus(
     """The pairs that agree on where the second camera stands, that place, and the two zooms."""
     # (zooms, zooms, N, 3): a zoom stretches one view's depths.
     stretch = np.column_stack([np.ones((len(zooms), 2)), zooms])[:, None]
-    places = ((centroids[0] * stretch) @ rotation[0])[:, None] - (
-        centroids[1] * stretch
-    ) @ rotation[1]
+    first, second = ((centroids[view] * stretch) @ rotation[view] for view in (0, 1))
+    places = first[:, None] - second
     best = -1.0, np.zeros(0, int), places[0, 0, 0], zooms[:2]
     for a, b in np.ndindex(places.shape[:2]):
         # A view's error in range grows with the range, so a short zoom earns no advantage.
@@ -117,12 +112,8 @@ def _consensus(
         counts = near @ weight / np.sqrt(reach)
         if counts.max() > best[0]:
             inliers = near[counts.argmax()]
-            best = (
-                counts.max(),
-                np.flatnonzero(inliers),
-                inliers @ places[a, b] / inliers.sum(),
-                zooms[[a, b]],
-            )
+            centre = inliers @ places[a, b] / inliers.sum()
+            best = counts.max(), np.flatnonzero(inliers), centre, zooms[[a, b]]
     return best[1:]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.people.bundle import Bundle, candidates, spread_sample
+from kinevox.calibration.solving.people.bundle import Bundle, matching_cost, spread_sample
 from kinevox.calibration.solving.people.bundle_adjustment import adjust
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.people.relative_pose import (
@@ -18,7 +18,7 @@ from kinevox.calibration.solving.people.relative_pose import (
 from kinevox.calibration.solving.priors import Clock, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
-from kinevox.geometry.two_view import TwoViewMatches, ViewPoses, same_frame
+from kinevox.geometry.two_view import associate, match_poses, same_frame
 
 _GUESSES = 4
 _POSES, _ITERATIONS = 100, 8
@@ -116,7 +116,7 @@ def estimate_two_view(
 def measure(first: LiftedPoses, second: LiftedPoses, layout: RigState) -> TwoViewGeometry:
     """The evidence for a layout of two views."""
     views, placed = (first, second), (first.placed(layout, 0), second.placed(layout, 1))
-    found, scores = _associate(*placed, 0.0), []
+    found, scores = associate(*placed, first.tick, matching_cost), []
     for view, rows in enumerate(found.rows.T):
         own, other = views[view], views[1 - view]
         camera = layout.camera(1 - view, other.camera)
@@ -131,11 +131,6 @@ def measure(first: LiftedPoses, second: LiftedPoses, layout: RigState) -> TwoVie
     return TwoViewGeometry(
         layout, float(support), float(agreements[0]), float(agreements[1:].min())
     )
-
-
-def _associate(first: ViewPoses, second: ViewPoses, slack_m: float) -> TwoViewMatches:
-    rows = np.column_stack(same_frame(first.frame, second.frame))
-    return candidates(first, second, rows, slack_m).mutual_best()
 
 
 def _scores(fit: Floats, weight: Floats) -> Floats:
@@ -156,7 +151,8 @@ def scan(
     best = np.zeros((len(rows), len(lags)))
     for some in np.array_split(rows, 1 + best.size // _SCANNED_AT_ONCE):
         cell, others = same_frame((first.tick[some, None] - lags).ravel(), second.tick)
-        found = candidates(*placed, np.column_stack([some[cell // len(lags)], others]), slack_m)
+        pairs = np.column_stack([some[cell // len(lags)], others])
+        found = match_poses(*placed, pairs, matching_cost, slack_m)
         a, b = found.rows.T
         cells = np.searchsorted(rows, a), first.tick[a] - second.tick[b] - lags[0]
         np.maximum.at(best, cells, 1 - found.cost)
@@ -182,7 +178,8 @@ def _refine(
             layout = replace(layout, lag=np.array([0.0, best]))
         else:
             del slacks_m[0]
-        found = _associate(first.placed(layout, 0), second.placed(layout, 1), slack_m)
+        placed = first.placed(layout, 0), second.placed(layout, 1)
+        found = associate(*placed, first.tick, matching_cost, slack_m)
         if not len(found):
             return None
         layout = _adjusted(views, found.rows, layout, priors)
