@@ -26,15 +26,15 @@ _USUAL_HEIGHTS_M, _USUAL_SPREAD_M, _USUAL_ROLL = (0.3, 8), (1, 30), np.radians(3
 class RigCheck:
     """What the people have told of a calibration so far."""
 
-    claimed: Rig
+    stated: Rig
     world: World | None = None  # None until someone has been seen well enough
     faults: tuple[Fault, ...] = ()
-    misses: dict[str, CameraResidual] = field(default_factory=dict)
+    residuals: dict[str, CameraResidual] = field(default_factory=dict)
 
     @property
     def rig(self) -> Rig:
         """The cameras to run with."""
-        rig = self.world.rig if self.world else self.claimed
+        rig = self.world.rig if self.world else self.stated
         if radians := sum(fault.twist for fault in self.faults):
             return replace(rig, cameras=twist(rig.cameras[0], rig.cameras[1], radians))
         return rig
@@ -49,14 +49,14 @@ class RigCheck:
     @property
     def is_usable(self) -> bool:
         """Whether two cameras are left once the faulty ones are out, or there never were two."""
-        return len(self.claimed) - len(self.unusable) >= min(2, len(self.claimed))
+        return len(self.stated) - len(self.unusable) >= min(2, len(self.stated))
 
     def left_out(self, frame: int) -> frozenset[int]:
         """The views that must not be used in a frame."""
         wrong = [
             name for f in self.faults if frame in f.seen_in and not f.usable for name in f.cameras
         ]
-        return frozenset(map(self.claimed.names.index, wrong))
+        return frozenset(map(self.stated.names.index, wrong))
 
 
 def check_before(
@@ -68,7 +68,7 @@ def check_before(
         check = check_after(RigCheck(rig), sample, model, height, None)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
-        confirmed = views > 1 and check.world and check.world.as_claimed and not check.faults
+        confirmed = views > 1 and check.world and check.world.as_stated and not check.faults
         if check.world and (confirmed or peopled >= _ENOUGH_FRAMES):
             break
     return check
@@ -78,14 +78,15 @@ def check_after(
     so_far: RigCheck, sample: Sample, model: DepthModel, height: float | None, fps: float | None
 ) -> RigCheck:
     """With more sightings, in which `so_far`'s faulty cameras had no part."""
-    rig = so_far.claimed
+    rig = so_far.stated
     if len(rig) == 1:
         return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
     health = diagnose(rig, sample, model, fps)
     world = multi_view_world(rig, health.consistency, height, so_far.world)
     if fps and rig.unknown and not world:
         world = single_view_world(rig, sample, model, height)
-    return RigCheck(rig, world, (*so_far.faults, *health.faults), so_far.misses | health.misses)
+    faults = *so_far.faults, *health.faults
+    return RigCheck(rig, world, faults, so_far.residuals | health.residuals)
 
 
 def looks_ordinary(rig: Rig) -> bool:

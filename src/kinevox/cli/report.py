@@ -34,7 +34,7 @@ def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
     if result is not None and not result:
         lines.append(result.metadata.notes[-1])
     elif not check.faults:
-        unchecked = [name for name in recording.rig.names if name not in check.misses]
+        unchecked = [name for name in recording.rig.names if name not in check.residuals]
         lines.append("Nothing was found wrong.")
         if unchecked and cameras > 1:
             lines.append(f"No other camera saw enough of the people in {', '.join(unchecked)}.")
@@ -54,7 +54,7 @@ def _rows(captured: Capture, result: Result | None) -> list[tuple[str, ...]]:
             "left out"
             if camera.name in check.unusable and errors.get(camera.name) is None
             else error_words(errors.get(camera.name)),
-            _residual_words(check.misses.get(camera.name)),
+            _residual_words(check.residuals.get(camera.name)),
         )
         for camera in check.rig.upright().cameras
     ]

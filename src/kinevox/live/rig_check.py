@@ -46,7 +46,7 @@ class RigChecker:
             found = self._checked([self._sample])
             # The world stays: listeners have been told of it.
             self.latest = RigCheck(self._rig, None, found.faults)
-            if found.world and not found.world.as_claimed:
+            if found.world and not found.world.as_stated:
                 self._run.say("This run took it as stated. Start again with someone in view.", True)
 
     @property

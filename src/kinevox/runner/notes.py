@@ -36,7 +36,7 @@ class Notes:
             self.add(fault.message + self._consequence(fault), warning=True)
 
     def _consequence(self, fault: Fault) -> str:
-        if fault.late_s and self._can_reopen:
+        if fault.offset_s and self._can_reopen:
             return " This run has synchronised it."
         if fault.twist:
             return " This run rotates each by half of that, so positions may be off but poses hold."

@@ -86,14 +86,14 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
                 checked, after, found = second, check, replace(check, faults=(*far, *check.faults))
 
     recording, check = checked.recording, after
-    if opener and any(fault.late_s for fault in after.faults):
+    if opener and any(fault.offset_s for fault in after.faults):
         recording = _synchronised(recording, after.faults, opener)
-        check = replace(after, faults=tuple(f for f in after.faults if not f.late_s))
+        check = replace(after, faults=tuple(f for f in after.faults if not f.offset_s))
     if not check.is_usable:
         return Capture(recording, found, None, checked)
     notes.announce(found)
     final = checked
-    if not before.world and after.world and not (after.world.as_claimed and len(after.rig) > 1):
+    if not before.world and after.world and not (after.world.as_stated and len(after.rig) > 1):
         # The detector had the wrong unit or up for its crops, so its sightings are of no use.
         final = frame_loop(recording, check, run, "last")
     elif any(f.twist or not f.usable for f in after.faults[len(before.faults) :]):
@@ -162,7 +162,7 @@ def _unexplained(check: RigCheck) -> set[str]:
 def _synchronised(recording: Recording, faults: Sequence[Fault], opener: Opener) -> Recording:
     offsets = offsets_of(recording)
     for fault in faults:
-        offsets[fault.cameras[0]] += fault.late_s
+        offsets[fault.cameras[0]] += fault.offset_s
     return replace(opener(offsets=offsets).rescaled(recording.keypoint_scales), rig=recording.rig)
 
 

@@ -1,6 +1,6 @@
 """The search for people with the Human Detection Network (FasterVoxelPose+, section 3.5).
 
-There is no capture volume. Tiles are laid wherever unclaimed sightings point, at their height.
+There is no capture volume. Tiles are laid wherever unassigned sightings point, at their height.
 """
 
 from dataclasses import dataclass

@@ -68,10 +68,10 @@ def test_inverted_extrinsics_are_named_in_one_camera_and_in_all(faults, views, m
 @pytest.mark.parametrize(
     ("views", "early"), [(2, {1: 4}), (3, {0: -3}), (5, {2: 20}), (3, {1: 6, 2: -9})]
 )
-def test_cameras_out_of_step_are_named_with_their_offsets(faults, views, early):
+def test_cameras_out_of_sync_are_named_with_their_offsets(faults, views, early):
     found = faults(RIGS[views], started_early(SAMPLES[views], early))
-    assert named(found) == [("out of step", f"cam{view}") for view in early]
-    assert [fault.late_s for fault in found] == pytest.approx(
+    assert named(found) == [("out of sync", f"cam{view}") for view in early]
+    assert [fault.offset_s for fault in found] == pytest.approx(
         [-n / FPS for n in early.values()], abs=1.01 / FPS
     )
 
@@ -111,7 +111,7 @@ def test_a_large_rig_is_checked_by_few_pairs_and_its_moved_camera_is_still_named
     rig = ring(16)
     sample = by_number(film(rig, PEOPLE, STANDARD_FAULTS)[::10])
     sound = diagnose(rig, sample, networks.depth, FPS)
-    assert not sound.faults and len(sound.misses) == 16
+    assert not sound.faults and len(sound.residuals) == 16
     assert max(len(sound.consistency.scores(view)) for view in range(16)) <= 10
     knocked = with_camera(rig, 5, lambda camera: turned(camera, (3, 0, 0)))
     assert named(diagnose(knocked, sample, networks.depth, FPS).faults) == [("moved", "cam5")]

@@ -92,7 +92,7 @@ def test_the_scale_is_kept_when_a_camera_is_put_in_step(tmp_path):
     rig = ring(4)
     sample = started_early(by_number(resized(film(rig, [PERSON]), [0.5] * 4)), {1: 5})
     write_recording(tmp_path, rig, [Frame(n, n / FPS, sightings=s) for n, s in sample.items()])
-    with pytest.warns(UserWarning, match="another resolution|cam1 is out of step"):
+    with pytest.warns(UserWarning, match="another resolution|cam1 is out of sync"):
         result = kinevox.run(tmp_path)
     assert error_mm(result.joints[:, :17], PERSON[:, :17]) < 15
     assert result.views.max(1).tolist() == [4] * 35 + [3] * 5

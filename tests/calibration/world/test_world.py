@@ -31,7 +31,7 @@ def span(rig):
 
 def test_a_true_calibration_is_left_exactly_as_it_is(networks):
     world = settled(networks, RIG)
-    assert world.as_claimed
+    assert world.as_stated
     assert (world.rig.centres == RIG.centres).all()
     assert (world.rig.to_upright == np.eye(4)).all()
 
@@ -84,7 +84,7 @@ def test_an_arbitrary_scale_comes_from_the_peoples_height(networks, height):
 @pytest.mark.parametrize("views", [1, 3])
 def test_someone_who_lies_down_does_not_overturn_the_calibrations_up(networks, views):
     rig, lying = ring(views), walk(12, speed=0.1) @ transform((90, 0, 0))[:3, :3].T + [0, 0.8, 0.1]
-    assert settled(networks, rig, by_number(film(rig, [lying]))).as_claimed
+    assert settled(networks, rig, by_number(film(rig, [lying]))).as_stated
 
 
 def run_in(tmp_path, rig, people, saved, **options):

@@ -66,7 +66,7 @@ def test_cameras_are_chosen_and_shifted_by_the_new_calibration(stale, tmp_path):
 def test_a_camera_with_a_time_offset_is_synchronised_again(tmp_path):
     late = started_early(by_number(film(ring(3), [PERSON])), {1: 5})
     file = saved(tmp_path, ring(3), [Frame(n, 0, sightings=s) for n, s in late.items()])
-    with pytest.warns(UserWarning, match="cam1 is out of step"):
+    with pytest.warns(UserWarning, match="cam1 is out of sync"):
         assert error_mm(kinevox.run(file).joints[:, :COCO_JOINTS], PERSON[:, :COCO_JOINTS]) < 15
 
 

@@ -26,8 +26,8 @@ def why_nobody(recording: Recording, seen: Sample) -> str:
         )
     elif not seeing:
         reason = (
-            f"no detection has {MIN_BODY_JOINTS} confident, distinct joints of the body. Check "
-            "that the keypoints are in pixels and their confidences run from 0 to 1."
+            f"no detection has {MIN_BODY_JOINTS} joints of the body that are confident and apart. "
+            "Check that the keypoints are in pixels and their confidences run from 0 to 1."
         )
     elif len(names) == 1:
         reason = f"the {tally[0]} detections were too faint or too brief to be taken for people."

@@ -10,7 +10,7 @@ from typing import Literal
 from kinevox.formats.footage import listed
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 
-Cause = Literal["moved", "swapped", "inverted", "out of step", "disagree", "apart"]
+Cause = Literal["moved", "swapped", "inverted", "out of sync", "disagree", "apart"]
 ALWAYS = range(LARGEST_FRAME_NUMBER + 1)
 
 
@@ -23,7 +23,7 @@ class Fault:
     message: str
     seen_in: range = ALWAYS  # the frames that it affects
     usable: bool = False  # those cameras may still be used there
-    late_s: float = 0.0  # what to add to the camera's time offset
+    offset_s: float = 0.0  # what to add to the camera's time offset
     twist: float = 0.0  # radians about their baseline that make two cameras' rays intersect
 
 
@@ -55,16 +55,16 @@ def inverted(cameras: tuple[str, ...], how: str) -> Fault:
 def out_of_sync(camera: str, frames: int, fps: float) -> Fault:
     """`frames` is how much higher the camera numbers a moment than the others do."""
     message = (
-        f"Camera {camera} is out of step: it started {abs(frames)} frame{'s' * (abs(frames) > 1)} "
+        f"Camera {camera} is out of sync: it started {abs(frames)} frame{'s' * (abs(frames) > 1)} "
         f"({abs(frames) / fps:.3f} s) {'before' if frames > 0 else 'after'} the others. Trim its "
         f"footage, or add {-frames / fps:.3f} to its time_offset in a TOML calibration."
     )
-    return Fault((camera,), "out of step", message, late_s=-frames / fps)
+    return Fault((camera,), "out of sync", message, offset_s=-frames / fps)
 
 
-def sync_faults(late_s: Mapping[str, float], fps: float) -> list[Fault]:
+def sync_faults(offset_s: Mapping[str, float], fps: float) -> list[Fault]:
     """From every camera's time offset, those that differ from the most, or else from the first."""
-    frames = {name: round(-seconds * fps) for name, seconds in late_s.items()}
+    frames = {name: round(-seconds * fps) for name, seconds in offset_s.items()}
     clock = statistics.mode(frames.values())
     return [out_of_sync(name, n - clock, fps) for name, n in frames.items() if n != clock]
 

@@ -51,7 +51,7 @@ class Health:
 
     faults: tuple[Fault, ...]
     consistency: Consistency
-    misses: dict[str, CameraResidual]  # of each camera that could be compared, as it is calibrated
+    residuals: dict[str, CameraResidual]  # of each camera that could be compared, as calibrated
 
 
 def diagnose(rig: Rig, sample: Sample, model: DepthModel, fps: float | None = None) -> Health:
@@ -87,7 +87,7 @@ def _diagnose(
 
     sampled = {view: lifted(view, frames.tolist()) for view in range(len(rig))}
     consistency = Consistency(sampled, frames, sparse=sparse)
-    misses = {
+    residuals = {
         own.camera.name: CameraResidual(
             residual, float(residual * own.camera.matrix[0, 0] / np.median(own.ranges))
         )
@@ -106,7 +106,7 @@ def _diagnose(
         ):
             hypothesis = best_hypothesis(consistency, pose_hypotheses(consistency))
         if not hypothesis and fps and len(frames) >= 2 * PART_FRAMES:
-            untried = sorted(scores.keys() - {r.views[0] for r in accepted if r.fault.late_s})
+            untried = sorted(scores.keys() - {r.views[0] for r in accepted if r.fault.offset_s})
             suspects = [v for v in untried if v in weak or gains_by_a_shift(consistency, v, probe)]
             hypothesis = best_hypothesis(
                 consistency, offset_hypotheses(consistency, suspects, throughout, fps)
@@ -124,9 +124,10 @@ def _diagnose(
     # A hypothesis that leaves its camera at fault was a coincidence.
     kept = [r.fault for r in accepted if all(view in good.lifted for view in r.views)]
     if fps:
-        offsets = dict.fromkeys(rig.names, 0.0) | {f.cameras[0]: f.late_s for f in kept if f.late_s}
-        kept = [*(f for f in kept if not f.late_s), *faults.sync_faults(offsets, fps), *found]
-    return Health(tuple(kept), good, misses)
+        shifted = {f.cameras[0]: f.offset_s for f in kept if f.offset_s}
+        offsets = dict.fromkeys(rig.names, 0.0) | shifted
+        kept = [*(f for f in kept if not f.offset_s), *faults.sync_faults(offsets, fps), *found]
+    return Health(tuple(kept), good, residuals)
 
 
 def rough_up(rig: Rig, view: int, sample: Sample, model: DepthModel) -> Floats:

@@ -50,7 +50,7 @@ def best_hypothesis(before: Consistency, hypotheses: Iterator[Hypothesis]) -> Hy
     """The one that helps most, of those that clearly help. Of equals, the last."""
     best, most = None, 0.0
     for hypothesis in hypotheses:
-        after, gain = hypothesis.consistency, 1 if hypothesis.fault.late_s else _POSE_GAIN
+        after, gain = hypothesis.consistency, 1 if hypothesis.fault.offset_s else _POSE_GAIN
         if hypothesis.views and all(mends(before, after, view, gain) for view in hypothesis.views):
             total = round(sum(map(after.support, before.lifted)), 1)
             if total >= most:

@@ -227,7 +227,7 @@ def _confirmed(
     after = lift(scales)
     changed = tuple(view for view, scale in scales.items() if scale != 1)
     # One scale can meet one partner's epipolar constraint by chance, so the rest must agree too.
-    sound = isolate_faults(after)[1].figures if changed else {}
+    sound = isolate_faults(after)[1].lifted if changed else {}
     if unmended := {v for v in changed if v not in sound or not mends(before, after, v)}:
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)

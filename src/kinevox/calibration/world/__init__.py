@@ -31,7 +31,7 @@ class World:
 
     rig: Rig  # in metres, with nothing unknown. Its `to_upright` puts the floor at zero
     conclusion: str
-    as_claimed: bool  # the calibration stated its unit and its up, and both were right
+    as_stated: bool  # the calibration stated its unit and its up, and both were right
     scale: float = 1.0  # metres in one of the calibration's units
 
 

@@ -85,7 +85,7 @@ def _without_calibration(camera: Camera, up: Floats, above: float, height: float
         f"rolled by {abs(roll)}, and is {above:.1f} m above the floor if the people are "
         f"{people_words(height)}."
     )
-    return World(Rig((levelled(camera, up, above),)), conclusion, as_claimed=False)
+    return World(Rig((levelled(camera, up, above),)), conclusion, as_stated=False)
 
 
 def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: DepthModel) -> Floats:
