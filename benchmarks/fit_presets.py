@@ -2,7 +2,7 @@
 
     python benchmarks/fit_presets.py MOTIONS [--folder runs/fit-presets]
 
-Every step sees the same two samples. docs/image-networks.md has the figures.
+Every step sees the same two samples. docs/untested.md has the outcome.
 """
 
 import argparse

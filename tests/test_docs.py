@@ -16,9 +16,11 @@ from uncalibrated import write_video
 
 import kinevox
 from kinevox.cli.app import app
+from kinevox.training.motions import MotionBank
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("src/**/README.md")]
+README = ROOT / "README.md"
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("src/**/README.md")])
 PERSON = walk(12)
 # Examples that would need cameras, a server, a GPU or a cluster are only parsed.
 NEEDS_MORE = re.compile(r"Live|connect|cuda|\bray\b")
@@ -105,6 +107,13 @@ def test_the_python_examples_run_and_find_the_person(page, studio):
         assert error_mm(result.joints[0, :17], PERSON[result.frame[0], :17]) < 20
 
 
+def test_the_example_makes_a_motion_bank_of_the_person(studio):
+    [example] = fenced(ROOT / "docs" / "training.md", "python")
+    exec(example, {})
+    for split in ("train", "val"):
+        assert error_mm(MotionBank.load(Path("motions"), split).joints[:, :17], PERSON[:, :17]) < 20
+
+
 @pages_with(command_lines)
 def test_every_command_line_parses(page):
     for line in command_lines(page):
@@ -165,7 +174,7 @@ def test_every_page_can_be_reached_from_another():
         for page in PAGES
         for token in tokens(page, "link_open")
     }
-    assert [page.name for page in PAGES[1:] if page not in linked] == []
+    assert [page.name for page in PAGES if page not in {README, *linked}] == []
 
 
 def test_every_module_that_is_named_exists():
