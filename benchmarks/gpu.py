@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
+import from_tests
 import numpy as np
 import torch
 
@@ -31,11 +32,12 @@ from kinevox.gpu.networks import GpuNetworks
 from kinevox.inference import cuda_runtime
 from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, SHIPPED, VOXEL, Model, Weights
 from kinevox.networks.loading import load_onnx
-from kinevox.networks.projection import planes, volume_from_features
 from kinevox.training.bodies import rotated
 from kinevox.training.images.backbone_targets import heatmap_targets
 from kinevox.training.rendering.mesh import body_mesh
 from kinevox.voxel.stage import VoxelStage
+
+reference = from_tests.load("networks/projection")
 
 FPS, PERIOD = 30, 60  # the scene repeats after this many frames
 UNTRAINED = Path("untrained")
@@ -134,7 +136,7 @@ class PlainNetworks:
         self._staging, self._like = staging, torch.empty(0, device=staging.scene.place)
 
     def project(self, volume):
-        return planes(volume_from_features(volume, self._like))
+        return reference.planes(reference.volume_from_features(volume, self._like))
 
     def detect(self, tiles):
         return [self._run("detection", self.project(tile)[0]) for tile in tiles]

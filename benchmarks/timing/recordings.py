@@ -2,6 +2,8 @@
 
 from unittest.mock import patch
 
+import from_tests
+
 import kinevox
 from kinevox.voxel.projection import Planes
 from timing.bench import row
@@ -30,6 +32,5 @@ def recordings(bench):
 
 
 def _dense_twin():
-    from kinevox.networks.projection import planes, volume_from_rays  # PyTorch is slow to import
-
-    return lambda *given: Planes(*(plane.numpy() for plane in planes(volume_from_rays(*given))))
+    plain = from_tests.load("networks/projection")  # here, as PyTorch is slow to import
+    return lambda *given: Planes(*(p.numpy() for p in plain.planes(plain.volume_from_rays(*given))))

@@ -11,6 +11,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from networks.projection import planes, volume_from_features
 
 from kinevox.core.camera import aimed_camera
 from kinevox.core.heatmaps import Heatmaps
@@ -18,7 +19,6 @@ from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, JOINTS
 from kinevox.detectors.backbone import View
 from kinevox.gpu import projection
-from kinevox.networks.projection import planes, volume_from_features
 from kinevox.voxel import projection as cpu_projection
 from kinevox.voxel.decay import DecayedRays
 from kinevox.voxel.features import FeatureVolume

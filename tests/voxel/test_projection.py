@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from networks.projection import HeatmapView, planes, volume_from_heatmaps, volume_from_rays
 
 from kinevox.core.arrays import unit
 from kinevox.core.camera import aimed_camera
@@ -12,7 +13,6 @@ from kinevox.core.heatmaps import Heatmaps
 from kinevox.core.preset import Decay
 from kinevox.core.rig import Rig
 from kinevox.geometry.rays import Rays
-from kinevox.networks.projection import HeatmapView, planes, volume_from_heatmaps, volume_from_rays
 from kinevox.training.rigs import random_rig
 from kinevox.voxel.decay import decay_rays
 from kinevox.voxel.projection import FAINTEST, project

@@ -1,6 +1,6 @@
 """Dense heatmaps to the three planes of many volumes, in one launch of `kinevox.gpu.kernel`.
 
-A test holds it equal to the reference implementation, `kinevox.networks.projection`.
+A test holds it equal to the reference implementation, `tests/networks/projection.py`.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """The three projections of a volume that dense heatmaps fill (FasterVoxelPose+, eq. 1-2).
 
-The volume itself is never built. `kinevox.networks.projection` is the plain version, and
+The volume itself is never built. `tests/networks/projection.py` is the plain version, and
 `kinevox.gpu.projection` the one for a GPU.
 """
 

@@ -1,7 +1,7 @@
 """The feature volume's three projections (FasterVoxelPose+, eq. 1-2), computed sparsely.
 
 A decayed keypoint is a Gaussian along a ray, so only the voxels near each ray are visited.
-`kinevox.networks.projection` is the plain dense version, and a test holds the two equal.
+`tests/networks/projection.py` is the plain dense version, and a test holds the two equal.
 """
 
 from dataclasses import dataclass
