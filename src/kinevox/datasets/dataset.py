@@ -1,6 +1,5 @@
 """What every data set's reader gives."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import Literal, overload
 
 import numpy as np
 
-from kinevox.core.errors import KinevoxError
 from kinevox.core.labelled import LabelledImage
 from kinevox.formats.cameras import resolve_camera
 
@@ -67,29 +65,6 @@ class Concatenated(LazyImages):
     def image(self, index: int) -> LabelledImage:
         part = int(np.searchsorted(self._starts, index, side="right")) - 1
         return self._parts[part].image(index - int(self._starts[part]))
-
-
-def first_below(root: Path, pattern: str, depth: int = 1) -> Path | None:
-    """A match in `root`, or else inside the folders that archives wrap their contents in."""
-    matches = (sorted(root.glob("*/" * level + pattern)) for level in range(depth + 1))
-    return next((found[0] for found in matches if found), None)
-
-
-def present(root: Path, expected: Sequence[Path], what: str) -> list[Path]:
-    """Those of a split's files or folders that exist. A partial split gets a warning."""
-    exists = [path.exists() for path in expected]
-    if not all(exists):
-        example = expected[exists.index(False)]
-        if not any(exists):
-            raise KinevoxError(
-                f"{root} has none of the {what}, such as {example}. Download and unpack them."
-            )
-        warnings.warn(
-            f"{root} lacks {exists.count(False)} of the {len(expected)} {what}, such as {example}. "
-            "They are left out, so scores will not compare with published ones.",
-            stacklevel=2,
-        )
-    return [path for path, there in zip(expected, exists, strict=True) if there]
 
 
 def chosen_cameras(

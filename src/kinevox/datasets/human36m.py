@@ -10,16 +10,8 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.datasets.binary import read_cdf
-from kinevox.datasets.dataset import (
-    Concatenated,
-    Dataset,
-    DatasetFormat,
-    Split,
-    chosen_cameras,
-    first_below,
-    present,
-)
+from kinevox.datasets.dataset import Concatenated, Dataset, DatasetFormat, Split, chosen_cameras
+from kinevox.datasets.files import first_below, present, read_cdf
 from kinevox.datasets.labels import limbs, shared_joints
 from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import video_view
@@ -53,7 +45,6 @@ _DAMAGED_VIDEOS = {(11, "Directions", "54138969")}
 # These takes' poses are offset from their subject. The correction is that of Sárándi's MeTRAbs.
 _SHIFTED_TAKES = {(9, "Greeting"), (9, "SittingDown 1"), (9, "Waiting 1")}
 _SHIFT_M = (-0.2, 0, 0)
-_LIMIT_MB = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +112,7 @@ def _read_calibration(root: Path) -> _Calibration:
             "code archive (Release-v1.2) there."
         )
     with reading(path, "Human3.6M's metadata", "Download it again."):
-        text = parse_xml(read_text(path, _LIMIT_MB)).findtext("w0", "")
+        text = parse_xml(read_text(path)).findtext("w0", "")
         shape = (len(_CAMERAS), _ALL_SUBJECTS, 6)
         count = int(np.prod(shape))
         values = numbers(

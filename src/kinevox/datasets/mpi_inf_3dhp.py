@@ -8,17 +8,8 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
-from kinevox.datasets.binary import read_hdf5, read_mat
-from kinevox.datasets.dataset import (
-    Concatenated,
-    Dataset,
-    DatasetFormat,
-    LazyImages,
-    Split,
-    chosen_cameras,
-    first_below,
-    present,
-)
+from kinevox.datasets.dataset import Concatenated, Dataset, DatasetFormat, Split, chosen_cameras
+from kinevox.datasets.files import first_below, present, read_hdf5, read_mat
 from kinevox.datasets.labels import boxes_around, limbs, shared_joints, to_skeleton
 from kinevox.datasets.photos import Photos
 from kinevox.datasets.projected import LabelledTake, ProjectedView
@@ -48,12 +39,11 @@ _ACTIVITIES = dict(
     )
 )
 _REMEDY = "Download it again."
-_LIMIT_MB = 10
 
 
 def _open(root: Path, split: Split, cameras: Sequence[str] | None) -> Dataset:
     root = root.absolute()
-    parts: Iterator[LazyImages]
+    parts: Iterator[ProjectedView | Photos]
     if split == "train":
         top = found.parents[2] if (found := first_below(root, _TRAIN, _DEPTH)) else root
         expected = [top / f"S{s}/Seq{n}/annot.mat" for s in range(1, 9) for n in (1, 2)]
@@ -86,7 +76,7 @@ def _read_cameras(path: Path) -> dict[str, Camera]:
     """Each at the origin, as the poses are given on every camera's own axes."""
     cameras = {}
     with reading(path, "a Skeletool calibration", _REMEDY):
-        blocks = re.split(r"(?m)^\s*(?=name\s)", read_text(path, _LIMIT_MB))[1:]
+        blocks = re.split(r"(?m)^\s*(?=name\s)", read_text(path))[1:]
         for block in blocks:
             fields = {line[0]: line[1:] for line in map(str.split, block.splitlines()) if line}
             [name] = fields["name"]

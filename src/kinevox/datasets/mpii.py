@@ -9,8 +9,8 @@ import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.datasets.binary import read_mat
-from kinevox.datasets.dataset import Dataset, DatasetFormat, Split, first_below
+from kinevox.datasets.dataset import Dataset, DatasetFormat, Split
+from kinevox.datasets.files import first_below, read_mat
 from kinevox.datasets.labels import boxes_around, limbs, to_skeleton
 from kinevox.datasets.photos import Photos
 from kinevox.formats.reading import reading

@@ -12,15 +12,8 @@ from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
-from kinevox.datasets.dataset import (
-    Concatenated,
-    Dataset,
-    DatasetFormat,
-    Split,
-    chosen_cameras,
-    first_below,
-    present,
-)
+from kinevox.datasets.dataset import Concatenated, Dataset, DatasetFormat, Split, chosen_cameras
+from kinevox.datasets.files import first_below, present
 from kinevox.datasets.labels import limbs, shared_joints, to_skeleton
 from kinevox.datasets.projected import LabelledTake, ProjectedView
 from kinevox.datasets.videos import require_image_size, video_view
@@ -47,7 +40,6 @@ POINTS = (
     *(*limbs("left", "eye", "ear"), *limbs("right", "eye", "ear")),
 )
 _MIN_CONFIDENCE = 0.1  # as the papers have it
-_LIMIT_MB = 10  # a frame takes a few kB
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +67,7 @@ def read_truth(folder: Path, step: int = 1) -> Truth:
     for path in sorted(folder.rglob("body3DScene_*.json"), key=lambda path: path.name)[::step]:
         with reading(path, "a Panoptic frame", "Download it again."):
             frame = int(path.stem.rpartition("_")[2])
-            for body in json.loads(read_text(path, _LIMIT_MB))["bodies"]:
+            for body in json.loads(read_text(path))["bodies"]:
                 points = np.array(body["joints19"], float).reshape(len(POINTS), 4)
                 known = points[:, 3:] > _MIN_CONFIDENCE
                 rows.append((frame, int(body["id"]), np.where(known, points[:, :3] / 100, np.nan)))

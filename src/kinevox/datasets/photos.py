@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.labelled import LabelledImage
-from kinevox.datasets.dataset import LazyImages, present
+from kinevox.datasets.dataset import LazyImages
+from kinevox.datasets.files import present
 from kinevox.formats.video.images import read_image
 
 

@@ -14,6 +14,7 @@ from kinevox.core.errors import KinevoxError
 
 # Enough for the first camera of any calibration, after any preamble.
 _HEAD_BYTES = 65_536
+_SMALL_FILE_MB = 10  # the calibration of Panoptic's 521 cameras takes 0.3
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def open_text(path: Path, limit_mb: int) -> TextIO:
     return _as_text(file, file.peek(4)[:4])
 
 
-def read_text(path: Path, limit_mb: int) -> str:
+def read_text(path: Path, limit_mb: int = _SMALL_FILE_MB) -> str:
     """The text of a file that is no larger than the limit."""
     with open_text(path, limit_mb) as file:
         return file.read()

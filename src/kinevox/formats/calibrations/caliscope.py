@@ -10,21 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from kinevox.formats.calibrations.checks import numbers
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
 from kinevox.formats.calibrations.pose2sim import table_entry
+from kinevox.formats.reading import read_text
 
 _OLDER_KEY = re.compile(r"cam_(\d+)")
 
 
 def _read(path: Path) -> Listing:
-    document = tomllib.loads(text_of(path))
+    document = tomllib.loads(read_text(path))
     tables = document.get("cameras") or {
         match[1]: table for key, table in document.items() if (match := _OLDER_KEY.fullmatch(key))
     }

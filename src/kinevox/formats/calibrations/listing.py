@@ -12,10 +12,9 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Unknown
-from kinevox.formats.reading import read_head, read_text
+from kinevox.formats.reading import read_head
 
 _MAX_CAMERAS = 2000
-_LIMIT_MB = 10  # Panoptic's 521 cameras take 0.3
 
 Item = TypeVar("Item")
 
@@ -65,8 +64,3 @@ def capped(cameras: Iterable[Item]) -> list[Item]:
     if len(first) > _MAX_CAMERAS:
         raise ValueError(f"it lists more than the limit of {_MAX_CAMERAS:,} cameras")
     return first
-
-
-def text_of(path: Path) -> str:
-    """All of a calibration file."""
-    return read_text(path, _LIMIT_MB)

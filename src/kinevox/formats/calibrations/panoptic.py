@@ -8,20 +8,14 @@ import numpy as np
 
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import checked_camera, numbers
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
+from kinevox.formats.reading import read_text
 
 FROM_Y_DOWN = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def _read(path: Path) -> Listing:
-    entries = [Entry(_camera(entry)) for entry in capped(json.loads(text_of(path))["cameras"])]
+    entries = [Entry(_camera(entry)) for entry in capped(json.loads(read_text(path))["cameras"])]
     return Listing(entries, to_upright=FROM_Y_DOWN)
 
 

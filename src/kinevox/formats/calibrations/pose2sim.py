@@ -15,16 +15,10 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig, Unknown
 from kinevox.formats.calibrations.checks import as_matrix, checked_camera, numbers
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
 from kinevox.formats.clock import LARGEST_OFFSET_S
 from kinevox.formats.names import pose2sim_order
+from kinevox.formats.reading import read_text
 from kinevox.storage.signature import BLANK, signing
 
 _CAMERA_KEYS = {"matrix", "distortions", "rotation", "translation"}
@@ -73,7 +67,7 @@ def _table(camera: Camera) -> dict[str, Any]:
 
 
 def _read(path: Path) -> Listing:
-    document = tomllib.loads(text_of(path))
+    document = tomllib.loads(read_text(path))
     tables = capped(
         (str(table.get("name") or key), table)
         for key, table in document.items()

@@ -9,15 +9,8 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
-from kinevox.formats.reading import parse_xml
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
+from kinevox.formats.reading import parse_xml, read_text
 
 _SUBPIXELS = 64
 # A Qualisys camera has y up and looks along -z.
@@ -40,7 +33,7 @@ _MARKER_MODEL = re.compile(
 
 
 def _read(path: Path) -> Listing:
-    elements = capped(parse_xml(text_of(path)).iterfind("cameras/camera"))
+    elements = capped(parse_xml(read_text(path)).iterfind("cameras/camera"))
     return Listing([_entry(element) for element in elements if _is_calibrated_for_video(element)])
 
 

@@ -8,16 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
 from kinevox.formats.calibrations.radial import with_radial_distortion
-from kinevox.formats.reading import parse_xml
+from kinevox.formats.reading import parse_xml, read_text
 
 _DISTORTION_MODEL = "Vicon3Parameter"
 
@@ -26,7 +19,7 @@ def _read(path: Path) -> Listing:
     return Listing(
         [
             _entry({**camera.attrib, **pose.attrib})
-            for camera in capped(parse_xml(text_of(path)).iterfind("Camera"))
+            for camera in capped(parse_xml(read_text(path)).iterfind("Camera"))
             if _is_video(camera) and (pose := camera.find("KeyFrames/KeyFrame")) is not None
         ]
     )

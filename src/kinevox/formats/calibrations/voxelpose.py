@@ -6,18 +6,12 @@ from typing import Any
 
 from kinevox.core.camera import Camera
 from kinevox.formats.calibrations.checks import checked_camera, numbers, pinhole
-from kinevox.formats.calibrations.listing import (
-    CalibrationFormat,
-    Entry,
-    Listing,
-    capped,
-    marked,
-    text_of,
-)
+from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing, capped, marked
+from kinevox.formats.reading import read_text
 
 
 def _read(path: Path) -> Listing:
-    tables = capped(json.loads(text_of(path)).items())
+    tables = capped(json.loads(read_text(path)).items())
     return Listing(
         [
             Entry(_camera(name, table), sized=False)

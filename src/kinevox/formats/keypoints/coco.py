@@ -7,12 +7,7 @@ from pathlib import Path
 from kinevox.core.arrays import Floats
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.single_file import Detections, json_items
-from kinevox.formats.keypoints.source import (
-    MAX_PEOPLE,
-    KeypointSource,
-    as_people,
-    frame_number,
-)
+from kinevox.formats.keypoints.source import MAX_PEOPLE, KeypointSource, as_people, frame_number
 from kinevox.formats.reading import read_head, reading
 
 _ALPHAPOSE_FILE = "alphapose-results.json"  # in a folder for each video

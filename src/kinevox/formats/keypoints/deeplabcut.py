@@ -9,13 +9,9 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.formats.footage import FootageFormat
+from kinevox.formats.keypoints import source
 from kinevox.formats.keypoints.single_file import WHOLE_FILE_MB, Detections
-from kinevox.formats.keypoints.source import (
-    KeypointSource,
-    as_people,
-    frame_number,
-    require_few_people,
-)
+from kinevox.formats.keypoints.source import KeypointSource
 from kinevox.formats.reading import read_head, read_table, reading
 
 _MARKER = re.compile(r"(?im)^\W{0,20}(scorer|bodyparts)\b")
@@ -42,8 +38,10 @@ def _open(path: Path) -> KeypointSource:
             header["individuals"][columns] if "individuals" in header else [""] * len(parts)
         )
         names, index = _columns(individuals, parts, roles[columns])
-        numbered = ((frame_number(row[first - 1]), row[columns]) for row in rows)
-        people = ((n, as_people(_values(cells, len(parts), n)[index])) for n, cells in numbered)
+        numbered = ((source.frame_number(row[first - 1]), row[columns]) for row in rows)
+        people = (
+            (n, source.as_people(_values(cells, len(parts), n)[index])) for n, cells in numbered
+        )
         return Detections(path, people, names, repeats=False)
 
 
@@ -68,7 +66,7 @@ def _columns(
         raise ValueError("two of its columns have the same individual, body part and coordinate")
     people = list(dict.fromkeys(who for who, _, role in column if role == "x"))
     names = list(dict.fromkeys(part for _, part, role in column if role == "x"))
-    require_few_people(len(people))
+    source.require_few_people(len(people))
     if len(names) > _MAX_PARTS:
         raise ValueError(f"it has more than the limit of {_MAX_PARTS:,} body parts")
     defaults = dict(zip(_COORDINATES, (_MISSING, _MISSING, _CERTAIN), strict=True))

@@ -12,11 +12,7 @@ from typing import Any
 from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.frames import folder_format
 from kinevox.formats.keypoints.single_file import Detections, json_items
-from kinevox.formats.keypoints.source import (
-    KeypointSource,
-    as_people,
-    frame_number,
-)
+from kinevox.formats.keypoints.source import KeypointSource, as_people, frame_number
 from kinevox.formats.reading import read_head, reading
 
 _MARKER = re.compile(r'"(meta_info|instance_info|instances|keypoint_scores)"\s*:')

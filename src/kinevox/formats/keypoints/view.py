@@ -11,12 +11,8 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import JOINTS
 from kinevox.formats.footage import listed
-from kinevox.formats.keypoints.layouts import (
-    LAYOUTS,
-    KeypointLayout,
-    layout_of_points,
-    layouts_with,
-)
+from kinevox.formats.keypoints import layouts
+from kinevox.formats.keypoints.layouts import KeypointLayout
 from kinevox.formats.keypoints.shapes import MIN_CONFIDENCE, identify
 from kinevox.formats.keypoints.source import KeypointSource
 
@@ -81,12 +77,12 @@ def open_views(
 ) -> list[KeypointView]:
     """Identifies each camera's skeleton. Where it is ambiguous, the other cameras' is used."""
     samples = [_sample(source) for source in sources]
-    layouts = [
+    found = [
         _layout(source, sample, named) for source, sample in zip(sources, samples, strict=True)
     ]
-    settled = {layout for layout in layouts if layout}
+    settled = {layout for layout in found if layout}
     views = []
-    for source, sample, own in zip(sources, samples, layouts, strict=True):
+    for source, sample, own in zip(sources, samples, found, strict=True):
         layout = own or _shared_layout(source, sample, settled)
         people = layout.convert(sample) if layout and len(sample) else np.zeros((0, JOINTS, 3))
         views.append(KeypointView(source, layout, people))
@@ -120,7 +116,7 @@ def _layout(
         return None
     points = sample.shape[1]
     labelled = len(source.names) == points
-    if labelled and (layout := layout_of_points(source.names)):
+    if labelled and (layout := layouts.layout_of_points(source.names)):
         return layout
     if named and named.points != points:
         raise KinevoxError(
@@ -133,8 +129,8 @@ def _layout(
             "them like left_shoulder and right_hip, or, if they are a person's in a usual order, "
             "give --skeleton."
         )
-    if not layouts_with(points):
-        known = ", ".join(f"{layout.name} ({layout.points})" for layout in LAYOUTS)
+    if not layouts.layouts_with(points):
+        known = ", ".join(f"{layout.name} ({layout.points})" for layout in layouts.LAYOUTS)
         raise KinevoxError(
             f"{source.path} has {points} keypoints a person, which is no known skeleton. "
             f"Detect with one of: {known}."
@@ -155,7 +151,7 @@ def _shared_layout(
 ) -> KeypointLayout | None:
     if not len(sample):
         return None
-    candidates = layouts_with(sample.shape[1])
+    candidates = layouts.layouts_with(sample.shape[1])
     shared = settled.intersection(candidates)
     if len(shared) != 1:
         names = " or ".join(layout.name for layout in candidates)

@@ -1,6 +1,7 @@
-"""The array files that publishers use. Call these inside `reading`, which names the file."""
+"""Finds and reads a data set's files. Call the readers inside `reading`, which names the file."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,31 @@ from typing import Any
 import numpy as np
 from scipy.io import loadmat
 
+from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
+
+
+def first_below(root: Path, pattern: str, depth: int = 1) -> Path | None:
+    """A match in `root`, or else inside the folders that archives wrap their contents in."""
+    matches = (sorted(root.glob("*/" * level + pattern)) for level in range(depth + 1))
+    return next((found[0] for found in matches if found), None)
+
+
+def present(root: Path, expected: Sequence[Path], what: str) -> list[Path]:
+    """Those of a split's files or folders that exist. A partial split gets a warning."""
+    exists = [path.exists() for path in expected]
+    if not all(exists):
+        example = expected[exists.index(False)]
+        if not any(exists):
+            raise KinevoxError(
+                f"{root} has none of the {what}, such as {example}. Download and unpack them."
+            )
+        warnings.warn(
+            f"{root} lacks {exists.count(False)} of the {len(expected)} {what}, such as {example}. "
+            "They are left out, so scores will not compare with published ones.",
+            stacklevel=2,
+        )
+    return [path for path, there in zip(expected, exists, strict=True) if there]
 
 
 def read_mat(path: Path, name: str) -> Any:
