@@ -5,39 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats, Ints
-from kinevox.core.skeleton import (
-    ANKLES,
-    BIG_TOES,
-    EARS,
-    ELBOWS,
-    EYES,
-    HEELS,
-    HIPS,
-    JOINTS,
-    KNEES,
-    LEFT_EAR,
-    NOSE,
-    SHOULDERS,
-    SMALL_TOES,
-    WRISTS,
-)
+from kinevox.core.skeleton import JOINTS
 
 _ROOT = JOINTS
 # The kinematic tree, parents first: joints, their parents, and the maximum link length in metres.
 _LINKS: list[tuple[Ints, Ints, float]] = [
-    (HIPS, np.full(2, _ROOT), 0.12),
-    (SHOULDERS, np.full(2, _ROOT), 0.58),
-    (EARS, SHOULDERS, 0.28),
-    (np.array([NOSE]), np.array([LEFT_EAR]), 0.17),
-    (EYES, np.full(2, NOSE), 0.08),
-    (ELBOWS, SHOULDERS, 0.3),
-    (WRISTS, ELBOWS, 0.27),
-    (KNEES, HIPS, 0.45),
-    (ANKLES, KNEES, 0.43),
-    (BIG_TOES, ANKLES, 0.2),
-    (SMALL_TOES, BIG_TOES, 0.1),
-    (HEELS, ANKLES, 0.1),
+    (skeleton.HIPS, np.full(2, _ROOT), 0.12),
+    (skeleton.SHOULDERS, np.full(2, _ROOT), 0.58),
+    (skeleton.EARS, skeleton.SHOULDERS, 0.28),
+    (np.array([skeleton.NOSE]), np.array([skeleton.LEFT_EAR]), 0.17),
+    (skeleton.EYES, np.full(2, skeleton.NOSE), 0.08),
+    (skeleton.ELBOWS, skeleton.SHOULDERS, 0.3),
+    (skeleton.WRISTS, skeleton.ELBOWS, 0.27),
+    (skeleton.KNEES, skeleton.HIPS, 0.45),
+    (skeleton.ANKLES, skeleton.KNEES, 0.43),
+    (skeleton.BIG_TOES, skeleton.ANKLES, 0.2),
+    (skeleton.SMALL_TOES, skeleton.BIG_TOES, 0.1),
+    (skeleton.HEELS, skeleton.ANKLES, 0.1),
 ]
 # A link may look this much longer, as its length and the scale are both estimates.
 _TOLERANCE_M, _TOLERANCE_FRACTION = 0.04, 0.25

@@ -3,25 +3,10 @@
 import numpy as np
 from scipy.ndimage import maximum_filter, uniform_filter
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.image_presets import to_pixels
-from kinevox.core.skeleton import (
-    ANKLES,
-    BIG_TOES,
-    EARS,
-    ELBOWS,
-    EYES,
-    FACE,
-    HEELS,
-    HIPS,
-    JOINTS,
-    KNEES,
-    MIRROR,
-    NOSE,
-    SHOULDERS,
-    SMALL_TOES,
-    WRISTS,
-)
+from kinevox.core.skeleton import JOINTS, MIRROR
 
 _PEAKS = 5  # that each joint may choose from
 _WINDOW = np.arange(-2, 3)
@@ -29,9 +14,11 @@ _WINDOW = np.arange(-2, 3)
 _FULL_MASS = 0.9
 # The kinematic tree, parents first: each left-right pair, and the index of its parent pair.
 _TREE = [
-    *[(HIPS, 0), (SHOULDERS, 0), (EARS, 1), (np.array([NOSE, NOSE]), 2), (EYES, 3)],
-    *[(ELBOWS, 1), (WRISTS, 5)],
-    *[(KNEES, 0), (ANKLES, 7), (BIG_TOES, 8), (SMALL_TOES, 8), (HEELS, 8)],
+    *[(skeleton.HIPS, 0), (skeleton.SHOULDERS, 0)],
+    *[(skeleton.EARS, 1), (np.full(2, skeleton.NOSE), 2), (skeleton.EYES, 3)],
+    *[(skeleton.ELBOWS, 1), (skeleton.WRISTS, 5)],
+    *[(skeleton.KNEES, 0), (skeleton.ANKLES, 7)],
+    *[(skeleton.BIG_TOES, 8), (skeleton.SMALL_TOES, 8), (skeleton.HEELS, 8)],
 ]
 _TRUNK_PAIRS = 2  # the first two, whose sides are linked to each other as well
 # The standard deviation of a 2D link about the lifted one: this, plus a fraction of its length.
@@ -83,7 +70,8 @@ def _best_peaks(positions: Ints, masses: Floats, lifted: Floats) -> Ints:
         overlap = np.exp(
             -((positions[left, :, None] - positions[right]) ** 2).sum(-1) / (2 * _OVERLAP_SIGMA**2)
         )
-        cost = unary[left, :, None] + unary[right] + _OVERLAP_COST * overlap * (left not in FACE)
+        penalty = 0 if left in skeleton.FACE else _OVERLAP_COST
+        cost = unary[left, :, None] + unary[right] + penalty * overlap
         costs.append(cost + pairwise(left, right) if index < _TRUNK_PAIRS else cost)
     for index in range(len(_TREE) - 1, 0, -1):
         pair, parent = _TREE[index]

@@ -6,25 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats
-from kinevox.core.skeleton import (
-    EARS,
-    LEFT_ANKLE,
-    LEFT_ELBOW,
-    LEFT_HIP,
-    LEFT_KNEE,
-    LEFT_SHOULDER,
-    LEFT_WRIST,
-    NOSE,
-    RIGHT_ANKLE,
-    RIGHT_ELBOW,
-    RIGHT_HIP,
-    RIGHT_KNEE,
-    RIGHT_SHOULDER,
-    RIGHT_WRIST,
-    SHOULDERS,
-)
-from kinevox.datasets.binary import read_mat
+from kinevox.core.skeleton import EARS, NOSE, SHOULDERS
+from kinevox.datasets.files import read_mat
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.formats.reading import reading
 
@@ -33,11 +18,13 @@ DataSet = Literal["shelf", "campus"]
 TEST_FRAMES = {"shelf": [*range(300, 601)], "campus": [*range(350, 471), *range(650, 751)]}
 # The truth's joints are these of ours, then the head's bottom and top.
 _LIMB_JOINTS = [
-    *(RIGHT_ANKLE, RIGHT_KNEE, RIGHT_HIP, LEFT_HIP, LEFT_KNEE, LEFT_ANKLE),
-    *(RIGHT_WRIST, RIGHT_ELBOW, RIGHT_SHOULDER, LEFT_SHOULDER, LEFT_ELBOW, LEFT_WRIST),
+    *(skeleton.RIGHT_ANKLE, skeleton.RIGHT_KNEE, skeleton.RIGHT_HIP),
+    *(skeleton.LEFT_HIP, skeleton.LEFT_KNEE, skeleton.LEFT_ANKLE),
+    *(skeleton.RIGHT_WRIST, skeleton.RIGHT_ELBOW, skeleton.RIGHT_SHOULDER),
+    *(skeleton.LEFT_SHOULDER, skeleton.LEFT_ELBOW, skeleton.LEFT_WRIST),
 ]
 LIMBS = slice(len(_LIMB_JOINTS))
-ACTOR_HIPS = [_LIMB_JOINTS.index(RIGHT_HIP), _LIMB_JOINTS.index(LEFT_HIP)]
+ACTOR_HIPS = [_LIMB_JOINTS.index(skeleton.RIGHT_HIP), _LIMB_JOINTS.index(skeleton.LEFT_HIP)]
 # Lower and upper legs and arms, the head, and the trunk from the mid-hip (14) to the head.
 _PARTS = np.array(
     [(0, 1), (1, 2), (3, 4), (4, 5), (6, 7), (7, 8), (9, 10), (10, 11), (12, 13), (14, 12)]

@@ -10,35 +10,27 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.skeleton import root
+from kinevox.evaluation import pcp
 from kinevox.evaluation.panoptic import as_body, read_bodies
-from kinevox.evaluation.pcp import (
-    ACTOR_HIPS,
-    LIMBS,
-    TEST_FRAMES,
-    DataSet,
-    as_actor,
-    read_actors,
-    score_pcp,
-)
 from kinevox.evaluation.precision import score_precision
 from kinevox.evaluation.skeletons import Skeletons, errors_by_frame
 from kinevox.evaluation.tracks import score_tracks
 
 
 def evaluate_actors(
-    result: Result, truth_file: Path, data_set: DataSet, *, fit_scale: bool = False
+    result: Result, truth_file: Path, data_set: pcp.DataSet, *, fit_scale: bool = False
 ) -> dict[str, Any]:
     """Shelf or Campus. Their truth leaves some people out, and those count as false people."""
-    truth = read_actors(truth_file, data_set)
-    tested = np.isin(result.frame, TEST_FRAMES[data_set])
+    truth = pcp.read_actors(truth_file, data_set)
+    tested = np.isin(result.frame, pcp.TEST_FRAMES[data_set])
     joints = result.joints.astype(float)
     if fit_scale:
-        true_roots = replace(truth, joints=truth.joints[:, ACTOR_HIPS].mean(1, keepdims=True))
+        true_roots = replace(truth, joints=truth.joints[:, pcp.ACTOR_HIPS].mean(1, keepdims=True))
         joints = _scaled(result, joints, true_roots)
-    found = _rows(result, as_actor(joints, data_set), tested)
-    true_limbs, found_limbs = (replace(s, joints=s.joints[:, LIMBS]) for s in (truth, found))
+    found = _rows(result, pcp.as_actor(joints, data_set), tested)
+    true_limbs, found_limbs = (replace(s, joints=s.joints[:, pcp.LIMBS]) for s in (truth, found))
     tracks = score_tracks(true_limbs, found_limbs)
-    return asdict(score_pcp(truth, found)) | asdict(tracks)
+    return asdict(pcp.score_pcp(truth, found)) | asdict(tracks)
 
 
 def evaluate_panoptic(result: Result, sequence: Path) -> dict[str, Any]:

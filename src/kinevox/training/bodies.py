@@ -4,61 +4,35 @@ Detectors do not put joints where motion capture does, and differ among themselv
 in the hips. So every link of the skeleton gets a random length.
 """
 
-from itertools import product
-
 import numpy as np
+from numpy.typing import ArrayLike
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats
-from kinevox.core.skeleton import (
-    EARS,
-    HIPS,
-    JOINTS,
-    LEFT_ANKLE,
-    LEFT_EAR,
-    LEFT_ELBOW,
-    LEFT_EYE,
-    LEFT_FOOT,
-    LEFT_HIP,
-    LEFT_KNEE,
-    LEFT_SHOULDER,
-    LEFT_WRIST,
-    NOSE,
-    RIGHT_ANKLE,
-    RIGHT_EAR,
-    RIGHT_ELBOW,
-    RIGHT_EYE,
-    RIGHT_FOOT,
-    RIGHT_HIP,
-    RIGHT_KNEE,
-    RIGHT_SHOULDER,
-    RIGHT_WRIST,
-    SHOULDERS,
-    body_size,
-    root,
-)
+from kinevox.core.skeleton import EARS, ELBOWS, HIPS, JOINTS, KNEES, SHOULDERS, body_size, root
 
 _PELVIS, _NECK, _HEAD = range(JOINTS, JOINTS + 3)
 _MIDPOINTS = {_PELVIS: HIPS, _NECK: SHOULDERS, _HEAD: EARS}
-# Groups of links that grow together, parents first: (parent, child) pairs and their range.
-_GROUPS = [
-    ([(_PELVIS, LEFT_HIP), (_PELVIS, RIGHT_HIP)], (0.9, 1.55)),
-    ([(_PELVIS, _NECK)], (0.9, 1.25)),
-    ([(_NECK, LEFT_SHOULDER), (_NECK, RIGHT_SHOULDER)], (0.8, 1.12)),
-    ([(_NECK, _HEAD)], (0.75, 1.2)),
-    ([(_HEAD, LEFT_EAR), (_HEAD, RIGHT_EAR)], (0.9, 1.25)),
-    ([(_HEAD, NOSE), (_HEAD, LEFT_EYE), (_HEAD, RIGHT_EYE)], (0.85, 1.2)),
-    ([(LEFT_SHOULDER, LEFT_ELBOW), (RIGHT_SHOULDER, RIGHT_ELBOW)], (0.9, 1.12)),
-    ([(LEFT_ELBOW, LEFT_WRIST), (RIGHT_ELBOW, RIGHT_WRIST)], (0.83, 1.08)),
-    ([(LEFT_HIP, LEFT_KNEE), (RIGHT_HIP, RIGHT_KNEE)], (0.9, 1.1)),
-    ([(LEFT_KNEE, LEFT_ANKLE), (RIGHT_KNEE, RIGHT_ANKLE)], (0.88, 1.06)),
-    ([*product([LEFT_ANKLE], LEFT_FOOT), *product([RIGHT_ANKLE], RIGHT_FOOT)], (0.8, 1.15)),
+# Groups of links that grow together, parents first: their parents, their children and their range.
+_GROUPS: list[tuple[ArrayLike, ArrayLike, tuple[float, float]]] = [
+    (_PELVIS, HIPS, (0.9, 1.55)),
+    (_PELVIS, _NECK, (0.9, 1.25)),
+    (_NECK, SHOULDERS, (0.8, 1.12)),
+    (_NECK, _HEAD, (0.75, 1.2)),
+    (_HEAD, EARS, (0.9, 1.25)),
+    (_HEAD, [skeleton.NOSE, *skeleton.EYES], (0.85, 1.2)),
+    (SHOULDERS, ELBOWS, (0.9, 1.12)),
+    (ELBOWS, skeleton.WRISTS, (0.83, 1.08)),
+    (HIPS, KNEES, (0.9, 1.1)),
+    (KNEES, skeleton.ANKLES, (0.88, 1.06)),
+    (skeleton.ANKLES[:, None], [skeleton.LEFT_FOOT, skeleton.RIGHT_FOOT], (0.8, 1.15)),
 ]
-_LINKS = [(link, group) for group, (links, _) in enumerate(_GROUPS) for link in links]
+_LINKS = [(link, group) for group, row in enumerate(_GROUPS) for link in np.broadcast(*row[:2])]
 # The index of the link that ends in each joint.
 LINK_TO = {child: index for index, ((_, child), _) in enumerate(_LINKS)}
 NECK_LINK = LINK_TO[_HEAD]
 _GROUP_OF_LINK = np.array([group for _, group in _LINKS])
-_LOWEST, _HIGHEST = np.array([limits for _, limits in _GROUPS]).T
+_LOWEST, _HIGHEST = np.array([limits for *_, limits in _GROUPS]).T
 
 _CHILD_SIZES = (0.5, 0.85)
 _ADULT_SIZE_SIGMA = 0.07

@@ -4,33 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import (
-    ARMS,
-    EARS,
-    FACE,
-    FEET,
-    HIPS,
-    JOINTS,
-    LEFT_HIP,
-    LEFT_KNEE,
-    LEGS,
-    MIRROR,
-    RIGHT_HIP,
-    RIGHT_KNEE,
-    SHOULDERS,
-    SMALL_TOES,
-    body_size,
-    root,
-)
+from kinevox.core.skeleton import FACE, HIPS, JOINTS, MIRROR, SHOULDERS, body_size, root
 from kinevox.geometry.lifting import usable
 
 # What occludes a joint: a nearer person's trunk, head and thighs, as joints to average at each
 # end of a capsule, and its radius in metres.
-_CAPSULE_STARTS = np.array([SHOULDERS, EARS, [LEFT_HIP] * 2, [RIGHT_HIP] * 2])
-_CAPSULE_ENDS = np.array([HIPS, SHOULDERS, [LEFT_KNEE] * 2, [RIGHT_KNEE] * 2])
+_CAPSULE_STARTS = np.array(
+    [SHOULDERS, skeleton.EARS, [skeleton.LEFT_HIP] * 2, [skeleton.RIGHT_HIP] * 2]
+)
+_CAPSULE_ENDS = np.array([HIPS, SHOULDERS, [skeleton.LEFT_KNEE] * 2, [skeleton.RIGHT_KNEE] * 2])
 _CAPSULE_RADII_M = np.array([0.15, 0.09, 0.07, 0.07])
 
 
@@ -54,7 +40,7 @@ class Faults:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Faults":
         """Anything from a near-perfect detector to a poor one."""
-        no_feet, no_small_toes = tuple(FEET.tolist()), tuple(SMALL_TOES.tolist())
+        no_feet, no_small_toes = tuple(skeleton.FEET.tolist()), tuple(skeleton.SMALL_TOES.tolist())
         skeletons: list[tuple[int, ...]] = [(), (), no_feet, no_feet, no_small_toes]
         return cls(
             noise_m=rng.uniform(0.004, 0.028),
@@ -138,7 +124,7 @@ def _corrupt(
 
     source = np.where(some_sightings(faults.mirrored), MIRROR, np.arange(JOINTS))
     for row in np.flatnonzero(some_sightings(faults.crossed)):
-        limb = LEGS[2:] if rng.random() < 0.7 else ARMS[2:]
+        limb = skeleton.LEGS[2:] if rng.random() < 0.7 else skeleton.ARMS[2:]
         moved = [limb, limb[limb < MIRROR[limb]], limb[limb > MIRROR[limb]]][rng.integers(3)]
         source[row, moved] = MIRROR[source[row, moved]]
     rows = np.arange(count)[:, None]

@@ -38,12 +38,10 @@ class Scenes:
     bank: MotionBank
     rig: Rig | None = None
 
-    def moment(self, rng: np.random.Generator, views: int | None = None) -> Scene:
+    def moment(self, rng: np.random.Generator) -> Scene:
         """A few people or a crowd, with a false person now and then."""
         radius = np.exp(rng.uniform(np.log(1.0), np.log(6.0)))
-        rig, middle, radius = self._stage(
-            rng, views or 1 + rng.choice(8, p=_VIEW_PROBABILITIES), radius
-        )
+        rig, middle, radius = self._stage(rng, 1 + rng.choice(8, p=_VIEW_PROBABILITIES), radius)
         count = 1 + int(rng.integers(min(12, int(2 + 2.5 * radius))))
         people, ground = self._people(rng, count + 1, middle, radius)
         false = np.full((len(rig), *people.shape[1:]), np.nan)

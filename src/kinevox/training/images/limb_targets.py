@@ -3,32 +3,19 @@
 import torch
 from torch import Tensor
 
+from kinevox.core import skeleton
 from kinevox.core.image_presets import LimbPreset, to_cells
-from kinevox.core.skeleton import (
-    FACE,
-    FEET,
-    HIPS,
-    JOINTS,
-    LEFT_ANKLE,
-    LEFT_BIG_TOE,
-    LEFT_EAR,
-    LIMB_BONES,
-    NOSE,
-    RIGHT_ANKLE,
-    RIGHT_BIG_TOE,
-    RIGHT_EAR,
-    TORSO_BONES,
-)
+from kinevox.core.skeleton import HIPS, JOINTS
 
 # The torso, arms and legs, then each side of the head and each foot.
 LIMBS = torch.tensor(
     [
-        *TORSO_BONES.tolist(),
-        *LIMB_BONES.tolist(),
-        (NOSE, LEFT_EAR),
-        (NOSE, RIGHT_EAR),
-        (LEFT_ANKLE, LEFT_BIG_TOE),
-        (RIGHT_ANKLE, RIGHT_BIG_TOE),
+        *skeleton.TORSO_BONES.tolist(),
+        *skeleton.LIMB_BONES.tolist(),
+        (skeleton.NOSE, skeleton.LEFT_EAR),
+        (skeleton.NOSE, skeleton.RIGHT_EAR),
+        (skeleton.LEFT_ANKLE, skeleton.LEFT_BIG_TOE),
+        (skeleton.RIGHT_ANKLE, skeleton.RIGHT_BIG_TOE),
     ]
 )
 # As fractions of a map's height. The latter is about 6 cm on a person who fills their crop.
@@ -37,7 +24,7 @@ _ON_LIMB = 0.03
 # The loss that a metre of error counts as, against one nat of a heatmap's.
 _PER_METRE = 12
 _JOINT_WEIGHTS = torch.ones(JOINTS)
-_JOINT_WEIGHTS[[*FACE[1:], *FEET]] = 0.4
+_JOINT_WEIGHTS[[*skeleton.FACE[1:], *skeleton.FEET]] = 0.4
 
 
 def heatmap_targets(cells: Tensor, shape: tuple[int, int]) -> Tensor:

@@ -5,28 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from kinevox.core import skeleton
 from kinevox.core.arrays import Floats, Ints, unit
-from kinevox.core.skeleton import (
-    ARMS,
-    FACE,
-    HIPS,
-    LEFT_ANKLE,
-    LEFT_ELBOW,
-    LEFT_FOOT,
-    LEFT_HIP,
-    LEFT_KNEE,
-    LEFT_SHOULDER,
-    LEFT_WRIST,
-    RIGHT_ANKLE,
-    RIGHT_ELBOW,
-    RIGHT_FOOT,
-    RIGHT_HIP,
-    RIGHT_KNEE,
-    RIGHT_SHOULDER,
-    RIGHT_WRIST,
-    SHOULDERS,
-    root,
-)
+from kinevox.core.skeleton import ARMS, FACE, HIPS, LEFT_HIP, RIGHT_HIP, SHOULDERS, root
 
 _SEATED = 0.33  # fraction of the upright poses
 # A posture's share, and then ranges in degrees: of the thigh's pitch forwards from hanging, its
@@ -42,10 +23,7 @@ _POSTURES = [
 ]
 _SHARES = np.array([share for share, *_ in _POSTURES])
 _RANGES = np.radians([ranges for _, *ranges in _POSTURES])
-_LEGS = [
-    (LEFT_HIP, LEFT_KNEE, LEFT_ANKLE, LEFT_FOOT),
-    (RIGHT_HIP, RIGHT_KNEE, RIGHT_ANKLE, RIGHT_FOOT),
-]
+_LEGS = list(zip(HIPS, skeleton.KNEES, skeleton.ANKLES, skeleton.FEET.reshape(2, -1), strict=True))
 # From the left ankle to the big toe, the small toe and the heel: to the left, back and up.
 _FOOT_M = np.array([[0, -0.17, -0.06], [0.06, -0.14, -0.06], [0, 0.05, -0.06]])
 _UPRIGHT = 0.85  # the least cosine of a trunk's lean
@@ -93,8 +71,8 @@ def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
     reach = rng.uniform(0, 0.6, count) + rng.random(count) * lean.clip(0)
     hinges: list[tuple[Any, Any, Floats]] = [
         (FACE, SHOULDERS, _euler("XZ", -rng.random(count) * lean, rng.normal(0, 0.4, count))),
-        ([LEFT_ELBOW, LEFT_WRIST], [LEFT_SHOULDER], _euler("X", -reach)),
-        ([RIGHT_ELBOW, RIGHT_WRIST], [RIGHT_SHOULDER], _euler("X", -reach)),
+        ([skeleton.LEFT_ELBOW, skeleton.LEFT_WRIST], SHOULDERS[:1], _euler("X", -reach)),
+        ([skeleton.RIGHT_ELBOW, skeleton.RIGHT_WRIST], SHOULDERS[1:], _euler("X", -reach)),
         ([*FACE, *ARMS], HIPS, _euler("X", lean)),
     ]
     for moved, about, rotation in hinges:
