@@ -2,12 +2,13 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from unicodedata import category
 
 from rich import progress as bars
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 # Where output goes to a file, a bar cannot move, and is printed anew this often.
@@ -22,6 +23,13 @@ def printable(text: str, keep: str = "\n") -> str:
         ascii(letter)[1:-1] if category(letter) in ("Cc", "Cs") and letter not in keep else letter
         for letter in text
     )
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table's lines, never cut or wrapped, so that a log can be searched."""
+    cells = [[printable(cell, "") for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells]
 
 
 class _Handler(logging.Handler):

@@ -6,12 +6,11 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from rich.cells import cell_len
 from rich.progress import TaskID
 from typer import Exit
 
 from kinevox.api import Report, Take, run_takes
-from kinevox.cli.console import console, printable, progress_bars
+from kinevox.cli.console import aligned, console, printable, progress_bars
 
 _INTERRUPTED = 130  # the shells' status for Ctrl-C
 _HEADINGS = ("Take", "State", "People", "Frames", "Error", "Warnings", "Result")
@@ -33,14 +32,11 @@ def run_batch(takes: Sequence[Take], jobs: int | None, ray: str | None) -> None:
 
 
 def table(paths: Sequence[Path], reports: Mapping[Path, Report]) -> str:
-    """A line for each take, never cut or wrapped, so that a log can be searched."""
+    """A line for each take, and the count of each state."""
     rows = [_HEADINGS, *(_row(path, reports.get(path)) for path in paths)]
-    cells = [[printable(cell, "") for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)][:-1]
-    lines = ["  ".join([*map(_padded, row, widths), row[-1]]).rstrip() for row in cells]
     states = Counter(row[1] for row in rows[1:])
     counts = ", ".join(f"{count} {state}" for state, count in sorted(states.items()))
-    return "\n".join(["", *lines, f"{len(paths)} take{'s' * (len(paths) > 1)}: {counts}."])
+    return "\n".join(["", *aligned(rows), f"{len(paths)} take{'s' * (len(paths) > 1)}: {counts}."])
 
 
 def _follow(
@@ -73,20 +69,9 @@ def _row(path: Path, report: Report | None) -> tuple[str, ...]:
         return str(path), _UNFINISHED, "", "", "", "", ""
     warnings = str(len(report.warnings) or "")
     if not (outcome := report.outcome):
-        return (
-            str(path),
-            report.state,
-            "",
-            "",
-            "",
-            warnings,
-            " ".join(str(report.error).split("\n")),
-        )
+        cause = str(report.error).replace("\n", " ")
+        return str(path), report.state, "", "", "", warnings, cause
     errors = [error for error in outcome.camera_error_px.values() if error is not None]
     error = f"{median(errors):.1f} px" if errors else ""
     counts = str(outcome.people), str(outcome.frames)
     return str(path), report.state, *counts, error, warnings, ", ".join(map(str, outcome.outputs))
-
-
-def _padded(cell: str, width: int) -> str:
-    return cell + " " * (width - cell_len(cell))

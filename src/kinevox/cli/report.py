@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from kinevox.calibration.consistency import OUTLIER_M
 from kinevox.calibration.diagnostics.health import CameraResidual
 from kinevox.calibration.world.levelling import field_of_view_degrees
+from kinevox.cli.console import aligned
 from kinevox.cli.summary import error_words, head_count
 from kinevox.core.result import Result
 from kinevox.display.rig import FloorPlan
@@ -27,7 +26,7 @@ def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
         f"{plan.area(cameras):.0f} square metres of the floor plan.",
         *([f"Found {head_count(result)}"] if result else []),
         "",
-        *_aligned([_HEADINGS, *_rows(captured, result)]),
+        *aligned([_HEADINGS, *_rows(captured, result)]),
         "",
         *(fault.message for fault in check.faults),
     ]
@@ -65,8 +64,3 @@ def _residual_words(residual: CameraResidual | None) -> str:
         return "-"
     over = "over " * (residual.metres >= OUTLIER_M)
     return f"{over}{residual.pixels:.1f} px, {100 * residual.metres:.1f} cm"
-
-
-def _aligned(rows: list[tuple[str, ...]]) -> list[str]:
-    widths = np.max([[len(cell) for cell in row] for row in rows], axis=0).tolist()
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

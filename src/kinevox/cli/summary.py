@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.api import Outcome
+from kinevox.cli.console import aligned
 from kinevox.core.result import Result
 from kinevox.formats.recording import Recording
 
@@ -23,9 +24,8 @@ def summary(outcome: Outcome) -> str:
     lines = [f"{_counted(outcome.people, outcome.frames, outcome.rows)} {_effort(outcome)}"]
     if outcome.rows:
         lines.append("Median reprojection error:")
-        errors = outcome.camera_error_px
-        width = max(map(len, errors))
-        lines += [f"  {name:<{width}}  {error_words(error)}" for name, error in errors.items()]
+        errors = outcome.camera_error_px.items()
+        lines += aligned([("", name, error_words(error)) for name, error in errors])
     verb = "Up to date:" if outcome.state == "skipped" else "Wrote"
     return "\n".join([*lines, *(f"{verb} {path}" for path in outcome.outputs)])
 
