@@ -101,14 +101,11 @@ def _download(source: Wheel | WebFile, assets: Sequence[Asset], cache: Path) -> 
 
 
 def _extract(archive: Path, member: str) -> Path:
-    path = archive.with_name("member")
     with zipfile.ZipFile(archive) as contents:
         names = [name for name in contents.namelist() if PurePosixPath(name).match(member)]
         if not names:
             raise DownloadError(f"it holds no {member}")
-        with contents.open(names[0]) as packed, path.open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked)
-    return path
+        return Path(contents.extract(names[0], archive.parent))
 
 
 def _manual_instructions(assets: Sequence[Asset]) -> str:

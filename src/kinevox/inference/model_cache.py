@@ -4,9 +4,11 @@ OpenVINO has such a cache, but writes its files in place, where concurrent runs 
 """
 
 import hashlib
-import secrets
 from contextlib import suppress
 from pathlib import Path
+
+from kinevox.core.errors import KinevoxError
+from kinevox.storage.atomic import replacing
 
 _MAX_FILES = 32  # of all detectors and several sets of weights; older ones are removed
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -24,14 +26,9 @@ def load(key: str) -> bytes | None:
 
 def store(key: str, blob: bytes) -> None:
     folder = _folder()
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        temporary = folder / secrets.token_hex(8)
-        try:
+    with suppress(OSError, KinevoxError):
+        with replacing(folder / key) as temporary:
             temporary.write_bytes(hashlib.sha256(blob).digest() + blob)
-            temporary.replace(folder / key)
-        finally:
-            temporary.unlink(missing_ok=True)
         for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_MAX_FILES:]:
             old.unlink()
 

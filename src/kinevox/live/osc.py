@@ -3,7 +3,7 @@
 import logging
 import socket
 from collections.abc import Iterator
-from typing import Self
+from contextlib import AbstractContextManager
 
 import numpy as np
 from pythonosc.osc_bundle import OscBundle
@@ -20,7 +20,7 @@ from kinevox.live.update import Update
 _log = logging.getLogger(__name__)
 
 
-class OscSender:
+class OscSender(AbstractContextManager["OscSender"]):
     """`address` is the receiver's: a port on this machine, or `HOST:PORT`."""
 
     def __init__(self, address: str | int) -> None:
@@ -44,9 +44,6 @@ class OscSender:
             if not self._has_failed:
                 _log.info("OSC does not reach %s: %s.", self._label, error.strerror)
             self._has_failed = True
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._client.close()

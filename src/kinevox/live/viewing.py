@@ -1,10 +1,9 @@
 """Shows a live run in Rerun's viewer."""
 
 import logging
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from queue import Full, Queue
 from threading import Thread
-from typing import Self
 
 from kinevox.core.extras import needs_extra
 from kinevox.display.viewer import open_viewer, require_screen
@@ -16,7 +15,7 @@ _CLOSING_S = 2.0
 _log = logging.getLogger(__name__)
 
 
-class Viewer:
+class Viewer(AbstractContextManager["Viewer"]):
     """A thread feeds it, and leaves out the updates that come while it is busy."""
 
     def __init__(self) -> None:
@@ -32,9 +31,6 @@ class Viewer:
     def send(self, update: Update | None) -> None:
         with suppress(Full):
             self._waiting.put_nowait(update)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._is_closing = True

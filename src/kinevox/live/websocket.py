@@ -5,10 +5,9 @@ import logging
 import os
 import socket
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from http import HTTPStatus
 from threading import Thread
-from typing import Self
 
 import numpy as np
 import orjson
@@ -33,7 +32,7 @@ _log = logging.getLogger(__name__)
 _quiet = logging.Logger("websockets", logging.CRITICAL)
 
 
-class WebSocketServer:
+class WebSocketServer(AbstractContextManager["WebSocketServer"]):
     """It serves from a thread of its own, so that `send` never waits for a client.
 
     `address` is a port on this machine, or `HOST:PORT`. Browsers let any page connect to any
@@ -68,9 +67,6 @@ class WebSocketServer:
     def send(self, update: Update) -> None:
         self._hello = self._hello or _hello(update)
         self._loop.call_soon_threadsafe(self._offer, _frame(update))
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()

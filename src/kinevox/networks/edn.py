@@ -5,9 +5,10 @@ from torch import Tensor, nn
 from kinevox.core.preset import Edn
 
 
-def _convolution(
+def conv_bn(
     inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1
-) -> nn.Module:
+) -> nn.Sequential:
+    """A convolution that keeps the size at stride 1, and batch normalisation."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False),
         nn.BatchNorm2d(outputs),
@@ -22,17 +23,17 @@ class Block(nn.Module):
         if shape.inverted_bottleneck:
             wide = width * shape.expansion
             layers = [
-                _convolution(width, wide, 1),
+                conv_bn(width, wide, 1),
                 nn.ReLU(inplace=True),
-                _convolution(wide, wide, shape.kernel, groups=wide),
+                conv_bn(wide, wide, shape.kernel, groups=wide),
                 nn.ReLU(inplace=True),
-                _convolution(wide, width, 1),
+                conv_bn(wide, width, 1),
             ]
         else:
             layers = [
-                _convolution(width, width, shape.kernel),
+                conv_bn(width, width, shape.kernel),
                 nn.ReLU(inplace=True),
-                _convolution(width, width, shape.kernel),
+                conv_bn(width, width, shape.kernel),
             ]
         self.branch = nn.Sequential(*layers)
 
@@ -69,10 +70,10 @@ class EncoderDecoder(nn.Module):
         super().__init__()
         widths = shape.widths
         entries = [
-            _convolution(inputs, widths[0], 1),
-            _convolution(widths[0], widths[1], 3, stride=2),
-            _convolution(widths[1], widths[2], 3, stride=2),
-            _convolution(widths[2], widths[3], 1),
+            conv_bn(inputs, widths[0], 1),
+            conv_bn(widths[0], widths[1], 3, stride=2),
+            conv_bn(widths[1], widths[2], 3, stride=2),
+            conv_bn(widths[2], widths[3], 1),
         ]
         self.stages = nn.ModuleList(
             nn.Sequential(entry, *(Block(width, shape) for _ in range(blocks)))

@@ -13,15 +13,12 @@ from torch.nn.functional import avg_pool2d, interpolate
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import Extractor
+from kinevox.networks.edn import conv_bn
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     """With batch normalisation and a ReLU."""
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+    return conv_bn(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
 class ExtractorNetwork(nn.Module):
