@@ -1,12 +1,17 @@
 """Calibrations as users really save them, and what goes wrong with cameras."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from studio import ring, walk
+from studio import FPS, ring, walk
 
-from kinevox import Rig, Sightings
+from kinevox import Frame, Rig, Sightings
+from kinevox.calibration.refinement.findings import Clocks
+from kinevox.calibration.rig_check import RigCheck, check_after
+from kinevox.formats.results.sighting_log import SightingLog
+from kinevox.storage.checkpoint import Work
 
 
 def strollers(frames):
@@ -51,6 +56,18 @@ def inverted(camera):
 
 def by_number(frames):
     return {frame.number: frame.sightings for frame in frames}
+
+
+def checked(rig, sample, networks, so_far=None, fps=FPS):
+    """As a run checks a rig after its pass."""
+    work, zeros = Work(), np.zeros(len(rig))
+    log = SightingLog(work, "pass", len(rig))
+    for number, seen in sorted(sample.items()):
+        log.add(Frame(number, number / fps), seen)
+    log.flush()
+    with closing(work):
+        clocks = Clocks(fps, zeros, zeros)
+        return check_after(so_far or RigCheck(rig), log, networks.depth, None, clocks)
 
 
 def swapped(sample, first, second):

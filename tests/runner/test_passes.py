@@ -19,9 +19,9 @@ PERSON = walk(40, start=(0.3, -0.8))
 TRUE = PERSON[:, :17]
 
 
-def test_a_moved_camera_is_left_out_and_the_result_says_so(tmp_path):
+def test_a_camera_that_was_moved_far_is_left_out_and_the_result_says_so(tmp_path):
     rig = ring(4)
-    stale = with_camera(rig, 2, lambda camera: turned(camera, (4, 4, 0)))
+    stale = with_camera(rig, 2, lambda camera: turned(camera, (4, 25, 0)))
     with pytest.warns(UserWarning, match="Camera cam2 was moved.*leaves that footage out"):
         result = kinevox.run(write_recording(tmp_path, stale, film(rig, [PERSON])))
     assert error_mm(result.joints[:, :17], TRUE) < 15
@@ -29,21 +29,24 @@ def test_a_moved_camera_is_left_out_and_the_result_says_so(tmp_path):
     assert "cam2 was moved" in result.metadata.notes[-1]
 
 
-def test_a_knocked_camera_is_used_up_to_the_knock(tmp_path):
+def test_a_knocked_camera_is_corrected_from_the_knock_on(tmp_path):
     rig = ring(3)
     knocked = with_camera(rig, 1, lambda camera: turned(camera, (3, 2, 0)))
     frames = film(rig, [PERSON])[:25] + film(knocked, [PERSON])[25:]
-    with pytest.warns(UserWarning, match="Camera cam1 was moved: after frame 24"):
+    with pytest.warns(UserWarning, match="Camera cam1 was moved: after frame 24.*corrected"):
         result = kinevox.run(write_recording(tmp_path, rig, frames))
     assert error_mm(result.joints[:, :17], TRUE) < 15
-    assert result.views.max(1).tolist() == [3] * 25 + [2] * 15
+    assert result.views.max(1).tolist() == [3] * 40
+    [change] = result.metadata.settings["corrections"]
+    assert (change["camera"], change["from_frame"]) == ("cam1", 25)
+    assert change["rotation_deg"] == pytest.approx(3.6, abs=0.3)
 
 
 def test_a_camera_with_a_time_offset_is_synchronised(tmp_path):
     rig = ring(3)
     sample = started_early(by_number(film(rig, [PERSON])), {1: 5})
     write_recording(tmp_path, rig, [Frame(n, n / FPS, sightings=s) for n, s in sample.items()])
-    with pytest.warns(UserWarning, match="cam1 .* it started 5 frames.*synchronised it"):
+    with pytest.warns(UserWarning, match="cam1 .* it started 5.0 frames.*synchronised it"):
         result = kinevox.run(tmp_path)
     assert error_mm(result.joints[:, :17], TRUE) < 15
     assert result.views.max(1).tolist() == [3] * 35 + [2] * 5
@@ -52,7 +55,7 @@ def test_a_camera_with_a_time_offset_is_synchronised(tmp_path):
 def test_two_cameras_that_are_far_off_do_not_veto_each_others_people(tmp_path):
     rig = ring(2)
     stale = with_camera(rig, 1, lambda camera: turned(camera, (3.5, 0, 0)))
-    with pytest.warns(UserWarning, match="cam0, cam1 disagree.*rotates each by half"):
+    with pytest.warns(UserWarning, match="With two cameras, some or all.*corrected"):
         result = kinevox.run(write_recording(tmp_path, stale, film(rig, [PERSON])))
     joints = result.joints[:, :17]
     assert result.views.max(1).tolist() == [2] * 40
@@ -187,14 +190,14 @@ def test_a_moved_camera_costs_no_second_detection(tmp_path, filmed, steps):
     assert result.metadata.detector == "blazepose"
 
 
-@pytest.mark.parametrize(("stop", "again", "views"), [(None, 0, [3] * 35 + [2] * 5), (32, 10, 3)])
+@pytest.mark.parametrize(("stop", "looks", "views"), [(None, 40, [3] * 35 + [2] * 5), (32, 37, 3)])
 def test_a_time_offset_costs_detection_only_at_the_edge_of_a_range(
-    tmp_path, filmed, steps, stop, again, views
+    tmp_path, filmed, steps, stop, looks, views
 ):
     oracle = filmed(ring(3), started_early(by_number(film(ring(3), [PERSON])), {1: 5}))
-    with pytest.warns(UserWarning, match="cam1 .* 5 frames.*synchronised it"):
+    with pytest.warns(UserWarning, match="cam1 .* 5.0 frames.*synchronised it"):
         result = kinevox.run(tmp_path, frames=(None, stop))
-    assert oracle.looks.total() - len(oracle.looks) == again
+    assert oracle.looks.total() == len(oracle.looks) == 3 * looks
     assert steps == {"frame_loop": 2, "settle": 1}
     assert error_mm(result.joints[:, :17], TRUE[:stop]) < 15
     assert (result.views.max(1) == views).all()

@@ -71,12 +71,6 @@ class LiftedView:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
         return replace(self, camera=camera, ranges=zoom * self.ranges)
 
-    def shifted(self, frames: int, at: Ints) -> "LiftedView":
-        """Renumbered that many frames lower, and only those that then fall on the frames `at`."""
-        rows = np.isin(self.frame - frames, at)
-        kept = self.frame[rows] - frames, self.keypoints[rows], self.seen[rows], self.ranges[rows]
-        return LiftedView(self.camera, *kept)
-
 
 def _lift(
     camera: Camera, sample: Sample, view: int, frames: Sequence[int], model: DepthModel

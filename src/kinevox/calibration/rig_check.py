@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
-from kinevox.calibration.diagnostics.health import CameraResidual, diagnose
-from kinevox.calibration.diagnostics.hypotheses import twist
-from kinevox.calibration.sampling import Sample
+from kinevox.calibration.diagnostics.health import MOMENTS, CameraResidual, diagnose
+from kinevox.calibration.refinement.corrections import CorrectedFrames, Correction, corrected_rig
+from kinevox.calibration.refinement.findings import Clocks, findings
+from kinevox.calibration.refinement.refine import refine
+from kinevox.calibration.sampling import Sample, keypoints_only, shared_frames, spread
 from kinevox.calibration.world import World
 from kinevox.calibration.world.multi_view import multi_view_world
 from kinevox.calibration.world.single_view import single_view_world
 from kinevox.core.rig import Rig
+from kinevox.formats.results.sighting_log import SightingLog
 from kinevox.geometry.lifting import DepthModel
 
 # A sample with people in this many frames settles a world. Fewer only confirm what is
@@ -30,14 +33,15 @@ class RigCheck:
     world: World | None = None  # None until someone has been seen well enough
     faults: tuple[Fault, ...] = ()
     residuals: dict[str, CameraResidual] = field(default_factory=dict)
+    corrections: tuple[Correction, ...] = ()
+    remarks: tuple[str, ...] = ()  # on corrections too small to be faults
 
     @property
     def rig(self) -> Rig:
         """The cameras to run with."""
-        rig = self.world.rig if self.world else self.stated
-        if radians := sum(fault.twist for fault in self.faults):
-            return replace(rig, cameras=twist(rig.cameras[0], rig.cameras[1], radians))
-        return rig
+        if not self.world:
+            return corrected_rig(self.stated, self.corrections)
+        return corrected_rig(self.world.rig, self.corrections, self.world.scale)
 
     @property
     def unusable(self) -> set[str]:
@@ -65,7 +69,7 @@ def check_before(
     """From the first of ever larger samples that tells enough."""
     check = RigCheck(rig)
     for sample in samples:
-        check = check_after(RigCheck(rig), sample, model, height, None)
+        check = _check_sample(rig, sample, model, height)
         views = min(len(rig), 2)
         peopled = sum(len(set(seen.view)) >= views for seen in sample.values())
         confirmed = views > 1 and check.world and check.world.as_stated and not check.faults
@@ -74,19 +78,48 @@ def check_before(
     return check
 
 
+def _check_sample(rig: Rig, sample: Sample, model: DepthModel, height: float | None) -> RigCheck:
+    """Its frames lie far apart, so it cannot tell a time offset from a camera that was moved."""
+    if len(rig) == 1:
+        return RigCheck(rig, single_view_world(rig, sample, model, height))
+    health = diagnose(rig, sample, model)
+    world = multi_view_world(rig, health.consistency, height)
+    return RigCheck(rig, world, _mix_ups(health.faults), health.residuals)
+
+
 def check_after(
-    so_far: RigCheck, sample: Sample, model: DepthModel, height: float | None, fps: float | None
+    so_far: RigCheck, log: SightingLog, model: DepthModel, height: float | None, clocks: Clocks
 ) -> RigCheck:
-    """With more sightings, in which `so_far`'s faulty cameras had no part."""
+    """With a whole pass's sightings, in which `so_far`'s faulty cameras had no part."""
     rig = so_far.stated
     if len(rig) == 1:
-        return replace(so_far, world=so_far.world or single_view_world(rig, sample, model, height))
-    health = diagnose(rig, sample, model, fps)
+        return replace(so_far, world=so_far.world or single_view_world(rig, log, model, height))
+    health = diagnose(rig, log, model)
+    left_out = RigCheck(rig, None, (*so_far.faults, *_mix_ups(health.faults))).unusable
+    ups = {view: up for view, up in enumerate(health.ups) if rig.names[view] not in left_out}
+    known = so_far.world or multi_view_world(rig, health.consistency, height)
+    scale = known.scale if known else 1.0
+    if corrections := refine(rig, ups, log, model, clocks.fps, scale, clocks.lags):
+        frames = CorrectedFrames([log], rig, corrections)
+        moments = spread(shared_frames(log), 2 * MOMENTS) + spread(frames.numbers.tolist(), MOMENTS)
+        sample = {number: keypoints_only(frames.at(number)[0]) for number in moments}
+        health = diagnose(corrected_rig(rig, corrections), sample, model)
+        # A correction that leaves its camera at fault was a coincidence.
+        lost = RigCheck(rig, None, health.faults).unusable
+        corrections = tuple(own for own in corrections if rig.names[own.view] not in lost)
     world = multi_view_world(rig, health.consistency, height, so_far.world)
-    if fps and rig.unknown and not world:
-        world = single_view_world(rig, sample, model, height)
-    faults = *so_far.faults, *health.faults
-    return RigCheck(rig, world, faults, so_far.residuals | health.residuals)
+    if rig.unknown and not world:
+        world = single_view_world(rig, log, model, height)
+    found, remarks = findings(rig, corrections, clocks)
+    faults, residuals = (
+        (*so_far.faults, *found, *health.faults),
+        so_far.residuals | health.residuals,
+    )
+    return RigCheck(rig, world, faults, residuals, corrections, remarks)
+
+
+def _mix_ups(faults: Iterable[Fault]) -> tuple[Fault, ...]:
+    return tuple(fault for fault in faults if fault.cause in ("swapped", "inverted"))
 
 
 def looks_ordinary(rig: Rig) -> bool:

@@ -29,6 +29,7 @@ def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
         *aligned([_HEADINGS, *_rows(captured, result)]),
         "",
         *(fault.message for fault in check.faults),
+        *check.remarks,
     ]
     if result is not None and not result:
         lines.append(result.metadata.notes[-1])

@@ -1,11 +1,13 @@
 """Footage that comes with no calibration, or with no common clock."""
 
+import statistics
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from kinevox.calibration import solving
-from kinevox.calibration.diagnostics import faults
-from kinevox.calibration.diagnostics.faults import Fault
+from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.formats.calibrations import NoCalibration
 from kinevox.formats.recording import Recording
@@ -63,20 +65,20 @@ def calibrated(recording: Recording, opener: Opener | None, run: RunContext) -> 
     return replace(opener(offsets=offsets), rig=found.rig)
 
 
-def large_time_offsets(recording: Recording, run: RunContext) -> list[Fault]:
-    """Time offsets of any size, by audio synchronisation or from the people's sightings."""
+def large_lags(recording: Recording, run: RunContext) -> Floats:
+    """(V,) whole frames of any number, by audio synchronisation or from the people's sightings.
+
+    They are against the clock that most cameras share, or else the first camera's.
+    """
     try:
         offsets = solving.find_offsets(recording, **_keywords(run))
     except KinevoxError as error:
         if isinstance(error.__cause__, OSError):  # a full disk says nothing of the cameras
             raise
         # Too little movement or too many cameras: the first finding stands.
-        return []
-    change_s = {
-        name: new - old
-        for (name, old), new in zip(offsets_of(recording).items(), offsets, strict=True)
-    }
-    return faults.sync_faults(change_s, recording.fps)
+        offsets = recording.offsets
+    lags = np.rint(np.subtract(offsets, recording.offsets) * recording.fps)
+    return lags - statistics.mode(lags.tolist())
 
 
 def offsets_of(recording: Recording) -> dict[str, float]:

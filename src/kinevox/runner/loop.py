@@ -22,6 +22,7 @@ class Pass:
     """What the loop leaves on disk. It is no result until the pipeline settles the journal."""
 
     recording: Recording
+    check: RigCheck  # that it ran with
     pipeline: Pipeline
     journal: Journal
     sightings: SightingLog
@@ -63,7 +64,7 @@ def frame_loop(
         raise no_frames(recording)
     following = LARGEST_FRAME_NUMBER + 1
     update_state()
-    return Pass(recording, pipeline, journal, log, had_heatmaps)
+    return Pass(recording, check, pipeline, journal, log, had_heatmaps)
 
 
 def _frames(

@@ -20,9 +20,9 @@ def say(note: str, warning: bool) -> None:
 class Notes:
     """Says each thing once, and keeps it for the result."""
 
-    def __init__(self, say: Say, *, can_reopen: bool) -> None:
+    def __init__(self, say: Say) -> None:
         self.said: list[str] = []
-        self._say, self._can_reopen = say, can_reopen
+        self._say = say
 
     def add(self, text: str, *, warning: bool) -> None:
         if text not in self.said:
@@ -33,13 +33,16 @@ class Notes:
         if check.world:
             self.add(check.world.conclusion, warning=False)
         for fault in check.faults:
-            self.add(fault.message + self._consequence(fault), warning=True)
+            self.add(fault.message + _consequence(fault), warning=True)
+        for remark in check.remarks:
+            self.add(remark, warning=False)
 
-    def _consequence(self, fault: Fault) -> str:
-        if fault.offset_s and self._can_reopen:
-            return " This run has synchronised it."
-        if fault.twist:
-            return " This run rotates each by half of that, so positions may be off but poses hold."
-        if fault.usable:
-            return ""
-        return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."
+
+def _consequence(fault: Fault) -> str:
+    if fault.corrected:
+        return (
+            f" This run has {'synchronised' if fault.cause == 'out of sync' else 'corrected'} it."
+        )
+    if fault.usable:
+        return ""
+    return f" This run leaves that footage out{'' if fault.seen_in == ALWAYS else ' there'}."

@@ -4,22 +4,25 @@ A fault that the second check finds is corrected by another pass, over the store
 the final pass is settled into a result.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from kinevox.calibration.diagnostics.empty_result import why_nobody
-from kinevox.calibration.diagnostics.faults import ALWAYS, Fault, other_resolution
+from kinevox.calibration.diagnostics.faults import ALWAYS, other_resolution
 from kinevox.calibration.diagnostics.resolution import keypoint_scales
+from kinevox.calibration.refinement.findings import Clocks, records
 from kinevox.calibration.rig_check import RigCheck, check_after, looks_ordinary
 from kinevox.calibration.sampling import Sampler, growing_samples, numbers_in
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Metadata
+from kinevox.formats.clock import SAME_RATE
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
 from kinevox.formats.results.npz import StoredResult
 from kinevox.formats.results.sightings import Header, write_sightings
-from kinevox.runner.autocalibration import calibrated, large_time_offsets, offsets_of
+from kinevox.runner.autocalibration import calibrated, large_lags, offsets_of
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import Pass, frame_loop
 from kinevox.runner.notes import Notes
@@ -67,8 +70,8 @@ class Capture:
 
 
 def capture(recording: Recording, run: RunContext, opener: Opener | None = None) -> Capture:
-    """Without the recording's `opener`, a camera with a time offset can only be left out."""
-    notes = Notes(run.say, can_reopen=bool(opener))
+    """The recording's `opener` serves to calibrate it, and to put its previews on the clock."""
+    notes = Notes(run.say)
     recording = _prepared(recording, run, opener, notes)
     before = run.work.once("check-before", lambda: _check_sample(recording, run))
     if not before.is_usable:
@@ -76,36 +79,22 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
     notes.announce(before)
 
     checked = frame_loop(recording, before, run, "first")
-    after = found = _check_pass(checked, before, run)
-    if opener and _unexplained(after):
-        stored = from_stored(checked, recording, before, run)
-        if far := run.work.once("offsets", lambda: large_time_offsets(stored, run)):
-            second = _repeat(checked, _synchronised(recording, far, opener), before, run, "second")
-            check = _check_pass(second, before, run)
-            if _unexplained(check) < _unexplained(after):
-                checked, after, found = second, check, replace(check, faults=(*far, *check.faults))
-
-    recording, check = checked.recording, after
-    if opener and any(fault.offset_s for fault in after.faults):
-        recording = _synchronised(recording, after.faults, opener)
-        check = replace(after, faults=tuple(f for f in after.faults if not f.offset_s))
-    if not check.is_usable:
-        return Capture(recording, found, None, checked)
-    notes.announce(found)
-    final = checked
-    if not before.world and after.world and not (after.world.as_stated and len(after.rig) > 1):
-        # The detector had the wrong unit or up for its crops, so its sightings are of no use.
-        final = frame_loop(recording, check, run, "last")
-    elif any(f.twist or not f.usable for f in after.faults[len(before.faults) :]):
-        final = _repeat(checked, recording, check, run, "last")
+    check = _check_pass(checked, run)
+    final = _corrected_pass(checked, check, run)
+    recording = _synchronised(recording, check, opener)
+    if final is None:
+        return Capture(recording, check, None, checked)
+    notes.announce(check)
 
     result = final.pipeline.settle(final.journal, recording.fps)
     if not len(result):
         notes.add(why_nobody(recording, final.sightings), warning=True)
     about = replace(_completed(result.metadata, recording, run), notes=tuple(notes.said))
+    if changes := records(check.stated, check.corrections, _clocks(checked.recording)):
+        about = replace(about, settings=about.settings | {"corrections": changes})
     if check.world:  # whose floor has been announced
         about = replace(about, rig=replace(about.rig, to_upright=check.rig.to_upright))
-    return Capture(recording, found, replace(result, metadata=about), checked)
+    return Capture(recording, check, replace(result, metadata=about), checked)
 
 
 def _prepared(
@@ -136,34 +125,68 @@ def _check_sample(recording: Recording, run: RunContext) -> RigCheck:
     return run.check_rig(rig, growing_samples(recording, span, sampler))
 
 
-def _check_pass(own: Pass, before: RigCheck, run: RunContext) -> RigCheck:
-    height, fps = run.take.settings.height, own.recording.fps
-    return run.work.once(
-        f"check-{own.journal.name}",
-        lambda: check_after(before, own.sightings, run.networks.depth, height, fps),
-    )
+def _check_pass(own: Pass, run: RunContext) -> RigCheck:
+    def checked(name: str, clocks: Clocks) -> RigCheck:
+        model, height = run.networks.depth, run.take.settings.height
+        return run.work.once(
+            name, lambda: check_after(own.check, own.sightings, model, height, clocks)
+        )
+
+    check = checked("check-after", clocks := _clocks(own.recording))
+    if _unexplained(check):
+        lags = run.work.once("lags", lambda: large_lags(from_stored(own, own.check, run), run))
+        if lags.any():
+            other = checked("check-lags", replace(clocks, lags=lags))
+            return other if _unexplained(other) < _unexplained(check) else check
+    return check
 
 
-def _repeat(
-    earlier: Pass, recording: Recording, check: RigCheck, run: RunContext, name: str
-) -> Pass:
-    """Only a detector with heatmaps runs again, as the voxel stage needs those."""
-    source = recording if earlier.had_heatmaps else from_stored(earlier, recording, check, run)
-    return replace(frame_loop(source, check, run, name), recording=recording)
+def _corrected_pass(first: Pass, check: RigCheck, run: RunContext) -> Pass | None:
+    """The first pass itself if nothing has changed, and None if too few cameras are left."""
+    if not check.is_usable:
+        return None
+    world, known = check.world, first.check.world
+    other_world = not known and world and not (world.as_stated and len(check.rig) > 1)
+    dropped = any(not fault.usable for fault in check.faults[len(first.check.faults) :])
+    # The sightings are of no use if their crops had the wrong unit or up, and they lack heatmaps.
+    # But images can be shifted only by whole frames, and for a whole take.
+    steady = not any(own.frames.start for own in check.corrections)
+    detect = (other_world or first.had_heatmaps) and first.recording.joints is None and steady
+    changes = [own for own in check.corrections if not detect or own.camera or round(own.lag)]
+    if not (other_world or dropped or changes):
+        return first
+    if detect:
+        return frame_loop(_synchronised(first.recording, check, None), check, run, "last")
+    return frame_loop(from_stored(first, check, run), check, run, "last")
 
 
 def _unexplained(check: RigCheck) -> set[str]:
-    """The cameras that match no others, for no cause that the diagnostics could correct."""
+    """The cameras that match no others, for no cause that could be corrected."""
     causes = ("moved", "disagree", "apart")
     faults = [f for f in check.faults if f.cause in causes and f.seen_in == ALWAYS]
-    return {name for fault in faults if not fault.twist for name in fault.cameras}
+    return {name for fault in faults if not fault.corrected for name in fault.cameras}
 
 
-def _synchronised(recording: Recording, faults: Sequence[Fault], opener: Opener) -> Recording:
-    offsets = offsets_of(recording)
-    for fault in faults:
-        offsets[fault.cameras[0]] += fault.offset_s
-    return replace(opener(offsets=offsets).rescaled(recording.keypoint_scales), rig=recording.rig)
+def _clocks(recording: Recording) -> Clocks:
+    frames = np.multiply(recording.offsets, recording.fps)
+    # A video at another rate is resampled, which leaves no constant part of its offset over.
+    rates = [recording.video_fps.get(name, recording.fps) for name in recording.rig.names]
+    in_step = np.isclose(rates, recording.fps, rtol=SAME_RATE)
+    return Clocks(recording.fps, in_step * (frames - np.ceil(frames - 0.5)), 0 * frames)
+
+
+def _synchronised(recording: Recording, check: RigCheck, opener: Opener | None) -> Recording:
+    """With the time offsets that its cameras had at first."""
+    offsets, rounding = list(recording.offsets), _clocks(recording).rounding
+    for own in check.corrections:
+        if own.lag and not own.frames.start:
+            offsets[own.view] += float(own.lag - rounding[own.view]) / recording.fps
+    if (*offsets,) == recording.offsets:
+        return recording
+    if not opener:
+        return replace(recording, offsets=(*offsets,))
+    reopened = opener(offsets=dict(zip(recording.rig.names, offsets, strict=True)))
+    return replace(reopened.rescaled(recording.keypoint_scales), rig=recording.rig)
 
 
 def _completed(about: Metadata, recording: Recording, run: RunContext) -> Metadata:

@@ -6,84 +6,70 @@ is rejected by cross-view association, like any other detector's.
 """
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
+from kinevox.calibration.refinement.corrections import CorrectedFrames, Correction
 from kinevox.calibration.rig_check import RigCheck
-from kinevox.calibration.sampling import Span
+from kinevox.calibration.sampling import Span, numbers_in
 from kinevox.core.arrays import Mask
 from kinevox.core.frame import Frame
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.recording import Recording
-from kinevox.formats.recording.from_sightings import shifted_frame
-from kinevox.formats.results.sighting_log import SightingLog
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import Pass, frame_loop
 
 
 @dataclass(frozen=True, eq=False)
 class _Stored(Recording):
-    earlier: Pass
-    shifts: Sequence[int]  # how much higher each view's frames are numbered now than then
-    edges: SightingLog | None  # whole frames, as they are numbered now
+    corrected: CorrectedFrames
+    stored_joints: Mask
     detector_name: str
 
     @property
     def joints(self) -> Mask:
-        return self.earlier.pipeline.memory.joints
+        return self.stored_joints
 
     @property
     def detector(self) -> str:
         return self.detector_name
 
     def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
-        views = range(len(self.rig))
         for number in numbers:
-            log, shifts = self.earlier.sightings, self.shifts
-            if self.edges and number in self.edges:
-                log, shifts = self.edges, [0] * len(views)
-            yield shifted_frame(log.at, number, self.fps, views, shifts)
+            yield Frame(number, number / self.fps, (), *self.corrected.at(number))
 
 
-def from_stored(earlier: Pass, recording: Recording, check: RigCheck, run: RunContext) -> Recording:
-    """The `recording`, with the earlier pass's sightings in place of its images.
+def from_stored(earlier: Pass, check: RigCheck, run: RunContext) -> Recording:
+    """The earlier pass's sightings, with the check's corrections.
 
-    Its time offsets may differ from that pass's, by whole frames. At the edge of a range of frames,
-    that brings in images that the pass never saw. The detector is run on those frames alone.
+    At the edge of a range of frames, a time offset brings in frames that the pass never saw. The
+    loop is run on those alone.
     """
-    if recording.detector:  # its frames hold sightings already
-        return recording
-    offsets = np.subtract(recording.offsets, earlier.recording.offsets)
-    shifts = np.rint(offsets * recording.fps).astype(int).tolist()
-    log, edges = earlier.sightings, None
-    numbers = [log.numbers[~log.absent[:, view]] + shift for view, shift in enumerate(shifts)]
-    if unseen := _unseen(recording, shifts, run.spans):
+    recording, logs = earlier.recording, [earlier.sightings]
+    if unseen := _unseen(recording, check.corrections, run.spans):
         name = f"{earlier.journal.name}-edges"
-        edges = frame_loop(recording, check, run, name, unseen).sightings
-        numbers.append(edges.numbers)
-    every = np.unique(np.concatenate(numbers))
+        logs.append(frame_loop(recording, earlier.check, run, name, unseen).sightings)
+    corrected = CorrectedFrames([*filter(len, logs)], recording.rig, check.corrections)
+    kept = {field.name: getattr(recording, field.name) for field in fields(Recording)}
     return _Stored(
-        **vars(recording) | {"numbers": every[every >= 0].tolist()},
-        earlier=earlier,
-        shifts=shifts,
-        edges=edges,
-        detector_name=run.detector,
+        **kept | {"numbers": corrected.numbers.tolist()},
+        corrected=corrected,
+        stored_joints=earlier.pipeline.memory.joints,
+        detector_name=recording.detector or run.detector,
     )
 
 
-def _unseen(recording: Recording, shifts: Sequence[int], spans: Sequence[Span]) -> list[Span]:
-    """The frames of the spans that have an image which lay outside them before the shifts."""
+def _unseen(
+    recording: Recording, corrections: Sequence[Correction], spans: Sequence[Span]
+) -> list[Span]:
+    """The recording's frames outside the spans that the corrections shift into them."""
+    ranges = [range(a or 0, LARGEST_FRAME_NUMBER + 1 if b is None else b) for a, b in spans]
     found: set[int] = set()
-    for source, offset, shift in zip(
-        recording.image_sources, recording.offsets, shifts, strict=True
-    ):
-        filmed = source.numbers(recording.fps, offset) if source else ()
-        for start, stop in spans:
-            span = range(start or 0, LARGEST_FRAME_NUMBER + 1 if stop is None else stop)
-            if shift > 0 or (shift < 0 and stop is not None):
-                edge = span[:shift] if shift > 0 else span[shift:]
-                found.update(number for number in edge if filmed is None or number in filmed)
-    starts = sorted(number for number in found if number - 1 not in found)
-    stops = sorted(number + 1 for number in found if number + 1 not in found)
-    return list(zip(starts, stops, strict=True))
+    for shift in {round(correction.lag) for correction in corrections} - {0}:
+        for span in ranges:
+            edge = span[:shift] if shift > 0 else span[shift:]
+            found.update(numbers_in(recording, (max(edge.start - shift, 0), edge.stop - shift)))
+    wanted = np.array(sorted(n for n in found if not any(n in span for span in ranges)), int)
+    runs = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1) + 1)
+    return [(int(own[0]), int(own[-1]) + 1) for own in runs if len(own)]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from mishaps import (
     by_number,
+    checked,
     inverted,
     started_early,
     strollers,
@@ -12,7 +13,7 @@ from mishaps import (
     uneven_ring,
     with_camera,
 )
-from studio import FPS, film, ring, walk
+from studio import film, ring, walk
 
 from kinevox import Rig, Sightings
 from kinevox.calibration.diagnostics.faults import ALWAYS
@@ -26,7 +27,7 @@ SAMPLES = {views: by_number(film(rig, PEOPLE, STANDARD_FAULTS)) for views, rig i
 
 @pytest.fixture
 def faults(networks):
-    return lambda rig, sample: diagnose(rig, sample, networks.depth, FPS).faults
+    return lambda rig, sample: checked(rig, sample, networks).faults
 
 
 def named(found):
@@ -68,12 +69,10 @@ def test_inverted_extrinsics_are_named_in_one_camera_and_in_all(faults, views, m
 @pytest.mark.parametrize(
     ("views", "early"), [(2, {1: 4}), (3, {0: -3}), (5, {2: 20}), (3, {1: 6, 2: -9})]
 )
-def test_cameras_out_of_sync_are_named_with_their_offsets(faults, views, early):
-    found = faults(RIGS[views], started_early(SAMPLES[views], early))
-    assert named(found) == [("out of sync", f"cam{view}") for view in early]
-    assert [fault.offset_s for fault in found] == pytest.approx(
-        [-n / FPS for n in early.values()], abs=1.01 / FPS
-    )
+def test_cameras_out_of_sync_are_named_with_their_offsets(networks, views, early):
+    check = checked(RIGS[views], started_early(SAMPLES[views], early), networks)
+    assert named(check.faults) == [("out of sync", f"cam{view}") for view in early]
+    assert [-own.lag for own in check.corrections] == pytest.approx([*early.values()], abs=0.3)
 
 
 @pytest.mark.parametrize("views", RIGS)
@@ -81,7 +80,7 @@ def test_a_knock_is_found_with_its_frame(faults, views):
     rig = RIGS[views]
     after = by_number(film(with_camera(rig, 1, lambda c: turned(c, (3, 2, 0))), PEOPLE)[45:])
     [fault] = faults(rig, SAMPLES[views] | after)
-    assert named([fault]) == [("moved", "cam1") if views > 2 else ("disagree", "cam0", "cam1")]
+    assert named([fault]) == [("moved", "cam1")]
     assert 42 <= fault.seen_in.start <= 45
     assert fault.seen_in.stop == ALWAYS.stop
 
@@ -110,8 +109,8 @@ def test_a_camera_that_films_another_place_is_mentioned_and_kept(faults):
 def test_a_large_rig_is_checked_by_few_pairs_and_its_moved_camera_is_still_named(networks):
     rig = ring(16)
     sample = by_number(film(rig, PEOPLE, STANDARD_FAULTS)[::10])
-    sound = diagnose(rig, sample, networks.depth, FPS)
+    sound = diagnose(rig, sample, networks.depth)
     assert not sound.faults and len(sound.residuals) == 16
     assert max(len(sound.consistency.scores(view)) for view in range(16)) <= 10
     knocked = with_camera(rig, 5, lambda camera: turned(camera, (3, 0, 0)))
-    assert named(diagnose(knocked, sample, networks.depth, FPS).faults) == [("moved", "cam5")]
+    assert named(diagnose(knocked, sample, networks.depth).faults) == [("moved", "cam5")]

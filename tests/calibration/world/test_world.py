@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mishaps import by_number, resaved, strollers, transform
+from mishaps import by_number, checked, resaved, strollers, transform
 from studio import error_mm, film, ring, walk, write_recording
 
 import kinevox
-from kinevox.calibration.rig_check import check_after, check_before
+from kinevox.calibration.rig_check import check_before
 from kinevox.calibration.world import ADULT_HEIGHT_M, degrees_between
 from kinevox.core.skeleton import body_size
 from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
@@ -164,6 +164,6 @@ def test_the_origin_is_kept_if_any_axis_is_up_but_not_on_tilted_axes(networks, d
 def test_the_whole_take_corrects_a_floor_that_a_sample_put_on_a_box(networks):
     on_a_box = by_number(film(RIG, [walk(8, ground=0.5)]))
     ahead = check_before(RIG, [on_a_box], networks.depth, None)
-    behind = check_after(ahead, SAMPLE, networks.depth, None, 30)
+    behind = checked(RIG, SAMPLE, networks, ahead)
     floors = [-survey.rig.to_upright[2, 3] for survey in (ahead, behind)]
     assert floors == pytest.approx([0.5, 0], abs=0.04)

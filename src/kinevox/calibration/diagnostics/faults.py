@@ -1,7 +1,5 @@
 """What can be wrong with a camera, and how that is put to the user."""
 
-import math
-import statistics
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,8 +21,7 @@ class Fault:
     message: str
     seen_in: range = ALWAYS  # the frames that it affects
     usable: bool = False  # those cameras may still be used there
-    offset_s: float = 0.0  # what to add to the camera's time offset
-    twist: float = 0.0  # radians about their baseline that make two cameras' rays intersect
+    corrected: bool = False  # the run puts it right
 
 
 def moved(camera: str, residual_m: float, frames: range = ALWAYS) -> Fault:
@@ -52,21 +49,32 @@ def inverted(cameras: tuple[str, ...], how: str) -> Fault:
     return Fault(cameras, "inverted", message)
 
 
-def out_of_sync(camera: str, frames: int, fps: float) -> Fault:
-    """`frames` is how much higher the camera numbers a moment than the others do."""
+def out_of_sync(camera: str, frames: float, fps: float) -> Fault:
+    """`frames` is what the camera's numbers lack of the others'."""
     message = (
-        f"Camera {camera} is out of sync: it started {abs(frames)} frame{'s' * (abs(frames) > 1)} "
-        f"({abs(frames) / fps:.3f} s) {'before' if frames > 0 else 'after'} the others. Trim its "
-        f"footage, or add {-frames / fps:.3f} to its time_offset in a TOML calibration."
+        f"Camera {camera} is out of sync: it started {_duration(frames, fps)} "
+        f"{'after' if frames > 0 else 'before'} the others. Trim its footage, or add "
+        f"{frames / fps:.3f} to its time_offset in a TOML calibration."
     )
-    return Fault((camera,), "out of sync", message, offset_s=-frames / fps)
+    return Fault((camera,), "out of sync", message, usable=True, corrected=True)
 
 
-def sync_faults(offset_s: Mapping[str, float], fps: float) -> list[Fault]:
-    """From every camera's time offset, those that differ from the most, or else from the first."""
-    frames = {name: round(-seconds * fps) for name, seconds in offset_s.items()}
-    clock = statistics.mode(frames.values())
-    return [out_of_sync(name, n - clock, fps) for name, n in frames.items() if n != clock]
+def skipped(camera: str, frames: float, fps: float, later: range) -> Fault:
+    message = (
+        f"Camera {camera} is out of sync: {_when(later)}it {'dropped' if frames > 0 else 'gained'} "
+        f"{_duration(frames, fps)}. Check its footage, and what it was recorded on."
+    )
+    return Fault((camera,), "out of sync", message, later, usable=True, corrected=True)
+
+
+def displaced(camera: str, degrees: float, frames: range, other: str | None) -> Fault:
+    """With one `other` camera alone, a rotation about their baseline could be of either."""
+    doubt = f" With two cameras, some or all of that may be camera {other}'s." if other else ""
+    message = (
+        f"Camera {camera} was moved: {_when(frames)}it is rotated by {degrees:.1f} degrees.{doubt} "
+        "Calibrate again with `kinevox calibrate`."
+    )
+    return Fault((camera,), "moved", message, frames, usable=True, corrected=True)
 
 
 def disagree(cameras: tuple[str, ...], residual_m: float, frames: range, *, usable: bool) -> Fault:
@@ -76,15 +84,6 @@ def disagree(cameras: tuple[str, ...], residual_m: float, frames: range, *, usab
         "take's. Calibrate again with `kinevox calibrate`, or use one camera with --cameras."
     )
     return Fault(cameras, "disagree", message, frames, usable)
-
-
-def twisted(cameras: tuple[str, ...], radians: float) -> Fault:
-    message = (
-        f"Cameras {listed(cameras)} disagree: one of them was moved by about "
-        f"{abs(math.degrees(radians)):.1f} degrees, and two cameras cannot tell which. Calibrate "
-        "again with `kinevox calibrate`."
-    )
-    return Fault(cameras, "disagree", message, usable=True, twist=radians)
 
 
 def apart(camera: str) -> Fault:
@@ -105,6 +104,10 @@ def other_resolution(scales: Mapping[str, float]) -> str:
         f"The keypoints were detected at another resolution than the calibration's: {sizes}. "
         "This run has rescaled them."
     )
+
+
+def _duration(frames: float, fps: float) -> str:
+    return f"{abs(frames):.1f} frames ({abs(frames) / fps:.3f} s)"
 
 
 def _length(metres: float) -> str:

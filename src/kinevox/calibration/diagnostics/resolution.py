@@ -5,21 +5,22 @@ A grid search on the epipolar distance gives each camera a first scale, robust l
 them, and they are kept only if they explain the disagreement better than a rotation would.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
 
 from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.diagnostics.health import rough_up
-from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends, twist_hypotheses
+from kinevox.calibration.diagnostics.hypotheses import SOUND_SCORE, mends
 from kinevox.calibration.diagnostics.isolation import isolate_faults
 from kinevox.calibration.lifting import LiftedView
 from kinevox.calibration.sampling import Sample, Span, growing_samples, shared_frames, spread
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, unit
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.image_size import lie_inside
 from kinevox.geometry.lifting import DepthModel
@@ -40,6 +41,7 @@ _COARSE_DISTANCE, _FINE_DISTANCE = 0.15, 0.05
 _ROUNDS = 2  # of association and refinement
 # A simpler set of scales is taken if it keeps this share of the agreement.
 _AS_GOOD = 0.95
+_TWISTS = np.radians(np.arange(-8, 8.1, 0.2))
 # One scale for several views may keep less, as separate ones also absorb the calibration's errors.
 _AS_GOOD_SHARED = 0.85
 # Two views have only the epipolar constraint, and a moved camera can pass for a smaller change.
@@ -232,9 +234,19 @@ def _confirmed(
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)
     rival = before.changed({v: _turned(before.lifted[v], origins[v], scales[v]) for v in changed})
-    twists = twist_hypotheses(before) if changed and len(before.lifted) == 2 else ()
-    best = max(map(_total, [rival, *(twist.consistency for twist in twists)]))
+    twists = _twisted(before) if changed and len(before.lifted) == 2 else ()
+    best = max(map(_total, [rival, *twists]))
     return scales if best < _AS_GOOD * _total(after) else {}
+
+
+def _twisted(pair: Consistency) -> Iterator[Consistency]:
+    """With the second camera rotated about the baseline, by each of some angles."""
+    (_, first), (view, second) = pair.lifted.items()
+    camera = second.camera
+    for turn in Rotation.from_rotvec(_TWISTS[:, None] * unit(camera.centre - first.camera.centre)):
+        rotation = camera.rotation @ turn.as_matrix()
+        posed = replace(camera, rotation=rotation, translation=-rotation @ camera.centre)
+        yield pair.changed({view: second.filmed_by(posed)})
 
 
 def _turned(own: LiftedView, origin: Floats, scale: float) -> LiftedView:

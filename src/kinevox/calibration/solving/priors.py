@@ -1,12 +1,15 @@
-"""Gaussian priors on the cameras' focal lengths, time offsets and poses."""
+"""Priors on the cameras' focal lengths, time offsets and poses."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.rig_state import LAG, STEP, ZOOM, RigState
-from kinevox.core.arrays import Floats
+from kinevox.calibration.solving.rig_state import LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
+from kinevox.core.arrays import Floats, Mask
+from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
 # What a lag comes from. One is assumed where the footage allows many, and the files suggest it.
 Clock = Literal["sound", "motion", "assumed"]
@@ -19,6 +22,9 @@ _LIKE_FOCAL_SIGMA = 0.08
 _SOUND_SIGMA_S = 0.02
 # Keeps a clock near where it was matched, as the joints' velocities only reach so far.
 _LAG_SIGMA_S = 0.5
+# A calibrated rotation is this good, unless its camera moved. So the prior on a pose is a Cauchy
+# loss of this scale in sigmas, by which one camera takes a correction and the others stay.
+_ROTATION_SIGMA, _POSE_LOSS_SCALE = np.radians(0.3), 2.0
 _FIXED = 1e12  # the weight that holds an unknown still
 
 
@@ -31,6 +37,8 @@ class Priors:
     together: bool  # the files start and end together, so equal lags are the likeliest
     usual_zoom: Floats | None  # (V,) that of a phone; None if the intrinsics are known
     poses: RigState | None = None  # where the cameras stand, if that is known
+    free: Mask | bool = False  # (V,) the cameras that may have left those poses
+    centre_sigma_m: float = 0.02
     focal_sigma: Floats | float = _OWN_FOCAL_SIGMA
     clocks: tuple[Clock, ...] = ()  # for each view, once the pose graph is built
 
@@ -53,17 +61,35 @@ class Priors:
     def cost(self, layout: RigState) -> float:
         """In squared sigmas."""
         weights, errors = self._terms(layout)
-        return float(errors @ weights @ errors)
+        poses = cauchy_loss((self._pose_errors(layout) ** 2).sum(-1), _POSE_LOSS_SCALE)
+        return float(errors @ weights @ errors + poses.sum())
 
-    def equations(self, layout: RigState) -> tuple[Floats, Floats]:
-        """The matrix and the gradient over all the cameras' steps."""
+    def equations(self, layout: RigState, pivots: Floats) -> tuple[Floats, Floats]:
+        """The matrix and the gradient over all the cameras' steps about their pivots (V, 3)."""
         weights, errors = self._terms(layout)
         stiffness = np.zeros((len(layout), STEP))
         stiffness[:, LAG] = (self.tick_s / _LAG_SIGMA_S) ** 2
         stiffness[0, LAG] = _FIXED
         stiffness[:, ZOOM] = _FIXED * (self.usual_zoom is None)
-        stiffness[:, :ZOOM] = _FIXED * (self.poses is not None)
-        return weights + np.diag(stiffness.ravel()), weights @ errors
+        matrix, gradient = weights.copy(), weights @ errors
+        if self.poses is not None:
+            stiffness[:, :ZOOM] = _FIXED * np.logical_not(self.free).reshape(-1, 1)
+            off, jacobian = self._pose_errors(layout), np.zeros((len(layout), 2, 3, STEP))
+            jacobian[:, 0, :, ROTATION] = np.eye(3) / _ROTATION_SIGMA
+            jacobian[:, 1, :, ROTATION] = np.cross(pivots[:, None], np.eye(3)) / self.centre_sigma_m
+            jacobian[:, 1, :, SHIFT] = -np.eye(3) / self.centre_sigma_m
+            robust = cauchy_weight((off**2).sum(-1), _POSE_LOSS_SCALE)
+            matrix += block_diag(*np.einsum("vk,vkia,vkib->vab", robust, jacobian, jacobian))
+            gradient += np.einsum("vk,vkia,vki->va", robust, jacobian, off).ravel()
+        return matrix + np.diag(stiffness.ravel()), gradient
+
+    def _pose_errors(self, layout: RigState) -> Floats:
+        """(V, 2, 3): of each rotation and each centre, in sigmas on the camera's axes."""
+        if self.poses is None:
+            return np.zeros((len(layout), 2, 3))
+        turns = Rotation.from_matrix(layout.rotation @ self.poses.rotation.mT).as_rotvec()
+        shifts = np.einsum("vij,vj->vi", layout.rotation, layout.centres - self.poses.centres)
+        return np.stack([turns / _ROTATION_SIGMA, shifts / self.centre_sigma_m], 1)
 
     def _terms(self, layout: RigState) -> tuple[Floats, Floats]:
         views = len(layout)

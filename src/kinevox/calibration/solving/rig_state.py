@@ -37,6 +37,10 @@ class RigState:
     def centres(self) -> Floats:
         return -np.einsum("vji,vj->vi", self.rotation, self.translation)
 
+    def local(self, points: Floats) -> Floats:
+        """(N, K, 3) on each camera's axes: (N, V, K, 3)."""
+        return points[:, None] @ self.rotation.mT + self.translation[:, None]
+
     def camera(self, view: int, initial: Camera) -> Camera:
         """The camera whose poses were lifted with the intrinsics of `initial`."""
         return replace(

@@ -54,10 +54,10 @@ class _Saved(Recording):
         with reading(self.file.path, "a file of sightings"), self.file.path.open("rb") as file:
             read = partial(self.file.at, file)
             for number in map(int, numbers):
-                yield shifted_frame(read, number, self.fps, self.views, self.shifts)
+                yield _shifted_frame(read, number, self.fps, self.views, self.shifts)
 
 
-def shifted_frame(
+def _shifted_frame(
     read: Callable[[int], tuple[Sightings, Mask] | None],
     number: int,
     fps: float,

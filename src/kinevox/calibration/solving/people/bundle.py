@@ -32,10 +32,12 @@ class Bundle:
     @classmethod
     def of(cls, views: Sequence[LiftedPoses], rows: Ints, share: Floats) -> "Bundle":
         """From rows (N, V), each of which had the chance `share` (N,) of being among them."""
+        if not len(rows):
+            return cls(rows, share, rows[:, 0])
         present = rows >= 0
         novelty = stack_views([view.novelty for view in views], rows)
         tracks = stack_views([view.track for view in views], rows)
-        lengths = stack_views([np.bincount(view.track) for view in views], tracks)
+        lengths = stack_views([np.bincount(view.track, minlength=2) for view in views], tracks)
         # The longest track names the person. Joining tracks would let one swap merge two people.
         namer = (lengths * present).argmax(1)
         names = tracks[np.arange(len(rows)), namer] * len(views) + namer
@@ -51,8 +53,11 @@ class Bundle:
 
 
 def stack_views(arrays: Sequence[np.ndarray], rows: Ints) -> np.ndarray:
-    """(N, V, ...): each view's array at its own column of `rows` (N, V)."""
-    return np.stack([array[own] for array, own in zip(arrays, rows.T, strict=True)], 1)
+    """(N, V, ...): each view's array at its own column of `rows` (N, V). Empty ones give ones."""
+    filled = [
+        array if len(array) else np.ones((1, *array.shape[1:]), array.dtype) for array in arrays
+    ]
+    return np.stack([array[own] for array, own in zip(filled, rows.T, strict=True)], 1)
 
 
 def spread_sample(weights: Floats, count: int) -> tuple[Ints, Floats]:
@@ -81,7 +86,7 @@ def gather(
     novelty = np.concatenate([view.novelty for view in views])
     view_of = np.repeat(np.arange(len(views)), list(map(len, views)))
     filming = np.bincount(np.unique(moment * len(views) + view_of) // len(views))
-    crowd = np.mean(np.bincount(moment) / filming)
+    crowd = np.mean(np.bincount(moment) / filming) if len(moment) else 1
     chosen, chance = spread_sample(
         np.where(filming > 1, np.bincount(moment, novelty), 0.0), round(count / crowd)
     )

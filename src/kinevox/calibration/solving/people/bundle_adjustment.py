@@ -30,6 +30,7 @@ class Solution:
     seen: Mask  # (N, V, 13), of the joints that several views see
     error_px: Floats  # (N, V, 13)
     lengths: Floats  # (P, KINDS) each person's bones
+    speed: Floats  # (V,) the joints' RMS across each image, in metres a tick
     equations: NormalEquations
 
 
@@ -49,9 +50,12 @@ def adjust(
         problem.start, problem.cost, problem.linearise, problem.stepped, iterations, _SETTLED
     )
     focal = np.array([view.camera.matrix[0, 0] for view in views])[:, None]
-    error_px = np.linalg.norm(problem.residuals(state)[0], axis=-1) * problem.sigma * focal
-    lengths = np.exp(state.log_lengths)
-    return Solution(state.layout, bundle, state.points, problem.seen, error_px, lengths, equations)
+    residuals, local = problem.residuals(state)
+    error_px = np.linalg.norm(residuals, axis=-1) * problem.sigma * focal
+    squares = ((problem.velocity * local[..., 2:]) ** 2).sum(-1) * problem.seen
+    speed = np.sqrt(squares.sum((0, 2)) / np.maximum(problem.seen.sum((0, 2)), 1))
+    people = bundle, state.points, problem.seen, error_px, np.exp(state.log_lengths), speed
+    return Solution(state.layout, *people, equations)
 
 
 class _Problem:
@@ -79,6 +83,9 @@ class _Problem:
         start = _triangulate(zoomed @ layout.rotation, layout.centres, lateral, present)
         people = bundle.person.max() + 1
         self.start = _State(layout, start, self._usual_lengths(start, people))
+        self.usual = bones.LOG_LENGTHS
+        if priors.poses is not None:  # the scale is theirs, whatever size it gives the people
+            self.usual = np.median(self.start.log_lengths, axis=0)
         self.centroids = np.einsum(
             "nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1)
         )
@@ -88,9 +95,7 @@ class _Problem:
     def residuals(self, state: _State) -> tuple[Floats, Floats]:
         """Reprojection errors in sigmas (N, V, 13, 2), and the points on each camera's axes."""
         layout = state.layout
-        local = (
-            state.points[:, None] @ layout.rotation.transpose(0, 2, 1) + layout.translation[:, None]
-        )
+        local = layout.local(state.points)
         local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
         filmed = self.slopes - self.velocity * (layout.lag - self.start.layout.lag)[:, None, None]
         projected = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
@@ -98,7 +103,7 @@ class _Problem:
 
     def cost(self, state: _State) -> float:
         residuals, bone_errors = self.residuals(state)[0], self._bone_errors(state)[0]
-        build = state.log_lengths - bones.LOG_LENGTHS
+        build = state.log_lengths - self.usual
         robust = (self.weight * cauchy_loss((residuals**2).sum(-1))).sum()
         robust += (self.bone_weight * cauchy_loss(bone_errors**2)).sum()
         usual = (build @ bones.BUILD * build).sum() + self.priors.cost(state.layout)
@@ -122,8 +127,9 @@ class _Problem:
             own.ravel(), (bone_errors[:, None] @ by_length).ravel(), size
         ).astype(float)
         shared[cameras:, cameras:] += np.kron(np.eye(len(state.log_lengths)), bones.BUILD)
-        gradient[cameras:] += ((state.log_lengths - bones.LOG_LENGTHS) @ bones.BUILD).ravel()
-        shared[:cameras, :cameras], gradient[:cameras] = self.priors.equations(state.layout)
+        gradient[cameras:] += ((state.log_lengths - self.usual) @ bones.BUILD).ravel()
+        priors = self.priors.equations(state.layout, self._pivots(state.layout))
+        shared[:cameras, :cameras], gradient[:cameras] = priors
         for view, rows in enumerate(of_camera):
             part = slice(STEP * view, STEP * (view + 1))
             shared[part, part] += rows @ rows.T

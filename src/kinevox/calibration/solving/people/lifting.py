@@ -25,6 +25,7 @@ _VELOCITY_S = 0.11
 _SAME_POSE_M, _SAME_POSE_S = 0.1, 0.2
 _COMPARED_POSES = 800
 _MOMENT_S = 0.4
+_COLUMNS = "tick", "track", "seen", "points", "lateral_sigma", "depth_sigma", "velocity", "novelty"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +47,13 @@ class LiftedPoses:
     def __len__(self) -> int:
         return len(self.tick)
 
+    def __getitem__(self, rows: Mask) -> "LiftedPoses":
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
     def zoomed(self, zoom: float) -> Floats:
         """`points` if the focal length is that many times the camera's."""
+        if zoom == 1:
+            return self.points
         rays = self.points * [1, 1, zoom]
         centroid = self.points.mean(1, keepdims=True)
         further = _length(centroid * [1, 1, zoom]) - _length(centroid)
@@ -66,8 +72,13 @@ class LiftedPoses:
 
 
 def lift(detected: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
-    """The poses of at least one sighting, in a camera whose tilt is known."""
+    """The poses in a camera whose tilt is known."""
     camera = replace(camera, translation=np.zeros(3))
+    if not len(none := detected.tick):
+        joints = np.zeros((0, len(BODY), 3))
+        sigma = joints[..., 0].copy()
+        columns = none, none, sigma > 0, joints, sigma, sigma, joints[..., :2], np.zeros(0)
+        return LiftedPoses(camera, detected.ticks, *columns, 0.0)
     rays = lift_view(detected.sightings, camera, depth)
     points = rays.points[:, BODY] @ camera.rotation.T
     points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))

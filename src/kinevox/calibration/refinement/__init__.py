@@ -1,0 +1,1 @@
+"""A given calibration's poses and clocks, refined from the people of one take."""

@@ -1,0 +1,94 @@
+"""Cameras that change during a take, found by binary segmentation of their agreement."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinevox.calibration.refinement.estimation import estimate
+from kinevox.calibration.refinement.excerpt import Excerpt, Footage
+from kinevox.calibration.solving.rig_state import RigState
+from kinevox.core.arrays import Floats
+
+_MOST_SPLITS = 3  # one inside another
+_PART_MOMENTS = 4
+# A split is tried where a camera's agreement falls to this share, by this many standard errors.
+_FALL, _SIGMAS = 0.75, 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """It lasts until the next one. A camera that did not change has the very same values."""
+
+    start: int  # on the clock of the stretch before it
+    layout: RigState
+
+
+def stretches(
+    footage: Footage, frames: range, prior: RigState, *, later: bool = False, splits: int = 0
+) -> list[Stretch]:
+    """At least one, in order. The arguments are those of `estimate`."""
+    excerpt = Excerpt(footage, frames, prior.lag)
+    whole = [Stretch(frames.start, layout := estimate(excerpt, prior, later=later))]
+    if splits == _MOST_SPLITS or not (worse := _worse_part(excerpt, layout, prior)):
+        return whole
+    if estimate(Excerpt(footage, worse, layout.lag), layout, later=True) is layout:
+        return whole
+    split = worse.start if worse.start > frames.start else worse.stop
+    first, second = range(frames.start, split), range(split, frames.stop)
+    before = stretches(footage, first, prior, later=later, splits=splits + 1)
+    after = stretches(footage, second, before[-1].layout, later=True, splits=splits + 1)
+    if after[0].layout is before[-1].layout:
+        return whole if len(before) == len(after) == 1 else [*before, *after[1:]]
+    between = range(before[-1].start, after[1].start if after[1:] else frames.stop)
+    start = _located(footage, between, before[-1].layout, after[0].layout)
+    return [*before, Stretch(start, after[0].layout), *after[1:]]
+
+
+def _worse_part(excerpt: Excerpt, layout: RigState, prior: RigState) -> range | None:
+    """The start or the end of the frames, if some camera agrees clearly less there.
+
+    That is against how many people it could match, and against how many it did by the `prior`.
+    """
+    matched, chances = (table.sum(2).T for table in excerpt.agreement(layout))
+    series = [*zip(matched, chances, strict=True)]
+    if layout is not prior:
+        series += zip(matched, matched + excerpt.agreement(prior)[0].sum(2).T, strict=True)
+    best, part = _SIGMAS, None
+    for own, most in series:
+        if len(judged := np.flatnonzero(most)) >= 2 * _PART_MOMENTS:
+            sigmas = _t_statistics(own[judged] / most[judged])
+            if abs(t := sigmas[at := np.abs(sigmas).argmax()]) > best:
+                split, frames = int(excerpt.moments[judged[_PART_MOMENTS + at]]), excerpt.frames
+                split *= excerpt.step
+                best, part = (
+                    abs(t),
+                    range(*((split, frames.stop) if t > 0 else (frames.start, split))),
+                )
+    return part
+
+
+def _t_statistics(values: Floats) -> Floats:
+    """Student's t of the fall at each split, and zero where it is too small to matter."""
+    count = len(values)
+    first = np.arange(_PART_MOMENTS, count - _PART_MOMENTS + 1)
+    sums = np.cumsum(values)[first - 1]
+    means = np.array([sums / first, (values.sum() - sums) / (count - first)])
+    between = np.sqrt(first * (count - first) / count) * (means[0] - means[1])
+    within = np.maximum(count * values.var() - between**2, 1e-9) / (count - 2)
+    return between / np.sqrt(within) * (means.min(0) < _FALL * means.max(0))
+
+
+def _located(footage: Footage, frames: range, before: RigState, after: RigState) -> int:
+    """The first frame that the later layout explains better, by ever finer sampling."""
+    # The camera whose clock jumped shows the same frames in both, and the others shift against it.
+    jumps = after.lag - before.lag
+    after = replace(after, lag=after.lag - round(jumps[np.abs(jumps).argmax()]))
+    while True:
+        excerpt = Excerpt(footage, frames, before.lag, dense=True)
+        old, new = (excerpt.agreement(layout)[0].sum((1, 2)) for layout in (before, after))
+        lead = np.cumsum(np.append(0, old - new))
+        split, edges = int(lead.argmax()), [frames.start, *excerpt.moments.tolist(), frames.stop]
+        narrower = range(edges[max(split - 3, 0)], edges[min(split + 4, len(edges) - 1)])
+        if len(excerpt.moments) < 16 or np.diff(excerpt.moments).max() == 1:
+            return edges[split + 1]
+        frames = narrower

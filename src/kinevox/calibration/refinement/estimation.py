@@ -1,0 +1,162 @@
+"""The poses and clocks of cameras that stay as they are, by bundle adjustment under priors.
+
+Only a correction that stands out from its uncertainty, and that would change a result, is kept.
+Every other camera keeps its stated values to the last digit, and with them so does the world.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinevox.calibration.refinement.excerpt import Excerpt
+from kinevox.calibration.solving.people.bundle import gather
+from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
+from kinevox.calibration.solving.people.two_view import scan
+from kinevox.calibration.solving.priors import Priors
+from kinevox.calibration.solving.rig_state import LAG, STEP, RigState
+from kinevox.core.arrays import Floats, Mask, unit
+
+_POSES, _ITERATIONS = 100, 6
+_LEAST_POSES = 8  # matched in a camera, to correct it
+# Metres of error that matching allows for, in a round that follows a large step and a small one.
+_ROUGH_SLACK_M, _FINE_SLACK_M, _MOST_ROUNDS = 0.15, 0.03, 5
+_SIGMAS = 3.0
+# How far a correction must move a camera's rays at the people. A detector's bias differs from view
+# to view and passes for a small rotation, but hardly for a time offset.
+_POSE_M, _CLOCK_M = 0.08, 0.01
+# A camera that agrees less than this with every other may be too far out of sync for the
+# adjustment. Its offset is searched for up to this, against this many partners.
+_CONVINCING, REACH_S, _PARTNERS = 0.5, 4.0, 3
+_GAIN = 1.1  # in matches, that a new pose or a searched offset must bring
+# Of a camera's centre, in metres: as calibrated, and against earlier in the same take.
+_CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    layout: RigState
+    moved: Mask  # (V,) against the prior
+    late: Mask  # (V,)
+
+
+def estimate(excerpt: Excerpt, prior: RigState, *, later: bool = False) -> RigState:
+    """The `prior` itself if it needs no correction. Lengths are about metres, and lags frames.
+
+    If it is of an earlier stretch, so that this one is `later`, cameras rotate only in place.
+    """
+    if len(excerpt.moments) < _LEAST_POSES / 2:
+        return prior
+    best = _corrected(excerpt, prior, prior, later)
+    if (start := _searched(excerpt, prior, best)) is not prior:
+        rival = _corrected(excerpt, start, prior, later)
+        # For a steady walker, a stride earlier looks much like a panned camera.
+        gain = 1 if (best.rotation != prior.rotation).any() else _GAIN
+        if _matches(excerpt, rival) > gain * _matches(excerpt, best):
+            return rival
+    return best
+
+
+def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) -> RigState:
+    fit = _adjusted(excerpt, start, prior, np.ones(len(prior), bool), later)
+    if fit and (fit.moved | fit.late).any():  # again, with the sound cameras held
+        free = fit.moved
+        fit = _adjusted(excerpt, _with_poses(fit.layout, prior, ~free), prior, free, later)
+    if fit and fit.moved.any():
+        held = _with_poses(fit.layout, prior, fit.moved)
+        if _matches(excerpt, fit.layout) < _GAIN * _matches(excerpt, held):
+            fit = _adjusted(excerpt, held, prior, np.zeros(len(prior), bool), later)
+    if not fit or not (fit.moved | fit.late).any():
+        return prior
+    layout = _with_poses(fit.layout, prior, ~fit.moved)
+    layout = replace(layout, lag=np.where(fit.late, layout.lag, prior.lag))
+    # A detector's bias changes as people move, and with it what passes for a small time offset.
+    unproven = later and _matches(excerpt, layout) < _GAIN * _matches(excerpt, prior)
+    return prior if unproven else layout
+
+
+def _adjusted(
+    excerpt: Excerpt, layout: RigState, prior: RigState, free: Mask, later: bool
+) -> _Fit | None:
+    """Rounds of matching and adjustment. None if no two cameras match anyone."""
+    priors = Priors(excerpt.tick_s, np.full(len(prior), np.nan), False, None, prior, free)
+    priors = replace(priors, centre_sigma_m=_LATER_CENTRE_SIGMA_M if later else _CENTRE_SIGMA_M)
+    slack_m = _ROUGH_SLACK_M
+    for _ in range(_MOST_ROUNDS):
+        views, rest = excerpt.views(layout)
+        if not (bundle := gather(views, replace(rest, lag=0 * rest.lag), _POSES, slack_m)):
+            return None
+        solution = adjust(views, bundle, rest, priors, _ITERATIONS)
+        judged = (bundle.rows >= 0).sum(0) >= _LEAST_POSES
+        lag = layout.lag + (solution.layout.lag - rest.lag) * excerpt.step - prior.lag
+        clock = _reference(lag, judged, later)
+        lag = np.where(judged, lag - lag[clock], 0)
+        step = np.abs(prior.lag + lag - layout.lag).max() / excerpt.step
+        same_frames = (np.rint(prior.lag + lag) == np.rint(layout.lag)).all()
+        settled = same_frames and _displacement(solution, layout).max() < _POSE_M
+        layout = replace(solution.layout, lag=prior.lag + lag)
+        if settled:
+            break
+        slack_m = _ROUGH_SLACK_M if step > 1 else _FINE_SLACK_M
+    moved = judged & free & (_displacement(solution, prior) > _POSE_M)
+    lags = STEP * np.arange(len(prior)) + LAG
+    covariance = solution.equations.covariance()[np.ix_(lags, lags)]
+    variance = np.diag(covariance) + covariance[clock, clock] - 2 * covariance[clock]
+    ticks = np.abs(lag) / excerpt.step
+    late = (ticks**2 > _SIGMAS**2 * variance) & (ticks * solution.speed > _CLOCK_M)
+    return _Fit(layout, moved, late)
+
+
+def _reference(lag: Floats, judged: Mask, later: bool) -> int:
+    """The view whose clock is kept: the medoid. Of two, the one that has dropped no frames."""
+    if later and judged.sum() == 2:
+        return int(np.where(judged, lag, np.inf).argmin())
+    distances = np.abs(lag[:, None] - lag[judged]).sum(1).round(6)
+    return int(np.where(judged, distances, np.inf).argmin())
+
+
+def _displacement(solution: Solution, other: RigState) -> Floats:
+    """(V,): the RMS distance at the people between each camera's rays and those of `other`."""
+    now, then = (layout.local(solution.points) for layout in (solution.layout, other))
+    squares = (np.cross(now, unit(then)) ** 2).sum(-1) * solution.seen
+    return np.sqrt(squares.sum((0, 2)) / np.maximum(solution.seen.sum((0, 2)), 1))
+
+
+def _with_poses(layout: RigState, other: RigState, views: Mask) -> RigState:
+    return replace(
+        layout,
+        rotation=np.where(views[:, None, None], other.rotation, layout.rotation),
+        translation=np.where(views[:, None], other.translation, layout.translation),
+        zoom=other.zoom,
+    )
+
+
+def _matches(excerpt: Excerpt, layout: RigState) -> float:
+    return float(excerpt.agreement(layout)[0].sum())
+
+
+def _searched(excerpt: Excerpt, prior: RigState, refined: RigState) -> RigState:
+    """The `prior` with the best lags for the cameras that do not convince, or else itself."""
+    matched, chances = (table.sum(0) for table in excerpt.agreement(refined))
+    scores, layout = (matched / np.maximum(chances, _LEAST_POSES)).max(1), prior
+    suspects = (scores < _CONVINCING) | (refined.rotation != prior.rotation).any((1, 2))
+    reach = min(round(REACH_S / excerpt.tick_s), int(np.ptp(excerpt.moments)) // 2)
+    lags = np.arange(-reach, reach + 1)
+    order = [view for view in np.argsort(scores).tolist() if suspects[view]]
+    for view in order[: len(prior) - 1]:
+        views, rest = excerpt.views(layout)
+        own = excerpt.around(view, round(layout.lag[view]), reach)
+        partners = np.argsort(-scores - (chances[view] > 0))[: _PARTNERS + 1].tolist()
+        support = np.sum(
+            [
+                scan(views[other], own, rest[[other, view]], lags, _FINE_SLACK_M)
+                for other in partners
+                if other != view
+            ],
+            axis=0,
+        )
+        best = lags[support.argmax()]
+        if abs(best) < reach and support.max() > _GAIN * support[reach]:
+            layout = replace(
+                layout, lag=layout.lag + best * excerpt.step * np.eye(len(prior))[view]
+            )
+    return layout

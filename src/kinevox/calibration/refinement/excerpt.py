@@ -1,0 +1,98 @@
+"""A bounded sample of a stretch of a take, lifted for the bundle adjustment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+
+from kinevox.calibration.sampling import Sample, head_counts, spread
+from kinevox.calibration.solving.people.bundle import matching_cost
+from kinevox.calibration.solving.people.detection import ViewSightings
+from kinevox.calibration.solving.people.lifting import LiftedPoses, lift
+from kinevox.calibration.solving.rig_state import RigState
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera import Camera
+from kinevox.geometry.lifting import DepthModel
+from kinevox.geometry.two_view import associate
+
+# Moments are as many as give this many images, within these limits.
+_IMAGES, _MOMENTS = 128, (32, 64)
+_TICK_HZ = 25  # near enough: a tick is a whole number of frames
+_VELOCITY_TICKS = 2  # on each side of a moment
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    """A take's sightings, and the cameras among them that are refined together."""
+
+    sample: Sample
+    views: Sequence[int]  # the sample's, for each camera
+    cameras: Sequence[Camera]  # levelled, as the depth network needs them
+    model: DepthModel
+    fps: float
+
+
+class Excerpt:
+    """The cameras' poses at a few moments of some frames on the common clock.
+
+    A layout's lags are in frames here. Each view is read at the whole frames nearest to its lag.
+    """
+
+    def __init__(
+        self, footage: Footage, frames: range, lags: Floats, *, dense: bool = False
+    ) -> None:
+        """The moments show people to two cameras at those `lags`. If `dense`, a tick is a frame."""
+        self.footage, self.frames = footage, frames
+        self.step = 1 if dense else max(round(footage.fps / _TICK_HZ), 1)  # frames in a tick
+        self.tick_s = self.step / footage.fps
+        numbers, counts = head_counts(footage.sample)
+        self._numbers = numbers
+        peopled = [numbers[counts[:, view : view + 1].any(1)] for view in footage.views]
+        shifted = np.concatenate([own + round(lag) for own, lag in zip(peopled, lags, strict=True)])
+        shared, cameras = np.unique(shifted, return_counts=True)
+        shared = shared[cameras > 1]
+        shared = shared[(frames.start <= shared) & (shared < frames.stop)]
+        count = int(np.clip(_IMAGES / len(footage.views), *_MOMENTS))
+        self.moments = np.array(spread(np.unique(-(-shared // self.step)).tolist(), count), int)
+        self._read = cache(footage.sample.__getitem__)
+        self._at_moments = cache(self._lift_moments)
+
+    def views(self, layout: RigState) -> tuple[list[LiftedPoses], RigState]:
+        """The poses at the moments, and the layout with the lags that they still have, in ticks."""
+        whole = np.rint(layout.lag).astype(int)
+        views = [self._at_moments(*pair) for pair in enumerate(whole.tolist())]
+        return views, replace(layout, lag=(layout.lag - whole) / self.step)
+
+    def around(self, view: int, shift: int, reach: int) -> LiftedPoses:
+        """A view's poses up to `reach` ticks from a moment, renumbered `shift` frames higher."""
+        ticks = np.unique(self.moments[:, None] + np.arange(-reach, reach + 1))
+        ticks = ticks[np.isin(ticks * self.step - shift, self._numbers)]
+        read = self._read if reach <= _VELOCITY_TICKS else self.footage.sample.__getitem__
+        own, by_tick = self.footage.views[view], {}
+        for tick in ticks.tolist():
+            seen = read(tick * self.step - shift)
+            by_tick[tick] = seen[seen.view == own]
+        detected = ViewSightings.of(by_tick, own)
+        return lift(detected, self.footage.cameras[view], self.footage.model, self.tick_s)
+
+    def _lift_moments(self, view: int, shift: int) -> LiftedPoses:
+        poses = self.around(view, shift, _VELOCITY_TICKS)
+        kept = poses[np.isin(poses.tick, self.moments)]
+        return replace(kept, novelty=np.minimum(kept.novelty * len(poses) / max(len(kept), 1), 1))
+
+    def agreement(self, layout: RigState) -> tuple[Floats, Floats]:
+        """(M, V, V) twice: each pair's soft count of matches, and the most that it could have."""
+        views, rest = self.views(layout)
+        rest = replace(rest, lag=0 * rest.lag)
+        placed = [view.placed(rest, index) for index, view in enumerate(views)]
+        heads = np.array([self._summed(view.tick) for view in views]).T
+        matched = np.zeros((len(self.moments), len(views), len(views)))
+        for a, b in combinations(range(len(views)), 2):
+            found = associate(placed[a], placed[b], self.moments, matching_cost)
+            matched[:, a, b] = matched[:, b, a] = self._summed(found.frame, 1 - found.cost)
+        return matched, np.minimum(heads[:, None], heads[..., None]) * (1 - np.eye(len(views)))
+
+    def _summed(self, ticks: Ints, weights: Floats | None = None) -> Floats:
+        return np.bincount(self.moments.searchsorted(ticks), weights, len(self.moments)) * 1.0
