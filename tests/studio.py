@@ -6,7 +6,7 @@ import numpy as np
 
 from kinevox import Frame, Rig, Settings
 from kinevox.core.camera import aimed_camera
-from kinevox.core.skeleton import BONES, MIRROR
+from kinevox.core.skeleton import MIRROR
 from kinevox.pipeline import Pipeline
 from kinevox.training.faults import Faults, observe
 
@@ -100,8 +100,3 @@ def write_recording(folder, rig, frames):
         (folder / f"{camera.name}.json").write_text(json.dumps(rows))
     (folder / "calibration.json").write_text(json.dumps(cameras))
     return folder
-
-
-def bone_lengths(joints):
-    """(..., 23, 3) to (..., len(BONES))."""
-    return np.linalg.norm(joints[..., BONES[:, 0], :] - joints[..., BONES[:, 1], :], axis=-1)

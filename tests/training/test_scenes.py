@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from studio import bone_lengths, ring, walk
+from studio import ring, walk
 
 from kinevox import KinevoxError, Rig
 from kinevox.core.camera import aimed_camera
-from kinevox.core.skeleton import BONES, FEET, HIPS, MIRROR, body_size, root
+from kinevox.core.skeleton import BONES, FEET, HIPS, MIRROR, body_size, bone_lengths, root
 from kinevox.training.bodies import rebuild
 from kinevox.training.faults import Faults, observe
 from kinevox.training.motions import MotionBank

@@ -30,6 +30,13 @@ JOINT_NAMES = (
     "right_heel",
 )
 JOINTS = len(JOINT_NAMES)
+# The rigid parts of the body that carries them, parents first.
+_LIMB_SEGMENTS = ("clavicle", "upper_arm", "forearm", "hand", "thigh", "shank", "foot", "toes")
+SEGMENT_NAMES = (
+    *("pelvis", "lumbar", "thorax", "neck", "head"),
+    *(f"{side}_{name}" for side in ("left", "right") for name in _LIMB_SEGMENTS),
+)
+SEGMENTS = len(SEGMENT_NAMES)
 
 # Plain integers and arrays, so that Numba kernels can use them as constants.
 _index = JOINT_NAMES.index
@@ -109,6 +116,11 @@ ADULT_CHAIN_M = 1.35
 def root(joints: Floats) -> Floats:
     """The mid-hip: (..., 23, D) to (..., D)."""
     return (joints[..., LEFT_HIP, :] + joints[..., RIGHT_HIP, :]) / 2
+
+
+def bone_lengths(joints: Floats) -> Floats:
+    """(..., 23, 3) to (..., len(BONES))."""
+    return np.linalg.norm(joints[..., BONES[:, 0], :] - joints[..., BONES[:, 1], :], axis=-1)
 
 
 def body_size(joints: Floats) -> Floats:

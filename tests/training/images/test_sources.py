@@ -6,10 +6,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from studio import bone_lengths, ring, walk
+from studio import ring, walk
 
 from kinevox.core.labelled import LabelledImage
-from kinevox.core.skeleton import WRISTS
+from kinevox.core.skeleton import WRISTS, bone_lengths
 from kinevox.training.images.batches import mixed, prepare
 from kinevox.training.images.photographed import PhotoSource
 from kinevox.training.images.rendered import RenderSource

@@ -5,10 +5,10 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from studio import bone_lengths, ring, walk
+from studio import ring, walk
 
 from kinevox.core.arrays import unit
-from kinevox.core.skeleton import LIMB_BONES, body_size, root
+from kinevox.core.skeleton import LIMB_BONES, body_size, bone_lengths, root
 from kinevox.training.postures import loosen, vary
 from kinevox.training.rendering.appearance import random_appearance
 from kinevox.training.rendering.filming import Studio
