@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from anny.keypoints import KeypointsRegressor
 
-from kinevox.core.skeleton import JOINT_NAMES, body_size, root
+from kinevox.core.skeleton import HIPS, JOINT_NAMES, body_size, root
 from kinevox.training.rendering.mesh import PATH, SEGMENTS
 
 BODIES = 32
@@ -37,6 +37,28 @@ SHARES = {
     ("lowerleg",): {"shin": 1},
     ("foot", "toe"): {"foot": 1},
 }
+# The bone whose head is each limb joint's centre.
+CENTRES = {
+    "shoulder": "upperarm01",
+    "elbow": "lowerarm01",
+    "wrist": "wrist",
+    "hip": "upperleg01",
+    "knee": "lowerleg01",
+    "ankle": "foot",
+}
+# The rig's hips are 22 cm apart, to deform the skin well. Femoral heads are about 17.
+HIP_WIDTH_SHARE = 0.77
+
+
+def joint_centres(joints, heads, bones):
+    """The keypoints, with the rig's joint centres in place of the limbs' surface landmarks."""
+    centres = joints.copy()
+    for index, name in enumerate(JOINT_NAMES):
+        side, _, part = name.partition("_")
+        if part in CENTRES:
+            centres[:, index] = heads[:, bones.index(f"{CENTRES[part]}.{side[0].upper()}")]
+    centres[:, HIPS, 0] *= HIP_WIDTH_SHARE
+    return centres
 
 
 def segment_shares(bones):
@@ -53,7 +75,9 @@ def main():
     shapes = {name: torch.tensor(rng.uniform(*span, BODIES)) for name, span in PHENOTYPES.items()}
     full, small = anny.Anny(), anny.Anny(topology="notoes_collapse10pc")
     regressor = KeypointsRegressor.coco(full, list(JOINT_NAMES))
-    joints = regressor({"vertices": full(phenotype_kwargs=shapes)["rest_vertices"]}).numpy()
+    rest = full(phenotype_kwargs=shapes)
+    joints = regressor({"vertices": rest["rest_vertices"]}).numpy()
+    centres = joint_centres(joints, rest["rest_bone_heads"].numpy(), list(full.bone_labels))
     vertices = small(phenotype_kwargs=shapes)["rest_vertices"].numpy()
     origin, size = root(joints)[:, None], body_size(joints)[:, None, None]
     shares = segment_shares(small.bone_labels)[small.vertex_bone_indices.numpy()]
@@ -61,6 +85,7 @@ def main():
         PATH,
         vertices=((vertices - origin) / size).astype(np.float16),
         joints=((joints - origin) / size).astype(np.float32),
+        centres=((centres - origin) / size).astype(np.float32),
         faces=small.faces.numpy().astype(np.uint16),
         skin=(small.vertex_bone_weights.numpy()[..., None] * shares).sum(1).astype(np.float16),
     )

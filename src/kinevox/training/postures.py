@@ -7,34 +7,61 @@ stand about, so some poses are relaxed towards that.
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Floats, unit
-from kinevox.core.skeleton import ARMS, FACE, MIRROR, root
+from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.skeleton import (
+    ARMS,
+    FACE,
+    HIPS,
+    LEFT_ANKLE,
+    LEFT_ELBOW,
+    LEFT_FOOT,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    MIRROR,
+    RIGHT_ANKLE,
+    RIGHT_ELBOW,
+    RIGHT_FOOT,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+    root,
+)
 from kinevox.training.bodies import LINK_TO, NECK_LINK, TO_JOINTS, TO_LINKS, rotated
 
-# Shares of the poses.
+# Fractions of the poses.
 _BORROWED_ARMS = 0.3
-_STRAIGHTER_KNEES = 0.6
+_STRAIGHTER_KNEES = 0.4
 _HANGING_ARMS = 0.25
 _LYING = 0.025
 # Every link is bent by about this many radians.
 _BEND = 0.045
 
-# What `loosen` turns, about which joints, and by about how many radians: the trunk, each arm,
+# What `loosen` rotates, about which joints, and by about how many radians: the trunk, each arm,
 # each forearm and each leg.
 _LOOSENED = 0.3
-_HINGES = [
-    (range(11), [11, 12], 0.15),
-    ([7, 9], [5], 0.4),
-    ([8, 10], [6], 0.4),
-    ([9], [7], 0.3),
-    ([10], [8], 0.3),
-    ([13, 15, 17, 18, 19], [11], 0.25),
-    ([14, 16, 20, 21, 22], [12], 0.25),
+_HINGES: list[tuple[list[int], Ints | list[int], float]] = [
+    ([*FACE, *ARMS], HIPS, 0.15),
+    ([LEFT_ELBOW, LEFT_WRIST], [LEFT_SHOULDER], 0.4),
+    ([RIGHT_ELBOW, RIGHT_WRIST], [RIGHT_SHOULDER], 0.4),
+    ([LEFT_WRIST], [LEFT_ELBOW], 0.3),
+    ([RIGHT_WRIST], [RIGHT_ELBOW], 0.3),
+    ([LEFT_KNEE, LEFT_ANKLE, *LEFT_FOOT], [LEFT_HIP], 0.25),
+    ([RIGHT_KNEE, RIGHT_ANKLE, *RIGHT_FOOT], [RIGHT_HIP], 0.25),
 ]
 
 _FACE_LINKS = [LINK_TO[joint] for joint in FACE.tolist()]
-_ARM_LINKS = [[LINK_TO[7], LINK_TO[9]], [LINK_TO[8], LINK_TO[10]]]
-_LEG_LINKS = [[LINK_TO[13], LINK_TO[15]], [LINK_TO[14], LINK_TO[16]]]
+_ARM_LINKS = [
+    [LINK_TO[LEFT_ELBOW], LINK_TO[LEFT_WRIST]],
+    [LINK_TO[RIGHT_ELBOW], LINK_TO[RIGHT_WRIST]],
+]
+_LEG_LINKS = [
+    [LINK_TO[LEFT_KNEE], LINK_TO[LEFT_ANKLE]],
+    [LINK_TO[RIGHT_KNEE], LINK_TO[RIGHT_ANKLE]],
+]
 
 
 def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
@@ -42,8 +69,8 @@ def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
     count = len(poses)
     ground = poses[..., 2].min(-1)
     poses = poses - root(poses)[:, None]
-    borrowed = (others[:, ARMS] - others[:, [5, 6] * 3]) @ _chest_axes(others).mT
-    arms = borrowed @ _chest_axes(poses) + poses[:, [5, 6] * 3]
+    borrowed = (others[:, ARMS] - others[:, [*SHOULDERS] * 3]) @ _chest_axes(others).mT
+    arms = borrowed @ _chest_axes(poses) + poses[:, [*SHOULDERS] * 3]
     poses[:, ARMS] = np.where(rng.random((count, 1, 1)) < _BORROWED_ARMS, arms, poses[:, ARMS])
     poses = np.where(rng.random((count, 1, 1)) < 0.5, poses[:, MIRROR] * [-1, 1, 1], poses)
     links = _relaxed(rng, TO_LINKS @ poses, _chest_axes(poses))
@@ -58,14 +85,16 @@ def vary(rng: np.random.Generator, poses: Floats, others: Floats) -> Floats:
 def loosen(rng: np.random.Generator, poses: Floats) -> Floats:
     """Some of the poses (P, 23, 3) with their limbs flung wider than a motion bank has them.
 
-    A network that reads pictures must then look for each limb, and cannot go by habit.
+    An image network must then look for each limb, and cannot go by habit.
     """
     ground, poses = poses[..., 2].min(-1), poses.copy()
     chosen = rng.random((len(poses), 1)) < _LOOSENED
     for moved, about, radians in _HINGES:
-        turn = Rotation.from_rotvec(chosen * rng.normal(0, radians, (len(poses), 3))).as_matrix()
+        rotation = Rotation.from_rotvec(
+            chosen * rng.normal(0, radians, (len(poses), 3))
+        ).as_matrix()
         pivot = poses[:, about].mean(1, keepdims=True)
-        poses[:, moved] = (poses[:, moved] - pivot) @ turn + pivot
+        poses[:, moved] = (poses[:, moved] - pivot) @ rotation + pivot
     poses[..., 2] += (ground - poses[..., 2].min(-1))[:, None]
     return poses
 
@@ -75,12 +104,12 @@ def _relaxed(rng: np.random.Generator, links: Floats, chest: Floats) -> Floats:
     legs = links[:, _LEG_LINKS]  # (P, side, link, 3)
     reach = legs.sum(2, keepdims=True)
     standing = reach[..., 2:] < -0.85 * np.linalg.norm(legs, axis=-1).sum(2)[..., None, None]
-    share = rng.uniform(0.3, 0.9, count) * (rng.random(count) < _STRAIGHTER_KNEES)
-    links[:, _LEG_LINKS] = _towards(legs, reach, share[:, None, None, None] * standing)
+    fraction = rng.uniform(0.3, 0.9, count) * (rng.random(count) < _STRAIGHTER_KNEES)
+    links[:, _LEG_LINKS] = _towards(legs, reach, fraction[:, None, None, None] * standing)
     hanging = rng.random((count, 1)) + rng.normal(0, 0.05, (count, 2)) < _HANGING_ARMS
-    share = rng.uniform(0.5, 0.9, (count, 2)) * hanging * standing.all(1)[..., 0]
+    fraction = rng.uniform(0.5, 0.9, (count, 2)) * hanging * standing.all(1)[..., 0]
     links[:, _ARM_LINKS] = _towards(
-        links[:, _ARM_LINKS], np.array([0, 0, -1.0]), share[..., None, None]
+        links[:, _ARM_LINKS], np.array([0, 0, -1.0]), fraction[..., None, None]
     )
     links[:, NECK_LINK] += rng.uniform(-0.01, 0.07, (count, 1)) * chest[:, 1]
     face = rotated(links[:, _FACE_LINKS] @ chest.mT, rng.normal(0, 0.2, count), axes=(1, 2))
@@ -88,14 +117,16 @@ def _relaxed(rng: np.random.Generator, links: Floats, chest: Floats) -> Floats:
     return links
 
 
-def _towards(links: Floats, direction: Floats, share: Floats) -> Floats:
-    """Links turned that share of the way towards a direction, at their own lengths."""
-    blend = (1 - share) * unit(links) + share * unit(direction)
+def _towards(links: Floats, direction: Floats, fraction: Floats) -> Floats:
+    """Links rotated that fraction of the way towards a direction, at their own lengths."""
+    blend = (1 - fraction) * unit(links) + fraction * unit(direction)
     return unit(blend) * np.linalg.norm(links, axis=-1, keepdims=True)
 
 
 def _chest_axes(poses: Floats) -> Floats:
     """(P, 3, 3), rows: to the left, forward and down."""
-    across = poses[:, 5] - poses[:, 6]
-    forward = np.cross(across, (poses[:, 5] + poses[:, 6]) / 2 - root(poses))
+    across = poses[:, LEFT_SHOULDER] - poses[:, RIGHT_SHOULDER]
+    forward = np.cross(
+        across, (poses[:, LEFT_SHOULDER] + poses[:, RIGHT_SHOULDER]) / 2 - root(poses)
+    )
     return unit(np.stack([across, forward, np.cross(across, forward)], axis=1))

@@ -26,6 +26,7 @@ class Mesh:
 
     vertices: Floats  # (bodies, V, 3) metres
     joints: Floats  # (bodies, 23, 3)
+    centres: Floats  # (bodies, 23, 3) the same, but for the limbs' anatomical joint centres
     faces: Ints  # (F, 3), anticlockwise from outside
     skin: Floats  # (V, segments) weights that sum to one
 
@@ -33,7 +34,8 @@ class Mesh:
 @cache
 def body_mesh() -> Mesh:
     with np.load(PATH) as baked:
-        vertices, joints, skin = (
-            baked[key].astype(np.float32) for key in ("vertices", "joints", "skin")
+        vertices, joints, centres, skin = (
+            baked[key].astype(np.float32) for key in ("vertices", "joints", "centres", "skin")
         )
-        return Mesh(vertices, joints, baked["faces"].astype(np.int64), skin / skin.sum(1)[:, None])
+        faces = baked["faces"].astype(np.int64)
+        return Mesh(vertices, joints, centres, faces, skin / skin.sum(1)[:, None])

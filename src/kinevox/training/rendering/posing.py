@@ -5,32 +5,58 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, unit
-from kinevox.core.skeleton import SHOULDERS, body_size, root
+from kinevox.core.skeleton import (
+    BIG_TOES,
+    EARS,
+    HIPS,
+    JOINTS,
+    LEFT_ANKLE,
+    LEFT_EAR,
+    LEFT_ELBOW,
+    LEFT_HEEL,
+    LEFT_HIP,
+    LEFT_KNEE,
+    LEFT_SHOULDER,
+    LEFT_WRIST,
+    NOSE,
+    RIGHT_ANKLE,
+    RIGHT_EAR,
+    RIGHT_ELBOW,
+    RIGHT_HEEL,
+    RIGHT_HIP,
+    RIGHT_KNEE,
+    RIGHT_SHOULDER,
+    RIGHT_WRIST,
+    SHOULDERS,
+    SMALL_TOES,
+    body_size,
+    root,
+)
 from kinevox.training.rendering.mesh import SEGMENTS, body_mesh
 
 # Points beyond the 23 joints.
-_PELVIS, _NECK, _EARS, _LEFT_TOES, _RIGHT_TOES = range(23, 28)
-_MIDPOINTS = [(11, 12), tuple(SHOULDERS), (3, 4), (17, 18), (20, 21)]
-# For each segment: its parent, the point that it turns about, the line that it lies along, and
+_PELVIS, _NECK, _EARS, _LEFT_TOES, _RIGHT_TOES = range(JOINTS, JOINTS + 5)
+_MIDPOINTS = np.array([HIPS, SHOULDERS, EARS, *np.column_stack([BIG_TOES, SMALL_TOES])])
+# For each segment: its parent, the point that it rotates about, the line that it lies along, and
 # the line that fixes its twist. A limb has no such line, and swings from its parent.
 _LAYOUT = {
-    "pelvis": (None, _PELVIS, (_PELVIS, _NECK), (12, 11)),
-    "chest": ("pelvis", _NECK, (6, 5), (_PELVIS, _NECK)),
+    "pelvis": (None, _PELVIS, (_PELVIS, _NECK), (RIGHT_HIP, LEFT_HIP)),
+    "chest": ("pelvis", _NECK, (RIGHT_SHOULDER, LEFT_SHOULDER), (_PELVIS, _NECK)),
     "neck": ("chest", _NECK, (_NECK, _EARS), None),
-    "head": ("neck", _EARS, (4, 3), (_EARS, 0)),
-    "upper_arm.L": ("chest", 5, (5, 7), None),
-    "forearm.L": ("upper_arm.L", 7, (7, 9), None),
-    "upper_arm.R": ("chest", 6, (6, 8), None),
-    "forearm.R": ("upper_arm.R", 8, (8, 10), None),
-    "thigh.L": ("pelvis", 11, (11, 13), None),
-    "shin.L": ("thigh.L", 13, (13, 15), None),
-    "foot.L": ("shin.L", 15, (19, _LEFT_TOES), (19, 15)),
-    "thigh.R": ("pelvis", 12, (12, 14), None),
-    "shin.R": ("thigh.R", 14, (14, 16), None),
-    "foot.R": ("shin.R", 16, (22, _RIGHT_TOES), (22, 16)),
+    "head": ("neck", _EARS, (RIGHT_EAR, LEFT_EAR), (_EARS, NOSE)),
+    "upper_arm.L": ("chest", LEFT_SHOULDER, (LEFT_SHOULDER, LEFT_ELBOW), None),
+    "forearm.L": ("upper_arm.L", LEFT_ELBOW, (LEFT_ELBOW, LEFT_WRIST), None),
+    "upper_arm.R": ("chest", RIGHT_SHOULDER, (RIGHT_SHOULDER, RIGHT_ELBOW), None),
+    "forearm.R": ("upper_arm.R", RIGHT_ELBOW, (RIGHT_ELBOW, RIGHT_WRIST), None),
+    "thigh.L": ("pelvis", LEFT_HIP, (LEFT_HIP, LEFT_KNEE), None),
+    "shin.L": ("thigh.L", LEFT_KNEE, (LEFT_KNEE, LEFT_ANKLE), None),
+    "foot.L": ("shin.L", LEFT_ANKLE, (LEFT_HEEL, _LEFT_TOES), (LEFT_HEEL, LEFT_ANKLE)),
+    "thigh.R": ("pelvis", RIGHT_HIP, (RIGHT_HIP, RIGHT_KNEE), None),
+    "shin.R": ("thigh.R", RIGHT_KNEE, (RIGHT_KNEE, RIGHT_ANKLE), None),
+    "foot.R": ("shin.R", RIGHT_ANKLE, (RIGHT_HEEL, _RIGHT_TOES), (RIGHT_HEEL, RIGHT_ANKLE)),
 }
 # The segment that carries each joint.
-_CARRIER = np.array([*[3] * 5, 1, 1, 4, 6, 5, 7, 0, 0, 8, 11, 9, 12, *[10] * 3, *[13] * 3])
+CARRIER = np.array([*[3] * 5, 1, 1, 4, 6, 5, 7, 0, 0, 8, 11, 9, 12, *[10] * 3, *[13] * 3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +86,7 @@ def pose_bodies(shapes: Floats, skeletons: Floats) -> Posed:
     linear, shift = (np.stack(list(part.values()), 1) for part in (rotations, shifts))
     size = body_size(skeletons)[:, None, None]
     linear, shift = size[..., None] * linear, size * shift
-    joints = np.matvec(linear[:, _CARRIER], rest[:, :23]) + shift[:, _CARRIER]
+    joints = np.matvec(linear[:, CARRIER], rest[:, :JOINTS]) + shift[:, CARRIER]
     # Legs of another length would float above the ground, or sink into it.
     height = skeletons[..., 2].min(1) - joints[..., 2].min(1)
     offset = np.column_stack([root(skeletons)[:, :2], height])[:, None]
