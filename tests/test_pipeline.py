@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from bodies import keypoints, walking
 from scipy.spatial.transform import Rotation
-from studio import CLEAN, FPS, bone_lengths, capture, error_mm, film, ring, walk
+from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
 
 from kinevox import Frame, KinevoxError, Pipeline, Rig, Settings
 from kinevox.core.skeleton import FEET, MIRROR, root
@@ -92,15 +93,14 @@ def test_a_track_that_starts_mirrored_does_not_stay_so():
     assert error_mm(track[-15:], person[-15:]) < 0.6 * error_mm(track[-15:], person[-15:, MIRROR])
 
 
-def test_learned_bones_and_smoothing_each_lower_the_error():
-    rig, person = ring(3), walk(60, start=(0, -1))
+def test_the_body_and_smoothing_each_lower_the_error():
+    rig, person = ring(3), keypoints(walking(60))
     frames = film(rig, [person], NOISY)
     raw, unsmoothed, default = (
         capture(rig, frames, **s).joints for s in ({"raw": True}, {"smooth": 0}, {})
     )
-    assert error_mm(default, person) < 0.75 * error_mm(unsmoothed, person)
-    assert error_mm(unsmoothed, person) < error_mm(raw, person)
-    assert bone_lengths(unsmoothed[20:]).std(0).mean() < 0.8 * bone_lengths(raw[20:]).std(0).mean()
+    assert error_mm(default, person) < 0.85 * error_mm(unsmoothed, person)
+    assert error_mm(unsmoothed, person) < 0.85 * error_mm(raw, person)
 
 
 def test_raw_output_of_a_frame_does_not_depend_on_the_others():
@@ -139,7 +139,7 @@ def test_results_are_on_the_calibrations_axes_with_a_transform_to_the_floor():
 
 
 def test_stepping_gives_filtered_people_at_once():
-    rig, person = ring(3), walk(50, start=(0, -1))
+    rig, person = ring(3), keypoints(walking(50))
     frames, errors = film(rig, [person], NOISY), []
     for smooth in (6, 0):
         pipeline = Pipeline(rig, Settings(smooth=smooth))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kinevox.core.settings import Settings as Settings
     from kinevox.core.sighting import Sightings as Sightings
     from kinevox.core.skeleton import JOINT_NAMES as JOINT_NAMES
+    from kinevox.core.skeleton import SEGMENT_NAMES as SEGMENT_NAMES
     from kinevox.formats.recording import open_recording as open_recording
     from kinevox.live.session import Live as Live
     from kinevox.outputs import save as save
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that help and training load only what they need.
 _HOMES = {
     "JOINT_NAMES": "core.skeleton",
+    "SEGMENT_NAMES": "core.skeleton",
     "Camera": "core.camera",
     "Frame": "core.frame",
     "KinevoxError": "core.errors",

@@ -5,6 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from kinevox.body.causal import CausalFit
+from kinevox.body.delivery import as_pose, fit_journal
+from kinevox.body.fitter import Fitter
+from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Mask
 from kinevox.core.frame import Frame
 from kinevox.core.pose import Pose
@@ -16,8 +20,6 @@ from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.recording import KEYPOINTS
 from kinevox.formats.results.npz import StoredResult
 from kinevox.inference.weights import Weights
-from kinevox.tracking.causal import CausalFilter
-from kinevox.tracking.delivery import as_pose, as_result
 from kinevox.tracking.floor import Floor
 from kinevox.tracking.journal import Journal
 from kinevox.tracking.moment import Moment
@@ -41,8 +43,10 @@ class Pipeline:
     """Takes a rig's frames in order. They may hold images, or keypoints from another detector.
 
     `joints` (23,) marks those that such keypoints have. Without it, they are taken to have
-    COCO-17, and each point of the feet from when it is first sighted. `floor` is the
-    floor's height in the upright world, which one camera cannot learn as well as several do.
+    COCO-17, and each point of the feet from when it is first sighted. `source` names the detector
+    that made them, if it is one of kinevox's own. `floor` is the
+    floor's height in the upright world, which one camera cannot learn as well as several do. Unless
+    the rig is known to be `level`, a result's lone camera is levelled by the people.
     `networks` are those of the weights, if the caller has already loaded them. Without `cuts`,
     a long wait between frames does not start the tracks afresh.
     """
@@ -58,6 +62,8 @@ class Pipeline:
         networks: Networks | None = None,
         joints: Mask | None = None,
         floor: float | None = None,
+        source: str = KEYPOINTS,
+        level: bool = True,
         cuts: bool = True,
     ) -> None:
         self._rig, self._upright = rig, rig.upright()
@@ -66,10 +72,11 @@ class Pipeline:
             Weights.open(Path(weights) if weights else None, device)
         )
         self._weights = networks.weights
-        self._detector_name = detector
+        self._detector_name, self._source = detector, source
+        self._prior = PriorNetwork(self._weights)
         self._finder = Finder(self._upright, settings, detector, networks, joints)
         self._tracker, self._floor = Tracker(cuts), Floor(floor)
-        self._filter = CausalFilter(settings)
+        self._level, self._causal = level, CausalFit(settings)
 
     @property
     def memory(self) -> PipelineMemory:
@@ -103,8 +110,8 @@ class Pipeline:
         if journal is not None:
             journal.add(moment)
         poses = [
-            as_pose(track.number, joints, moment.people[track], self._rig, self._finder.joints)
-            for track, joints in self._filter.add(moment).items()
+            as_pose(track.number, body, moment.people[track], self._rig, self._finder.joints)
+            for track, body in self._causal.add(moment, self._fitter()).items()
         ]
         return sorted(poses, key=lambda pose: pose.track)
 
@@ -143,8 +150,14 @@ class Pipeline:
     def settle(self, journal: Journal, fps: float) -> StoredResult:
         """As `result`, in memory that does not grow with the length. It ends the journal."""
         about = self.metadata(fps)
+        rows, about = fit_journal(journal, self._fitter(), about, self._finder.joints)
+        return StoredResult(rows, journal.frames, self._finder.joints, about)
+
+    def _fitter(self) -> Fitter:
+        """For the frames so far."""
+        detector = self._detector_name if self._finder.detector else self._source
         floor = self._floor.height or 0.0
-        return as_result(journal, self._settings, about, self._finder.joints, floor)
+        return Fitter(self._upright, self._settings, self._prior, detector, floor, self._level)
 
 
 def open_networks(weights: Weights) -> Networks:

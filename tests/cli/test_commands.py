@@ -144,6 +144,6 @@ def test_check_fails_and_names_two_swapped_cameras(take, command):
 
 def test_a_photo_needs_nothing_else_and_gets_a_picture(data, take, command):
     status, said = command("run", data / "coco" / "000000196141.jpg")
-    assert (status, "lens is assumed" in said, "no clock" in said) == (0, True, False)
+    assert (status, "field of view is assumed" in said, "no clock" in said) == (0, True, False)
     assert len(kinevox.load("000000196141.npz")) >= 3
     assert cv2.imread("000000196141-preview.jpg").size

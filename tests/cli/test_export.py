@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from results import kinevox_says, result_of
+from results import dancer, kinevox_says, result_of, result_with
 from studio import film, ring, walk, write_recording
 
 import kinevox
@@ -57,6 +57,14 @@ def test_every_track_that_is_named_is_exported(command):
     kinevox.save(result_of([*PEOPLE, walk(4, (3, 0))]), "r.npz")
     assert command("export", "r.npz", "a.npz", "--track", "0", "--track", "2")[0] == 0
     assert kinevox.load("a.npz").track.tolist() == [0, 2] * 4
+
+
+def test_a_chosen_track_keeps_its_body(command):
+    whole = result_with([dancer(4), dancer(4, 1)])
+    kinevox.save(whole, "r.npz")
+    assert command("export", "r.npz", "a.npz", "--track", "1", "--fps", "50")[0] == 0
+    for key in ("rotations", "contact", "sigma_m"):
+        assert np.array_equal(getattr(kinevox.load("a.npz"), key), getattr(whole, key)[1::2])
 
 
 def test_it_says_who_went_to_which_file(command):

@@ -1,5 +1,6 @@
 import socket
 import subprocess
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from results import away, kinevox_says, result_of
 from studio import ring, walk
 
 import kinevox
+from kinevox.core.skeleton import LEFT_BIG_TOE, LEFT_HEEL, RIGHT_HEEL
 from kinevox.display import rrd
 from kinevox.display.drawing import LINES
 
@@ -43,6 +45,15 @@ def test_a_saved_scene_has_the_people_upright_and_in_each_view_and_gone_in_a_gap
     overlay = logged("a.rrd", "/world/cameras/1/skeletons", "LineStrips2D:strips")
     pixels = (ring(2).cameras[1].project(PERSON[2, LINES]) + 0.5) * 720 / 1280
     np.testing.assert_allclose(overlay[2], pixels, atol=0.01)
+
+
+def test_a_saved_scene_marks_planted_heels_and_toes(tmp_path):
+    contact = np.array([[0.9, 0.1, 0.8, 0.2], [0, 1, 0, 0]], np.float32)
+    kinevox.save(replace(result_of([PERSON]), contact=contact), tmp_path / "a.rrd")
+    marks = logged(tmp_path / "a.rrd", "/world/people/contacts", "Points3D:positions")
+    np.testing.assert_allclose(marks[0], PERSON[0, [LEFT_HEEL, RIGHT_HEEL]], atol=1e-5)
+    np.testing.assert_allclose(marks[2], PERSON[2, [LEFT_BIG_TOE]], atol=1e-5)
+    assert marks[1] == []
 
 
 def test_a_long_take_shows_only_as_many_pictures_as_memory_holds():

@@ -9,13 +9,13 @@ from itertools import count
 import numpy as np
 import pytest
 from pythonosc.osc_packet import OscPacket
-from results import without
+from results import dancer, result_with, without
 from streams import until
 from studio import ring, walk
 from websockets.exceptions import ConnectionClosedOK, InvalidStatus
 from websockets.sync.client import connect
 
-from kinevox import JOINT_NAMES, Frame, KinevoxError, Pose
+from kinevox import JOINT_NAMES, SEGMENT_NAMES, Frame, KinevoxError, Pose
 from kinevox.core.skeleton import FEET
 from kinevox.display import viewer
 from kinevox.display.drawing import LINES
@@ -25,7 +25,10 @@ from kinevox.live.viewing import Viewer
 from kinevox.live.websocket import WebSocketServer
 
 JOINTS, RIG = walk(1)[0].astype(np.float32), ring(2)
-POSE = Pose(3, without(JOINTS, FEET), np.full(23, 0.5, np.float32), np.full(23, 2, np.uint8))
+BODY = {k: getattr(result_with([dancer(1)]), k)[0] for k in ("rotations", "contact", "sigma_m")}
+POSE = Pose(
+    3, without(JOINTS, FEET), np.full(23, 0.5, np.float32), np.full(23, 2, np.uint8), **BODY
+)
 
 
 def update(number, poses=(POSE,)):
@@ -61,6 +64,9 @@ def test_a_client_gets_a_greeting_then_strict_json_up_to_the_last_frame_and_a_cl
     assert first == {"type": "frame", "frame": 6, "time": 0.2, "arrived": 1e9, "absent": ["cam1"]}
     assert (person["track"], person["joints"][17], person["views"][0]) == (3, [None] * 3, 2)
     np.testing.assert_allclose(person["joints"][:17], JOINTS[:17], atol=1e-6)
+    assert hello["segment_names"] == list(SEGMENT_NAMES)
+    for key, values in BODY.items():
+        np.testing.assert_allclose(person[key], values, atol=1e-6)
     assert (last["frame"], last["people"]) == (9, [])
 
 
@@ -81,7 +87,7 @@ def test_a_client_that_never_reads_costs_no_memory_and_holds_nobody_up():
         stuck = joined(server, max_queue=1, close_timeout=0)
         tracemalloc.start()
         for number in range(120):  # 2 MB in all
-            server.send(update(number, [POSE] * 20))
+            server.send(update(number, [POSE] * 8))
             until((keen.recv(60) for _ in count()), lambda text: "people" in text)
         held, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
@@ -91,7 +97,7 @@ def test_a_client_that_never_reads_costs_no_memory_and_holds_nobody_up():
             caught_up.append(received(stuck))
         assert len(caught_up) < 100
         for number in range(120, 240):  # and now it is stuck as the server closes
-            server.send(update(number, [POSE] * 20))
+            server.send(update(number, [POSE] * 8))
     stuck.close()
 
 

@@ -20,10 +20,10 @@ from studio import FPS, film, ring, walk, write_recording
 import kinevox
 from kinevox import Frame, KinevoxError, Settings
 from kinevox.api import Opener, Take, run_take
+from kinevox.body import offline
 from kinevox.inference.weights import SHIPPED
 from kinevox.runner import passes
 from kinevox.storage import locks
-from kinevox.tracking import history
 from kinevox.training.faults import Faults
 from kinevox.training.rendering.filming import Studio
 
@@ -113,8 +113,8 @@ def test_an_interrupted_run_says_how_to_go_on(take):
 
 
 def test_a_run_resumes_in_its_second_pass_and_while_it_is_settled(tmp_path, monkeypatch):
-    monkeypatch.setattr(history, "_WINDOW_FRAMES", 8)
-    monkeypatch.setattr(history, "_MOST_MARGIN_FRAMES", 4)
+    monkeypatch.setattr(offline, "_WINDOW_FRAMES", 8)
+    monkeypatch.setattr(offline, "_MOST_MARGIN_FRAMES", 4)
     rig = ring(3)
     late = started_early(by_number(film(rig, [walk(40, start=(0.3, -0.8))])), {1: 5})
     write_recording(tmp_path / "take", rig, [Frame(n, 0, sightings=s) for n, s in late.items()])

@@ -21,3 +21,13 @@ def test_a_vague_detection_takes_over_a_lost_identity_unless_vetoed_and_far(
     moved = person.joints + np.array([metres, 0, 0])
     vague = replace(person, joints=moved, root_covariance=np.diag([1, 1e-3, 1e-3]), vetoed=vetoed)
     assert (tracker.update(0.45, [vague]) == [track]) == recognised
+
+
+def test_a_stream_follows_people_however_slow_its_frames(networks):
+    [person] = VoxelStage(ring(3), networks).find(film(ring(3), [walk(1)])[0].sightings)
+    for cuts, followed in ((True, 0), (False, 1)):
+        tracker = Tracker(cuts)
+        tracker.update(0.0, [person])
+        assert len(tracker.predict(0.5)) == followed
+        tracker.predict(2.0)
+        assert tracker.frames == followed

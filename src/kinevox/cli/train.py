@@ -12,8 +12,8 @@ from kinevox.cli.options import CamerasOption, FootageOption, camera_names
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, DepthMaps
-from kinevox.core.preset import PRESETS, DecayMode, with_decay, with_edn
-from kinevox.inference.weights import BACKBONE, KINDS, LIMB_DEPTH, VOXEL, Kind, Weights
+from kinevox.core.preset import PRESETS, DecayMode, MotionPreset, with_decay, with_edn
+from kinevox.inference.weights import BACKBONE, KINDS, LIMB_DEPTH, MOTION, VOXEL, Kind, Weights
 
 if TYPE_CHECKING:
     from kinevox.core.rig import Rig
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _PRESETS: dict[str, dict[str, Any]] = {
     VOXEL.name: PRESETS,
+    MOTION.name: {"default": MotionPreset()},
     LIMB_DEPTH.name: LIMB_PRESETS,
     BACKBONE.name: BACKBONE_PRESETS,
 }
@@ -36,7 +37,7 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", help="A folder for the weights and checkpoints.")
     ],
-    model: Annotated[Literal["voxel", "limb-depth", "backbone"], Option()] = "voxel",
+    model: Annotated[Literal["voxel", "motion", "limb-depth", "backbone"], Option()] = "voxel",
     preset: Annotated[
         Literal["default", "paper", "paper-hrnet"] | None,
         Option(show_default="that of --start, or default"),
@@ -92,6 +93,8 @@ def train(
     needs_extra("train", "Training", "torch", "lightning", "onnx", "onnxscript", "timm")
     from kinevox.training.image_recipes import image_recipe
     from kinevox.training.loop import Machines
+    from kinevox.training.motions import MotionBank
+    from kinevox.training.prior_recipe import PriorRecipe
     from kinevox.training.scenes import Scenes
     from kinevox.training.train import Plan
     from kinevox.training.train import train as run_plan
@@ -101,7 +104,8 @@ def train(
     _only_for(VOXEL, kind, decay=decay, sigma_mm=sigma_mm, edn=edn, calibration=calibration)
     _only_for(LIMB_DEPTH, kind, depth_maps=depth_maps, no_heatmaps=no_heatmaps)
     if (preset or "default") not in _PRESETS[model]:
-        raise KinevoxError(f"The {model} model has no preset {preset}. Choose default or paper.")
+        known = " or ".join(_PRESETS[model])
+        raise KinevoxError(f"The {model} model has no preset {preset}. Choose {known}.")
     counts = _steps(steps, kind)
     first = (
         None
@@ -111,9 +115,13 @@ def train(
     chosen = first.preset if first and not preset else _PRESETS[model][preset or "default"]
     if kind is VOXEL:
         chosen = with_edn(with_decay(chosen, decay, sigma_mm and sigma_mm / 1000), edn)
-        course: TrainingRecipe = VoxelRecipe(
+        recipe: TrainingRecipe = VoxelRecipe(
             chosen, Scenes(_bank(data), _rig(calibration, cameras))
         )
+    elif kind is MOTION:
+        # It learns to follow the voxel networks that it will run with.
+        voxel = Weights.open(output if VOXEL.index(output).exists() else None).model(VOXEL)
+        recipe = PriorRecipe(chosen, _bank(data), MotionBank.load(data[0], "val"), voxel)
     else:
         if kind is LIMB_DEPTH:
             supervised = chosen.heatmaps and not no_heatmaps
@@ -121,7 +129,7 @@ def train(
                 chosen, depth_maps=depth_maps or chosen.depth_maps, heatmaps=supervised
             )
         opened = [open_data(path, "train", cameras, recording) for path in data]
-        course = image_recipe(
+        recipe = image_recipe(
             chosen,
             opened,
             lambda index: open_data(data[index], "val", cameras, recording),
@@ -129,7 +137,7 @@ def train(
         )
     with progress_bar(None, "Starting") as bar:
         trained = run_plan(
-            Plan(course, counts, first, seed, batch_size, learning_rate),
+            Plan(recipe, counts, first, seed, batch_size, learning_rate),
             output,
             machines=Machines(device, devices, nodes, precision),
             minutes=minutes,
@@ -138,7 +146,7 @@ def train(
     if trained is None:
         console.print(f"Stopped after {minutes:g} minutes. Run the same command to go on.")
     else:
-        detector = "" if kind is VOXEL else f" --detector {model}"
+        detector = "" if kind in (VOXEL, MOTION) else f" --detector {model}"
         console.print(
             f"Wrote {output}. Use it with: kinevox run RECORDING{detector} --weights {output}"
         )
@@ -166,9 +174,7 @@ def _bank(data: list[Path]) -> "MotionBank":
     from kinevox.training.motions import MotionBank
 
     if len(data) > 1:
-        raise KinevoxError(
-            "The voxel networks learn from one motion bank. Name one, or add --model."
-        )
+        raise KinevoxError("This model learns from one motion bank. Name one, or add --model.")
     if MotionBank.is_in(data[0]) or not any(data[0].glob("**/hdPose3d_stage1_coco19")):
         return MotionBank.load(data[0], "train")
     from kinevox.datasets.panoptic import panoptic_poses

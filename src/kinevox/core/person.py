@@ -11,7 +11,6 @@ class Person:
     """What the voxel stage knows of someone, in the upright world."""
 
     joints: Floats  # (23, 3), all finite
-    information: Floats  # (23, 3, 3) each joint's inverse covariance, given the root
     root_covariance: Floats  # (3, 3) an error that all the joints share
     confidence: Floats  # (23,)
     views: Ints  # (23,) the cameras that support each joint
@@ -21,7 +20,6 @@ class Person:
     size: float  # against an average adult, by this frame alone
     size_sigma: float  # as a share of the size; infinite if this frame does not tell
     assumed_size: float  # that they were placed with
-    per_size: Floats  # (23, 3) how the joints would move with that; zero if several views saw them
     ground: float  # the height of what they stand on
     vetoed: bool  # cameras that look at their place see nobody there
     mirrored: bool  # every one of their sightings had left and right exchanged

@@ -13,3 +13,6 @@ class Pose:
     joints: Floats  # (23, 3)
     confidence: Floats  # (23,)
     views: Ints  # (23,)
+    rotations: Floats  # (21, 4)
+    contact: Floats  # (4,)
+    sigma_m: Floats  # (23,)

@@ -20,4 +20,3 @@ class Prediction:
     covariance: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     size: float = 1.0  # against an average adult
     size_sigma: float = 0.1  # as a share of the size
-    bones: Floats | None = None  # (len(BONES),) metres; NaN where not yet learned

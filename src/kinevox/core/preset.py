@@ -119,3 +119,11 @@ def with_edn(preset: Preset, row: str | None) -> Preset:
         for edn in (preset.detection, preset.localisation)
     )
     return replace(preset, detection=detection, localisation=localisation)
+
+
+@dataclass(frozen=True)
+class MotionPreset:
+    """The motion prior's network."""
+
+    name: str = "default"
+    width: int = 192

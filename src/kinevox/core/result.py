@@ -1,20 +1,41 @@
 """What a run gives: every person's skeleton over time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
+from kinevox.core.skeleton import JOINTS, SEGMENTS
 
 # Up to here float32 keeps half a millimetre. On a map's grid it would round to half a metre.
 _FLOAT32_REACH_M = 16_384
+# Each array with a row for one person in one frame: its type, and the shape of a row.
+COLUMNS: dict[str, tuple[type, tuple[int, ...]]] = {
+    "frame": (np.int64, ()),
+    "time": (np.float64, ()),
+    "track": (np.int64, ()),
+    "joints": (np.float64, (JOINTS, 3)),
+    "confidence": (np.float32, (JOINTS,)),
+    "views": (np.uint8, (JOINTS,)),
+    "error_px": (np.float32, ()),
+    "rotations": (np.float32, (SEGMENTS, 4)),
+    "contact": (np.float32, (4,)),
+    "sigma_m": (np.float32, (JOINTS,)),
+}
+# Those of the fitted body, which format 1 lacks.
+BODY_COLUMNS = ("rotations", "contact", "sigma_m")
+ROW = np.dtype([(key, dtype, shape) for key, (dtype, shape) in COLUMNS.items()])
 
 
 def narrowed(joints: Floats) -> Floats:
     """Joints as float32, unless they lie so far from the origin that it would spoil them."""
     return joints if (np.abs(joints) > _FLOAT32_REACH_M).any() else joints.astype(np.float32)
+
+
+def _no_rows() -> Floats:
+    return np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +69,21 @@ class Result:
     error_px: Floats  # (N,) float32 median reprojection error; NaN in a filled gap
     processed_frames: Ints  # (F,)
     metadata: Metadata
+    # The fitted body's, float32.
+    # (N, 21, 4) each segment's orientation on the axes of `joints`: x, y, z, w
+    rotations: Floats = field(default_factory=_no_rows)
+    # (N, 4) from 0 to 1: the left heel and toe, and then the right
+    contact: Floats = field(default_factory=_no_rows)
+    # (N, 23) each joint's expected error, from the mid-hip
+    sigma_m: Floats = field(default_factory=_no_rows)
+
+    def __post_init__(self) -> None:
+        """The body is NaN if it is not given, or if a caller chose rows of the rest alone."""
+        for key in BODY_COLUMNS:
+            given = getattr(self, key)
+            if len(given) != len(self) or not len(given):
+                unknown = np.broadcast_to(np.float32(np.nan), (len(self), *COLUMNS[key][1]))
+                object.__setattr__(self, key, unknown)  # it takes no memory
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -13,20 +13,13 @@ from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import (
-    ANKLES,
-    BIG_TOES,
-    ELBOWS,
-    FACE,
-    HEELS,
-    HIPS,
     JOINTS,
-    KNEES,
     SHOULDERS,
     SMALL_TOES,
-    WRISTS,
     root,
 )
 from kinevox.core.threads import spread
+from kinevox.detectors.blazepose_depth import depth_sigma
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import CropPose
@@ -78,18 +71,6 @@ _MIN_DETECTION_SCORE = 0.5
 _MIN_PRESENCE_SCORE = 0.5
 _WINDOW = np.array(list(product(range(-3, 4), repeat=2)))
 _MIN_REFINE_SCORE = 0.5
-
-# Each joint's root-mean-square depth error in metres, against triangulation. The error grows as
-# confidence falls, by the factors below at confidences of 0 and 1.
-_DEPTH_SIGMA_M = np.empty(JOINTS)
-_DEPTH_SIGMA_M[[*FACE, *HEELS]] = 0.13
-_DEPTH_SIGMA_M[[*SHOULDERS, *KNEES]] = 0.10
-_DEPTH_SIGMA_M[ELBOWS] = 0.15
-_DEPTH_SIGMA_M[WRISTS] = 0.19
-_DEPTH_SIGMA_M[HIPS] = 0.03
-_DEPTH_SIGMA_M[ANKLES] = 0.12
-_DEPTH_SIGMA_M[[*BIG_TOES, *SMALL_TOES]] = 0.17
-_DEPTH_SIGMA_FACTORS = (1.7, 0.8)
 
 # The centres of the detector's 2,254 SSD anchors, in a tile's pixels.
 _ANCHORS = np.array(
@@ -196,9 +177,8 @@ def _pose(crop: Crop, landmarks: Floats, heatmaps: Floats, metric: Floats) -> Cr
     confidence = (expit(landmarks[:, 3]) * peaks)[LANDMARKS] * BlazePose.joints
     body = metric[LANDMARKS]
     depth = body[:, 2] - root(body)[2]
-    sigma = _DEPTH_SIGMA_M * np.interp(confidence, (0, 1), _DEPTH_SIGMA_FACTORS)
     next_crop = _circle_crop(crop.view, *points[_ALIGNMENT_POINTS])
-    return CropPose(next_crop, points[LANDMARKS], confidence, depth, sigma)
+    return CropPose(next_crop, points[LANDMARKS], confidence, depth, depth_sigma(confidence))
 
 
 def _refine(points: Floats, heatmaps: Floats) -> tuple[Floats, Floats]:

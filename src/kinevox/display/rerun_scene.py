@@ -13,6 +13,7 @@ from kinevox.core.camera import Camera
 from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
+from kinevox.core.skeleton import BIG_TOES, HEELS
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import IS_LEFT_LINE, LINES, project_scaled
 from kinevox.formats.video.images import encode_image
@@ -23,6 +24,9 @@ _JPEG_QUALITY = 75
 _CAMERA_SYMBOL_M = 0.5
 _BONE_RADIUS_M = 0.012
 _TAG_ABOVE_M = 0.25
+# A foot's contact is marked from this value on, at these joints.
+_IN_CONTACT, _CONTACT_JOINTS = 0.5, np.column_stack([HEELS, BIG_TOES]).ravel()
+_CONTACT_RADIUS_M, _CONTACT_COLOUR = 0.03, (255, 255, 255)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class People:
     frame: Ints  # (N,)
     track: Ints  # (N,)
     joints: Floats  # (N, 23, 3) on the calibration's axes
+    contact: Floats  # (N, 4)
 
 
 class RerunScene:
@@ -46,6 +51,8 @@ class RerunScene:
             "world/people/bones", rr.LineStrips3D.from_fields(radii=_BONE_RADIUS_M), static=True
         )
         stream.log("world/people/tracks", rr.Points3D.from_fields(show_labels=True), static=True)
+        marks = rr.Points3D.from_fields(radii=_CONTACT_RADIUS_M, colors=[_CONTACT_COLOUR])
+        stream.log("world/people/contacts", marks, static=True)
         for view, camera in enumerate(rig.upright().cameras):
             self._log_camera(view, camera)
 
@@ -79,7 +86,7 @@ class RerunScene:
         self._stream.send_columns(path, timelines, columns)
 
     def send_people(self, people: People) -> None:
-        """In 3D, with their tracks' numbers overhead."""
+        """In 3D, with their tracks' numbers overhead and their planted heels and toes marked."""
         poses = self._rig.upright_points(people.joints)
         self._send_skeletons("world/people/bones", rr.LineStrips3D, people, poses)
         above = np.fmax.reduce(poses[..., 2], axis=1) + _TAG_ABOVE_M
@@ -91,6 +98,13 @@ class RerunScene:
         self.send(
             "world/people/tracks", people.numbers, tags.partition(_counts(people, people.frame))
         )
+        feet = poses[:, _CONTACT_JOINTS]
+        row, part = np.nonzero((people.contact >= _IN_CONTACT) & np.isfinite(feet).all(-1))
+        marks, counts = (
+            rr.Points3D.columns(positions=feet[row, part]),
+            _counts(people, people.frame[row]),
+        )
+        self.send("world/people/contacts", people.numbers, marks.partition(counts))
 
     def send_overlays(self, people: People) -> None:
         """Their skeletons in each view: projected here, as Rerun's pinhole has no distortion."""

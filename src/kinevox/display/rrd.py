@@ -77,7 +77,8 @@ def _batches(items: Ints) -> Iterator[Ints]:
 def _people(result: Result, numbers: Ints) -> People:
     span = rows_of(result, numbers[0], numbers[-1])
     rows = span.start + np.flatnonzero(np.isin(result.frame[span], numbers))
-    return People(numbers, result.frame[rows], result.track[rows], result.joints[rows])
+    columns = result.frame, result.track, result.joints, result.contact
+    return People(numbers, *(column[rows] for column in columns))
 
 
 def _plot(track: int) -> layout.View:

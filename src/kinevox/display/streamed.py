@@ -28,6 +28,7 @@ class StreamedScene:
             np.full(len(poses), frame.number),
             np.array([pose.track for pose in poses], int),
             np.array([pose.joints for pose in poses]).reshape(-1, JOINTS, 3),
+            np.array([pose.contact for pose in poses]).reshape(-1, 4),
         )
         self._scene.send_people(people)
         if images:

@@ -35,14 +35,13 @@ class Placement:
     root: Floats  # (3,)
     size: float  # against an average adult
     covariance: Floats  # (3, 3) of the root, given the size
-    per_size: Floats  # (3,) how the root would move if the size were known to be another
 
 
 def place(rays: Rays, known: Prediction | None = None, floor: float | None = None) -> Placement:
     """Place the person that all of `rays` are of."""
     # The last frame's error lasts, so it must not count as a new measurement of the same kind.
     spread = np.sqrt(known.spread**2 + 4 * known.covariance.trace()) if known else np.inf
-    state, covariance, per_size = _solve(
+    state, covariance = _solve(
         rays.origin,
         rays.root_direction,
         rays.root_sigma,
@@ -57,7 +56,7 @@ def place(rays: Rays, known: Prediction | None = None, floor: float | None = Non
         ADULT_SIZE_SIGMA if known is None else known.size * known.size_sigma,
     )
     size = min(max(float(state[3]), PLAUSIBLE_SIZES[0]), PLAUSIBLE_SIZES[1])
-    return Placement(state[:3], size, covariance, per_size)
+    return Placement(state[:3], size, covariance)
 
 
 def size_on_floor(rays: Rays, floor: float | None) -> tuple[float, float]:
@@ -99,10 +98,10 @@ def _solve(
     spread: float,
     size: float,
     size_sigma: float,
-) -> tuple[Floats, Floats, Floats]:
-    """The root and size (4,), and the last two fields of a `Placement`."""
+) -> tuple[Floats, Floats]:
+    """The root and size (4,), and the root's covariance."""
     state = np.array([0.0, 0.0, 0.0, size])
-    system, covariance, per_size = np.zeros((4, 5)), np.zeros((3, 3)), np.zeros(3)
+    system, covariance = np.zeros((4, 5)), np.zeros((3, 3))
     for step in range(_STEPS):
         robust = step > 0
         system[:] = 0
@@ -137,8 +136,8 @@ def _solve(
             pull, stiffness = pull - system[3, i] * at_zero[i], stiffness + system[3, i] * moving[i]
         state[3] = pull / stiffness
         for i in range(3):
-            state[i], per_size[i] = at_zero[i] + state[3] * moving[i], moving[i]
+            state[i] = at_zero[i] + state[3] * moving[i]
     for i in range(3):
         column = solve3(system, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2))
         covariance[i, 0], covariance[i, 1], covariance[i, 2] = column
-    return state, covariance, per_size
+    return state, covariance

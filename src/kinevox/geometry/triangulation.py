@@ -10,7 +10,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Mask
 from kinevox.core.jit import distance, kernel, long_kernel, solve3
-from kinevox.core.skeleton import ARMS, BONES, JOINTS, LEFT_HIP, LEGS, MIRROR, RIGHT_HIP
+from kinevox.core.skeleton import ARMS, JOINTS, LEFT_HIP, LEGS, MIRROR, RIGHT_HIP
 from kinevox.geometry.rays import Rays, ray_distance, ray_residual
 from kinevox.geometry.robust import geman_mcclure_weight
 
@@ -21,8 +21,6 @@ _RAY_SHARE = 0.6
 # The network's error. Its pose already holds the depths, so they count for less a second time.
 _NETWORK_M = 0.06
 _DEPTH_SHARE = 3.0
-# The trunk's sides shorten as the back bends and the shoulders rise.
-_BONE_M = np.where(np.isin(BONES[:, 0], (5, 6)) & np.isin(BONES[:, 1], (6, 11, 12)), 0.025, 0.012)
 # An error of this many sigmas counts half.
 _OUTLIER = 2.5
 _SWEEPS = 8
@@ -34,11 +32,6 @@ _VIEW_SHIFT_M = 0.01
 _EXCHANGE_GAIN = 0.6
 _FAR_OFF_M = 0.3
 _LIMBS = np.array([np.isin(np.arange(JOINTS), limb) for limb in (ARMS[2:], LEGS[2:])])
-_NO_BONES = np.full(len(BONES), np.nan)
-# (23, 3): the bones at each joint, and then -1.
-_BONES_AT = np.array(
-    [[*np.flatnonzero(np.isin(BONES, joint).any(1)), -1, -1][:3] for joint in range(JOINTS)]
-)
 
 
 def uncross(rays: Rays, joints: Floats) -> Rays:
@@ -51,8 +44,8 @@ def uncross(rays: Rays, joints: Floats) -> Rays:
     return replace(rays, **{name: getattr(rays, name)[order] for name in names})
 
 
-def refine(joints: Floats, rays: Rays, size: float, bones: Floats | None) -> tuple[Floats, Floats]:
-    """The refined joints (23, 3), and each one's inverse covariance (23, 3, 3)."""
+def refine(joints: Floats, rays: Rays, size: float) -> Floats:
+    """The refined joints (23, 3)."""
     ray_sigma = size**0.5 * np.hypot(_RAY_M, _RAY_SHARE * rays.lateral_sigma)
     return _refine(
         joints,
@@ -63,8 +56,6 @@ def refine(joints: Floats, rays: Rays, size: float, bones: Floats | None) -> tup
         size * rays.depth,
         size * _DEPTH_SHARE * rays.depth_sigma,
         size * _NETWORK_M,
-        _NO_BONES if bones is None else bones,
-        size * _BONE_M,
     )
 
 
@@ -114,11 +105,9 @@ def _refine(
     depth: Floats,
     depth_sigma: Floats,
     prior_sigma: float,
-    bones: Floats,
-    bone_sigma: Floats,
-) -> tuple[Floats, Floats]:
+) -> Floats:
     """Solves for one joint at a time, sweep after sweep, with the weights of the last."""
-    joints, information = prior.copy(), np.zeros((JOINTS, 3, 3))
+    joints = prior.copy()
     system, target, axis = np.zeros((3, 4)), np.zeros(3), np.zeros(3)
     origin, root_range, weight = cameras.copy(), np.zeros(len(cameras)), np.zeros(confidence.shape)
     noise = _FIRST_NOISE
@@ -138,16 +127,12 @@ def _refine(
                     weight[s, k] = confidence[s, k] * _weight(squared, noise * ray_sigma[s, k])
                     deep = min(_weight((along - expected) ** 2, depth_sigma[s, k]), weight[s, k])
                     _pull(system, direction[s, k], deep, weight[s, k], target)
-            for i in range(3):
-                for j in range(3):
-                    information[k, i, j] = system[i, j]
-            _pull_by_bones(system, joints, k, bones, bone_sigma, axis, target)
             x, y, z = solve3(system, system[0, 3], system[1, 3], system[2, 3])
             joints[k, 0], joints[k, 1], joints[k, 2] = x, y, z
         measured = _noise(joints, origin, direction, confidence, ray_sigma, noise)
         noise = max(measured, _FIRST_NOISE - 0.5 * (sweep + 1), _LEAST_NOISE)
         _shift_views(joints, cameras, origin, direction, weight)
-    return joints, information
+    return joints
 
 
 @kernel
@@ -190,25 +175,3 @@ def _shift_views(
         stiffness = weight[s].sum() + _VIEW_SHIFT_M**-2
         for i in range(3):
             origin[s, i] = cameras[s, i] + total[i] / stiffness
-
-
-@kernel
-def _pull_by_bones(
-    system: Floats,
-    joints: Floats,
-    joint: int,
-    lengths: Floats,
-    sigma: Floats,
-    axis: Floats,
-    target: Floats,
-) -> None:
-    """Pull a joint to each of its bones' lengths. `axis` and `target` are scratch space."""
-    for bone in _BONES_AT[joint]:
-        if bone >= 0 and np.isfinite(lengths[bone]):
-            other = joints[BONES[bone, 0] + BONES[bone, 1] - joint]
-            length = max(distance(joints[joint], other), 1e-6)
-            for i in range(3):
-                axis[i] = (joints[joint, i] - other[i]) / length
-                target[i] = other[i] + lengths[bone] * axis[i]
-            slack = sigma[bone] ** 2 + ((length - lengths[bone]) / _OUTLIER) ** 2
-            _pull(system, axis, 1 / slack, 0.0, target)

@@ -8,14 +8,14 @@ from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_typ
 
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import BackbonePreset, LimbPreset
-from kinevox.core.preset import Preset
+from kinevox.core.preset import MotionPreset, Preset
 
 SHIPPED = Path(__file__).resolve().parents[1] / "weights"
 DEVICES = ("cpu", "cuda")
 _FORMAT_VERSION = 1
 _REMEDY = "Name a folder that `kinevox train` has finished writing."
 
-AnyPreset = TypeVar("AnyPreset", Preset, LimbPreset, BackbonePreset)
+AnyPreset = TypeVar("AnyPreset", Preset, MotionPreset, LimbPreset, BackbonePreset)
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,12 @@ class Kind(Generic[AnyPreset]):
 
 
 VOXEL = Kind("voxel", Preset, ("depth", "detection", "localisation"))
+MOTION = Kind("motion", MotionPreset, ("motion",))
 LIMB_DEPTH = Kind("limb-depth", LimbPreset, ("limb-depth",))
 BACKBONE = Kind("backbone", BackbonePreset, ("backbone", "depth-estimator"))
 KINDS: dict[str, Kind[Any]] = {
     VOXEL.name: VOXEL,
+    MOTION.name: MOTION,
     LIMB_DEPTH.name: LIMB_DEPTH,
     BACKBONE.name: BACKBONE,
 }

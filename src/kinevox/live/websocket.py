@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import BONES, JOINT_NAMES
+from kinevox.core.skeleton import BONES, JOINT_NAMES, SEGMENT_NAMES
 from kinevox.live.address import host_and_port
 from kinevox.live.update import Update
 
@@ -151,6 +151,7 @@ def _hello(update: Update) -> bytes:
         "fps": update.fps,
         "joint_names": JOINT_NAMES,
         "bones": BONES,
+        "segment_names": SEGMENT_NAMES,
         "cameras": update.rig.names,
         "to_upright": update.rig.to_upright,
     }

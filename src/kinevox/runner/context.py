@@ -8,7 +8,7 @@ from kinevox.calibration.rig_check import RigCheck, check_before
 from kinevox.calibration.sampling import Sample, Span
 from kinevox.core.rig import Rig
 from kinevox.detectors.registry import DEFAULT_DETECTOR
-from kinevox.formats.recording import Recording
+from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.inference.weights import Weights
 from kinevox.pipeline import Pipeline, open_networks
 from kinevox.runner.notes import Say
@@ -52,5 +52,7 @@ class RunContext:
             networks=self.networks,
             joints=recording.joints if recording else None,
             floor=0.0 if check.world and len(check.rig) == 1 else None,
+            source=(recording and recording.detector) or KEYPOINTS,
+            level="lenses" not in (recording.rig if recording else check.rig).unknown,
             cuts=recording is not None,
         )

@@ -1,10 +1,10 @@
 """Everyone found in a run, believable or not, kept on disk until hindsight can judge them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kinevox.core.person import Person
 from kinevox.core.skeleton import JOINTS
 from kinevox.storage.checkpoint import Work
 from kinevox.tracking.moment import Moment
@@ -15,20 +15,33 @@ from kinevox.tracking.tracker import REMEMBERED_S
 _FRAME = np.dtype([("number", "i8"), ("time", "f8"), ("first", "i8"), ("stop", "i8")])
 _OF_PERSON: list[tuple] = [
     ("joints", "f8", (JOINTS, 3)),
-    ("information", "f4", (JOINTS, 3, 3)),
-    ("root_covariance", "f8", (3, 3)),
     ("confidence", "f4", (JOINTS,)),
     ("views", "u1", (JOINTS,)),
-    ("per_size", "f4", (JOINTS, 3)),
     ("assumed_size", "f8"),
     ("vetoed", "?"),
+    ("mirrored", "?"),
 ]
 # `frame` counts from the run's first. A person's sightings are those from `first` up to `stop`.
 _PERSON = np.dtype([("frame", "i8"), ("track", "i8"), ("first", "i8"), ("stop", "i8"), *_OF_PERSON])
-_SIGHTING = np.dtype([("view", "i2"), ("keypoints", "f4", (JOINTS, 2))])
-_TRACK = np.dtype([("number", "i8"), ("believable", "?"), ("size", "f8"), ("evidence", "f8")])
-# A keypoint less sure than this says more about the detector than about the result. It is NaN here.
-_SURE = 0.3
+_SIGHTING = np.dtype(
+    [
+        ("view", "i2"),
+        ("keypoints", "f4", (JOINTS, 2)),
+        ("confidence", "f4", (JOINTS,)),
+        ("depth", "f4", (JOINTS,)),
+    ]
+)
+# A track is seen in the frames from `first` up to `stop`.
+_TRACK = np.dtype(
+    [
+        ("number", "i8"),
+        ("believable", "?"),
+        ("size", "f8"),
+        ("evidence", "f8"),
+        ("first", "i8"),
+        ("stop", "i8"),
+    ]
+)
 # Written at once, which spreads NumPy's overhead thinly.
 _BATCH_FRAMES = 64
 
@@ -39,6 +52,8 @@ class _Open:
 
     track: Track
     seen_at: float
+    first: int
+    stop: int
 
 
 class Journal:
@@ -67,43 +82,69 @@ class Journal:
         """Bring the tables and the work's state up to date."""
         moments, self._pending = self._pending, []
         if moments:
-            self._write(moments)
             self._follow(moments)
+            self._write(moments)
         self.work.state[f"{self.name}-journal"] = self._open, self._since_cut
 
     def close(self) -> None:
         self.flush()
         self._end(list(self._open))
 
+    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The records of some frames, at least one, as `as_records` gives them."""
+        frames = self.frames.read(start, stop)
+        people = self.people.read(frames["first"][0], frames["stop"][-1]).copy()
+        first, last = (people["first"][0], people["stop"][-1]) if len(people) else (0, 0)
+        people["frame"] -= start
+        people["first"] -= first
+        people["stop"] -= first
+        return frames, people, self.sightings.read(first, last)
+
     def _write(self, moments: list[Moment]) -> None:
-        counts = [len(moment.people) for moment in moments]
-        frames = _slices(_FRAME, len(self.people), counts)
-        frames["number"] = [moment.number for moment in moments]
-        frames["time"] = [moment.time for moment in moments]
-        if people := [person for moment in moments for person in moment.people.values()]:
-            records = _slices(_PERSON, len(self.sightings), [len(p.sightings) for p in people])
-            records["frame"] = len(self.frames) + np.repeat(np.arange(len(moments)), counts)
-            records["track"] = [track.number for moment in moments for track in moment.people]
-            for name, *_ in _OF_PERSON:
-                records[name] = np.array([getattr(person, name) for person in people])
-            self.people.append(records)
-            self.sightings.append(_sightings_of(people))
-        self.frames.append(frames)
+        tables = self.frames, self.people, self.sightings
+        for table, records in zip(tables, as_records(moments, *map(len, tables)), strict=True):
+            table.append(records)
 
     def _follow(self, moments: list[Moment]) -> None:
-        for moment in moments:
+        for index, moment in enumerate(moments, len(self.frames)):
             if moment.since_cut == 1:
                 self._end(list(self._open))
             self._since_cut = moment.since_cut
-            self._open |= {track.number: _Open(track, moment.time) for track in moment.people}
+            for track in moment.people:
+                first = self._open[track.number].first if track.number in self._open else index
+                self._open[track.number] = _Open(track, moment.time, first, index + 1)
         now = moments[-1].time
         self._end([n for n, each in self._open.items() if now - each.seen_at > REMEMBERED_S])
 
     def _end(self, numbers: list[int]) -> None:
-        if tracks := [self._open.pop(number).track for number in numbers]:
-            frames = self._since_cut
-            ended = [(t.number, t.is_believable(frames), t.body.size, t.evidence) for t in tracks]
-            self.tracks.append(np.array(ended, _TRACK))
+        ended = []
+        for each in map(self._open.pop, numbers):
+            track, believable = each.track, each.track.is_believable(self._since_cut)
+            ended.append(
+                (track.number, believable, track.size.mean, track.evidence, each.first, each.stop)
+            )
+        self.tracks.append(np.array(ended, _TRACK))
+
+
+def as_records(
+    moments: Sequence[Moment], frame: int = 0, person: int = 0, sighting: int = 0
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The moments' frames, people and sightings, for tables that have that many already."""
+    counts = [len(moment.people) for moment in moments]
+    frames = _slices(_FRAME, person, counts)
+    frames["number"] = [moment.number for moment in moments]
+    frames["time"] = [moment.time for moment in moments]
+    found = [each for moment in moments for each in moment.people.values()]
+    seen = [len(each.sightings) for each in found]
+    people, sightings = _slices(_PERSON, sighting, seen), np.empty(sum(seen), _SIGHTING)
+    if found:
+        people["frame"] = frame + np.repeat(np.arange(len(moments)), counts)
+        people["track"] = [track.number for moment in moments for track in moment.people]
+        for name, *_ in _OF_PERSON:
+            people[name] = np.array([getattr(each, name) for each in found])
+        for name in _SIGHTING.names or ():
+            sightings[name] = np.concatenate([getattr(each.sightings, name) for each in found])
+    return frames, people, sightings
 
 
 def _slices(dtype: np.dtype, first: int, counts: list[int]) -> np.ndarray:
@@ -111,13 +152,4 @@ def _slices(dtype: np.dtype, first: int, counts: list[int]) -> np.ndarray:
     records = np.empty(len(counts), dtype)
     records["stop"] = first + np.cumsum(counts)
     records["first"] = records["stop"] - counts
-    return records
-
-
-def _sightings_of(people: list[Person]) -> np.ndarray:
-    own = [person.sightings for person in people]
-    keypoints = np.concatenate([sightings.keypoints for sightings in own])
-    keypoints[np.concatenate([sightings.confidence for sightings in own]) < _SURE] = np.nan
-    records = np.empty(len(keypoints), _SIGHTING)
-    records["view"], records["keypoints"] = np.concatenate([s.view for s in own]), keypoints
     return records

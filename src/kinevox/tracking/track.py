@@ -11,7 +11,7 @@ from kinevox.core.jit import kernel
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import HIPS, MIRROR
-from kinevox.tracking.body import Body
+from kinevox.tracking.size import Size
 
 # How far a person may be from where they are expected: at once, and per second unseen.
 _SPREAD_M = 0.03
@@ -41,7 +41,7 @@ class Track:
     number: int
     time: float
     person: Person
-    body: Body = field(default_factory=Body)
+    size: Size = field(default_factory=Size)
     evidence: float = 0.0  # summed confidence: how well and how long they have been seen
     _velocity: Floats | None = None
     _unmirrored_at: float = 0.0
@@ -80,9 +80,8 @@ class Track:
             sightings=self.person.rows if just_seen else np.full_like(self.person.rows, -1),
             spread=_SPREAD_M + speed * elapsed,
             covariance=self.person.root_covariance,
-            size=self.body.size,
-            size_sigma=self.body.size_sigma,
-            bones=self.body.bones,
+            size=self.size.mean,
+            size_sigma=self.size.sigma,
         )
 
     def is_believable(self, frames: int) -> bool:
@@ -94,7 +93,7 @@ class Track:
         return against <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
 
     def _count(self, person: Person) -> None:
-        self.body.learn(person)
+        self.size.learn(person)
         confidence = person.sightings.confidence
         self.evidence += float(confidence.sum()) / confidence.shape[1]
         needed = _SURE_ON_THE_FLOOR if math.isfinite(person.size_sigma) else _SURE_ANYWHERE

@@ -1,8 +1,12 @@
 """Each network's loss. It takes the network's two outputs, then the rest of the batch."""
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
+from kinevox.body.model import COORDINATE_SEGMENTS, segment_indices
+from kinevox.body.prior import ANGLES, CONTACT, KEYPOINTS, PELVIS, UP
 from kinevox.core.skeleton import BODY, FACE, FEET, JOINTS
 from kinevox.geometry.lifting import DEPTH_TARGETS, ROOT_TARGETS
 from kinevox.networks.localisation import PLANE_AXES
@@ -10,20 +14,47 @@ from kinevox.networks.localisation import PLANE_AXES
 # The face and the feet are half of the joints, and much less than half of a pose.
 _JOINT_WEIGHTS = torch.ones(JOINTS)
 _JOINT_WEIGHTS[[*FACE[1:], *FEET]] = 0.4
+# Keypoints show nothing of the hands, and little of the toes and the head.
+_PRIOR_WEIGHTS = torch.ones(CONTACT.start)
+_PRIOR_WEIGHTS[KEYPOINTS] = _JOINT_WEIGHTS.repeat_interleave(3)
+_PRIOR_WEIGHTS[UP], _PRIOR_WEIGHTS[PELVIS] = 2, 1.5
+for _parts, _weight in (
+    (("hand", "toes"), 0.1),
+    (("clavicle", "upper_arm", "forearm", "neck", "head"), 0.3),
+):
+    _own = np.isin(COORDINATE_SEGMENTS, segment_indices(*_parts))
+    _PRIOR_WEIGHTS[ANGLES][_own.tolist()] = _weight
+_PRIOR_WEIGHTS /= _PRIOR_WEIGHTS.sum()
+_CONTACT_WEIGHT = 0.08
 
 
-def depth_loss(value: Tensor, sigma: Tensor, target: Tensor) -> Tensor:
+def _laplace(value: Tensor, sigma: Tensor, target: Tensor) -> Tensor:
     """The negative log-likelihood under a Laplace distribution, which forgives rare wild cases.
 
     Plain likelihood spends the network on what is already certain, so each term is weighed by
     the root of its sigma (Seitzer et al. 2022).
     """
-    terms = (2**0.5 * (value - target).abs() / sigma + sigma.log()) * sigma.detach().sqrt()
+    return (2**0.5 * (value - target).abs() / sigma + sigma.log()) * sigma.detach().sqrt()
+
+
+def depth_loss(value: Tensor, sigma: Tensor, target: Tensor) -> Tensor:
+    terms = _laplace(value, sigma, target)
     return (
         terms.mean()
         + 0.25 * terms[:, ROOT_TARGETS].mean()
         + terms[:, DEPTH_TARGETS][:, BODY].mean()
     )
+
+
+def prior_loss(value: Tensor, sigma: Tensor, target: Tensor, present: Tensor) -> Tensor:
+    """Over the frames that are `present`, with cross-entropy for the contacts."""
+    measured = slice(CONTACT.start)
+    terms = _laplace(value[..., measured], sigma[..., measured], target[..., measured])
+    contact = binary_cross_entropy_with_logits(
+        value[..., CONTACT], target[..., CONTACT], reduction="none"
+    )
+    by_frame = terms @ _PRIOR_WEIGHTS.to(terms) + _CONTACT_WEIGHT * contact.mean(-1)
+    return (by_frame * present).mean()
 
 
 def detection_loss(

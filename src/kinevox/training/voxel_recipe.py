@@ -49,7 +49,7 @@ class VoxelRecipe:
             DepthNetwork(self.preset),
         )
         yield TrainingTask("depth", depth, _DEPTH, samples.depth, losses.depth_loss)
-        samples = replace(samples, depth_model=partial(_run, depth))
+        samples = replace(samples, depth_model=partial(run_network, depth))
         first, second = _DETECTION_AND_LOCALISATION[preset.name]
         yield TrainingTask(
             "detection", DetectionNetwork(preset), first, samples.detection, losses.detection_loss
@@ -71,6 +71,6 @@ class VoxelRecipe:
         return {}
 
 
-def _run(network: nn.Module, features: Floats) -> Sequence[Floats]:
+def run_network(network: nn.Module, features: Floats) -> Sequence[Floats]:
     with torch.inference_mode():
         return [output.numpy() for output in network(torch.from_numpy(features))]

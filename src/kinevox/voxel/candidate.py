@@ -37,25 +37,16 @@ class Candidate:
     def person(self, joints: Floats, floor: float | None, *, refined: bool) -> Person:
         """Given the Joint Localization Network's joints (23, 3)."""
         rays, size, known = self.rays, self.placement.size, self.known
-        information: Floats = np.zeros((JOINTS, 3, 3))
         if refined:
             rays = uncross(rays, joints)
-            joints, information = refine(joints, rays, size, known.bones if known else None)
+            joints = refine(joints, rays, size)
         confidence, views = _support(joints, rays.origin, rays.direction, rays.confidence, size)
-        per_size = np.zeros((JOINTS, 3))
         if len(rays) > 1:
             size, size_sigma = float(body_size(joints)), _TRIANGULATED_SIZE_SIGMA
         else:
             size, size_sigma = size_on_floor(rays, floor)
-            growth = (
-                self.placement.per_size
-                @ rays.root_direction[0]
-                / np.linalg.norm(root(joints) - rays.origin)
-            )
-            per_size = growth * (joints - rays.origin)
         return Person(
             joints=joints,
-            information=information,
             root_covariance=self.placement.covariance,
             confidence=confidence,
             views=views,
@@ -65,7 +56,6 @@ class Candidate:
             size=size,
             size_sigma=size_sigma,
             assumed_size=self.placement.size,
-            per_size=per_size,
             ground=_ground(root(joints), rays.origin, rays.drop, rays.drop_sigma),
             vetoed=False,
             mirrored=self.mirrored,

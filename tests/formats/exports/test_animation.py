@@ -1,64 +1,84 @@
 """BVH and glTF, played back from their bytes by the formats' own rules."""
 
 import json
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from results import away, result_of, without
+from numpy.testing import assert_allclose
+from results import Body, away, dancer, result_of, result_with, without
 from scipy.spatial.transform import Rotation
 from studio import walk
 
-from kinevox import KinevoxError, save
-from kinevox.core.skeleton import FACE, FEET
-from kinevox.formats.exports.armature import fit_armature
-from kinevox.formats.exports.people import Motion
+from kinevox import KinevoxError, load, save
+from kinevox.body import recovery
+from kinevox.body.kinematics import Motion, angles_of
+from kinevox.body.model import COORDINATE_NAMES, POINT_NAMES
+from kinevox.core.skeleton import FACE, FEET, HIPS, LEFT_WRIST, SEGMENTS
 from kinevox.formats.exports.rotations import smooth_euler, smooth_quaternions
 
+SIDES = ("Left", "Right")
+LIMBS = ("Shoulder", "Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot", "ToeBase")
+BONES = ["Hips", "Spine", "Spine1", "Neck", "Head", *(s + limb for s in SIDES for limb in LIMBS)]
 STARTS = {"Arm": 5, "ForeArm": 7, "Hand": 9, "UpLeg": 11, "Leg": 13, "Foot": 15}
-JOINT_OF = {
-    **{f"Left{bone}": joint for bone, joint in STARTS.items()},
-    **{f"Right{bone}": joint + 1 for bone, joint in STARTS.items()},
-    **{"LeftToeBase": 17, "RightToeBase": 20},
+JOINT_OF = {s + bone: joint + SIDES.index(s) for s in SIDES for bone, joint in STARTS.items()}
+Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+# Where a segment's own X, Y and Z point at rest: facing +Z, in a T with the palms down.
+AT_REST = dict.fromkeys(BONES, np.transpose([[0, 0, 1], [1, 0, 0], [0, 1, 0]])) | {
+    side + bone: np.transpose([[0, 0, 1], [0, outward, 0], [-outward, 0, 0]])
+    for side, outward in zip(SIDES, (1, -1), strict=True)
+    for bone in ("Arm", "ForeArm", "Hand")
 }
-FIRST, SECOND = away(walk(20), slice(8, 12)), away(walk(20, (2, 0), 2.5, size=0.7), slice(0, 6))
 
 
-def y_up(points):
-    return points[..., [0, 2, 1]] * [1, 1, -1]
+@dataclass
+class Played:
+    """By bone, in the upright world with Z up."""
+
+    heads: dict  # (T, 3) metres
+    turns: dict  # (T,) from rest, on the file's axes
+    rest: dict  # (3,) metres on the file's axes
+    shown: np.ndarray  # (T,)
+
+    @property
+    def rotations(self):
+        """The segments' (T, 21, 3, 3)."""
+        return np.stack([Y_UP.T @ self.turns[b].as_matrix() @ AT_REST[b] for b in BONES], 1)
 
 
 def play_bvh(path):
-    """Each bone's head (T, 3) in metres, and its channels."""
     hierarchy, motion = path.read_text().split("MOTION\n")
-    count, step, *rows = motion.splitlines()
+    count, _, *rows = motion.splitlines()
     assert count == f"Frames: {len(rows)}"
-    assert float(step.removeprefix("Frame Time: ")) == pytest.approx(1 / 30, abs=1e-9)
     columns = iter(np.array([row.split() for row in rows], float).T)
-    stack, heads, channels = [(np.zeros(3), Rotation.identity())], {}, {}
+    stack = [(np.zeros(3), Rotation.identity(), np.zeros(3))]
+    played = Played({}, {}, {}, np.ones(len(rows), bool))
     for word, *rest in map(str.split, hierarchy.splitlines()):
+        head, turn, at_rest = stack[-1]
         if word in ("ROOT", "JOINT"):
             [name] = rest
         elif word == "OFFSET":
-            stack.append((stack[-1][0] + stack[-1][1].apply(np.array(rest, float)), stack[-1][1]))
+            offset = np.array(rest, float) / 100
+            stack.append((head + turn.apply(offset), turn, at_rest + offset))
         elif word == "CHANNELS":
-            head, turn = stack[-1]
-            channels[name] = {channel: next(columns) for channel in rest[1:]}
-            for channel, values in channels[name].items():
-                along = np.outer(values, np.eye(3)["XYZ".index(channel[0])])
-                if channel.endswith("position"):
-                    head = head + along
-                else:
-                    turn = turn * Rotation.from_rotvec(along, degrees=True)
-            stack[-1], heads[name] = (head, turn), head / 100
+            if rest[1:4] == ["Xposition", "Yposition", "Zposition"]:
+                head = head + np.column_stack([next(columns) for _ in range(3)]) / 100
+            for channel in rest[-3:]:
+                along = np.outer(next(columns), np.eye(3)["XYZ".index(channel[0])])
+                turn = turn * Rotation.from_rotvec(along, degrees=True)
+            if name == "Gap":
+                played.shown = np.degrees((stack[-1][1].inv() * turn).magnitude()).round(3) != 1
+            stack[-1] = head, turn, at_rest
+            played.heads[name], played.turns[name], played.rest[name] = head @ Y_UP, turn, at_rest
         elif word == "}":
             stack.pop()
-    return heads, channels
+    return played
 
 
 def play_glb(path, times):
-    """For each skin, each bone's head (T, 3) and the person's scale (T,)."""
+    """Each skin."""
     data = path.read_bytes()
     length = int.from_bytes(data[12:16], "little")
     file, blob = json.loads(data[20 : 20 + length]), data[28 + length :]
@@ -77,93 +97,224 @@ def play_glb(path, times):
         latest = np.searchsorted(read(sampler["input"])[:, 0], times + 1e-5) - 1
         keyed[tuple(channel["target"].values())] = read(sampler["output"])[latest.clip(0)]
 
-    def heads(index, start, turn):
+    def pose(played, index, start, turn, at_rest):
         node = file["nodes"][index]
         head = start + turn.apply(keyed.get((index, "translation"), node["translation"]))
-        yield node["name"], head
+        turn, name = turn * Rotation.from_quat(keyed[index, "rotation"]), node["name"]
+        at_rest = at_rest + node["translation"]
+        played.heads[name], played.turns[name], played.rest[name] = head @ Y_UP, turn, at_rest
         for child in node.get("children", []):
-            yield from heads(child, head, turn * Rotation.from_quat(keyed[index, "rotation"]))
+            pose(played, child, head, turn, at_rest)
 
-    roots = [skin["joints"][0] for skin in file["skins"]]
-    return [(dict(heads(i, 0, Rotation.identity())), keyed[i, "scale"][:, 0]) for i in roots]
-
-
-def worst_mm(heads, person):
-    found = [heads[bone] - y_up(person[:, j]) for bone, j in JOINT_OF.items() if bone in heads]
-    assert np.isfinite(list(heads.values())).all()
-    return 1000 * np.nanmax(np.linalg.norm(found, axis=-1))
+    for skin in file["skins"]:
+        played = Played({}, {}, {}, keyed[skin["joints"][0], "scale"][:, 0] == 1)
+        pose(played, skin["joints"][0], 0, Rotation.identity(), np.zeros(3))
+        bound = [played.rest[file["nodes"][index]["name"]] for index in skin["joints"]]
+        assert_allclose(-read(skin["inverseBindMatrices"])[:, 12:15], bound, atol=1e-6)
+        yield played
 
 
-def test_bvh_gives_the_joints_back_on_one_clock_and_marks_gaps(tmp_path):
-    save(result_of([FIRST, SECOND]), tmp_path / "a.bvh")
-    for name, person in [("a.bvh", FIRST), ("a_track1.bvh", SECOND)]:
-        heads, channels = play_bvh(tmp_path / name)
-        assert (
-            worst_mm(heads, person) < 4
-        )  # the studio's toes do not keep to their ankles' rotation
-        assert channels["Gap"]["Xrotation"].tolist() == np.isnan(person[:, 0, 0]).tolist()
+def played_back(result, path):
+    """Everyone, in the order of their tracks. Track 0 must be there longest."""
+    save(result, path)
+    if path.suffix == ".glb":
+        frames = result.processed_frames
+        return list(play_glb(path, (frames - frames[0]) / result.metadata.fps))
+    return [play_bvh(file) for file in sorted(path.parent.glob(f"{path.stem}*.bvh"))]
 
 
-def test_glb_gives_everyones_joints_back_and_hides_them_in_gaps(tmp_path):
-    save(result_of([FIRST, SECOND], range(50, 70)), tmp_path / "a.glb")
-    played = play_glb(tmp_path / "a.glb", np.arange(20) / 30)
-    for (heads, scale), person in zip(played, [FIRST, SECOND], strict=True):
-        assert worst_mm(heads, person) < 4
-        assert scale.tolist() == np.isfinite(person[:, 0, 0]).tolist()
+@pytest.fixture(params=["a.bvh", "a.glb"])
+def export(request, tmp_path):
+    return lambda result: played_back(result, tmp_path / request.param)
+
+
+def errors_mm(played, person):
+    """(T, 12) at the limbs' joints."""
+    assert np.isfinite(list(played.heads.values())).all()
+    found = np.stack([played.heads[bone] for bone in JOINT_OF], 1)
+    return 1000 * np.linalg.norm(found - person[:, [*JOINT_OF.values()]], axis=-1)
+
+
+def degrees_apart(first, second):
+    turns = Rotation.from_matrix((first.mT @ second).reshape(-1, 3, 3))
+    return np.degrees(turns.magnitude()).reshape(first.shape[:-2])
+
+
+def steps_in_degrees(played):
+    return degrees_apart(played.rotations[:-1], played.rotations[1:])
+
+
+def standing(frames):
+    """In neutral standing, facing +X."""
+    level = np.tile(np.eye(3), (frames, SEGMENTS, 1, 1))
+    return Body(dancer(1).vectors, Motion(np.zeros((frames, 3)), level[:, 0], angles_of(level)))
+
+
+def test_every_segment_comes_back_on_one_clock_with_its_gaps(export):
+    bodies = dancer(20, 1, reach=1), dancer(20, 2, size=0.6, reach=1)
+    people = away(bodies[0].joints, slice(8, 12)), away(bodies[1].joints, slice(0, 6))
+    everyone = export(result_with(bodies, people, range(50, 70)))
+    for played, body, person in zip(everyone, bodies, people, strict=True):
+        there = np.isfinite(person[:, 0, 0])
+        assert played.shown.tolist() == there.tolist()
+        assert played.heads.keys() - {"Gap"} == {*BONES}
+        heads = np.stack([played.heads[bone] for bone in BONES], 1)
+        assert_allclose(heads[there], body.places[there, :SEGMENTS], atol=1e-4)
+        assert degrees_apart(played.rotations, body.motion.rotations())[there].max() < 0.01
+
+
+def test_a_bvh_states_its_rate(tmp_path):
+    save(result_with([dancer(3)], frames=[0, 2, 4]), tmp_path / "a.bvh")
+    step = (tmp_path / "a.bvh").read_text().split("Frame Time: ")[1].split()[0]
+    assert float(step) == pytest.approx(1 / 15, abs=1e-9)
+
+
+def test_the_rest_pose_is_a_t_that_stands_on_the_floor(export):
+    body = standing(5)
+    [played] = export(result_with([body]))
+    sole = body.places[0, SEGMENTS + POINT_NAMES.index("left_heel_contact"), 2]
+    if not played.rest["Hips"].any():  # a BVH rests about its hips
+        sole = body.places[0, 0, 2]
+    for bone, (forward, left, up) in zip(BONES, body.places[0], strict=False):
+        if not bone.endswith(("ForeArm", "Hand")):
+            assert_allclose(played.rest[bone], [left, up - sole, forward], atol=1e-3)
+    for side, outward in zip(SIDES, (1, -1), strict=True):
+        arm = played.rest[f"{side}Hand"] - played.rest[f"{side}Arm"]
+        assert_allclose(arm / np.linalg.norm(arm), [outward, 0, 0], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("coordinate", "parent", "bone", "axis"),
+    [
+        ("lumbar_flexion", "Hips", "Spine", [1, 0, 0]),
+        ("left_toes_extension", "LeftFoot", "LeftToeBase", [-1, 0, 0]),
+        ("right_forearm_flexion", "RightArm", "RightForeArm", [0, 1, 0]),
+        ("left_hand_flexion", "LeftForeArm", "LeftHand", [0, 0, -1]),
+    ],
+)
+def test_a_joint_turns_its_own_bone_about_the_axis_that_animators_expect(
+    export, coordinate, parent, bone, axis
+):
+    body = standing(1)
+    body.motion.angles[:, COORDINATE_NAMES.index(coordinate)] = np.radians(30)
+    [played] = export(result_with([body]))
+    turn = played.turns[parent].inv() * played.turns[bone]
+    assert_allclose(turn.as_rotvec(degrees=True)[0], 30 * np.array(axis), atol=0.01)
+
+
+def test_a_result_far_from_its_origin_keeps_its_rotations(tmp_path):
+    body = dancer(10)
+    [played] = played_back(result_with([body], [body.joints + 9000]), tmp_path / "a.bvh")
+    assert degrees_apart(played.rotations, body.motion.rotations()).max() < 0.01
 
 
 @pytest.mark.parametrize("lacking", [FEET, [18, 21], FACE, [0, 1, 2], [9, 10], [7, 13, 16]])
 @pytest.mark.parametrize("frames", [1, 5])
-def test_joints_that_the_input_lacks_leave_the_rest_right(tmp_path, lacking, frames):
+def test_joints_that_the_input_lacks_leave_the_rest_right(export, lacking, frames):
+    body = dancer(frames)
+    person = without(body.joints, lacking)
+    [played] = export(result_with([body], [person]))
+    assert np.nanmax(errors_mm(played, person)) < 0.2
+    assert degrees_apart(played.rotations, body.motion.rotations()).max() < 0.01
     person = without(walk(frames), lacking)
-    save(result_of([person]), tmp_path / "a.bvh")
-    save(result_of([person]), tmp_path / "a.glb")
-    assert worst_mm(play_bvh(tmp_path / "a.bvh")[0], person) < 4
-    assert worst_mm(play_glb(tmp_path / "a.glb", np.arange(frames) / 30)[0][0], person) < 4
+    assert np.nanmax(errors_mm(*export(result_of([person])), person)) < 8
 
 
-def test_a_skeleton_without_hips_is_refused(tmp_path):
+@pytest.mark.parametrize("size", [0.5, 1, 1000])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_model_is_fitted_to_joints_that_have_no_rotations(tmp_path, seed, size):
+    body = dancer(40, seed, size)
+    [played] = played_back(result_of([body.joints]), tmp_path / "a.glb")
+    assert errors_mm(played, body.joints).mean() < 5 * size
+    assert errors_mm(played, body.joints).max() < 40 * size
+    limbs = [i for i, bone in enumerate(BONES) if bone.endswith(("tArm", "Leg", "Foot", "Head"))]
+    assert degrees_apart(played.rotations, body.motion.rotations())[:, limbs].mean() < 8
+
+
+def test_raw_joints_are_followed_and_not_the_rotations_beside_them(export):
+    body = dancer(30)
+    raw = replace(body, motion=replace(body.motion, angles=body.motion.angles + 0.1)).joints
+    raw += np.random.default_rng(0).normal(0, 0.003, raw.shape)
+    assert errors_mm(*export(result_with([body])), raw).mean() > 40
+    assert errors_mm(*export(result_with([body], [raw])), raw).mean() < 6
+
+
+def test_an_edit_changes_its_own_frames_alone(export):
+    body = dancer(30)
+    angles = body.motion.angles.copy()
+    angles[10:13, COORDINATE_NAMES.index("left_forearm_flexion")] += 0.5
+    edited = replace(body, motion=replace(body.motion, angles=angles))
+    assert np.linalg.norm(edited.joints - body.joints, axis=-1)[11, LEFT_WRIST] > 0.1
+    [played] = export(result_with([body], [edited.joints]))
+    apart = degrees_apart(played.rotations, edited.motion.rotations())
+    assert errors_mm(played, edited.joints).max() < 15
+    assert apart.max() < 5
+    assert np.delete(apart, slice(10, 13), 0).max() < 0.01
+
+
+def test_joints_that_a_caller_turned_and_scaled_take_the_body_with_them(export):
+    body, turn = dancer(20), Rotation.from_rotvec([0, 0, 3]).as_matrix()
+    moved = 1.2 * body.joints @ turn.T
+    [played] = export(result_with([body], [moved]))
+    assert errors_mm(played, moved).max() < 10
+    assert degrees_apart(played.rotations, turn @ body.motion.rotations()).mean() < 4
+
+
+def test_a_caller_may_choose_rows_of_format_1s_arrays_alone(export):
+    body = dancer(20)
+    result = result_with([body])
+    keys = ("frame", "time", "track", "joints", "confidence", "views", "error_px")
+    part = replace(result, **{k: getattr(result, k)[5:] for k in (*keys, "processed_frames")})
+    assert errors_mm(*export(part), body.joints[5:]).mean() < 4
+
+
+def test_windows_leave_no_seam(tmp_path, monkeypatch):
+    result = result_of([dancer(50).joints])
+    [whole] = played_back(result, tmp_path / "a.glb")
+    monkeypatch.setattr(recovery, "_WINDOW_FRAMES", 16)
+    [pieced] = played_back(result, tmp_path / "a.glb")
+    assert degrees_apart(whole.rotations, pieced.rotations).max() < 0.1
+
+
+def test_the_released_result_comes_back(data, export):
+    result = load(data / "released/result.npz")
+    people = result.metadata.rig.upright_points(result.joints)
+    for track, played in enumerate(export(result)):
+        assert errors_mm(played, people[result.track == track]).mean() < 5
+
+
+@pytest.mark.parametrize("person", [without(walk(2), HIPS), 0 * walk(2)])
+def test_a_skeleton_without_a_trunk_is_refused(export, person):
     with pytest.raises(KinevoxError, match="lacks a hip or a shoulder"):
-        save(result_of([without(walk(2), [11, 12])]), tmp_path / "a.glb")
+        export(result_of([person]))
 
 
-def bones_of(person):
-    return fit_armature(Motion(0, np.arange(len(person)), person), 30).family()
-
-
-def steps_in_degrees(turns):
-    return np.degrees((turns[:-1].inv() * turns[1:]).magnitude())
+def test_rows_that_repeat_a_frame_are_refused(export):
+    with pytest.raises(KinevoxError, match="not sorted by frame"):
+        export(replace(result_of([walk(4), walk(4)]), track=np.zeros(8, int)))
 
 
 @given(st.integers(0, 10**6))
 def test_tumbling_about_any_axis_never_flips(seed):
     start, axis = Rotation.random(2, np.random.default_rng(seed))
     turns = Rotation.from_rotvec(np.outer(np.arange(80) / 6, axis.apply([1, 0, 0]))) * start
-    person = np.einsum("tij,tkj->tki", turns.as_matrix(), walk(80, speed=0.3))
-    bones = bones_of(person)
-    assert worst_mm({bone.name: bone.heads for bone in bones}, person) < 4
-    assert max(steps_in_degrees(bone.local_turns).max() for bone in bones) < 11
-    quaternions = smooth_quaternions(bones[0].turns)
-    assert np.abs(np.diff(quaternions, axis=0)).max() < 0.1
-    order, angles = smooth_euler(bones[0].turns)
-    assert Rotation.from_euler(order, angles, True).approx_equal(bones[0].turns, atol=1e-6).all()
+    assert np.abs(np.diff(smooth_quaternions(turns), axis=0)).max() < 0.1
+    order, angles = smooth_euler(turns)
+    assert Rotation.from_euler(order, angles, True).approx_equal(turns, atol=1e-6).all()
     assert np.abs(np.diff(angles, axis=0)).max() < 100
 
 
-def test_noise_on_straight_limbs_does_not_spin_them():
-    person = walk(60, speed=0)
-    person[:, [7, 8, 13, 14]] = (person[:, [5, 6, 11, 12]] + person[:, [9, 10, 15, 16]]) / 2
-    person += np.random.default_rng(0).normal(0, 0.005, person.shape)
-    limbs = [bone for bone in bones_of(person) if bone.name.endswith(("Arm", "Leg"))]
-    assert max(steps_in_degrees(bone.local_turns).max() for bone in limbs) < 15
+def test_noise_on_straight_limbs_does_not_spin_them(tmp_path):
+    person = standing(60).joints + np.random.default_rng(0).normal(0, 0.005, (60, 23, 3))
+    assert steps_in_degrees(*played_back(result_of([person]), tmp_path / "a.glb")).max() < 15
 
 
-def test_an_arm_that_circles_overhead_keeps_its_elbow_a_hinge():
+def test_an_arm_that_rises_overhead_keeps_its_elbow_a_hinge(tmp_path):
     person = walk(60, speed=0)
-    raised = Rotation.from_rotvec(np.outer(np.linspace(0, np.pi, 60), [1, 0, 0]))
+    raised = Rotation.from_rotvec(np.outer(np.linspace(0, 0.95 * np.pi, 60), [1, 0, 0]))
     person[:, 8] = person[:, 6] + raised.apply([0, 0, -0.29])
     person[:, 10] = person[:, 8] + raised.apply([0, 0.25, 0])
-    bones = {bone.name: bone for bone in bones_of(person)}
-    elbow = bones["RightForeArm"].local_turns.as_rotvec(degrees=True)
-    np.testing.assert_allclose(elbow, np.tile([0, 90, 0], (60, 1)), atol=4)
-    assert steps_in_degrees(bones["RightArm"].local_turns).max() < 5
+    [played] = played_back(result_of([person]), tmp_path / "a.glb")
+    elbow = played.turns["RightArm"].inv() * played.turns["RightForeArm"]
+    assert_allclose(elbow.as_rotvec(degrees=True), np.tile([0, 90, 0], (60, 1)), atol=4)
+    assert steps_in_degrees(played).max() < 5

@@ -3,11 +3,11 @@ import json
 
 import numpy as np
 import pytest
-from results import away, result_of, without
+from results import away, dancer, result_of, result_with, without
 from scipy.spatial.transform import Rotation
 from studio import walk
 
-from kinevox import JOINT_NAMES, save
+from kinevox import JOINT_NAMES, SEGMENT_NAMES, save
 from kinevox.core.anatomy import joint_angles
 from kinevox.core.skeleton import (
     ANKLES,
@@ -65,6 +65,16 @@ def test_json_is_strict_and_tells_an_empty_room_from_a_missing_frame(tmp_path):
     assert (read["frames"][-1]["time"], read["metadata"]["fps"]) == (0.3, 30)
     joints = [person["joints"] for frame in read["frames"] for person in frame["people"]]
     np.testing.assert_array_equal(np.array(joints, np.float32), result.joints)
+
+
+@pytest.mark.parametrize("result", [result_with([dancer(3), dancer(3, 1)]), result_of(PEOPLE)])
+def test_json_has_the_bodies_or_nulls_for_them(tmp_path, result):
+    save(result, tmp_path / "a.json")
+    read = json.loads((tmp_path / "a.json").read_bytes(), parse_constant=pytest.fail)
+    assert (read["format_version"], read["segment_names"]) == (2, list(SEGMENT_NAMES))
+    for key in ("rotations", "contact", "sigma_m"):
+        values = [person[key] for frame in read["frames"] for person in frame["people"]]
+        np.testing.assert_array_equal(np.array(values, np.float32), getattr(result, key))
 
 
 def standing():

@@ -1,5 +1,4 @@
 import json
-from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinevox import SEGMENT_NAMES
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Metadata, Result
+from kinevox.core.result import BODY_COLUMNS, COLUMNS, Metadata, Result
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES
 from kinevox.formats.results.npz import read_npz, write_npz
@@ -42,6 +42,9 @@ def make_result(rows):
         error_px=rng.random(rows, np.float32),
         processed_frames=np.arange(300, 310),
         metadata=metadata,
+        rotations=rng.random((rows, 21, 4), np.float32),
+        contact=rng.random((rows, 4), np.float32),
+        sigma_m=rng.random((rows, 23), np.float32),
     )
 
 
@@ -56,8 +59,8 @@ def test_round_trip(tmp_path, rows):
     result = make_result(rows)
     write_npz(result, tmp_path / "RESULT.NPZ")
     loaded = read_npz(tmp_path / "RESULT.NPZ")
-    for field in fields(Result)[:-1]:
-        np.testing.assert_array_equal(getattr(loaded, field.name), getattr(result, field.name))
+    for key in (*COLUMNS, "processed_frames"):
+        np.testing.assert_array_equal(getattr(loaded, key), getattr(result, key))
     ours, theirs = loaded.metadata, result.metadata
     np.testing.assert_equal(vars(ours.rig.cameras[0]), vars(theirs.rig.cameras[0]))
     np.testing.assert_array_equal(ours.rig.to_upright, theirs.rig.to_upright)
@@ -69,7 +72,8 @@ def test_round_trip(tmp_path, rows):
 def test_numpy_alone_reads_it(path):
     with np.load(path) as file:
         arrays = dict(file)
-    assert arrays.pop("format_version") == 1
+    assert arrays.pop("format_version") == 2
+    assert tuple(arrays.pop("segment_names")) == SEGMENT_NAMES
     assert tuple(arrays.pop("joint_names")) == JOINT_NAMES
     assert json.loads(arrays.pop("metadata").item())["cameras"][0]["size"] == [640, 480]
     assert {key: (array.dtype.name, array.shape) for key, array in arrays.items()} == {
@@ -80,14 +84,39 @@ def test_numpy_alone_reads_it(path):
         "confidence": ("float32", (3, 23)),
         "views": ("uint8", (3, 23)),
         "error_px": ("float32", (3,)),
+        "rotations": ("float32", (3, 21, 4)),
+        "contact": ("float32", (3, 4)),
+        "sigma_m": ("float32", (3, 23)),
         "processed_frames": ("int64", (10,)),
     }
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+@pytest.mark.parametrize("rows", [0, 3])
+def test_format_1_opens_unchanged_and_is_saved_again_whole(tmp_path, rows, mapped):
+    old, new = tmp_path / "old.npz", tmp_path / "new.npz"
+    write_npz(make_result(rows), old)
+    newer = (*BODY_COLUMNS, "segment_names", "format_version")
+    stored = {key: array for key, array in np.load(old).items() if key not in newer}
+    np.savez(old, **stored, format_version=1)
+    result = read_npz(old, mapped=mapped)
+    write_npz(result, new)
+    again = dict(np.load(new))
+    for key, array in stored.items():
+        np.testing.assert_array_equal(again[key], array, strict=True)
+        if key not in ("joint_names", "metadata"):
+            np.testing.assert_array_equal(getattr(result, key), array, strict=True)
+    for key in BODY_COLUMNS:
+        unknown = np.full((rows, *COLUMNS[key][1]), np.nan, np.float32)
+        np.testing.assert_array_equal(getattr(result, key), unknown, strict=True)
+        np.testing.assert_array_equal(again[key], unknown, strict=True)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "format version 2.*Upgrade"),
+        ({"format_version": 3}, "format version 3.*Upgrade"),
+        ({"rotations": np.zeros((2, 21, 4))}, "rotations has the shape"),
         ({"joints": np.zeros((3, 17, 3))}, "joints has the shape"),
         ({"metadata": "{}"}, "'cameras' is missing"),
         ({"track": np.array([{}, {}, {}])}, "not a kinevox result"),

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.formats.calibrations import read_calibration
 from kinevox.formats.recording import open_recording
-from kinevox.formats.results.npz import read_npz
+from kinevox.formats.results.npz import read_npz, write_npz
 from kinevox.formats.results.sightings import read_sightings
 
 CONSTANTS = {"format_version", "joint_names"}
@@ -39,6 +39,15 @@ def test_a_result(data, mapped):
     assert_same_metadata(result.metadata, stored.pop("metadata"))
     for key in stored.keys() - CONSTANTS:
         assert_array_equal(getattr(result, key), stored[key], strict=True)
+
+
+def test_a_result_is_saved_again_whole(data, tmp_path):
+    path = data / "released/result.npz"
+    write_npz(read_npz(path), tmp_path / "again.npz")
+    stored, again = dict(np.load(path)), dict(np.load(tmp_path / "again.npz"))
+    assert_same_metadata(read_npz(tmp_path / "again.npz").metadata, stored.pop("metadata"))
+    for key in stored.keys() - {"format_version"}:
+        assert_array_equal(again[key], stored[key], strict=True)
 
 
 def test_sightings(data):

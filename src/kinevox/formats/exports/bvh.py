@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats
 from kinevox.core.result import Result
-from kinevox.formats.exports.armature import Bone, fit_armature
+from kinevox.formats.exports.armature import Bone, armature_of
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.rotations import smooth_euler
 from kinevox.formats.exports.table import rows_as_text, write_table
@@ -25,16 +25,18 @@ def write_bvh(result: Result, path: Path) -> None:
     """
     [person], clock = motions(result), clock_of(result)
     clock.warn_of_cuts()
-    hips = fit_armature(person, clock.rate)
-    ticks = np.arange(clock.count)
+    armature = armature_of(result, person)
+    hips, ticks = armature.hips, np.arange(clock.count)
     held = (np.searchsorted(clock.ticks, ticks, "right") - 1).clip(0)
     away = clock.ticks[held] != ticks
-    turns = {bone: bone.local_turns[held] for bone in hips.family()}
+    turns = {bone: bone.turns[held] for bone in hips.family()}
     if away.any():
-        gap = hips.add("Gap", _GAP_BONE_M)
-        gap.end, turns[gap] = _GAP_BONE_M, Rotation.from_euler("X", 1.0 * away[:, None], True)
+        marks = Rotation.from_euler("X", 1.0 * away[:, None], degrees=True)
+        turns[Bone("Gap", hips, _GAP_BONE_M, marks, _GAP_BONE_M)] = marks
     angles = {bone: smooth_euler(turns[bone]) for bone in hips.family()}
-    values = np.hstack([_CM * hips.heads[held], *(degrees for _, degrees in angles.values())])
+    values = np.hstack(
+        [_CM * armature.positions[held], *(degrees for _, degrees in angles.values())]
+    )
     header = [
         "HIERARCHY",
         *_hierarchy(hips, {bone: order for bone, (order, _) in angles.items()}),
@@ -48,7 +50,9 @@ def write_bvh(result: Result, path: Path) -> None:
 def _hierarchy(bone: Bone, orders: dict[Bone, str]) -> Iterator[str]:
     channels = [] if bone.parent else [f"{axis}position" for axis in "XYZ"]
     channels += [f"{axis}rotation" for axis in orders[bone]]
-    inner = [_offset(bone.offset), f"CHANNELS {len(channels)} {' '.join(channels)}"]
+    # Readers differ on whether the root's position replaces its offset or adds to it.
+    offset = bone.offset if bone.parent else np.zeros(3)
+    inner = [_offset(offset), f"CHANNELS {len(channels)} {' '.join(channels)}"]
     inner += [line for child in bone.children for line in _hierarchy(child, orders)]
     if bone.end is not None:
         inner += ["End Site", "{", f"\t{_offset(bone.end)}", "}"]
@@ -57,4 +61,4 @@ def _hierarchy(bone: Bone, orders: dict[Bone, str]) -> Iterator[str]:
 
 
 def _offset(metres: Floats) -> str:
-    return "OFFSET " + " ".join(f"{_CM * part + 0:.4f}" for part in metres)
+    return "OFFSET " + " ".join(f"{_CM * part:z.4f}" for part in metres)

@@ -8,7 +8,7 @@ import pygltflib as gl
 from kinevox.core.arrays import Floats, Ints, unit
 from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
-from kinevox.formats.exports.armature import Bone, fit_armature
+from kinevox.formats.exports.armature import Armature, Bone, armature_of
 from kinevox.formats.exports.people import Clock, clock_of, motions
 from kinevox.formats.exports.rotations import smooth_quaternions
 from kinevox.storage.signature import BLANK, signing
@@ -29,7 +29,7 @@ def write_gltf(result: Result, path: Path) -> None:
     clock.warn_of_cuts()
     scene = _Scene(clock)
     for person in motions(result):
-        scene.add_person(person.track, fit_armature(person, clock.rate), clock.ticks[person.rows])
+        scene.add_person(person.track, armature_of(result, person), clock.ticks[person.rows])
     with signing(path) as temporary:
         temporary.write_bytes(scene.as_bytes())
 
@@ -44,24 +44,22 @@ class _Scene:
             animations=[gl.Animation(name="Take")],
         )
 
-    def add_person(self, track: int, hips: Bone, ticks: Ints) -> None:
-        file, bones, name = self._file, hips.family(), f"Track{track}"
+    def add_person(self, track: int, armature: Armature, ticks: Ints) -> None:
+        file, hips, name = self._file, armature.hips, f"Track{track}"
+        bones = hips.family()
         nodes = {bone: len(file.nodes) + index for index, bone in enumerate(bones)}
         rest: dict[Bone | None, Floats] = {None: np.zeros(3)}
         for bone in bones:
             rest[bone] = rest[bone.parent] + bone.offset
-        # At rest they stand on the floor at the origin.
-        lift = np.array([0, -min(place[1] for place in rest.values()), 0])
-        heads = np.array([rest[bone] for bone in bones]) + lift
+        heads = np.array([rest[bone] for bone in bones])
         times = self._accessor(ticks / self._clock.rate)
         for bone, node in nodes.items():
-            offset = bone.offset if bone.parent else lift
             children = [nodes[child] for child in bone.children]
             file.nodes.append(
-                gl.Node(name=bone.name, translation=offset.tolist(), children=children)
+                gl.Node(name=bone.name, translation=bone.offset.tolist(), children=children)
             )
-            self._animate(node, "rotation", times, smooth_quaternions(bone.local_turns))
-        self._animate(nodes[hips], "translation", times, hips.heads)
+            self._animate(node, "rotation", times, smooth_quaternions(bone.turns))
+        self._animate(nodes[hips], "translation", times, armature.positions)
         self._hide_in_gaps(nodes[hips], ticks)
         unbind = np.tile(np.eye(4), (len(bones), 1, 1))
         unbind[:, 3, :3] = -heads  # column by column

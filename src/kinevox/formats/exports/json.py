@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from kinevox.core.result import Result
-from kinevox.core.skeleton import BONES, JOINT_NAMES
+from kinevox.core.result import COLUMNS, Result
+from kinevox.core.skeleton import BONES, JOINT_NAMES, SEGMENT_NAMES
 from kinevox.formats.results.npz import FORMAT_VERSION, metadata_to_json
 from kinevox.storage.signature import BLANK, signing
 
-_PERSON_KEYS = ("track", "joints", "confidence", "views", "error_px")
+_PERSON_KEYS = [key for key in COLUMNS if key not in ("frame", "time")]
 
 
 def write_json(result: Result, path: Path) -> None:
@@ -21,6 +21,7 @@ def write_json(result: Result, path: Path) -> None:
         "unit": "m",
         "joint_names": JOINT_NAMES,
         "bones": BONES,
+        "segment_names": SEGMENT_NAMES,
         "metadata": orjson.Fragment(metadata_to_json(result.metadata, path)),
     }
     # Plain views, since orjson knows no memory maps.

@@ -21,7 +21,7 @@ _EVERY_ROW = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
+class Presence:
     """One person, in the frames where they are."""
 
     track: int
@@ -54,12 +54,12 @@ def upright_joints(result: Result, rows: slice | Ints = _EVERY_ROW) -> Floats:
     return result.metadata.rig.upright_points(result.joints[rows])
 
 
-def motions(result: Result) -> Iterator[Motion]:
+def motions(result: Result) -> Iterator[Presence]:
     """Everyone in turn, in the order of their tracks."""
     order = np.argsort(result.track, kind="stable")
     tracks, starts = np.unique(result.track[order], return_index=True)
     for track, rows in zip(tracks.tolist(), np.split(order, starts[1:]), strict=False):
-        yield Motion(track, rows, upright_joints(result, rows))
+        yield Presence(track, rows, upright_joints(result, rows))
 
 
 def clock_of(result: Result) -> Clock:

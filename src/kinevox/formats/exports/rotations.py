@@ -1,36 +1,15 @@
-"""Rotations over time that never flip. Where the input is NaN, nothing turns."""
+"""Rotations over time that never flip."""
 
 import warnings
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Floats, unit
+from kinevox.core.arrays import Floats
 
 # Euler orders with a different axis in the middle, the commonest in BVH files first.
 _ORDERS = ("ZXY", "XYZ", "YZX")
 _CLEAR_OF_GIMBAL = np.radians(60)  # up to this middle angle, the others move at most twice as fast
-
-
-def as_rotations(axes: Floats, otherwise: Rotation) -> Rotation:
-    """From matrices (T, 3, 3)."""
-    known = np.isfinite(axes).all((1, 2), keepdims=True)
-    return Rotation.from_matrix(np.where(known, axes, otherwise.as_matrix()))
-
-
-def swing(rest: Floats, towards: Floats, middle: Floats) -> Rotation:
-    """Turns the direction `rest` (3,) to `towards` (T, 3) by the shortest way through `middle`.
-
-    Any such rule spins wildly in one direction. This one does opposite `middle`, out of reach.
-    """
-    towards = unit(towards)
-    towards = np.where(np.isfinite(towards), towards, rest)
-    return _shortest(middle, towards) * _shortest(rest, middle)
-
-
-def twist_to(start: Floats, towards: Floats, axis: Floats) -> Floats:
-    """(T,) radians about `axis` from `start`, which is square to it, to `towards` (T, 3)."""
-    return np.arctan2(towards @ np.cross(axis, start), towards @ start)
 
 
 def smooth_quaternions(turns: Rotation) -> Floats:
@@ -57,14 +36,6 @@ def smooth_euler(turns: Rotation) -> tuple[str, Floats]:
     switches = _apart(twins[1:], angles[:-1]) < _apart(angles[1:], angles[:-1])
     is_twin = np.concatenate([[0], np.cumsum(switches) % 2])
     return order, np.unwrap(np.where(is_twin[:, None], twins, angles), period=360, axis=0)
-
-
-def _shortest(start: Floats, end: Floats) -> Rotation:
-    scalar = 1 + np.vecdot(start, end)[..., None]
-    quaternions = np.concatenate([np.cross(start, end), scalar], axis=-1)
-    # Exactly opposite, any half turn about an axis square to both will do.
-    aside = np.append(np.cross(start, np.eye(3)[np.abs(start).argmin()]), 0)
-    return Rotation.from_quat(np.where(scalar > 1e-12, quaternions, aside))
 
 
 def _apart(first: Floats, second: Floats) -> Floats:

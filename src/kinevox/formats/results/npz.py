@@ -12,30 +12,19 @@ import numpy as np
 from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Metadata, Result, narrowed
+from kinevox.core.result import BODY_COLUMNS, COLUMNS, Metadata, Result, narrowed
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS
+from kinevox.core.skeleton import JOINT_NAMES, JOINTS, SEGMENT_NAMES
 from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import reading
 from kinevox.formats.results.archive import Pieces, checked, members, unpacking, write_archive
 from kinevox.formats.results.source_paths import located_path, stored_path
 from kinevox.storage.table import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GENERATOR = "generator"  # a key of the metadata, which unsigned results lack
-_LIMIT_GB = 8  # unpacked; ten people for ten hours at 30 fps take 4.5
-# Each array with a row for one person in one frame: its type, and the shape of a row.
-_ROWS: dict[str, tuple[type, tuple[int, ...]]] = {
-    "frame": (np.int64, ()),
-    "time": (np.float64, ()),
-    "track": (np.int64, ()),
-    "joints": (np.float64, (JOINTS, 3)),
-    "confidence": (np.float32, (JOINTS,)),
-    "views": (np.uint8, (JOINTS,)),
-    "error_px": (np.float32, ()),
-}
+_LIMIT_GB = 16  # unpacked; ten people for ten hours at 30 fps take 9.4
 _PROCESSED = "processed_frames"
-ROW = np.dtype([(key, dtype, shape) for key, (dtype, shape) in _ROWS.items()])
 _PIECE_ROWS = 2000
 
 
@@ -63,7 +52,7 @@ class StoredResult:
         _write(path, self._columns(), self.metadata)
 
     def _columns(self) -> dict[str, Pieces]:
-        pieces = {key: self.rows.column(key) for key in _ROWS}
+        pieces = {key: self.rows.column(key) for key in COLUMNS}
         frames = Pieces(np.int64, (len(self.frames),), self.frames.column("number"))
         return _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
 
@@ -77,10 +66,10 @@ def write_npz(result: Result, path: Path) -> None:
     """Writes a result. An earlier file at `path` is replaced only once the new one is whole."""
 
     def pieces(key: str) -> Iterator[np.ndarray]:
-        rows = np.asarray(getattr(result, key)).reshape(len(result), *_ROWS[key][1])
+        rows = np.asarray(getattr(result, key)).reshape(len(result), *COLUMNS[key][1])
         return (rows[start : start + _PIECE_ROWS] for start in range(0, len(rows), _PIECE_ROWS))
 
-    columns = _columns({key: pieces(key) for key in _ROWS}, len(result), pieces("joints"))
+    columns = _columns({key: pieces(key) for key in COLUMNS}, len(result), pieces("joints"))
     frames = np.asarray(result.processed_frames, np.int64)
     _write(path, {**columns, _PROCESSED: frames}, result.metadata)
 
@@ -93,7 +82,7 @@ def read_npz(path: Path, *, mapped: bool = False) -> Result:
     remedy = "Give a .npz file that `kinevox run` wrote."
     with reading(path, "a kinevox result", remedy), unpacking(path, _LIMIT_GB) as arrays:
         in_place = members(path) if mapped else {}
-        maps = {key: in_place[key].mapped(path) for key in _ROWS if key in in_place}
+        maps = {key: in_place[key].mapped(path) for key in COLUMNS if key in in_place}
         return _result(path, ChainMap(maps, cast(Any, arrays)))
 
 
@@ -111,13 +100,14 @@ def _columns(
 ) -> dict[str, Pieces]:
     """The rows as they are written, which takes a look at all of the `joints` first."""
     narrow = all(narrowed(piece).dtype == np.float32 for piece in joints)
-    kinds = _ROWS | ({"joints": (np.float32, (JOINTS, 3))} if narrow else {})
+    kinds = COLUMNS | ({"joints": (np.float32, (JOINTS, 3))} if narrow else {})
     return {key: Pieces(dtype, (count, *row), pieces[key]) for key, (dtype, row) in kinds.items()}
 
 
 def _write(path: Path, columns: Mapping[str, np.ndarray | Pieces], metadata: Metadata) -> None:
     about = {
         "joint_names": np.array(JOINT_NAMES),
+        "segment_names": np.array(SEGMENT_NAMES),
         "format_version": np.array(FORMAT_VERSION),
         "metadata": np.array(metadata_to_json(metadata, path)),
     }
@@ -129,7 +119,8 @@ def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
     count = checked(arrays, "frame", np.int64, (None,)).size
     rows = {
         key: checked(arrays, key, None if key == "joints" else dtype, (count, *row))
-        for key, (dtype, row) in _ROWS.items()
+        for key, (dtype, row) in COLUMNS.items()
+        if key in arrays or key not in BODY_COLUMNS
     }
     if rows["joints"].dtype != np.float32:
         rows["joints"] = narrowed(rows["joints"].astype(np.float64, copy=False))

@@ -5,15 +5,16 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
-from kinevox.storage.table import Table
 
 # A camera's errors are counted in bins, each half a percent wide, so that hours take no more room.
 BINS = 3200
 _LEAST_PX, _BINS_PER_DECADE = 1e-3, 400
+# A keypoint less sure than this says more about the detector than about the result.
+_SURE = 0.3
 
 
 def reprojection_errors(
-    joints: Floats, first: Ints, stop: Ints, sightings: Table, rig: Rig, tally: Ints
+    joints: Floats, first: Ints, stop: Ints, sightings: np.ndarray, rig: Rig, tally: Ints
 ) -> Floats:
     """Median pixels (N,) of joints (N, 23, 3), whose sightings run from `first` up to `stop`.
 
@@ -23,12 +24,12 @@ def reprojection_errors(
         return np.zeros(0)
     row = np.repeat(np.arange(len(joints)), stop - first)
     place = np.arange(len(row)) - np.searchsorted(row, row)
-    own = sightings.read(first.min(), stop.max())[first[row] + place - first.min()]
+    own = sightings[first[row] + place]
     errors = np.full((len(joints), place.max() + 1, JOINTS), np.nan, np.float32)
     for view, camera in enumerate(rig.cameras):
         at = np.flatnonzero(own["view"] == view)
         keypoints = own["keypoints"][at]
-        sighting, joint = np.nonzero(np.isfinite(keypoints[..., 0]))
+        sighting, joint = np.nonzero(own["confidence"][at] >= _SURE)
         at = at[sighting]
         x, y = (camera.project(joints[row[at], joint]) - keypoints[sighting, joint]).T
         errors[row[at], place[at], joint] = pixels = np.sqrt(x * x + y * y)

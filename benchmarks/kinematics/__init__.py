@@ -1,0 +1,1 @@
+"""Takes with known kinematics, and their scores, for `body.py`."""

@@ -1,0 +1,126 @@
+"""Bodies as users get them: on the calibration's axes, with only the joints that the input has."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinevox.body.fitter import Bodies, Fitter
+from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows, kept_tracks
+from kinevox.body.prior import symmetric
+from kinevox.body.reprojection import BINS, median_px, reprojection_errors
+from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.person import Person
+from kinevox.core.pose import Pose
+from kinevox.core.result import ROW, Metadata, narrowed
+from kinevox.core.rig import Rig
+from kinevox.core.skeleton import SEGMENTS
+from kinevox.storage.table import Table
+from kinevox.tracking.floor import upright_zero
+from kinevox.tracking.journal import Journal
+
+_FILLED_GAP_CONFIDENCE = 0.05
+
+
+@dataclass(eq=False)
+class _Delivered:
+    """What the windows so far hand on to the next."""
+
+    fit: FitProgress
+    numbers: Ints  # of each kept track, counted from 0 in order of appearance; -1 until then
+    errors: Ints  # (V, BINS)
+
+
+def as_pose(track: int, body: Bodies, person: Person, rig: Rig, has: Mask) -> Pose:
+    """From a body in one frame. `has` (23,) is the input's skeleton."""
+    [row] = body_rows(body, np.linalg.inv(rig.to_upright), has)
+    confidence, views = (has * person.confidence).astype(np.float32), person.views.astype(np.uint8)
+    rest = row["rotations"], row["contact"], row["sigma_m"]
+    return Pose(track, narrowed(row["joints"]), confidence, views, *rest)
+
+
+def fit_journal(
+    journal: Journal, fitter: Fitter, about: Metadata, has: Mask
+) -> tuple[Table, Metadata]:
+    """A result's rows. `about` gains the cameras' reprojection errors, and its rig the floor."""
+    journal.close()
+    fitter = replace(fitter, model=partial(symmetric, fitter.model))
+    work, tracks = journal.work, kept_tracks(journal, fitter.settings)
+    table = work.table(f"{journal.name}-rows", ROW)
+    nothing = _Delivered(
+        FitProgress(), np.full(len(tracks), -1), np.zeros((len(about.rig), BINS), int)
+    )
+    done = work.state.setdefault(f"{journal.name}-delivered", nothing)
+    for window in fitted_windows(journal, tracks, fitter, about.fps, done.fit):
+        if window.stretches:
+            to_own = np.linalg.inv(about.rig.to_upright) @ _levelling(done.fit)
+            table.append(_finished(window, tracks["evidence"], fitter, to_own, has, done))
+        if work.is_due:
+            work.save()
+    rig, to_floor = about.rig, about.rig.to_upright.copy()
+    if done.fit.ground:
+        levelling = np.linalg.inv(to_floor) @ _levelling(done.fit) @ to_floor
+        rig = replace(rig, cameras=tuple(camera.moved(levelling) for camera in rig.cameras))
+    else:
+        to_floor[2, 3] -= upright_zero(fitter.floor)
+    errors = dict(zip(rig.names, map(median_px, done.errors), strict=True))
+    about = replace(about, rig=replace(rig, to_upright=to_floor), camera_error_px=errors)
+    return table, about
+
+
+def body_rows(bodies: Bodies, transform: Floats, has: Mask) -> np.ndarray:
+    """A result's rows with their body's fields, moved by a rigid `transform` (4, 4)."""
+    turn, rows = transform[:3, :3], np.zeros(len(bodies.joints), ROW)
+    rows["joints"] = np.where(has[:, None], bodies.joints @ turn.T + transform[:3, 3], np.nan)
+    rotations = Rotation.from_matrix((turn @ bodies.rotations).reshape(-1, 3, 3))
+    rows["rotations"] = rotations.as_quat().reshape(-1, SEGMENTS, 4)
+    rows["contact"], rows["sigma_m"] = bodies.contact, np.where(has, bodies.sigma_m, np.nan)
+    return rows
+
+
+def _levelling(fit: FitProgress) -> Floats:
+    """(4, 4): from the upright world that was assumed to one whose floor is the fitted ground."""
+    transform = np.eye(4)
+    if fit.ground:
+        transform[:3, :3] = Rotation.align_vectors([0, 0, 1], fit.ground.up)[0].as_matrix()
+        transform[2, 3] = fit.ground.heights(np.zeros(3)) / np.linalg.norm(fit.ground.up)
+    return transform
+
+
+def _finished(
+    window: FittedWindow,
+    evidence: Floats,
+    fitter: Fitter,
+    to_own: Floats,
+    has: Mask,
+    done: _Delivered,
+) -> np.ndarray:
+    """The window's rows as a result has them."""
+    stretches, people = window.stretches, window.people
+    rows = np.concatenate([body_rows(each.bodies, to_own, has) for each in stretches])
+    track = np.concatenate([np.full(len(each.frames), each.track) for each in stretches])
+    frame = np.concatenate([each.frames for each in stretches])
+    order = _best_seen(frame, evidence[track], fitter.settings.people)
+    tracks, first = np.unique(track[order], return_index=True)
+    new = [each for each in tracks[np.argsort(first)] if done.numbers[each] < 0]
+    done.numbers[new] = done.numbers.max(initial=-1) + 1 + np.arange(len(new))
+    order = order[np.lexsort((done.numbers[track[order]], frame[order]))]
+    rows, frames = rows[order], window.frames[frame[order]]
+    person = np.concatenate([each.people for each in stretches])[order]
+    seen, own = person >= 0, people[person[person >= 0]]
+    rows["frame"], rows["time"] = frames["number"], frames["time"]
+    rows["track"] = done.numbers[track[order]]
+    rows["confidence"], rows["error_px"] = has * _FILLED_GAP_CONFIDENCE, np.nan
+    rows["confidence"][seen], rows["views"][seen] = has * own["confidence"], own["views"]
+    keypoints = np.concatenate([each.bodies.keypoints for each in stretches])[order[seen]]
+    sightings = own["first"], own["stop"], window.sightings
+    rows["error_px"][seen] = reprojection_errors(keypoints, *sightings, fitter.rig, done.errors)
+    return rows
+
+
+def _best_seen(frame: Ints, evidence: Floats, most: int | None) -> Ints:
+    """The rows by frame, and in each the `most` that have the most evidence, the best first."""
+    order = np.lexsort((-evidence, frame))
+    rank = np.arange(len(order)) - np.searchsorted(frame[order], frame[order])
+    return order if most is None else order[rank < most]

@@ -1,0 +1,187 @@
+"""Fits the kinematic model to a person's keypoints over a window of frames.
+
+It is iteratively reweighted Gauss-Newton on the terms of `terms`, from the motion prior's pose.
+The subject's own parameters can be solved for too, by the Schur complement.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kinevox.body import terms
+from kinevox.body.evidence import Evidence
+from kinevox.body.kinematics import Motion, exp, from_pelvis
+from kinevox.body.model import CARRIERS, PATHS, POINTS
+from kinevox.body.normal_equations import FITTED, ROTATIONS, SHIFT, Factorisation, System
+from kinevox.body.prior import Prior
+from kinevox.body.subject import (
+    GROUND,
+    PARAMETERS,
+    SHAPE,
+    Subject,
+    detector_basis,
+    size_gradient,
+)
+from kinevox.core.arrays import Floats
+from kinevox.core.skeleton import JOINTS, SEGMENTS, root
+
+# How much wider the robust losses are in each iteration. Feet are planted from the second on.
+SLACKS = (3.0, 3.0, 2.0, 1.4, 1.0, 1.0, 1.0)
+# Levenberg's damping, as a prior on each step in metres or radians, and the longest step taken.
+_DAMPING, _LONGEST_STEP = 0.5**-2, 0.6
+_HELD = 1e12
+# A detector's errors last about this long, so frames within it say no more of a subject than one.
+_CORRELATION_S = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """Some frames of one person, ready to be fitted."""
+
+    evidence: Evidence
+    prior: Prior
+    size: float  # that the prior assumed
+
+    def __getitem__(self, frames: slice) -> "Window":
+        return Window(self.evidence[frames], self.prior[frames], self.size)
+
+    def grown(self, growth: float, camera: Floats) -> "Window":
+        """Of someone larger and further away by that factor, who looks the same to a camera."""
+        evidence, prior = self.evidence, self.prior
+        evidence = replace(evidence, joints=camera + growth * (evidence.joints - camera))
+        lengths = {name: growth * getattr(prior, name) for name in ("keypoints", "keypoint_sigma")}
+        return Window(evidence, replace(prior, **lengths), growth * self.size)
+
+    @cached_property
+    def gains(self) -> Floats:
+        return terms.keypoint_gains(self.evidence)
+
+    def start(self) -> Motion:
+        return Motion(root(self.evidence.joints), self.prior.orientation, self.prior.angles)
+
+
+def fit_motion(
+    window: Window,
+    subject: Subject,
+    cutoff_hz: float,
+    start: Motion | None = None,
+    held: int = 0,
+    slacks: Sequence[float] = SLACKS,
+) -> Motion:
+    """The first `held` frames stay as in `start`, so that the rest go on from them."""
+    motion = start or window.start()
+    for index, slack in enumerate(slacks):
+        at = _linearised(window, subject, motion, cutoff_hz, slack, index > 0 or slack == 1, held)
+        motion = _advanced(motion, at.matrix.solve(-at.gradient[..., None])[..., 0])
+    return motion
+
+
+def fit_subject(
+    window: Window, subject: Subject, cutoff_hz: float, slacks: Sequence[float] = SLACKS
+) -> Subject:
+    """The estimate of the `subject` once the window is added to it."""
+    motion, known, time = window.start(), subject, window.evidence.time
+    share = (1 + (time[-1] - time[0]) / _CORRELATION_S) / len(time)
+    share = min(share, 1) * _SUBJECT_TRUST
+    for index, slack in enumerate(slacks):
+        at = _linearised(window, subject, motion, cutoff_hz, slack, index > 0, 0)
+        border, information, gradient = _border(at, window, subject)
+        solved = at.matrix.solve(np.concatenate([border, at.gradient[..., None]], -1))
+        reduction = np.tensordot(border, solved, ((0, 1), (0, 1)))
+        information = known.information + share * (information - reduction[:, :-1])
+        gradient = known.information @ (subject.mean - known.mean) + share * (
+            gradient - reduction[:, -1]
+        )
+        step = np.linalg.solve(information, -gradient)
+        subject = replace(subject, mean=subject.mean + step, information=information)
+        motion = _advanced(motion, -solved @ np.append(step, 1))
+    return subject
+
+
+_SUBJECT_TRUST = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Linearisation:
+    system: System
+    matrix: Factorisation
+    gradient: Floats  # (T, UNKNOWNS)
+    rotations: Floats  # (T, 21, 3, 3)
+    points: Floats  # (T, 27, 3)
+    prior_pull: Floats  # (T, 23, 3) the prior's share of the points' gradient
+    heights: Floats  # (T, 27) above the ground
+    height_weights: Floats
+
+
+def _linearised(
+    window: Window,
+    subject: Subject,
+    motion: Motion,
+    cutoff_hz: float,
+    slack: float,
+    planted: bool,
+    held: int,
+) -> _Linearisation:
+    evidence, prior, system = window.evidence, window.prior, System.zeros(len(motion))
+    rotations, axes = motion.rotations_and_axes()
+    places = from_pelvis(rotations, subject.vectors)
+    points = motion.position[:, None] + places[:, SEGMENTS:]
+    terms.add_prior(system, motion, points, prior, subject.size / window.size, slack)
+    prior_pull = system.points.gradient[:, :JOINTS].copy()
+    terms.add_keypoints(system, points, evidence, window.gains, subject.size, slack)
+    terms.add_root(system, motion, evidence)
+    terms.add_joint_limits(system, motion)
+    ground = terms.add_ground(system, points, subject, prior.contact, slack)
+    if cutoff_hz and len(motion) > 2:
+        terms.add_smoothness(system, motion, points, evidence.time, window.gains, cutoff_hz)
+        if planted:
+            terms.add_planted_feet(system, motion, points, evidence.time, prior.contact, slack)
+    system.unknowns.bands[0] += _DAMPING
+    system.unknowns.bands[0, :held] += _HELD
+    matrix = Factorisation.of(system, places, np.hstack([motion.orientation.mT, axes[:, FITTED]]))
+    gradient = (
+        system.unknowns.gradient + matrix.on_unknowns(system.points.gradient[..., None])[..., 0]
+    )
+    return _Linearisation(system, matrix, gradient, rotations, points, prior_pull, *ground)
+
+
+def _border(at: _Linearisation, window: Window, subject: Subject) -> tuple[Floats, Floats, Floats]:
+    """The subject's parameters: their columns (T, UNKNOWNS, G), own block (G, G) and gradient."""
+    system, count = at.system, len(at.points)
+    # How the points move with the shape, in the world and against the prior's, which grow too.
+    turned = at.rotations[:, CARRIERS] @ detector_basis(subject.detector).transpose(1, 2, 0)
+    moved = (PATHS[SEGMENTS:] @ turned.reshape(count, len(PATHS), -1)).reshape(count, POINTS, 3, -1)
+    growth = np.zeros(moved.shape)
+    growth[:, :JOINTS] = (
+        window.prior.keypoints[..., None] * size_gradient(subject.detector) / window.size
+    )
+    # How their heights change with the ground.
+    sinking = -np.concatenate([at.points[..., :2] - subject.pivot, np.ones((count, POINTS, 1))], -1)
+    weighted = at.height_weights[..., None] * sinking
+    absolute = np.concatenate(
+        [
+            system.points.times(moved) + system.absolute @ moved,
+            subject.up[:, None] * weighted[:, :, None],
+        ],
+        -1,
+    )
+    relative = system.relative @ (moved - growth)
+    border = at.matrix.on_unknowns(absolute)
+    border[:, ROTATIONS, SHAPE] += at.matrix.on_unknowns(relative)[:, ROTATIONS]
+    information = np.empty((PARAMETERS, PARAMETERS))
+    information[SHAPE] = np.tensordot(moved, absolute, ((0, 1, 2), (0, 1, 2)))
+    information[SHAPE, SHAPE] += np.tensordot(moved - growth, relative, ((0, 1, 2), (0, 1, 2)))
+    information[GROUND, SHAPE] = information[SHAPE, GROUND].T
+    information[GROUND, GROUND] = np.tensordot(weighted, sinking, ((0, 1), (0, 1)))
+    by_shape = np.tensordot(system.points.gradient, moved, 3)
+    by_shape -= np.tensordot(at.prior_pull, growth[:, :JOINTS], 3)
+    return border, information, np.append(by_shape, np.tensordot(at.heights, weighted, 2))
+
+
+def _advanced(motion: Motion, step: Floats) -> Motion:
+    """By a step (T, UNKNOWNS)."""
+    turns, angles = step[:, ROTATIONS].clip(-_LONGEST_STEP, _LONGEST_STEP), motion.angles.copy()
+    angles[:, FITTED] += turns[:, 3:]
+    return Motion(motion.position + step[:, SHIFT], motion.orientation @ exp(turns[:, :3]), angles)

@@ -1,0 +1,159 @@
+"""Fits every track of a journal with the benefit of hindsight, a window of frames at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from kinevox.body.fit import fit_motion
+from kinevox.body.fitter import Bodies, Fitter
+from kinevox.body.kinematics import Motion
+from kinevox.body.subject import Subject
+from kinevox.core.arrays import Floats, Ints
+from kinevox.core.settings import Settings
+from kinevox.core.threads import spread
+from kinevox.tracking.journal import Journal
+
+# A longer gap is left open: nobody is made up for longer than a step takes.
+_LONGEST_FILLED_GAP_S = 0.5
+_WINDOW_FRAMES = 600
+# Left and right, and the prior, see this far to either side of a window. The fit looks ahead by
+# the second, or by some periods of a low cutoff. Both are bounded however fast the cameras are.
+_CONTEXT_S, _AHEAD_S, _AHEAD_PERIODS, _MOST_MARGIN_FRAMES = 2.0, 1.0, 3, 1200
+# A subject is measured on at most this many stretches of this length, spread over their track.
+_SAMPLES, _SAMPLE_S = 4, 3.0
+# A window goes on from the last frames of the one before: the acceleration penalty's reach.
+_HELD_FRAMES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSpan:
+    """One person in consecutive frames."""
+
+    track: int  # an index into the tracks that are kept
+    frames: Ints  # (T,) indices in the window
+    people: Ints  # (T,) their records in the window, or -1 in a filled gap
+    bodies: Bodies
+
+
+@dataclass(frozen=True, eq=False)
+class FittedWindow:
+    """Some frames' finished stretches, and the journal's records that they came from."""
+
+    frames: np.ndarray
+    people: np.ndarray
+    sightings: np.ndarray
+    stretches: list[FittedSpan]
+
+
+@dataclass(eq=False)
+class FitProgress:
+    """All that one window hands on to the next. The keys are indices into the kept tracks."""
+
+    frames: int = 0
+    ground: Subject | None = None  # who levelled the world, if it needed that
+    subjects: dict[int, Subject] = field(default_factory=dict)
+    ends: dict[int, Motion] = field(default_factory=dict)
+
+
+def kept_tracks(journal: Journal, settings: Settings) -> np.ndarray:
+    """The records of the tracks that are taken for people, by number."""
+    pieces = [p if settings.raw else p[p["believable"]] for p in journal.tracks.pieces()]
+    tracks = np.concatenate(pieces)
+    return tracks[np.argsort(tracks["number"])]
+
+
+def fitted_windows(
+    journal: Journal, tracks: np.ndarray, fitter: Fitter, fps: float, progress: FitProgress
+) -> Iterator[FittedWindow]:
+    """From where `progress` stands, which is up to date whenever a window is yielded."""
+    cutoff_hz = fitter.settings.cutoff_hz
+    ahead_s = max(_AHEAD_S, _AHEAD_PERIODS / cutoff_hz) if cutoff_hz else 0
+    ahead, margin = (
+        min(math.ceil(s * fps), _MOST_MARGIN_FRAMES) for s in (ahead_s, max(ahead_s, _CONTEXT_S))
+    )
+    if len(tracks) and not (fitter.level or fitter.settings.raw or progress.frames):
+        best = int(tracks["evidence"].argmax())
+        progress.subjects[best] = progress.ground = _measure(
+            journal, tracks[best], fitter, fps, None
+        )
+    while (start := progress.frames) < len(journal):
+        low, stop = max(start - margin, 0), start + max(_WINDOW_FRAMES, ahead)
+        frames, people, sightings = journal.read(low, stop + margin)
+        jobs = [
+            (int(np.searchsorted(tracks["number"], people["track"][own[0]])), own)
+            for own in _runs(frames["time"], people, tracks["number"], fitter.settings)
+            if people["frame"][own[0]] < stop - low and people["frame"][own[-1]] >= start - low
+        ]
+        for track, _ in jobs:
+            if track not in progress.subjects:
+                progress.subjects[track] = _measure(
+                    journal, tracks[track], fitter, fps, progress.ground
+                )
+        window = FittedWindow(frames, people, sightings, [])
+        span = range(start - low, stop - low)
+        fitted = spread(lambda job: _fit(window, *job, span, ahead, fitter, progress), jobs)  # noqa: B023
+        progress.ends = {stretch.track: end for stretch, end in fitted if end is not None}
+        progress.subjects = {t: s for t, s in progress.subjects.items() if tracks["stop"][t] > stop}
+        progress.frames = stop
+        yield replace(window, stretches=[stretch for stretch, _ in fitted])
+
+
+def _fit(
+    records: FittedWindow,
+    track: int,
+    own: Ints,
+    span: range,
+    ahead: int,
+    fitter: Fitter,
+    progress: FitProgress,
+) -> tuple[FittedSpan, Motion | None]:
+    """A run of one person's records within the `span`, and its last frames if it goes on."""
+    subject, seen = progress.subjects[track], records.people["frame"][own]
+    window = fitter.window(
+        records.frames["time"], records.people[own], records.sightings, subject.size
+    )
+    end = progress.ends.get(track) if seen[0] < span.start else None
+    held, first = len(end or ()), max(span.start, seen[0])
+    window = window[first - held - seen[0] : span.stop + ahead - seen[0]]
+    start = window.start().after(end) if end else None
+    motion = fit_motion(window, subject, fitter.settings.cutoff_hz, start, held)
+    frames = np.arange(first, min(span.stop, seen[-1] + 1))
+    at = np.searchsorted(seen, frames)
+    people = np.where(seen[at] == frames, own[at], -1)
+    last = held + len(frames)
+    bodies = Bodies.of(motion, subject, window)[held:last]
+    if fitter.settings.raw:
+        bodies = bodies.with_joints(records.people["joints"][people])
+    going_on = motion[max(last - _HELD_FRAMES, 0) : last] if seen[-1] >= span.stop else None
+    return FittedSpan(track, frames, people, bodies), going_on
+
+
+def _measure(
+    journal: Journal, track: np.void, fitter: Fitter, fps: float, ground: Subject | None
+) -> Subject:
+    first, stop = int(track["first"]), int(track["stop"])
+    length = min(math.ceil(_SAMPLE_S * fps), _MOST_MARGIN_FRAMES)
+    count = min(math.ceil((stop - first) / length), _SAMPLES)
+    length = min(length, math.ceil((stop - first) / count))
+    windows = []
+    # The first of them begins with a frame in which the person was seen.
+    for start in np.linspace(first, stop - length, count).astype(int).tolist():
+        frames, people, sightings = journal.read(start, start + length)
+        lenient = replace(fitter.settings, raw=False)
+        if runs := list(_runs(frames["time"], people, track["number"], lenient)):
+            own = people[max(runs, key=len)]
+            windows.append(fitter.window(frames["time"], own, sightings, float(track["size"])))
+    return fitter.measure(windows, ground)
+
+
+def _runs(times: Floats, people: np.ndarray, numbers: Ints, settings: Settings) -> Iterator[Ints]:
+    """The records of each stretch in which one of those tracks is seen with no long gap."""
+    kept = np.isin(people["track"], numbers) & ~(settings.raw & people["vetoed"])
+    if not kept.any():
+        return
+    order = np.flatnonzero(kept)[np.argsort(people["track"][kept], kind="stable")]
+    frame, longest_gap_s = people["frame"][order], 0 if settings.raw else _LONGEST_FILLED_GAP_S
+    gaps = (np.diff(frame) > 1) & (np.diff(times[frame]) > longest_gap_s)
+    yield from np.split(order, 1 + np.flatnonzero(gaps | (np.diff(people["track"][order]) > 0)))

@@ -1,0 +1,185 @@
+"""Whole runs on keypoints of the model in known motion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from bodies import (
+    FPS,
+    bend,
+    fitted_degrees,
+    keypoints,
+    soles,
+    squatting,
+    standing,
+    true_degrees,
+    walking,
+)
+from scipy.spatial.transform import Rotation
+from studio import CLEAN, capture, error_mm, film, ring
+
+from kinevox import Pipeline, Rig, Settings
+from kinevox.core.camera import aimed_camera
+from kinevox.core.skeleton import (
+    ANKLES,
+    FEET,
+    HEELS,
+    HIPS,
+    KNEES,
+    LEFT_WRIST,
+    LEGS,
+    MIRROR,
+    root,
+)
+
+NOISY = replace(CLEAN, noise_m=0.012, outliers=0.02)
+THREE = ring(3)
+SIDE = Rig(
+    (aimed_camera("side", np.array([0, 4.5, 1.3]), np.array([0, 0, 0.9]), 1.1, (1280, 960)),)
+)
+
+
+def run(rig, poses, faults=NOISY, **settings):
+    return capture(rig, film(rig, [poses], faults), **settings)
+
+
+def speeds(points):
+    return FPS * np.linalg.norm(np.diff(points, axis=0), axis=-1)
+
+
+@pytest.mark.parametrize(("rig", "limit"), [(THREE, 3.5), (SIDE, 6)])
+def test_a_walk_gives_its_joint_angles_on_rigid_segments(rig, limit):
+    motion = walking(90)
+    result = run(rig, keypoints(motion))
+    for name in ("left_shank_flexion", "right_shank_flexion", "left_thigh_flexion"):
+        assert np.abs(fitted_degrees(result, name) - true_degrees(motion, name)).mean() < limit
+    shanks = np.linalg.norm(result.joints[:, KNEES] - result.joints[:, ANKLES], axis=-1)
+    assert np.ptp(shanks) < 1e-5
+    assert shanks[0, 0] == pytest.approx(0.425, abs=0.02)
+
+
+@pytest.mark.parametrize(("rig", "kept"), [(THREE, 17), (SIDE, 12)])
+def test_a_limp_of_twenty_degrees_is_not_hidden(rig, kept):
+    result = run(rig, keypoints(walking(100, left_knee=2 / 3)))
+    left, right = (np.ptp(fitted_degrees(result, f"{s}_shank_flexion")) for s in ("left", "right"))
+    assert kept < right - left < 26
+
+
+@pytest.mark.parametrize("rig", [THREE, SIDE])
+def test_planted_feet_stay_put_and_above_the_floor(rig):
+    result = run(rig, keypoints(squatting(np.sin(np.linspace(0, 2 * np.pi, 120)) ** 2)))
+    assert speeds(result.joints[:, ANKLES]).mean() < 0.02
+    assert result.contact.mean() > 0.8
+    assert result.joints[..., 2].min() > -0.01
+
+
+def test_contacts_follow_the_steps():
+    motion = walking(90)
+    contact = run(THREE, keypoints(motion)).contact[1:]
+    pace = speeds(soles(motion))
+    assert contact[pace < 0.05].mean() > 0.7
+    assert contact[pace > 1].mean() < 0.05
+
+
+@pytest.mark.parametrize("rig", [THREE, SIDE])
+def test_a_jump_leaves_the_floor(rig):
+    time = np.arange(90) / FPS - 1.5
+    motion = squatting(0.6 * np.exp(-(((np.abs(time) - 0.5) / 0.15) ** 2)))
+    motion.position[:, 2] += np.maximum(0.35 - 9.81 / 2 * time**2, 0)
+    result = run(rig, keypoints(motion))
+    heels = result.joints[:, HEELS, 2].mean(1)
+    assert heels[45] - heels[0] == pytest.approx(0.35, abs=0.05)
+    assert result.contact[45].max() < 0.3
+
+
+@pytest.mark.parametrize(("rig", "limit_mm"), [(THREE, 25), (SIDE, 120)])
+def test_feet_go_with_a_treadmills_belt(rig, limit_mm):
+    motion = walking(120)
+    motion.position[:, 0] -= np.linspace(motion.position[0, 0], motion.position[-1, 0], 120)
+    poses = keypoints(motion)
+    result = run(rig, poses)
+    assert error_mm(result.joints[:, ANKLES], poses[:, ANKLES]) < limit_mm
+    assert np.ptp(root(result.joints)[:, 0]) < 0.15
+
+
+def test_someone_who_steps_onto_a_platform_is_not_pulled_down_to_the_floor():
+    motion = walking(120)
+    motion.position[:, 2] += 0.2 * np.clip(motion.position[:, 0] + 0.5, 0, 1)
+    poses = keypoints(motion)
+    result = run(THREE, poses)
+    for frames in (slice(20), slice(-20, None)):
+        assert (result.joints - poses)[frames, :, 2].mean() == pytest.approx(0, abs=0.015)
+
+
+@pytest.mark.parametrize(("degrees", "height"), [(-90, 0.12), (90, 0.15), (180, 1.1)])
+def test_lying_and_hanging_upside_down_are_kept(degrees, height):
+    motion = standing(30)
+    motion.orientation[:] = Rotation.from_euler("y", degrees, degrees=True).as_matrix()
+    motion.position[:, 2] = height
+    for side in ("left", "right"):
+        bend(motion, f"{side}_foot_dorsiflexion", -50)
+    poses = keypoints(motion)
+    assert error_mm(run(ring(4), poses).joints, poses) < 25
+
+
+@pytest.mark.parametrize("exchanged", [np.arange(23), LEGS[2:]], ids=["body", "legs"])
+def test_sides_that_one_camera_exchanges_for_a_while_are_put_back(exchanged):
+    camera = aimed_camera("", np.array([5, 2.5, 1.4]), np.array([0, 0, 0.9]), 1.1, (1280, 960))
+    poses = keypoints(walking(90))
+    seen = poses.copy()
+    seen[40:55, exchanged] = poses[40:55, MIRROR[exchanged]]
+    found, clean = (run(Rig((camera,)), each).joints for each in (seen, poses))
+    assert np.linalg.norm(found - clean, axis=-1)[:, ANKLES].max() < 0.15
+
+
+def test_legs_that_leave_the_image_keep_their_length_and_stay_under_the_body():
+    poses = keypoints(walking(90))
+    frames = film(SIDE, [poses], NOISY)
+    for frame in frames[50:]:
+        frame.sightings.confidence[:, [*KNEES, *ANKLES, *FEET]] = 0
+    result = capture(SIDE, frames)
+    thighs = np.linalg.norm(result.joints[:, HIPS] - result.joints[:, KNEES], axis=-1)
+    assert thighs == pytest.approx(0.409, abs=0.03)
+    assert error_mm(result.joints[50:, ANKLES], poses[50:, ANKLES]) < 300
+    assert result.sigma_m[70:, ANKLES].mean() > 2 * result.sigma_m[10:40, ANKLES].mean()
+
+
+@pytest.mark.parametrize(
+    ("hz", "smooth", "least", "most"),
+    [
+        (1.5, 6, 0.95, 1.05),
+        (6, 6, 0.35, 0.7),
+        (6, 15, 0.8, 1.05),
+        (6, 2, 0, 0.1),
+        (6, 0, 0.85, 1.05),
+    ],
+)
+def test_smooth_is_the_frequency_that_is_halved_without_lag(hz, smooth, least, most):
+    motion, wave = standing(60), np.exp(2j * np.pi * hz * np.arange(60) / FPS)
+    bend(motion, "left_forearm_flexion", 90 + 3 * wave.real)
+    poses = keypoints(motion)
+    found = run(THREE, poses, replace(CLEAN, noise_m=0), smooth=smooth).joints
+    own, true = ((p[:, LEFT_WRIST, 2] * wave)[10:50].sum() for p in (found, poses))
+    assert least < (own / true).real < most
+    assert abs((own / true).imag) < 0.1
+
+
+@pytest.mark.parametrize(("rig", "limit_mm"), [(THREE, 20), (SIDE, 80)])
+def test_a_photo_gives_a_body(rig, limit_mm):
+    poses = keypoints(squatting(np.array([0.7])))
+    result = run(rig, poses, CLEAN)
+    assert error_mm(result.joints - root(result.joints), poses - root(poses)) < limit_mm
+    assert fitted_degrees(result, "left_shank_flexion") == pytest.approx(70, abs=10)
+
+
+def test_stepping_gives_bodies_at_once_that_beat_the_single_frames():
+    motion = walking(60)
+    poses, errors = keypoints(motion), []
+    frames = film(THREE, [poses], NOISY)
+    for settings in (Settings(raw=True), Settings()):
+        pipeline = Pipeline(THREE, settings)
+        stepped = [pipeline.step(frame)[0] for frame in frames]
+        errors.append(error_mm(np.array([pose.joints for pose in stepped]), poses))
+    assert errors[1] < 0.85 * errors[0]
+    rotations = Rotation.from_quat([pose.rotations[0] for pose in stepped])
+    assert np.degrees(rotations.magnitude()).mean() < 8
