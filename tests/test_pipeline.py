@@ -145,8 +145,10 @@ def test_stepping_gives_filtered_people_at_once():
         pipeline = Pipeline(rig, Settings(smooth=smooth))
         poses = [pipeline.step(frame) for frame in frames]
         assert [[pose.track for pose in frame] for frame in poses] == [[0]] * 50
-        errors.append(error_mm(np.array([pose.joints for [pose] in poses]), person))
-    assert errors[0] < 0.95 * errors[1]
+        errors.append(np.array([pose.joints for [pose] in poses]) - person)
+    assert error_mm(errors[0], 0) < 15
+    jitter = [error_mm(np.diff(each, 2, axis=0), 0) for each in errors]
+    assert jitter[0] < 0.75 * jitter[1]
 
 
 def test_an_empty_room_gives_an_empty_result():

@@ -19,7 +19,6 @@ from kinevox.core.skeleton import (
     JOINTS,
     LEFT_ANKLE,
     LEFT_FOOT,
-    LEFT_HIP,
     LEFT_KNEE,
     SEGMENTS,
     SMALL_TOES,
@@ -116,15 +115,13 @@ class MarkerWalk:
         return cls(joints[whole] / 1000, knees[whole], forward, about["RATE"]["value"][0] / 2)
 
     def stiffened(self, degrees):
-        """With the left knee's range cut by that much, from its peak. The hip is hiked to match."""
+        """With the left knee's range cut by that much, from its peak."""
         flexion, joints = self.knees[:, 0], self.joints.copy()
         cut = degrees * np.clip((flexion - 20) / (flexion.max() - 20), 0, 1)
         axis = np.cross([0, 0, 1], self.forward)
         rotation = Rotation.from_rotvec(-cut[:, None] * axis, degrees=True).as_matrix()
         lower, knee = [LEFT_ANKLE, *LEFT_FOOT], joints[:, [LEFT_KNEE]]
         joints[:, lower] = knee + (joints[:, lower] - knee) @ rotation.mT
-        lowest, floor = joints[:, lower, 2].min(1), self.joints[:, lower, 2].min()
-        joints[:, [LEFT_HIP, LEFT_KNEE, *lower], 2] += np.maximum(floor - lowest, 0)[:, None]
         return replace(self, joints=joints, knees=self.knees - np.outer(cut, [1, 0]))
 
     def filmed(self, views, seed=0):

@@ -18,10 +18,12 @@ from bodies import (
 from scipy.spatial.transform import Rotation
 from studio import CLEAN, capture, error_mm, film, ring
 
-from kinevox import Pipeline, Rig, Settings
+from kinevox import Frame, Pipeline, Rig, Settings, Sightings
+from kinevox.body.model import shape_basis
 from kinevox.core.camera import aimed_camera
 from kinevox.core.skeleton import (
     ANKLES,
+    BODY,
     FEET,
     HEELS,
     HIPS,
@@ -31,6 +33,7 @@ from kinevox.core.skeleton import (
     MIRROR,
     root,
 )
+from kinevox.training.detector_errors import SimulatedDetector
 
 NOISY = replace(CLEAN, noise_m=0.012, outliers=0.02)
 THREE = ring(3)
@@ -61,7 +64,8 @@ def test_a_walk_gives_its_joint_angles_on_rigid_segments(rig, limit):
 @pytest.mark.parametrize(("rig", "kept"), [(THREE, 17), (SIDE, 12)])
 def test_a_limp_of_twenty_degrees_is_not_hidden(rig, kept):
     result = run(rig, keypoints(walking(100, left_knee=2 / 3)))
-    left, right = (np.ptp(fitted_degrees(result, f"{s}_shank_flexion")) for s in ("left", "right"))
+    knees = [fitted_degrees(result, f"{side}_shank_flexion") for side in ("left", "right")]
+    left, right = np.percentile(knees, 97, axis=1)
     assert kept < right - left < 26
 
 
@@ -183,3 +187,27 @@ def test_stepping_gives_bodies_at_once_that_beat_the_single_frames():
     assert errors[1] < 0.85 * errors[0]
     rotations = Rotation.from_quat([pose.rotations[0] for pose in stepped])
     assert np.degrees(rotations.magnitude()).mean() < 8
+
+
+@pytest.mark.parametrize("rig", [ring(4), ring(2), SIDE])
+def test_most_joints_but_not_all_lie_within_twice_their_expected_error(rig):
+    rng, motion = np.random.default_rng(0), walking(90)
+    poses, detector = keypoints(motion), SimulatedDetector.random(rng, blazepose=True)
+    seen = motion.points(shape_basis(detector.offsets).sum(0))[:, :23]
+    by_view = [detector.detect(rng, c, seen, motion.rotations(), FPS) for c in rig.cameras]
+    frames = [
+        Frame(
+            n,
+            n / FPS,
+            sightings=Sightings.join(
+                [replace(s[[n]], view=np.array([v])) for v, s in enumerate(by_view)]
+            ),
+        )
+        for n in range(90)
+    ]
+    pipeline = Pipeline(rig, source="blazepose")
+    result = pipeline.result([pipeline.observe(frame) for frame in frames], FPS)
+    errors = result.joints - poses[result.frame]
+    ratios = (np.linalg.norm(errors - root(errors)[:, None], axis=-1) / result.sigma_m)[:, BODY]
+    assert (ratios < 2).mean() > 0.85
+    assert 0.4 < np.median(ratios) < 1.3

@@ -80,7 +80,7 @@ def _fit(followed: _Followed, track: Track, fitter: Fitter) -> Bodies:
         )
         followed.subject, followed.measured_at = subject, now
         followed.measurements += 1
-    window, earlier = window[-_FITTED_FRAMES:], followed.motion
+    window, earlier = replace(window[-_FITTED_FRAMES:], smoothed=False), followed.motion
     cutoff_hz, count = fitter.settings.cutoff_hz, len(window.evidence)
     if earlier and cutoff_hz and count > 2 and len(earlier) >= count - 1:
         start = _continued(window.start(), earlier[1 - count :])
@@ -90,7 +90,7 @@ def _fit(followed: _Followed, track: Track, fitter: Fitter) -> Bodies:
         window = window if cutoff_hz else window[-1:]
         motion = fit_motion(window, subject, cutoff_hz, slacks=SLACKS[1:-2])
     followed.motion = motion
-    body = Bodies.of(motion[-1:], subject, window[-1:])
+    body = Bodies.of(motion, subject, window)[-1:]
     return body.with_joints(people["joints"][-1:]) if fitter.settings.raw else body
 
 

@@ -42,6 +42,11 @@ class Evidence:
         return np.bincount(self.frame, minlength=len(self))
 
     @cached_property
+    def keypoint_views(self) -> Floats:
+        """(T, 23): how many cameras saw each keypoint."""
+        return self.by_frame((self.confidence > 0).astype(float))
+
+    @cached_property
     def in_main_view(self) -> Mask:
         """(S,): the sightings by the camera that saw the person best."""
         return self.view == np.bincount(self.view, self.confidence.sum(1)).argmax()

@@ -33,7 +33,9 @@ SLACKS = (3.0, 3.0, 2.0, 1.4, 1.0, 1.0, 1.0)
 _DAMPING, _LONGEST_STEP = 0.5**-2, 0.6
 _HELD = 1e12
 # A detector's errors last about this long, so frames within it say no more of a subject than one.
-_CORRELATION_S = 0.5
+_CORRELATION_S = 1.0
+# On synthetic takes, these put about 95% of joints within twice their expected error.
+_ERROR_PER_SIGMA, _ERROR_POWER = 0.92, 0.09
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +45,27 @@ class Window:
     evidence: Evidence
     prior: Prior
     size: float  # that the prior assumed
+    smoothed: bool = True  # with frames on either side, which takes out jitter
 
     def __getitem__(self, frames: slice) -> "Window":
-        return Window(self.evidence[frames], self.prior[frames], self.size)
+        return replace(self, evidence=self.evidence[frames], prior=self.prior[frames])
 
     def grown(self, growth: float, camera: Floats) -> "Window":
         """Of someone larger and further away by that factor, who looks the same to a camera."""
         evidence, prior = self.evidence, self.prior
         evidence = replace(evidence, joints=camera + growth * (evidence.joints - camera))
         lengths = {name: growth * getattr(prior, name) for name in ("keypoints", "keypoint_sigma")}
-        return Window(evidence, replace(prior, **lengths), growth * self.size)
+        return Window(evidence, replace(prior, **lengths), growth * self.size, self.smoothed)
 
     @cached_property
     def gains(self) -> Floats:
-        return terms.keypoint_gains(self.evidence)
+        return terms.keypoint_gains(self.evidence, smoothed=self.smoothed)
+
+    def expected_errors(self) -> Floats:
+        """(T, 23) metres from the mid-hip: the prior's, less where the views agree well."""
+        redundancy = (self.evidence.keypoint_views - 1).clip(0, 2) ** 2
+        sigma = _ERROR_PER_SIGMA * np.linalg.norm(self.prior.keypoint_sigma, axis=-1)
+        return sigma / self.gains ** (_ERROR_POWER * redundancy)
 
     def start(self) -> Motion:
         return Motion(root(self.evidence.joints), self.prior.orientation, self.prior.angles)
@@ -83,8 +92,7 @@ def fit_subject(
 ) -> Subject:
     """The estimate of the `subject` once the window is added to it."""
     motion, known, time = window.start(), subject, window.evidence.time
-    share = (1 + (time[-1] - time[0]) / _CORRELATION_S) / len(time)
-    share = min(share, 1) * _SUBJECT_TRUST
+    share = min((1 + (time[-1] - time[0]) / _CORRELATION_S) / len(time), 1)
     for index, slack in enumerate(slacks):
         at = _linearised(window, subject, motion, cutoff_hz, slack, index > 0, 0)
         border, information, gradient = _border(at, window, subject)
@@ -98,9 +106,6 @@ def fit_subject(
         subject = replace(subject, mean=subject.mean + step, information=information)
         motion = _advanced(motion, -solved @ np.append(step, 1))
     return subject
-
-
-_SUBJECT_TRUST = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +142,9 @@ def _linearised(
     if cutoff_hz and len(motion) > 2:
         terms.add_smoothness(system, motion, points, evidence.time, window.gains, cutoff_hz)
         if planted:
-            terms.add_planted_feet(system, motion, points, evidence.time, prior.contact, slack)
+            terms.add_planted_feet(
+                system, motion, points, evidence.time, prior.contact, window.gains, slack
+            )
     system.unknowns.bands[0] += _DAMPING
     system.unknowns.bands[0, :held] += _HELD
     matrix = Factorisation.of(system, places, np.hstack([motion.orientation.mT, axes[:, FITTED]]))

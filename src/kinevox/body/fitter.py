@@ -25,7 +25,7 @@ _SCALING_HZ = 15
 _SIZE_SIGMA, _HELD_SIZE_SIGMA = 0.06, 0.002
 _GROUND_M, _HELD_GROUND_M, _HELD_SLOPE = 0.1, 0.003, 1e-4
 # The prior's errors about the vertical last for a whole take, so its frames do not average out.
-_LEAST_SLOPE_SIGMA = np.radians(1.5)
+_LEAST_SLOPE_SIGMA = np.radians(0.8)
 # People stand on things but not below the ground, so it is a low level of their planted soles.
 _GROUND_PERCENTILE, _PLANTED = 30, 0.7
 # One camera resizes someone by no more than this factor to stand them on the ground.
@@ -49,8 +49,7 @@ class Bodies:
             motion.position[:, None] + from_pelvis(rotations, vectors)[:, own]
             for vectors in (subject.anatomy, subject.vectors)
         )
-        sigma = np.linalg.norm(window.prior.keypoint_sigma, axis=-1)
-        return cls(joints, keypoints, rotations, window.prior.contact, sigma)
+        return cls(joints, keypoints, rotations, window.prior.contact, window.expected_errors())
 
     def with_joints(self, joints: Floats) -> "Bodies":
         """Raw output has the voxel stage's own."""
@@ -98,7 +97,7 @@ class Fitter:
     def with_prior(self, evidence: Evidence, size: float) -> Window:
         temporal = self.settings.cutoff_hz > 0
         prior = PriorInput.of(evidence, size).prior(self.model, level=self.level, temporal=temporal)
-        return Window(evidence, prior, size)
+        return Window(evidence, prior, size, temporal)
 
     def measure(self, windows: Sequence[Window], ground: Subject | None = None) -> Subject:
         """A person's proportions and ground, from some of their frames.

@@ -16,23 +16,24 @@ from kinevox.body.prior import Prior
 from kinevox.body.subject import Subject
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.jit import long_kernel
-from kinevox.core.skeleton import HIPS, JOINTS, root
+from kinevox.core.skeleton import ANKLES, HIPS, JOINTS, root
 from kinevox.geometry.robust import cauchy_weight, geman_mcclure_weight
 
 # A sure keypoint's error across its ray, for an average adult. Detectors are vague about hips.
 _KEYPOINT_M, _HIP_SHARE = 0.016, 1.5
 _CONFIDENCE_POWER = 1.5
 # Views that agree better than a usual detector's outweigh the priors, up to this best. Jitter
-# counts for only a share of its variance, as smoothing removes it.
-_USUAL_RESIDUAL_M, _BEST_KEYPOINT_M, _JITTER_SHARE = 0.016, 0.004, 0.25
+# counts for only a share of its variance, as smoothing removes it. The gain is this power of the
+# ratio of the variances, since the prior has learned to undo biases that a good detector lacks.
+_USUAL_RESIDUAL_M, _BEST_KEYPOINT_M, _JITTER_SHARE, _GAIN_POWER = 0.02, 0.004, 0.15, 1.7
 # A residual of this many standard deviations counts half.
-_OUTLIER = 2.5
+_OUTLIER = 1.8
 # A calibration's error moves all of a view's rays alike, by about this much.
 _VIEW_SHIFT_M = 0.01
 
 # The prior has already seen the keypoints, and its own outputs share their errors. So its standard
 # deviations are widened: across the main view, along it, and of the angles.
-_PRIOR_ACROSS, _PRIOR_ALONG, _PRIOR_ANGLES = 2.0, 1.3, 1.5
+_PRIOR_ACROSS, _PRIOR_ALONG, _PRIOR_ANGLES = 2.5, 0.9, 1.0
 # A departure from the prior of this many of those counts half.
 _PRIOR_OUTLIER = 2.0
 # The voxel stage's root only has to hold a frame that no camera saw. This is a share of the range.
@@ -44,26 +45,27 @@ _WELL_SEEN_M, _WELL_SEEN_ANGLE = 0.012, np.radians(6)
 # An acceleration this hard costs half (pseudo-Huber), which spares impacts.
 _HARD_M_PER_S2 = 25.0
 # The same two for the pelvis, as a whole body changes course more slowly than its limbs.
-_WELL_SEEN_ROOT_M, _HARD_ROOT_M_PER_S2 = 0.004, 3.0
+_WELL_SEEN_ROOT_M, _HARD_ROOT_M_PER_S2 = 0.003, 3.0
 
 # How fast a planted sole still moves, and the speed at which it is taken to slide after all.
-_PLANTED_M_S, _SLIDING_M_S = 0.02, 0.25
+_PLANTED_M_S, _SLIDING_M_S = 0.02, 0.35
 _CONTACT_POWER = 3.0
 # The ground moves, as a treadmill's belt does, if over some seconds the planted feet keep up this
 # speed, and this share of the pelvis's speed over them or through the world.
 _BELT_M_S, _BELT_SHARE, _BELT_S = 0.2, 0.6, 3.0
 # A planted sole lies this near the ground, unless it is so far off as to be on something else.
-_ON_GROUND_M, _OFF_GROUND_M, _BELOW_GROUND_M = 0.01, 0.035, 0.006
+_ON_GROUND_M, _OFF_GROUND_M, _BELOW_GROUND_M = 0.015, 0.028, 0.012
 # Nothing goes below the ground, unless it is so deep that the ground is lower there.
 _LOWER_GROUND_M = 0.1
 
 
-def keypoint_gains(evidence: Evidence) -> Floats:
+def keypoint_gains(evidence: Evidence, *, smoothed: bool) -> Floats:
     """(T, 23): how much more than usual a keypoint counts, as its views agree so well."""
     lasting, jitter = evidence.triangulation_variances
-    variance = _BEST_KEYPOINT_M**2 + lasting + _JITTER_SHARE * jitter
-    triangulated = evidence.by_frame((evidence.confidence > 0).astype(float)) > 1
-    return np.where(triangulated, max(_USUAL_RESIDUAL_M**2 / variance, 1), 1)
+    variance = _BEST_KEYPOINT_M**2 + lasting + (_JITTER_SHARE if smoothed else 1) * jitter
+    return np.where(
+        evidence.keypoint_views > 1, max(_USUAL_RESIDUAL_M**2 / variance, 1) ** _GAIN_POWER, 1
+    )
 
 
 def add_keypoints(
@@ -157,17 +159,30 @@ def add_smoothness(
 
 
 def add_planted_feet(
-    system: System, motion: Motion, points: Floats, time: Floats, contact: Floats, slack: float
+    system: System,
+    motion: Motion,
+    points: Floats,
+    time: Floats,
+    contact: Floats,
+    gains: Floats,
+    slack: float,
 ) -> None:
     """A sole in contact keeps still on the ground (Geman-McClure), which may itself be moving."""
     steps = np.diff(time)
     held = np.zeros((len(steps), POINTS))
     held[:, CONTACTS] = np.minimum(contact[1:], contact[:-1]) ** _CONTACT_POWER
+    # A foot that rests on both ends does not roll about them either.
+    held[:, ANKLES] = held[:, CONTACTS].reshape(-1, 2, 2).prod(-1)
     velocity = np.diff(points, axis=0) / steps[:, None, None]
     pelvis = np.diff(motion.position, axis=0) / steps[:, None]
     velocity -= _ground_velocity(velocity, pelvis, held, _BELT_S / steps.mean())[:, None]
     robust = _geman_mcclure(np.vecdot(velocity, velocity) / (slack * _SLIDING_M_S) ** 2)
-    weight = held * robust / (slack * _PLANTED_M_S) ** 2
+    weight = (
+        held
+        * robust
+        * np.sqrt(gains[1:, ANKLES].mean(1, keepdims=True))
+        / (slack * _PLANTED_M_S) ** 2
+    )
     system.points.add_difference(np.array([-1 / steps, 1 / steps]), weight, velocity)
 
 

@@ -73,6 +73,8 @@ class SimulatedDetector:
         residual = _residuals(rng, turns[:, 0, :, 0].mean(0), count, fps)
         across, deep = rng.uniform(0.45, 1.15), rng.uniform(0.7, 1.3)
         error = rng.uniform(0.4 * self.has_depth, 1.1) * bias[..., :2] + across * residual[..., :2]
+        if not self.has_depth:  # other detectors may be far better
+            error *= rng.uniform(0.1, 1.1)
         error += self.jitter_m * rng.standard_normal(error.shape)
         confidence = (bias[..., 3] + residual[..., 3]).clip(0, 1)
         if not self.has_depth:

@@ -33,6 +33,7 @@ from kinevox.training.motions import FPS, BodyMotions, MotionBank
 
 # Shares of the sequences.
 _BORROWED_ARMS, _STANDING, _SQUATTING, _ASYMMETRIC, _TUMBLING = 0.25, 0.16, 0.1, 0.3, 0.05
+_EXERCISING = 0.4  # of those who stand or squat
 # Against marker recordings, a bank's knees sag by up to this share in stance, fading out by swing.
 _MOST_SAG, _SWING_KNEE = 0.85, np.radians(50)
 # The sigma in degrees of a person's own habit in each coordinate. It also wanders over time.
@@ -48,13 +49,14 @@ _HIPS, _KNEES, _ANKLES, _LUMBAR, _NECK = map(
     ("thigh_flexion", "shank_flexion", "foot_dorsiflexion", "lumbar_flexion", "neck_flexion"),
 )
 _THIGH_ABDUCTION, _THIGH_ROTATION = map(coordinate_indices, ("thigh_abduction", "thigh_rotation"))
-_ARMS = np.isin(COORDINATE_SEGMENTS, segment_indices("clavicle", "upper_arm", "forearm", "hand"))
+_ARM_SEGMENTS = np.reshape(segment_indices("clavicle", "upper_arm", "forearm", "hand"), (-1, 2)).T
+_ARMS, [_THORAX] = np.isin(COORDINATE_SEGMENTS, _ARM_SEGMENTS), segment_indices("thorax")
 _LEGS = np.isin(COORDINATE_SEGMENTS, segment_indices("thigh", "shank", "foot", "toes"))
 _SHANKS, _FEET = segment_indices("shank"), segment_indices("foot")
 _OF_FEET = np.flatnonzero(np.isin(COORDINATE_SEGMENTS, _FEET)).reshape(2, 3)
 _REFLECTION = np.array([1, -1, 1])
 _HANGING = angles_of(np.tile(np.eye(3), (1, SEGMENTS, 1, 1)))[0]
-_BASIS, _Y, _Z = shape_basis(), np.eye(3)[1], np.eye(3)[2]
+_BASIS, (_X, _Y, _Z) = shape_basis(), np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,8 @@ def random_performance(
     chance = rng.random()
     if chance < _STANDING + _SQUATTING:
         bodies = _standing(rng, _excerpt(rng, bank, bank.bodies, frames, pace * rng.random()))
+        if rng.random() < _EXERCISING:
+            _exercise_arms(rng, bodies.motion, fps)
         bodies = _squatting(rng, bodies, fps) if chance < _SQUATTING else bodies
     else:
         bodies = _excerpt(rng, bank, bank.bodies, frames, pace)
@@ -147,6 +151,23 @@ def _standing(rng: np.random.Generator, bodies: BodyMotions) -> BodyMotions:
     angles[:, _HIPS] = knee / 2 - sway
     motion = Motion(np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), angles)
     return BodyMotions(motion, np.ones((count, 4)), np.zeros((count, 4)))
+
+
+def _exercise_arms(rng: np.random.Generator, motion: Motion, fps: float) -> None:
+    """Raises and bends the arms in any plane, together or separately, as in a gym or clinic."""
+    rotations, time = motion.rotations(), np.arange(len(motion))[:, None] / fps
+    draws = rng.random((2, 7))
+    for arm, outward, own in zip(_ARM_SEGMENTS, (1, -1), draws[[0, rng.integers(2)]], strict=True):
+        wave = np.clip(0.5 + 0.65 * np.cos(2 * np.pi * (own[0] + 0.7 * own[1] * time)), 0, 1)
+        plane, elevation = np.radians(100) * own[2], np.radians(40 + 125 * own[3] ** 1.5) * wave
+        axis = np.array([outward * np.cos(plane), -np.sin(plane), 0])
+        twist = outward * np.radians(100 * own[4] - 40) * wave
+        elbow = np.radians(8 + 120 * own[5] ** 3) * np.maximum(wave, own[6] < 0.5)
+        clavicle, upper_arm, forearm, hand = arm
+        rotations[:, clavicle] = rotations[:, _THORAX] @ exp(outward * elevation / 8 * _X)
+        rotations[:, upper_arm] = rotations[:, _THORAX] @ exp(elevation * axis) @ exp(twist * _Z)
+        rotations[:, forearm] = rotations[:, hand] = rotations[:, upper_arm] @ exp(-elbow * _Y)
+    motion.angles[:, _ARMS] = angles_of(rotations)[:, _ARMS]
 
 
 def _squatting(rng: np.random.Generator, standing: BodyMotions, fps: float) -> BodyMotions:
