@@ -211,3 +211,16 @@ def test_most_joints_but_not_all_lie_within_twice_their_expected_error(rig):
     ratios = (np.linalg.norm(errors - root(errors)[:, None], axis=-1) / result.sigma_m)[:, BODY]
     assert (ratios < 2).mean() > 0.85
     assert 0.4 < np.median(ratios) < 1.3
+
+
+def test_one_uncalibrated_camera_puts_the_floor_under_the_lowest_people():
+    roof, street = keypoints(standing(60)) + np.array([0, 0, 1.6]), keypoints(walking(60))
+    street[40:] = np.nan
+    pipeline = Pipeline(SIDE, level=False)
+    frames = film(SIDE, [roof, street + np.array([0, 0.5, 0])], CLEAN)
+    result = pipeline.result([pipeline.observe(frame) for frame in frames], FPS)
+    upright = result.metadata.rig.to_upright
+    heights = result.joints[:, HEELS] @ upright[2, :3] + upright[2, 3]
+    low, high = sorted(np.median(heights[result.track == track]) for track in (0, 1))
+    assert low == pytest.approx(0.05, abs=0.15)
+    assert high > 1.2

@@ -84,7 +84,9 @@ def _levelling(fit: FitProgress) -> Floats:
     transform = np.eye(4)
     if fit.ground:
         transform[:3, :3] = Rotation.align_vectors([0, 0, 1], fit.ground.up)[0].as_matrix()
-        transform[2, 3] = fit.ground.heights(np.zeros(3)) / np.linalg.norm(fit.ground.up)
+        transform[2, 3] = (fit.ground.heights(np.zeros(3)) - fit.floor) / np.linalg.norm(
+            fit.ground.up
+        )
     return transform
 
 

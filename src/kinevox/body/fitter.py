@@ -15,7 +15,7 @@ from kinevox.body.subject import GROUND, Subject
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
-from kinevox.core.skeleton import JOINTS, SEGMENTS, root
+from kinevox.core.skeleton import ANKLES, JOINTS, SEGMENTS, root
 from kinevox.geometry.lifting import MIN_CONFIDENCE
 
 # A subject is measured on frames at about this rate.
@@ -166,10 +166,11 @@ def _thinned(window: Window) -> Window:
 
 
 def _sole_level(subject: Subject, windows: Sequence[Window]) -> float:
-    """The height of the prior's planted soles above the subject's ground. Zero without any."""
+    """The height of the planted soles above the subject's ground. Zero if none is seen."""
     heights = []
     for window in windows:
         soles = window.start().points(subject.vectors)[:, CONTACTS]
-        heights.append(subject.heights(soles[window.prior.contact > _PLANTED]))
+        seen = np.repeat(window.evidence.keypoint_views[:, ANKLES] > 0, 2, 1)
+        heights.append(subject.heights(soles[seen & (window.prior.contact > _PLANTED)]))
     every = np.concatenate(heights)
     return float(np.percentile(every, _GROUND_PERCENTILE)) if len(every) else 0.0

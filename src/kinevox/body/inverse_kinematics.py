@@ -17,9 +17,9 @@ from kinevox.core.arrays import Floats, unit
 from kinevox.core.skeleton import FACE, FEET, HIPS, JOINTS
 
 # How closely a joint's centre is followed, and a landmark, which each detector puts elsewhere.
-_CENTRE_M, _LANDMARK_M = 0.003, 0.01
+_CENTRE_M, _LANDMARK_M = 0.005, 0.017
 # The prior on each coordinate is this share of its range, and that on the pelvis is an angle.
-_RANGE_SHARE, _PELVIS_SIGMA = 0.1, np.radians(10)
+_RANGE_SHARE, _PELVIS_SIGMA = 0.15, np.radians(15)
 # The joints are what is wanted, so the robust loss is too wide to drop any as an outlier.
 _SLACKS = (100.0,) * 3
 # They are followed loosely at first, or Gauss-Newton would overshoot into a local minimum.

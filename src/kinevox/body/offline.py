@@ -9,7 +9,7 @@ import numpy as np
 from kinevox.body.fit import fit_motion
 from kinevox.body.fitter import Bodies, Fitter
 from kinevox.body.kinematics import Motion
-from kinevox.body.subject import Subject
+from kinevox.body.subject import GROUND, Subject
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.settings import Settings
 from kinevox.core.threads import spread
@@ -23,6 +23,9 @@ _WINDOW_FRAMES = 600
 _CONTEXT_S, _AHEAD_S, _AHEAD_PERIODS, _MOST_MARGIN_FRAMES = 2.0, 1.0, 3, 1200
 # A subject is measured on at most this many stretches of this length, spread over their track.
 _SAMPLES, _SAMPLE_S = 4, 3.0
+# The main people: at most so many, with this share of the best one's evidence. One who stands this
+# far below the best one is on another level.
+_MAIN_PEOPLE, _MAIN_SHARE, _OTHER_LEVEL_M = 4, 0.4, 0.3
 # A window goes on from the last frames of the one before: the acceleration penalty's reach.
 _HELD_FRAMES = 2
 
@@ -53,6 +56,7 @@ class FitProgress:
 
     frames: int = 0
     ground: Subject | None = None  # who levelled the world, if it needed that
+    floor: float = 0.0  # its height above their ground
     subjects: dict[int, Subject] = field(default_factory=dict)
     ends: dict[int, Motion] = field(default_factory=dict)
 
@@ -74,10 +78,7 @@ def fitted_windows(
         min(math.ceil(s * fps), _MOST_MARGIN_FRAMES) for s in (ahead_s, max(ahead_s, _CONTEXT_S))
     )
     if len(tracks) and not (fitter.level or fitter.settings.raw or progress.frames):
-        best = int(tracks["evidence"].argmax())
-        progress.subjects[best] = progress.ground = _measure(
-            journal, tracks[best], fitter, fps, None
-        )
+        _level(journal, tracks, fitter, fps, progress)
     while (start := progress.frames) < len(journal):
         low, stop = max(start - margin, 0), start + max(_WINDOW_FRAMES, ahead)
         frames, people, sightings = journal.read(low, stop + margin)
@@ -98,6 +99,21 @@ def fitted_windows(
         progress.subjects = {t: s for t, s in progress.subjects.items() if tracks["stop"][t] > stop}
         progress.frames = stop
         yield replace(window, stretches=[stretch for stretch, _ in fitted])
+
+
+def _level(
+    journal: Journal, tracks: np.ndarray, fitter: Fitter, fps: float, progress: FitProgress
+) -> None:
+    """The best seen person gives the ground. The floor is the lowest that a main person uses."""
+    best, *others = np.argsort(-tracks["evidence"], kind="stable")[:_MAIN_PEOPLE].tolist()
+    progress.subjects[best] = progress.ground = ground = _measure(
+        journal, tracks[best], fitter, fps, None
+    )
+    for track in others:
+        if tracks["evidence"][track] >= _MAIN_SHARE * tracks["evidence"][best]:
+            progress.subjects[track] = own = _measure(journal, tracks[track], fitter, fps, ground)
+            height = float(ground.heights(np.append(own.pivot, own.mean[GROUND][2])))
+            progress.floor = min(progress.floor, height if height < -_OTHER_LEVEL_M else 0)
 
 
 def _fit(

@@ -46,6 +46,9 @@ FEATURES = GUESSED + 7 * JOINTS + 3 * (len(_MOVING) + 1) + 3
 VELOCITIES = slice(-2 - 3 * (len(_MOVING) + 1), -2)
 # Velocities are compressed above this, so that a foot at rest stands out from a slow one.
 _SLOW_M_S = 0.3
+# Across the main view the network repeats the keypoints, which a fit has a term of their own for.
+# So its standard deviations are scaled by these along the virtual camera's axes.
+WIDENING = np.array([2.5, 2.5, 0.9])
 
 
 def _reflection(*blocks: tuple[ArrayLike, ArrayLike]) -> tuple[Ints, Floats]:
@@ -181,7 +184,7 @@ class PriorInput:
         return Prior(
             axes=self.axes,
             keypoints=self.size * value[:, KEYPOINTS].reshape(-1, JOINTS, 3) @ self.axes,
-            keypoint_sigma=self.size * sigma[:, KEYPOINTS].reshape(-1, JOINTS, 3),
+            keypoint_sigma=self.size * sigma[:, KEYPOINTS].reshape(-1, JOINTS, 3) * WIDENING,
             orientation=self.axes.mT @ _orthonormal(forward, up),
             orientation_sigma=np.column_stack([tilt_sigma, tilt_sigma, forward_sigma]) / 2**0.5,
             angles=value[:, ANGLES],

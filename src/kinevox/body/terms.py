@@ -31,10 +31,7 @@ _OUTLIER = 1.8
 # A calibration's error moves all of a view's rays alike, by about this much.
 _VIEW_SHIFT_M = 0.01
 
-# The prior has already seen the keypoints, and its own outputs share their errors. So its standard
-# deviations are widened: across the main view, along it, and of the angles.
-_PRIOR_ACROSS, _PRIOR_ALONG, _PRIOR_ANGLES = 2.5, 0.9, 1.0
-# A departure from the prior of this many of those counts half.
+# A departure from the prior of this many standard deviations counts half.
 _PRIOR_OUTLIER = 2.0
 # The voxel stage's root only has to hold a frame that no camera saw. This is a share of the range.
 _ROOT_SHARE = 0.08
@@ -97,9 +94,7 @@ def add_prior(
     """The learned prior (Cauchy), for a body that is `growth` times the size that it assumed."""
     keypoints = points[:, :JOINTS] - root(points)[:, None]
     residual = (keypoints - growth * prior.keypoints) @ prior.axes.mT
-    weight = _cauchy(
-        residual, prior.keypoint_sigma * [_PRIOR_ACROSS, _PRIOR_ACROSS, _PRIOR_ALONG], slack
-    )
+    weight = _cauchy(residual, prior.keypoint_sigma, slack)
     pull = (weight * residual) @ prior.axes
     pull[:, HIPS] -= pull.sum(1, keepdims=True) / 2
     system.points.gradient[:, :JOINTS] += pull
@@ -108,7 +103,7 @@ def add_prior(
 
     turn = log(prior.orientation.mT @ motion.orientation)
     residual = np.hstack([turn, (motion.angles - prior.angles)[:, FITTED]])
-    sigma = _PRIOR_ANGLES * np.hstack([prior.orientation_sigma, prior.angle_sigma[:, FITTED]])
+    sigma = np.hstack([prior.orientation_sigma, prior.angle_sigma[:, FITTED]])
     _add_to_unknowns(system, ROTATIONS, residual, _cauchy(residual, sigma, slack))
 
 

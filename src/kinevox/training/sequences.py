@@ -157,7 +157,9 @@ def _exercise_arms(rng: np.random.Generator, motion: Motion, fps: float) -> None
     """Raises and bends the arms in any plane, together or separately, as in a gym or clinic."""
     rotations, time = motion.rotations(), np.arange(len(motion))[:, None] / fps
     draws = rng.random((2, 7))
-    for arm, outward, own in zip(_ARM_SEGMENTS, (1, -1), draws[[0, rng.integers(2)]], strict=True):
+    for arm, outward, own in zip(
+        _ARM_SEGMENTS, (1, -1), draws[[0, int(rng.integers(2))]], strict=True
+    ):
         wave = np.clip(0.5 + 0.65 * np.cos(2 * np.pi * (own[0] + 0.7 * own[1] * time)), 0, 1)
         plane, elevation = np.radians(100) * own[2], np.radians(40 + 125 * own[3] ** 1.5) * wave
         axis = np.array([outward * np.cos(plane), -np.sin(plane), 0])
