@@ -126,10 +126,14 @@ class Consistency:
 
     def _find_residuals(self, view: int) -> Floats:
         own, count = self.lifted[view], len(self.frames)
-        people = self._verified_people(view, in_sight=True)
+        people = self._verified_people(view)
         person, row = same_frame(people.frame, own.frame)
-        by_three = _least(_reprojection(people[person], own, row), self._at(own.frame[row]), count)
-        residuals = np.where(np.isin(self.frames, own.frame[row]), by_three, np.nan)
+        errors = _reprojection(people[person], own, row)
+        # Someone at the image's edge need not be seen, but speaks for the camera if they are.
+        counts = self._could_see(own.camera, people.centroids)[person] | (errors < _MISMATCH_M)
+        frames = own.frame[row[counts]]
+        by_three = _least(errors[counts], self._at(frames), count)
+        residuals = np.where(np.isin(self.frames, frames), by_three, np.nan)
         factor = np.where(np.isnan(residuals), 1, _PAIR_FACTOR)
         for other in self.scores(view):
             theirs = self.lifted[other]
@@ -147,7 +151,7 @@ class Consistency:
 
     def rotated_residuals(self, view: int) -> Floats:
         """(frames,): as `residuals`, had the camera been rotated in place to fit each pose."""
-        own, people = self.lifted[view], self._verified_people(view, in_sight=False)
+        own, people = self.lifted[view], self._verified_people(view)
         person, row = same_frame(people.frame, own.frame)
         residuals = _reprojection(people[person], own, row, rotate=True)
         return _least(residuals, self._at(own.frame[row]), len(self.frames))
@@ -176,15 +180,12 @@ class Consistency:
         ]
         return np.concatenate([np.zeros(0, int), *rows])
 
-    def _verified_people(self, view: int, *, in_sight: bool) -> TwoViewMatches:
+    def _verified_people(self, view: int) -> TwoViewMatches:
         none = next(iter(self.matches.values()))[np.zeros(0, int)]
         people = TwoViewMatches.join(
             [none, *(m for pair, m in self._verified.items() if view not in pair)]
         )
-        rows = np.flatnonzero(
-            self._could_see(self.lifted[view].camera, people.centroids) | (not in_sight)
-        )
-        return people[rows[:: 1 + len(rows) // _MOST_VERIFIED]]
+        return people[np.arange(0, len(people), 1 + len(people) // _MOST_VERIFIED)]
 
     def _in_sight(self, lifted: LiftedView, other: LiftedView) -> Ints:
         """The frames in which the other camera sees someone, and looks at one of these poses."""

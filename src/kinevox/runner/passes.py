@@ -148,12 +148,17 @@ def _corrected_pass(first: Pass, check: RigCheck, run: RunContext) -> Pass | Non
     world, known = check.world, first.check.world
     other_world = not known and world and not (world.as_stated and len(check.rig) > 1)
     dropped = any(not fault.usable for fault in check.faults[len(first.check.faults) :])
+    tilted = (
+        world
+        and known
+        and not np.allclose(world.rig.to_upright[2, :3], known.rig.to_upright[2, :3])
+    )
     # The sightings are of no use if their crops had the wrong unit or up, and they lack heatmaps.
     # But images can be shifted only by whole frames, and for a whole take.
     steady = not any(own.frames.start for own in check.corrections)
     detect = (other_world or first.had_heatmaps) and first.recording.joints is None and steady
     changes = [own for own in check.corrections if not detect or own.camera or round(own.lag)]
-    if not (other_world or dropped or changes):
+    if not (other_world or tilted or dropped or changes):
         return first
     if detect:
         return frame_loop(_synchronised(first.recording, check, None), check, run, "last")

@@ -55,7 +55,7 @@ def test_the_report_says_where_people_are_too_small_for_a_precise_rig(tmp_path):
     near, far = ring(2).cameras
     rig = Rig((near, far.resized((320, 240), 0.25, 0.25)))
     folder = write_views(tmp_path / "take", rig, film(rig, [wander(120, 2)], ROUGH))
-    [caveat] = solving.calibrate(opened(folder)).quality.caveats
+    caveat = solving.calibrate(opened(folder)).quality.caveats[-1]
     tall_px = re.match(r"People are as little as (\d+) px tall in camera cam1\.", caveat)[1]
     assert int(tall_px) == pytest.approx(1.72 * rig.cameras[1].matrix[0, 0] / 5.2, rel=0.15)
 

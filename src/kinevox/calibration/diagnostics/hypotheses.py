@@ -23,6 +23,7 @@ _INVERSIONS: tuple[tuple[str, Callable[[Camera], tuple[Floats, Floats]]], ...] =
     ("the camera looks along -Z", lambda c: (_FLIP @ c.rotation, _FLIP @ c.translation)),
 )
 _MOST_SUSPECTS = 6
+_SMALL = np.radians(20)  # a mistake that changes a camera by less is left to the refinement
 # A hypothesis must leave each of its cameras a partner with this score, and raise their scores that
 # much, and by that factor.
 SOUND_SCORE, _LEAST_RISE, _POSE_GAIN = 0.3, 0.06, 1.5
@@ -65,7 +66,9 @@ def pose_hypotheses(consistency: Consistency) -> Iterator[Hypothesis]:
         cameras = {view: lifted[view].camera for view in views}
         for how, meant in reversed(_INVERSIONS):
             fault = faults.inverted(tuple(camera.name for camera in cameras.values()), how)
-            yield hypothesis(fault, {view: _posed(c, *meant(c)) for view, c in cameras.items()})
+            posed = {view: _posed(c, *meant(c)) for view, c in cameras.items()}
+            if not all(map(_nearly_same, cameras.values(), posed.values())):
+                yield hypothesis(fault, posed)
     for a, b in combinations(suspects, 2):
         first, second = lifted[a].camera, lifted[b].camera
         fault = faults.swapped(first.name, second.name)
@@ -84,6 +87,13 @@ def mends(consistency: Consistency, corrected: Consistency, view: int) -> bool:
     usual = min(max((consistency.scores(other) | {view: 0}).values()) for other in partners)
     least = max(SOUND_SCORE, _SHARE_OF_USUAL * usual)
     return after[partners[0]] > least and new > max(_POSE_GAIN * old, old + _LEAST_RISE)
+
+
+def _nearly_same(first: Camera, second: Camera) -> bool:
+    """A half turn is its own transpose, so that mistake can pass for a small rotation."""
+    cosine = (np.trace(first.rotation @ second.rotation.T) - 1) / 2
+    shift = np.linalg.norm(first.centre - second.centre)
+    return bool(cosine > np.cos(_SMALL) and shift < _SMALL * np.linalg.norm(first.centre))
 
 
 def _posed(camera: Camera, rotation: Floats, translation: Floats) -> Camera:

@@ -12,7 +12,7 @@ from kinevox.core.arrays import Floats
 _MOST_SPLITS = 3  # one inside another
 _PART_MOMENTS = 4
 # A split is tried where a camera's agreement falls to this share, by this many standard errors.
-_FALL, _SIGMAS = 0.75, 4.0
+_FALL, _SIGMAS = 0.9, 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +31,38 @@ def stretches(
     whole = [Stretch(frames.start, layout := estimate(excerpt, prior, later=later))]
     if splits == _MOST_SPLITS or not (worse := _worse_part(excerpt, layout, prior)):
         return whole
-    if estimate(Excerpt(footage, worse, layout.lag), layout, later=True) is layout:
+    # Most falls are of people who hide each other, and one estimate shows that.
+    if layout is prior and estimate(Excerpt(footage, worse, prior.lag), prior, later=True) is prior:
         return whole
-    split = worse.start if worse.start > frames.start else worse.stop
-    first, second = range(frames.start, split), range(split, frames.stop)
+    rough = worse.start if worse.start > frames.start else worse.stop
+    old = estimate(Excerpt(footage, range(frames.start, rough), prior.lag), prior, later=later)
+    new = estimate(Excerpt(footage, range(rough, frames.stop), old.lag), old, later=True)
+    if new is old:
+        return whole
+    jumps = new.lag - old.lag
+    jump = round(jumps[np.abs(jumps).argmax()])
+    # The camera whose clock jumped shows the same frames in both, and the others shift against it.
+    split = _located(footage, frames, old, replace(new, lag=new.lag - jump))
+    if split <= excerpt.moments[_PART_MOMENTS // 2] * excerpt.step:
+        return whole
+    first, second = range(frames.start, split), range(split + max(jump, 0), frames.stop)
     before = stretches(footage, first, prior, later=later, splits=splits + 1)
     after = stretches(footage, second, before[-1].layout, later=True, splits=splits + 1)
     if after[0].layout is before[-1].layout:
         return whole if len(before) == len(after) == 1 else [*before, *after[1:]]
-    between = range(before[-1].start, after[1].start if after[1:] else frames.stop)
-    start = _located(footage, between, before[-1].layout, after[0].layout)
-    return [*before, Stretch(start, after[0].layout), *after[1:]]
+    return [*before, Stretch(split, after[0].layout), *after[1:]]
 
 
 def _worse_part(excerpt: Excerpt, layout: RigState, prior: RigState) -> range | None:
     """The start or the end of the frames, if some camera agrees clearly less there.
 
-    That is against how many people it could match, and against how many it did by the `prior`.
+    That is against how many people it could match, or where it matched more by the `prior`.
     """
     matched, chances = (table.sum(2).T for table in excerpt.agreement(layout))
     series = [*zip(matched, chances, strict=True)]
     if layout is not prior:
-        series += zip(matched, matched + excerpt.agreement(prior)[0].sum(2).T, strict=True)
+        stated = excerpt.agreement(prior)[0].sum(2).T
+        series += zip(matched, np.maximum(matched, stated), strict=True)
     best, part = _SIGMAS, None
     for own, most in series:
         if len(judged := np.flatnonzero(most)) >= 2 * _PART_MOMENTS:
@@ -80,9 +90,6 @@ def _t_statistics(values: Floats) -> Floats:
 
 def _located(footage: Footage, frames: range, before: RigState, after: RigState) -> int:
     """The first frame that the later layout explains better, by ever finer sampling."""
-    # The camera whose clock jumped shows the same frames in both, and the others shift against it.
-    jumps = after.lag - before.lag
-    after = replace(after, lag=after.lag - round(jumps[np.abs(jumps).argmax()]))
     while True:
         excerpt = Excerpt(footage, frames, before.lag, dense=True)
         old, new = (excerpt.agreement(layout)[0].sum((1, 2)) for layout in (before, after))

@@ -21,9 +21,10 @@ _LEAST_POSES = 8  # matched in a camera, to correct it
 # Metres of error that matching allows for, in a round that follows a large step and a small one.
 _ROUGH_SLACK_M, _FINE_SLACK_M, _MOST_ROUNDS = 0.15, 0.03, 5
 _SIGMAS = 3.0
-# How far a correction must move a camera's rays at the people. A detector's bias differs from view
-# to view and passes for a small rotation, but hardly for a time offset.
-_POSE_M, _CLOCK_M = 0.08, 0.01
+# A detector's bias differs from view to view, and passes for a small rotation. So a new pose that
+# moves the rays this far at the people must bring `_GAIN`, and a smaller one ever more.
+_POSE_M = 0.08
+_CLOCK_M = 0.01  # how far joints move in the least time offset that is worth correcting
 # A camera that agrees less than this with every other may be too far out of sync for the
 # adjustment. Its offset is searched for up to this, against this many partners.
 _CONVINCING, REACH_S, _PARTNERS = 0.5, 4.0, 3
@@ -36,6 +37,7 @@ _CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
 class _Fit:
     layout: RigState
     moved: Mask  # (V,) against the prior
+    gain: Floats  # (V,) in matches, that each new pose must bring
     late: Mask  # (V,)
 
 
@@ -51,27 +53,46 @@ def estimate(excerpt: Excerpt, prior: RigState, *, later: bool = False) -> RigSt
         rival = _corrected(excerpt, start, prior, later)
         # For a steady walker, a stride earlier looks much like a panned camera.
         gain = 1 if (best.rotation != prior.rotation).any() else _GAIN
-        if _matches(excerpt, rival) > gain * _matches(excerpt, best):
+        shifted = start.lag != prior.lag
+        if _matches(excerpt, rival) @ shifted > gain * _matches(excerpt, best) @ shifted:
             return rival
     return best
 
 
 def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) -> RigState:
-    fit = _adjusted(excerpt, start, prior, np.ones(len(prior), bool), later)
-    if fit and (fit.moved | fit.late).any():  # again, with the sound cameras held
-        free = fit.moved
-        fit = _adjusted(excerpt, _with_poses(fit.layout, prior, ~free), prior, free, later)
-    if fit and fit.moved.any():
-        held = _with_poses(fit.layout, prior, fit.moved)
-        if _matches(excerpt, fit.layout) < _GAIN * _matches(excerpt, held):
-            fit = _adjusted(excerpt, held, prior, np.zeros(len(prior), bool), later)
-    if not fit or not (fit.moved | fit.late).any():
+    # Every pose is free while the clocks are found, to take up the detector's bias in each view.
+    views, every = np.arange(len(prior)), np.ones(len(prior), bool)
+    fit = _adjusted(excerpt, start, prior, every, later)
+    if fit and (fit.moved | fit.late).any():  # again, as the first steps drag sound cameras along
+        fit = _adjusted(excerpt, _with_poses(fit.layout, prior, ~fit.moved), prior, every, later)
+    if not fit:
         return prior
-    layout = _with_poses(fit.layout, prior, ~fit.moved)
-    layout = replace(layout, lag=np.where(fit.late, layout.lag, prior.lag))
+    lags, layout = np.where(fit.late, fit.layout.lag, prior.lag), fit.layout
+    late, moved = fit.late, fit.moved
+    while moved.any():  # with the others held, until every new pose has proved itself
+        fit = _adjusted(excerpt, _with_poses(layout, prior, ~moved), prior, moved, later) or fit
+        layout = replace(_with_poses(fit.layout, prior, ~moved), lag=lags)
+        proofs = [
+            _gain(excerpt, layout, _with_poses(layout, prior, views == view), view) / fit.gain[view]
+            if moved[view]
+            else np.inf
+            for view in range(len(prior))
+        ]
+        if min(proofs) > 1:
+            break
+        moved = moved & (views != np.argmin(proofs))
+    layout = replace(_with_poses(layout, prior, ~moved), lag=lags)
     # A detector's bias changes as people move, and with it what passes for a small time offset.
-    unproven = later and _matches(excerpt, layout) < _GAIN * _matches(excerpt, prior)
-    return prior if unproven else layout
+    for view in np.flatnonzero(late & later).tolist():
+        before = replace(layout, lag=np.where(views == view, prior.lag, layout.lag))
+        layout = layout if _gain(excerpt, layout, before, view) > _GAIN else before
+    same = np.array_equal(layout.lag, prior.lag) and np.array_equal(layout.rotation, prior.rotation)
+    return prior if same else layout
+
+
+def _gain(excerpt: Excerpt, layout: RigState, other: RigState, view: int) -> float:
+    """The view's matches by the `layout`, against those by the `other`."""
+    return _matches(excerpt, layout)[view] / max(_matches(excerpt, other)[view], 1)
 
 
 def _adjusted(
@@ -97,13 +118,15 @@ def _adjusted(
         if settled:
             break
         slack_m = _ROUGH_SLACK_M if step > 1 else _FINE_SLACK_M
-    moved = judged & free & (_displacement(solution, prior) > _POSE_M)
+    gain = 1 + (_GAIN - 1) * (_POSE_M / (_displacement(solution, prior) + 1e-9)) ** 2
+    stated = replace(prior, lag=layout.lag)
+    moved = judged & free & (_matches(excerpt, layout) > gain * _matches(excerpt, stated))
     lags = STEP * np.arange(len(prior)) + LAG
     covariance = solution.equations.covariance()[np.ix_(lags, lags)]
     variance = np.diag(covariance) + covariance[clock, clock] - 2 * covariance[clock]
     ticks = np.abs(lag) / excerpt.step
     late = (ticks**2 > _SIGMAS**2 * variance) & (ticks * solution.speed > _CLOCK_M)
-    return _Fit(layout, moved, late)
+    return _Fit(layout, moved, gain, late)
 
 
 def _reference(lag: Floats, judged: Mask, later: bool) -> int:
@@ -130,8 +153,9 @@ def _with_poses(layout: RigState, other: RigState, views: Mask) -> RigState:
     )
 
 
-def _matches(excerpt: Excerpt, layout: RigState) -> float:
-    return float(excerpt.agreement(layout)[0].sum())
+def _matches(excerpt: Excerpt, layout: RigState) -> Floats:
+    """(V,)."""
+    return excerpt.agreement(layout)[0].sum((0, 1))
 
 
 def _searched(excerpt: Excerpt, prior: RigState, refined: RigState) -> RigState:
@@ -139,7 +163,7 @@ def _searched(excerpt: Excerpt, prior: RigState, refined: RigState) -> RigState:
     matched, chances = (table.sum(0) for table in excerpt.agreement(refined))
     scores, layout = (matched / np.maximum(chances, _LEAST_POSES)).max(1), prior
     suspects = (scores < _CONVINCING) | (refined.rotation != prior.rotation).any((1, 2))
-    reach = min(round(REACH_S / excerpt.tick_s), int(np.ptp(excerpt.moments)) // 2)
+    reach = min(round(REACH_S / excerpt.tick_s), int(np.ptp(excerpt.numbers)) // excerpt.step // 2)
     lags = np.arange(-reach, reach + 1)
     order = [view for view in np.argsort(scores).tolist() if suspects[view]]
     for view in order[: len(prior) - 1]:

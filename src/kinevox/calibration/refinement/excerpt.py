@@ -48,7 +48,7 @@ class Excerpt:
         self.step = 1 if dense else max(round(footage.fps / _TICK_HZ), 1)  # frames in a tick
         self.tick_s = self.step / footage.fps
         numbers, counts = head_counts(footage.sample)
-        self._numbers = numbers
+        self.numbers = numbers
         peopled = [numbers[counts[:, view : view + 1].any(1)] for view in footage.views]
         shifted = np.concatenate([own + round(lag) for own, lag in zip(peopled, lags, strict=True)])
         shared, cameras = np.unique(shifted, return_counts=True)
@@ -68,7 +68,7 @@ class Excerpt:
     def around(self, view: int, shift: int, reach: int) -> LiftedPoses:
         """A view's poses up to `reach` ticks from a moment, renumbered `shift` frames higher."""
         ticks = np.unique(self.moments[:, None] + np.arange(-reach, reach + 1))
-        ticks = ticks[np.isin(ticks * self.step - shift, self._numbers)]
+        ticks = ticks[np.isin(ticks * self.step - shift, self.numbers)]
         read = self._read if reach <= _VELOCITY_TICKS else self.footage.sample.__getitem__
         own, by_tick = self.footage.views[view], {}
         for tick in ticks.tolist():

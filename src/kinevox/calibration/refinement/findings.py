@@ -14,7 +14,8 @@ from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 
 # Shutters that are not locked to each other differ by less, and no trimming would help them.
-_FAULT_FRAMES, _FAULT_S = 1.25, 0.04
+_FAULT_FRAMES, _FAULT_S = 1.5, 0.05
+_FAULT_DEGREES = 2.0  # a calibration from a small board or from people may be off by less
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +34,18 @@ def findings(
     found, small = [], []
     for own, degrees, frames in _changes(rig, corrections, clocks):
         name, since = rig.names[own.view], ALWAYS[own.frames.start :]
-        if degrees:
+        if 0 < degrees < _FAULT_DEGREES and not since.start:
+            small.append(f"the rotation of {name} by {degrees:.1f} degrees")
+        elif degrees:
             other = rig.names[1 - own.view] if len(rig) == 2 else None
             found.append(faults.displaced(name, degrees, since, other))
         if abs(frames) < max(_FAULT_FRAMES, _FAULT_S * clocks.fps) and not since.start:
-            small += [f"{frames / clocks.fps:+.3f} s for {name}"] * bool(own.lag)
+            small += [f"the time offset of {name} by {frames / clocks.fps:+.3f} s"] * bool(own.lag)
         elif frames and since.start:
             found.append(faults.skipped(name, frames, clocks.fps, since))
         elif frames:
             found.append(faults.out_of_sync(name, frames, clocks.fps))
-    remark = f"The time offsets were refined from the people, by {', '.join(small)}."
+    remark = f"From the people, this run has refined {', '.join(small)}."
     return tuple(found), (remark,) * bool(small)
 
 

@@ -20,6 +20,7 @@ from kinevox.formats.footage import listed
 
 # Beyond this share, a focal length's standard deviation is worth the user's attention.
 _UNCERTAIN_FOCAL = 0.05
+_UNCERTAIN_TILT_DEGREES = 1.0  # a standard deviation, which is 9 cm over 5 m of floor
 # Half the height at which detectors read a person. A pixel is then over a centimetre.
 _SMALL_PERSON_PX = 128
 # Beyond this, a camera 5 m away could be off by a quarter of a metre.
@@ -82,7 +83,12 @@ class Calibration:
 
 
 def assess(
-    rig: Rig, solution: Solution, agreements: Floats, priors: Priors, height: float | None
+    rig: Rig,
+    solution: Solution,
+    agreements: Floats,
+    priors: Priors,
+    height: float | None,
+    tilt_sigma_degrees: float,
 ) -> Quality:
     """Of a rig that was solved from people. One whose rotations are uncertain is refused."""
     views = len(rig)
@@ -111,11 +117,18 @@ def assess(
         else f"the average height of adults, {ADULT_HEIGHT_M} m (--height says otherwise)"
     )
     evidence = f"{len(solution.bundle)} poses that several cameras saw"
-    caveats = tuple(_caveats(cameras, solution))
+    caveats = tuple(_caveats(cameras, solution, tilt_sigma_degrees))
     return Quality(cameras, evidence, f"The scale comes from {scale}.", caveats)
 
 
-def _caveats(cameras: Sequence[CameraQuality], solution: Solution) -> Iterator[str]:
+def _caveats(
+    cameras: Sequence[CameraQuality], solution: Solution, tilt_sigma_degrees: float
+) -> Iterator[str]:
+    if tilt_sigma_degrees > _UNCERTAIN_TILT_DEGREES:
+        yield (
+            f"The vertical is uncertain: the world may be tilted by {np.ceil(2 * tilt_sigma_degrees):.0f} "
+            "degrees (two standard deviations). Walking across the floor both ways settles it."
+        )
     if any(camera.focal_sigma > _UNCERTAIN_FOCAL for camera in cameras):
         yield (
             "The focal lengths, and so the cameras' distances, are rough. Movement that covers "

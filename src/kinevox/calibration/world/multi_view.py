@@ -1,9 +1,12 @@
 """The world of several cameras, from the people that they triangulate."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kinevox.calibration.consistency import Consistency
 from kinevox.calibration.world import (
+    ADULT_HEIGHT_M,
     UNIT_SLIPS,
     USUAL_UNITS,
     World,
@@ -17,8 +20,8 @@ from kinevox.calibration.world.vertical import (
     ANKLE_M,
     FLOOR_PERCENTILE,
     STANDING_SIGMA,
+    estimate_vertical,
     rolls,
-    up_and_floor,
 )
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.rig import Rig
@@ -32,19 +35,22 @@ _MOST_PEOPLE = 600
 # Against what is expected, the sizes at which people are left alone: from toddlers to tall adults
 # in a world that is somewhat too large. A unit must make them nearer to it than that to be chosen.
 _POSSIBLE_SIZES, _LIKELY_SIZES = (0.42, 1.45), (0.5, 1.3)
+_ADULT_SIZES = 0.75, 1.25  # outside these, the user is told
+_MEASURED_SIZES = 0.88, 1.12  # against a height that is given: builds and detectors differ by less
 # The tallest person is whoever is above this share of this percentile of the sizes.
 _TALLEST, _TALL_PERCENTILE = 0.93, 85
 # Someone is standing if their ankles are this share of an unbent body from their shoulders.
 _STRAIGHT = 0.92
 _ENOUGH = 3  # people of a kind, for a median
 _TRUNK_SIGMA = np.radians(14)  # from the vertical, over any posture
+_LEAN = np.cos(np.radians(50))  # the most that anyone keeps up, as out of starting blocks
 _LEG_M = 0.9  # from the hip, if no ankle shows
 # In sigmas of a body's lean: how near an axis must be to be taken for up, how far off a stated up
 # may be, and from where on the people alone outweigh it.
 _AXIS_SIGMAS, _STATED_SIGMAS, _CLEAR_SIGMAS = 1.0, 1.5, 2.0
 # Signs of a world that was set up with care: the floor near zero, the cameras this level.
 _LEVEL = np.sin(np.radians(6))
-_SAME_FLOOR_M = 0.05  # two samples of one take differ by less
+_SAME_FLOOR_M, _SAME_UP_DEGREES = 0.05, 2.0  # two samples of one take differ by less
 
 
 def multi_view_world(
@@ -52,7 +58,7 @@ def multi_view_world(
 ) -> World | None:
     """None if no two cameras agree on anyone. `height` is the tallest person's, in metres.
 
-    An `earlier` world keeps its unit and its up, but more frames may show it another floor.
+    A `previous` world keeps its unit, but more frames may show it another up or floor.
     """
     people = TwoViewMatches.join(list(consistency.matches.values()))
     people = people[people.cost < _ROUGH_M]
@@ -60,16 +66,21 @@ def multi_view_world(
         return previous
     rows = np.flatnonzero(people.cost <= np.maximum(_CLOSE_M, np.median(people.cost)))
     people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
-    scale = previous.scale if previous else _scale(rig, _size(people, height))
+    scale = previous.scale if previous else _scale(rig, _size(people, height), height)
     joints = np.where(people.shared[..., None], scale * people.joints, np.nan)
     cameras = [lifted.camera for lifted in consistency.lifted.values()]
     centres = scale * np.array([camera.centre for camera in cameras])
     sides = np.array([camera.rotation[:2] for camera in cameras])
-    up = previous.rig.to_upright[2, :3] if previous else _up(rig, joints, centres, sides)
+    up = _up(rig, joints, centres, sides)
+    if previous and degrees_between(up, previous.rig.to_upright[2, :3]) < _SAME_UP_DEGREES:
+        up = previous.rig.to_upright[2, :3]
     centroid, floor = scale * np.median(people.centroids, axis=0), _floor(joints, up)
     world = estimated_world(rig, scale, up, centroid + up * (floor - centroid @ up), height)
-    if previous and abs(world.rig.to_upright[2, 3] - previous.rig.to_upright[2, 3]) < _SAME_FLOOR_M:
-        return previous
+    if not height and not _ADULT_SIZES[0] < (size := scale * _size(people, None)) < _ADULT_SIZES[1]:
+        tall = f"That makes the people {size * ADULT_HEIGHT_M:.2f} m tall. If not, give --height."
+        world = replace(world, conclusion=f"{world.conclusion} {tall}")
+    if previous and np.allclose(up, (plane := previous.rig.to_upright[2])[:3]):
+        return previous if abs(world.rig.to_upright[2, 3] - plane[3]) < _SAME_FLOOR_M else world
     return world
 
 
@@ -81,14 +92,15 @@ def _size(people: TwoViewMatches, height: float | None) -> float:
     return float(np.median(sizes[sizes > least])) / expected_size(height)
 
 
-def _scale(rig: Rig, size: float) -> float:
+def _scale(rig: Rig, size: float, height: float | None) -> float:
     """Metres in one of the rig's units, in which the people have that size."""
     stated = not rig.unknown & {"unit", "scale"}
     if "scale" not in rig.unknown:
-        if _POSSIBLE_SIZES[0] < size < _POSSIBLE_SIZES[1]:
+        possible, likely = (_MEASURED_SIZES,) * 2 if height else (_POSSIBLE_SIZES, _LIKELY_SIZES)
+        if possible[0] < size < possible[1]:
             return 1.0
         for scale in UNIT_SLIPS if stated else USUAL_UNITS:
-            if _LIKELY_SIZES[0] < scale * size < _LIKELY_SIZES[1]:
+            if likely[0] < scale * size < likely[1]:
                 return scale
     return 1 / size
 
@@ -98,16 +110,16 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
     stated_up, shoulders = rig.to_upright[2, :3], joints[:, SHOULDERS].mean(1)
     axes, sigma = shoulders - joints[:, ANKLES].mean(1), STANDING_SIGMA
     standing = np.linalg.norm(axes, axis=1) > _STRAIGHT * ADULT_CHAIN_M * body_size(joints)
-    axes, ankles = axes[standing], joints[standing][:, ANKLES]
+    axes, ankles = axes[standing], joints[np.isfinite(joints[:, ANKLES]).all((1, 2))][:, ANKLES]
     if len(axes) < _ENOUGH:
         axes, sigma = shoulders - joints[:, HIPS].mean(1), _TRUNK_SIGMA
         axes = axes[np.isfinite(joints[:, TORSO]).all((1, 2))]
-        ankles = np.zeros((len(axes), 2, 3))
     if not len(axes):
         return unit(-sides[:, 1].mean(0)) if "up" in rig.unknown else stated_up
     axes, degrees = unit(axes), np.degrees(sigma)
     start = axes[((axes @ axes.T).clip(0) ** 16).sum(1).argmax()]  # where most of them point
-    seen, _ = up_and_floor(start, axes, ankles, np.ones(len(axes)), sides, sigma)
+    starts = [start, *(up for up in (stated_up, unit(-sides[:, 1].mean(0))) if up @ start > _LEAN)]
+    seen = estimate_vertical(starts, axes, ankles, sides, sigma).up
     off = degrees_between(stated_up, seen) / degrees
     if "up" not in rig.unknown and off < _STATED_SIGMAS:
         return stated_up

@@ -37,15 +37,17 @@ def solve_rig(
     """The intrinsics of `initial` are first guesses, unless the priors say that they are known."""
     views = _lift_views(detected, initial, priors, depth)
     layout, priors = initial_rig(views, priors)
-    layout = _grounded(views, refine(views, layout, priors, _ROUGH_SLACKS_M), height)
+    layout, _ = _grounded(views, refine(views, layout, priors, _ROUGH_SLACKS_M), height)
     # Told the true tilts and intrinsics, the depth network gives better poses to match.
     cameras = [layout.camera(*pair) for pair in enumerate(initial)]
     views = [lift(*pair, depth, priors.tick_s) for pair in zip(detected, cameras, strict=True)]
     priors = priors.zoomed(layout.zoom)
     solution = refine(views, RigState.of(cameras, layout.lag), priors, _FINE_SLACKS_M)
-    layout = _grounded(views, solution, height)
+    layout, tilt_sigma = _grounded(views, solution, height)
     rig = Rig(tuple(layout.camera(view, camera) for view, camera in enumerate(cameras)))
-    return Calibration(rig, assess(rig, solution, agreements(views, layout), priors, height))
+    return Calibration(
+        rig, assess(rig, solution, agreements(views, layout), priors, height, tilt_sigma)
+    )
 
 
 def solve_lags(
@@ -76,7 +78,9 @@ def _lift_views(
     return views
 
 
-def _grounded(views: Sequence[LiftedPoses], solution: Solution, height: float | None) -> RigState:
+def _grounded(
+    views: Sequence[LiftedPoses], solution: Solution, height: float | None
+) -> tuple[RigState, float]:
     ups = np.array([view.camera.rotation[:, 2] for view in views])
     return align_to_floor(
         solution, unit(np.einsum("vi,vij->j", ups, solution.layout.rotation)), height
