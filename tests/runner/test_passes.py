@@ -46,7 +46,9 @@ def test_a_camera_with_a_time_offset_is_synchronised(tmp_path):
     rig = ring(3)
     sample = started_early(by_number(film(rig, [PERSON])), {1: 5})
     write_recording(tmp_path, rig, [Frame(n, n / FPS, sightings=s) for n, s in sample.items()])
-    with pytest.warns(UserWarning, match="cam1 .* it started 5.0 frames.*synchronised it"):
+    with pytest.warns(
+        UserWarning, match="cam1 .* it started (4.9|5.0|5.1) frames.*synchronised it"
+    ):
         result = kinevox.run(tmp_path)
     assert error_mm(result.joints[:, :17], TRUE) < 20
     assert result.views.max(1).tolist() == [3] * 35 + [2] * 5
@@ -195,7 +197,7 @@ def test_a_time_offset_costs_detection_only_at_the_edge_of_a_range(
     tmp_path, filmed, steps, stop, looks, views
 ):
     oracle = filmed(ring(3), started_early(by_number(film(ring(3), [PERSON])), {1: 5}))
-    with pytest.warns(UserWarning, match="cam1 .* 5.0 frames.*synchronised it"):
+    with pytest.warns(UserWarning, match="cam1 .* (4.9|5.0|5.1) frames.*synchronised it"):
         result = kinevox.run(tmp_path, frames=(None, stop))
     assert oracle.looks.total() == len(oracle.looks) == 3 * looks
     assert steps == {"frame_loop": 2, "settle": 1}

@@ -167,3 +167,20 @@ def test_the_whole_take_corrects_a_floor_that_a_sample_put_on_a_box(networks):
     behind = checked(RIG, SAMPLE, networks, ahead)
     floors = [-survey.rig.to_upright[2, 3] for survey in (ahead, behind)]
     assert floors == pytest.approx([0.5, 0], abs=0.04)
+
+
+@pytest.mark.parametrize(("lean", "unknown"), [(22, ()), (-15, ()), (22, ("up",))])
+def test_the_feet_of_a_runner_outweigh_their_lean(networks, lean, unknown):
+    runner = walk(60, start=(0, -3), speed=3)
+    runner[..., 1] += runner[..., 2] * np.sin(np.radians(lean))
+    runner[..., 2] *= np.cos(np.radians(lean))
+    rig = resaved(ring(2, 7), transform((0, 8, 0) if unknown else (0, 0, 0)), unknown=unknown)
+    world = settled(networks, rig, by_number(film(ring(2, 7), [runner])[::3]))
+    assert np.abs(world.rig.upright().centres[:, 2] - ring(2, 7).centres[:, 2]).max() < 0.3
+
+
+@pytest.mark.parametrize("scale", [0.6, 1.4])
+def test_a_given_height_corrects_a_stated_scale_and_without_it_the_size_is_said(networks, scale):
+    rig, height = resaved(RIG, np.eye(4), scale), ADULT_HEIGHT_M * body_size(PEOPLE[0]).mean()
+    assert span(settled(networks, rig, height=height).rig) == pytest.approx(span(RIG), rel=0.05)
+    assert "m tall. If not, give --height" in settled(networks, rig).conclusion

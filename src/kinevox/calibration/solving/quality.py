@@ -126,8 +126,9 @@ def _caveats(
 ) -> Iterator[str]:
     if tilt_sigma_degrees > _UNCERTAIN_TILT_DEGREES:
         yield (
-            f"The vertical is uncertain: the world may be tilted by {np.ceil(2 * tilt_sigma_degrees):.0f} "
-            "degrees (two standard deviations). Walking across the floor both ways settles it."
+            "The vertical is uncertain: the world may be tilted by "
+            f"{np.ceil(2 * tilt_sigma_degrees):.0f} degrees (two standard deviations). Walking "
+            "across the floor both ways settles it."
         )
     if any(camera.focal_sigma > _UNCERTAIN_FOCAL for camera in cameras):
         yield (
