@@ -111,12 +111,6 @@ def test_raw_output_of_a_frame_does_not_depend_on_the_others():
     ).all()
 
 
-def test_the_best_seen_person_is_the_one_kept():
-    rig, people = ring(3), [walk(20, start=(1, 0)), walk(20, start=(-1, 0))]
-    people[0][12:] = np.nan
-    assert error_mm(capture(rig, film(rig, people), people=1).joints, people[1]) < 15
-
-
 def test_joints_that_the_skeleton_lacks_are_nan():
     rig = ring(3)
     result = capture(rig, film(rig, [walk(5)], replace(CLEAN, lacks=tuple(FEET))))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.body.fitter import Bodies, Fitter
-from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows, kept_tracks
+from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows
 from kinevox.body.prior import symmetric
 from kinevox.body.reprojection import BINS, median_px, reprojection_errors
 from kinevox.core.arrays import Floats, Ints, Mask
@@ -19,6 +19,7 @@ from kinevox.core.skeleton import SEGMENTS
 from kinevox.storage.table import Table
 from kinevox.tracking.floor import upright_zero
 from kinevox.tracking.journal import Journal
+from kinevox.tracking.roster import Roster
 
 _FILLED_GAP_CONFIDENCE = 0.05
 
@@ -28,7 +29,6 @@ class _Delivered:
     """What the windows so far hand on to the next."""
 
     fit: FitProgress
-    numbers: Ints  # of each kept track, counted from 0 in order of appearance; -1 until then
     errors: Ints  # (V, BINS)
 
 
@@ -46,16 +46,14 @@ def fit_journal(
     """A result's rows. `about` gains the cameras' reprojection errors, and its rig the floor."""
     journal.close()
     fitter = replace(fitter, model=partial(symmetric, fitter.model))
-    work, tracks = journal.work, kept_tracks(journal, fitter.settings)
+    work, roster = journal.work, Roster(journal, fitter.rig, about.fps, fitter.settings)
     table = work.table(f"{journal.name}-rows", ROW)
-    nothing = _Delivered(
-        FitProgress(), np.full(len(tracks), -1), np.zeros((len(about.rig), BINS), int)
-    )
+    nothing = _Delivered(FitProgress(), np.zeros((len(about.rig), BINS), int))
     done = work.state.setdefault(f"{journal.name}-delivered", nothing)
-    for window in fitted_windows(journal, tracks, fitter, about.fps, done.fit):
+    for window in fitted_windows(roster, fitter, about.fps, done.fit):
         if window.stretches:
             to_own = np.linalg.inv(about.rig.to_upright) @ _levelling(done.fit)
-            table.append(_finished(window, tracks["evidence"], fitter, to_own, has, done))
+            table.append(_finished(window, fitter, to_own, has, done))
         if work.is_due:
             work.save()
     rig, to_floor = about.rig, about.rig.to_upright.copy()
@@ -66,7 +64,7 @@ def fit_journal(
         to_floor[2, 3] -= upright_zero(fitter.floor)
     errors = dict(zip(rig.names, map(median_px, done.errors), strict=True))
     about = replace(about, rig=replace(rig, to_upright=to_floor), camera_error_px=errors)
-    return table, about
+    return table, replace(about, notes=about.notes + roster.notes())
 
 
 def body_rows(bodies: Bodies, transform: Floats, has: Mask) -> np.ndarray:
@@ -92,7 +90,6 @@ def _levelling(fit: FitProgress) -> Floats:
 
 def _finished(
     window: FittedWindow,
-    evidence: Floats,
     fitter: Fitter,
     to_own: Floats,
     has: Mask,
@@ -103,26 +100,15 @@ def _finished(
     rows = np.concatenate([body_rows(each.bodies, to_own, has) for each in stretches])
     track = np.concatenate([np.full(len(each.frames), each.track) for each in stretches])
     frame = np.concatenate([each.frames for each in stretches])
-    order = _best_seen(frame, evidence[track], fitter.settings.people)
-    tracks, first = np.unique(track[order], return_index=True)
-    new = [each for each in tracks[np.argsort(first)] if done.numbers[each] < 0]
-    done.numbers[new] = done.numbers.max(initial=-1) + 1 + np.arange(len(new))
-    order = order[np.lexsort((done.numbers[track[order]], frame[order]))]
+    order = np.lexsort((track, frame))
     rows, frames = rows[order], window.frames[frame[order]]
     person = np.concatenate([each.people for each in stretches])[order]
     seen, own = person >= 0, people[person[person >= 0]]
     rows["frame"], rows["time"] = frames["number"], frames["time"]
-    rows["track"] = done.numbers[track[order]]
+    rows["track"] = track[order]
     rows["confidence"], rows["error_px"] = has * _FILLED_GAP_CONFIDENCE, np.nan
     rows["confidence"][seen], rows["views"][seen] = has * own["confidence"], own["views"]
     keypoints = np.concatenate([each.bodies.keypoints for each in stretches])[order[seen]]
     sightings = own["first"], own["stop"], window.sightings
     rows["error_px"][seen] = reprojection_errors(keypoints, *sightings, fitter.rig, done.errors)
     return rows
-
-
-def _best_seen(frame: Ints, evidence: Floats, most: int | None) -> Ints:
-    """The rows by frame, and in each the `most` that have the most evidence, the best first."""
-    order = np.lexsort((-evidence, frame))
-    rank = np.arange(len(order)) - np.searchsorted(frame[order], frame[order])
-    return order if most is None else order[rank < most]

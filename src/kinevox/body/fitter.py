@@ -17,6 +17,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.skeleton import ANKLES, JOINTS, SEGMENTS, root
 from kinevox.geometry.lifting import MIN_CONFIDENCE
+from kinevox.tracking.journal import sighting_rows
 
 # A subject is measured on frames at about this rate.
 _SCALING_HZ = 15
@@ -76,9 +77,7 @@ class Fitter:
         """Over one person's records, which index `times` and `sightings`."""
         frame, counts = people["frame"] - people["frame"][0], people["stop"] - people["first"]
         time = times[people["frame"][0] : people["frame"][-1] + 1]
-        own = sightings[
-            np.arange(counts.sum()) + np.repeat(people["stop"] - counts.cumsum(), counts)
-        ]
+        own = sightings[sighting_rows(people)]
         view, direction = own["view"].astype(int), np.empty((len(own), JOINTS, 3))
         for index in np.unique(view).tolist():
             at = view == index

@@ -13,7 +13,7 @@ from kinevox.body.subject import GROUND, Subject
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.settings import Settings
 from kinevox.core.threads import spread
-from kinevox.tracking.journal import Journal
+from kinevox.tracking.roster import Roster
 
 # A longer gap is left open: nobody is made up for longer than a step takes.
 _LONGEST_FILLED_GAP_S = 0.5
@@ -34,7 +34,7 @@ _HELD_FRAMES = 2
 class FittedSpan:
     """One person in consecutive frames."""
 
-    track: int  # an index into the tracks that are kept
+    track: int
     frames: Ints  # (T,) indices in the window
     people: Ints  # (T,) their records in the window, or -1 in a filled gap
     bodies: Bodies
@@ -52,7 +52,7 @@ class FittedWindow:
 
 @dataclass(eq=False)
 class FitProgress:
-    """All that one window hands on to the next. The keys are indices into the kept tracks."""
+    """All that one window hands on to the next. The keys are tracks."""
 
     frames: int = 0
     ground: Subject | None = None  # who levelled the world, if it needed that
@@ -61,36 +61,29 @@ class FitProgress:
     ends: dict[int, Motion] = field(default_factory=dict)
 
 
-def kept_tracks(journal: Journal, settings: Settings) -> np.ndarray:
-    """The records of the tracks that are taken for people, by number."""
-    pieces = [p if settings.raw else p[p["believable"]] for p in journal.tracks.pieces()]
-    tracks = np.concatenate(pieces)
-    return tracks[np.argsort(tracks["number"])]
-
-
 def fitted_windows(
-    journal: Journal, tracks: np.ndarray, fitter: Fitter, fps: float, progress: FitProgress
+    roster: Roster, fitter: Fitter, fps: float, progress: FitProgress
 ) -> Iterator[FittedWindow]:
     """From where `progress` stands, which is up to date whenever a window is yielded."""
-    cutoff_hz = fitter.settings.cutoff_hz
+    tracks, cutoff_hz = roster.tracks, fitter.settings.cutoff_hz
     ahead_s = max(_AHEAD_S, _AHEAD_PERIODS / cutoff_hz) if cutoff_hz else 0
     ahead, margin = (
         min(math.ceil(s * fps), _MOST_MARGIN_FRAMES) for s in (ahead_s, max(ahead_s, _CONTEXT_S))
     )
     if len(tracks) and not (fitter.level or fitter.settings.raw or progress.frames):
-        _level(journal, tracks, fitter, fps, progress)
-    while (start := progress.frames) < len(journal):
+        _level(roster, fitter, fps, progress)
+    while (start := progress.frames) < len(roster):
         low, stop = max(start - margin, 0), start + max(_WINDOW_FRAMES, ahead)
-        frames, people, sightings = journal.read(low, stop + margin)
+        frames, people, sightings = roster.read(low, stop + margin)
         jobs = [
-            (int(np.searchsorted(tracks["number"], people["track"][own[0]])), own)
+            (int(people["track"][own[0]]), own)
             for own in _runs(frames["time"], people, tracks["number"], fitter.settings)
             if people["frame"][own[0]] < stop - low and people["frame"][own[-1]] >= start - low
         ]
         for track, _ in jobs:
             if track not in progress.subjects:
                 progress.subjects[track] = _measure(
-                    journal, tracks[track], fitter, fps, progress.ground
+                    roster, tracks[track], fitter, fps, progress.ground
                 )
         window = FittedWindow(frames, people, sightings, [])
         span = range(start - low, stop - low)
@@ -101,17 +94,16 @@ def fitted_windows(
         yield replace(window, stretches=[stretch for stretch, _ in fitted])
 
 
-def _level(
-    journal: Journal, tracks: np.ndarray, fitter: Fitter, fps: float, progress: FitProgress
-) -> None:
+def _level(roster: Roster, fitter: Fitter, fps: float, progress: FitProgress) -> None:
     """The best seen person gives the ground. The floor is the lowest that a main person uses."""
+    tracks = roster.tracks
     best, *others = np.argsort(-tracks["evidence"], kind="stable")[:_MAIN_PEOPLE].tolist()
     progress.subjects[best] = progress.ground = ground = _measure(
-        journal, tracks[best], fitter, fps, None
+        roster, tracks[best], fitter, fps, None
     )
     for track in others:
         if tracks["evidence"][track] >= _MAIN_SHARE * tracks["evidence"][best]:
-            progress.subjects[track] = own = _measure(journal, tracks[track], fitter, fps, ground)
+            progress.subjects[track] = own = _measure(roster, tracks[track], fitter, fps, ground)
             height = float(ground.heights(np.append(own.pivot, own.mean[GROUND][2])))
             progress.floor = min(progress.floor, height if height < -_OTHER_LEVEL_M else 0)
 
@@ -147,7 +139,7 @@ def _fit(
 
 
 def _measure(
-    journal: Journal, track: np.void, fitter: Fitter, fps: float, ground: Subject | None
+    roster: Roster, track: np.void, fitter: Fitter, fps: float, ground: Subject | None
 ) -> Subject:
     first, stop = int(track["first"]), int(track["stop"])
     length = min(math.ceil(_SAMPLE_S * fps), _MOST_MARGIN_FRAMES)
@@ -156,7 +148,7 @@ def _measure(
     windows = []
     # The first of them begins with a frame in which the person was seen.
     for start in np.linspace(first, stop - length, count).astype(int).tolist():
-        frames, people, sightings = journal.read(start, start + length)
+        frames, people, sightings = roster.read(start, start + length)
         lenient = replace(fitter.settings, raw=False)
         if runs := list(_runs(frames["time"], people, track["number"], lenient)):
             own = people[max(runs, key=len)]
@@ -166,7 +158,7 @@ def _measure(
 
 def _runs(times: Floats, people: np.ndarray, numbers: Ints, settings: Settings) -> Iterator[Ints]:
     """The records of each stretch in which one of those tracks is seen with no long gap."""
-    kept = np.isin(people["track"], numbers) & ~(settings.raw & people["vetoed"])
+    kept = np.isin(people["track"], numbers)
     if not kept.any():
         return
     order = np.flatnonzero(kept)[np.argsort(people["track"][kept], kind="stable")]

@@ -30,7 +30,9 @@ DeviceOption = Annotated[
 FpsOption = Annotated[
     float | None, Option(help="The rate of filming. It overrides a video's clock.")
 ]
-PeopleOption = Annotated[int | None, Option(help="Follow only this many people, the best seen.")]
+PeopleOption = Annotated[
+    int | None, Option(help="Keep only this many people, the likeliest subjects.")
+]
 SmoothOption = Annotated[
     float, Option(metavar="HZ", help="The smoothing's cutoff. 0 turns it off.")
 ]

@@ -9,6 +9,8 @@ from kinevox.cli.console import aligned
 from kinevox.core.result import Result
 from kinevox.formats.recording import Recording
 
+_LISTED_TRACKS = 10
+
 
 def introduction(path: Path, recording: Recording) -> str:
     lines = [f"{path}: camera{'s' * (len(recording.rig) > 1)} {', '.join(recording.rig.names)}."]
@@ -23,11 +25,23 @@ def introduction(path: Path, recording: Recording) -> str:
 def summary(outcome: Outcome) -> str:
     lines = [f"{_counted(outcome.people, outcome.frames, outcome.rows)} {_effort(outcome)}"]
     if outcome.rows:
+        lines += _tracks(outcome)
         lines.append("Median reprojection error:")
         errors = outcome.camera_error_px.items()
         lines += aligned([("", name, error_words(error)) for name, error in errors])
     verb = "Up to date:" if outcome.state == "skipped" else "Wrote"
     return "\n".join([*lines, *(f"{verb} {path}" for path in outcome.outputs)])
+
+
+def _tracks(outcome: Outcome) -> list[str]:
+    if outcome.frames == 1:
+        return []
+    rows = [
+        ("", f"Track {number}", f"{own.first_s:.1f} to {own.last_s:.1f} s", f"{own.frames} frames")
+        for number, own in enumerate(outcome.tracks[:_LISTED_TRACKS])
+    ]
+    unlisted = len(outcome.tracks) - len(rows)
+    return [*aligned(rows), *[f"  and {unlisted} more"] * (unlisted > 0)]
 
 
 def head_count(result: Result) -> str:

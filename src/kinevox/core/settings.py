@@ -14,7 +14,7 @@ _HEIGHTS_M = (0.5, 2.6)  # from a toddler to the tallest
 
 @dataclass(frozen=True)
 class Settings:
-    """`people` keeps only that many, the best seen. `smooth` is a cutoff in Hz, or 0 for none.
+    """`people` keeps only the likeliest subjects. `smooth` is a cutoff in Hz, or 0 for none.
 
     `raw` gives the networks' own single-frame output: no refinement, no help from other frames.
     `height` is the tallest person's, in metres, for a calibration that does not give the scale.

@@ -10,6 +10,8 @@ from kinevox.core.arrays import Floats, Ints, Mask, Objects
 from kinevox.core.errors import KinevoxError
 from kinevox.core.skeleton import COCO_JOINTS, JOINTS, MIRROR
 
+# The torso, the thighs and the shanks, each in CIELAB.
+COLOURS = (3, 3)
 _BOTH_WAYS = np.concatenate([np.arange(JOINTS), MIRROR])
 
 
@@ -29,6 +31,8 @@ class Sightings:
     depth_sigma: Floats  # (S, 23)
     # (S,) `Heatmaps`. The voxel stage then projects those, and not the keypoints.
     heatmaps: Objects | None = None
+    # (S, *COLOURS) where there were images. NaN for a part that was not seen.
+    colours: Floats | None = None
 
     @classmethod
     def in_view(
@@ -60,19 +64,25 @@ class Sightings:
     def join(cls, parts: Sequence["Sightings"]) -> "Sightings":
         """All the parts' rows, sorted by view and otherwise in the order given."""
         parts = parts or [cls.in_view(0, np.zeros((0, JOINTS, 2)), np.zeros((0, JOINTS)))]
-        columns = ([getattr(part, name) for part in parts] for name in parts[0]._filled)
-        joined = cls(*map(np.concatenate, columns))
+        parts = [part for part in parts if len(part)] or parts[:1]
+        names = set.intersection(*({*part._filled} for part in parts))
+        joined = cls(**{n: np.concatenate([getattr(part, n) for part in parts]) for n in names})
         return joined[np.argsort(joined.view, kind="stable")]
 
     def __len__(self) -> int:
         return len(self.view)
 
     def __getitem__(self, rows: Ints | Mask) -> "Sightings":
-        return Sightings(*[getattr(self, name)[rows] for name in self._filled])
+        return Sightings(**{name: getattr(self, name)[rows] for name in self._filled})
 
     @property
     def _filled(self) -> list[str]:
-        return _FIELDS[:-1] if self.heatmaps is None else _FIELDS
+        return [name for name in _FIELDS if getattr(self, name) is not None]
+
+    def column(self, name: str) -> np.ndarray:
+        """An array by its name, as it is stored: with NaN for colours that there are none of."""
+        array = getattr(self, name)
+        return np.full((len(self), *COLOURS), np.nan) if array is None else array
 
     def with_mirrors(self) -> "Sightings":
         """Twice the rows: each sighting, and then the same with left and right exchanged."""
@@ -81,6 +91,8 @@ class Sightings:
             array.take(_BOTH_WAYS, 1).reshape(-1, *array.shape[1:]) for array in arrays
         ]
         both = Sightings(self.view.repeat(2), *twice)
+        if self.colours is not None:
+            both = replace(both, colours=self.colours.repeat(2, 0))
         both.depth[1::2] = np.nan  # a detector that mistook the sides mistook front and back too
         if self.heatmaps is None:
             return both

@@ -87,6 +87,8 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
     notes.announce(check)
 
     result = final.pipeline.settle(final.journal, recording.fps)
+    for note in result.metadata.notes:
+        notes.add(note, warning=False)
     if not len(result):
         notes.add(why_nobody(recording, final.sightings), warning=True)
     about = replace(_completed(result.metadata, recording, run), notes=tuple(notes.said))

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.formats.exports.overwriting import require_replaceable
@@ -33,6 +35,15 @@ _PREVIEWS = (".mp4", ".jpg", ".jpeg", ".png")
 
 
 @dataclass(frozen=True)
+class TrackSpan:
+    """When one person is in a result."""
+
+    first_s: float
+    last_s: float
+    frames: int
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What became of a take."""
 
@@ -45,6 +56,7 @@ class Outcome:
     notes: tuple[str, ...]
     seconds: float
     new_frames: int  # that this call worked on, in those seconds
+    tracks: tuple[TrackSpan, ...]  # by number
 
 
 def run_take(
@@ -94,10 +106,18 @@ def run_take(
             exports = [path for path in outputs if path not in own]
             result = _exported(home, exports, shown, progress, take.overwrite)
             frames, about = len(result.processed_frames), result.metadata
-            people, rows = int(result.track.max(initial=-1)) + 1, len(result)
+            tracks, rows = _spans(result), len(result)
             del result  # Windows cannot remove a file that is mapped
     rest = about.camera_error_px, about.notes, seconds, min(steps, frames)
-    return Outcome(state, tuple(outputs), frames, people, rows, *rest)
+    return Outcome(state, tuple(outputs), frames, len(tracks), rows, *rest, tracks)
+
+
+def _spans(result: Result) -> tuple[TrackSpan, ...]:
+    frames = np.bincount(result.track)
+    first, last = np.full(len(frames), np.inf), np.full(len(frames), -np.inf)
+    np.minimum.at(first, result.track, result.time)
+    np.maximum.at(last, result.track, result.time)
+    return tuple(map(TrackSpan, first.tolist(), last.tolist(), frames.tolist()))
 
 
 def _write(captured: Capture, run: RunContext, home: Path) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinevox.core.arrays import Ints
+from kinevox.core.sighting import COLOURS
 from kinevox.core.skeleton import JOINTS
 from kinevox.storage.checkpoint import Work
 from kinevox.tracking.moment import Moment
@@ -29,17 +31,18 @@ _SIGHTING = np.dtype(
         ("keypoints", "f4", (JOINTS, 2)),
         ("confidence", "f4", (JOINTS,)),
         ("depth", "f4", (JOINTS,)),
+        ("colours", "f4", COLOURS),
     ]
 )
-# A track is seen in the frames from `first` up to `stop`.
+# `shot` is the first frame after the cut that precedes the track.
 _TRACK = np.dtype(
     [
         ("number", "i8"),
         ("believable", "?"),
         ("size", "f8"),
+        ("size_sigma", "f8"),
         ("evidence", "f8"),
-        ("first", "i8"),
-        ("stop", "i8"),
+        ("shot", "i8"),
     ]
 )
 # Written at once, which spreads NumPy's overhead thinly.
@@ -52,8 +55,7 @@ class _Open:
 
     track: Track
     seen_at: float
-    first: int
-    stop: int
+    shot: int
 
 
 class Journal:
@@ -111,8 +113,7 @@ class Journal:
                 self._end(list(self._open))
             self._since_cut = moment.since_cut
             for track in moment.people:
-                first = self._open[track.number].first if track.number in self._open else index
-                self._open[track.number] = _Open(track, moment.time, first, index + 1)
+                self._open[track.number] = _Open(track, moment.time, index + 1 - moment.since_cut)
         now = moments[-1].time
         self._end([n for n, each in self._open.items() if now - each.seen_at > REMEMBERED_S])
 
@@ -120,9 +121,8 @@ class Journal:
         ended = []
         for each in map(self._open.pop, numbers):
             track, believable = each.track, each.track.is_believable(self._since_cut)
-            ended.append(
-                (track.number, believable, track.size.mean, track.evidence, each.first, each.stop)
-            )
+            size = track.size.mean, track.size.sigma
+            ended.append((track.number, believable, *size, track.evidence, each.shot))
         self.tracks.append(np.array(ended, _TRACK))
 
 
@@ -143,8 +143,14 @@ def as_records(
         for name, *_ in _OF_PERSON:
             people[name] = np.array([getattr(each, name) for each in found])
         for name in _SIGHTING.names or ():
-            sightings[name] = np.concatenate([getattr(each.sightings, name) for each in found])
+            sightings[name] = np.concatenate([each.sightings.column(name) for each in found])
     return frames, people, sightings
+
+
+def sighting_rows(people: np.ndarray) -> Ints:
+    """The rows of those records' sightings, in their order."""
+    counts = people["stop"] - people["first"]
+    return np.arange(counts.sum()) + np.repeat(people["stop"] - counts.cumsum(), counts)
 
 
 def _slices(dtype: np.dtype, first: int, counts: list[int]) -> np.ndarray:

@@ -14,6 +14,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import FEET, JOINTS
+from kinevox.detectors.appearance import with_colours
 from kinevox.detectors.interface import Detector
 from kinevox.detectors.registry import open_detector
 from kinevox.voxel.networks import Networks
@@ -69,6 +70,8 @@ class Finder:
                 f"Frame {frame.number} has sightings in a view that the rig lacks. Count the views "
                 f"from 0 to {len(self._rig) - 1}, in the rig's order."
             )
+        if frame.sightings is None:
+            sightings = with_colours(sightings, frame.images)
         self.sightings = sightings
         self.joints |= sightings.confidence.any(0)
         return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinevox.core.arrays import Ints, Mask
 from kinevox.core.frame import Frame
-from kinevox.core.sighting import Sightings
+from kinevox.core.sighting import COLOURS, Sightings
 from kinevox.core.skeleton import JOINTS
 from kinevox.storage.checkpoint import Work
 
@@ -19,6 +19,7 @@ SIGHTING = np.dtype(
         ("confidence", "f4", (JOINTS,)),
         ("depth", "f4", (JOINTS,)),
         ("depth_sigma", "f4", (JOINTS,)),
+        ("colours", "f4", COLOURS),
     ]
 )
 COLUMNS = SIGHTING.names or ()
@@ -30,12 +31,13 @@ def as_records(parts: Sequence[Sightings]) -> np.ndarray:
     """Of at least one part. Heatmaps are too large to keep."""
     records = np.empty(sum(map(len, parts)), SIGHTING)
     for name in COLUMNS:
-        records[name] = np.concatenate([getattr(part, name) for part in parts])
+        records[name] = np.concatenate([part.column(name) for part in parts])
     return records
 
 
 def as_sightings(records: np.ndarray) -> Sightings:
-    return Sightings(records["view"].astype(int), *(records[n].astype(float) for n in COLUMNS[1:]))
+    arrays = {name: records[name].astype(float) for name in COLUMNS[1:]}
+    return Sightings(records["view"].astype(int), **arrays)
 
 
 def index_of(numbers: Ints, number: int) -> int | None:

@@ -62,7 +62,9 @@ class SightingsFile:
         start, stop = self.starts[index : index + 2].tolist()
         columns: list[Floats] = [array.read(file, start, stop) for array in self._arrays]
         views = np.repeat(np.arange(self.counts.shape[1]), self.counts[index])
-        return replace(Sightings.in_view(0, *columns), view=views), self.absent[index]
+        colours = columns.pop().astype(float) if len(columns) == len(_ARRAYS) else None
+        seen = replace(Sightings.in_view(0, *columns), view=views, colours=colours)
+        return seen, self.absent[index]
 
 
 def is_sightings(path: Path) -> bool:
@@ -102,10 +104,11 @@ def read_sightings(path: Path) -> SightingsFile:
         if counts.max(initial=0) > _MAX_PEOPLE:
             raise ValueError(f"one image holds more than the limit of {_MAX_PEOPLE} people")
         starts, found = np.append(0, np.cumsum(counts.sum(1, int))), members(path)
-        for name in _ARRAYS:
+        names = _ARRAYS if "colours" in found else _ARRAYS[:-1]
+        for name in names:
             if name not in found or found[name].shape != (starts[-1], *SIGHTING[name].shape):
                 raise ValueError(f"{name} is not an uncompressed array with a row for each count")
-        absent, rows = checked(arrays, "absent", np.bool_, shape), (found[n] for n in _ARRAYS)
+        absent, rows = checked(arrays, "absent", np.bool_, shape), (found[n] for n in names)
         return SightingsFile(path, header, numbers, counts, absent, starts, tuple(rows))
 
 
