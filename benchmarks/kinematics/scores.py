@@ -69,15 +69,19 @@ def knee_flexion(joints):
     return np.degrees(np.arctan2(sine, np.vecdot(thigh, shank)))
 
 
-def score(found, true, fps):
-    """One heading, scale and shift are fitted to the whole take. The vertical is not."""
-    frames = np.intersect1d(found.frame, true.frame)
-    found, true = found.at(frames), true.at(frames)
+def aligned(found, true):
+    """With one heading and one scale fitted to the whole take. The vertical is not fitted."""
     own, real = ((k.joints - root(k.joints)[:, None])[:, LIMBS] for k in (found, true))
     heading = np.angle(np.vdot(own[..., :2] @ [1, 1j], real[..., :2] @ [1, 1j]))
     rotation = Rotation.from_rotvec([0, 0, heading]).as_matrix()
-    moved = rotation * (own @ rotation.T * real).sum() / (own * own).sum()
-    found = Kinematics(frames, found.joints @ moved.T, rotation @ found.rotations)
+    scale = (own @ rotation.T * real).sum() / (own * own).sum()
+    return Kinematics(found.frame, scale * found.joints @ rotation.T, rotation @ found.rotations)
+
+
+def score(found, true, fps):
+    frames = np.intersect1d(found.frame, true.frame)
+    found, true = aligned(found.at(frames), true.at(frames)), true.at(frames)
+    gaps = (found.joints - true.joints)[:, LIMBS]
     path = root(found.joints - true.joints)
     speed, true_speed = (
         fps * np.linalg.norm(np.diff(k.joints[:, ANKLES, :2], axis=0), axis=-1)
@@ -86,7 +90,7 @@ def score(found, true, fps):
     resting = (true_speed < RESTING_M_S) & (np.diff(frames) == 1)[:, None]
     angles = np.hstack([found.angles(joint) - true.angles(joint) for joint in ANGLES])
     return {
-        "Joints, mm": 1000 * np.linalg.norm(own @ moved.T - real, axis=-1).mean(),
+        "Joints, mm": 1000 * np.linalg.norm(gaps - path[:, None], axis=-1).mean(),
         "Travel, mm": 1000 * np.linalg.norm(path - path.mean(0), axis=-1).mean(),
         "Knee, degrees": np.abs(knee_flexion(found.joints) - knee_flexion(true.joints)).mean(),
         "16 angles, degrees": np.abs((angles + 180) % 360 - 180).mean(),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinematics.scores import Kinematics
-from kinevox import Frame, Pipeline, Rig, Settings
+from kinevox import Frame, Pipeline, Rig
 from kinevox.body.model import NEUTRAL, PATHS, shape_basis
 from kinevox.core.arrays import unit
 from kinevox.core.camera import aimed_camera
@@ -40,8 +40,11 @@ class KeypointTake:
     fps: float
     source: str = "keypoints"
 
-    def run(self, **settings):
-        pipeline = Pipeline(self.rig, Settings(**settings), source=self.source, floor=0.0)
+    def pipeline(self):
+        return Pipeline(self.rig, source=self.source, floor=0.0)
+
+    def run(self):
+        pipeline = self.pipeline()
         return pipeline.result([pipeline.observe(frame) for frame in self.frames], self.fps)
 
 
