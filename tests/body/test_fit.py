@@ -132,8 +132,9 @@ def test_sides_that_one_camera_exchanges_for_a_while_are_put_back(exchanged):
     poses = keypoints(walking(90))
     seen = poses.copy()
     seen[40:55, exchanged] = poses[40:55, MIRROR[exchanged]]
-    found, clean = (run(Rig((camera,)), each).joints for each in (seen, poses))
-    assert np.linalg.norm(found - clean, axis=-1)[:, ANKLES].max() < 0.15
+    found, clean = (run(Rig((camera,)), each) for each in (seen, poses))
+    assert np.linalg.norm(found.joints - clean.joints, axis=-1)[:, ANKLES].max() < 0.15
+    assert np.nanmean(found.error_px[40:55]) < 1.3 * np.nanmean(clean.error_px[40:55])
 
 
 def test_legs_that_leave_the_image_keep_their_length_and_stay_under_the_body():

@@ -35,7 +35,8 @@ class _Delivered:
 def as_pose(track: int, body: Bodies, person: Person, rig: Rig, has: Mask) -> Pose:
     """From a body in one frame. `has` (23,) is the input's skeleton."""
     [row] = body_rows(body, np.linalg.inv(rig.to_upright), has)
-    confidence, views = (has * person.confidence).astype(np.float32), person.views.astype(np.uint8)
+    confidence = (has * person.confidence[body.labels[0]]).astype(np.float32)
+    views = person.views[body.labels[0]].astype(np.uint8)
     rest = row["rotations"], row["contact"], row["sigma_m"]
     return Pose(track, narrowed(row["joints"]), confidence, views, *rest)
 
@@ -107,8 +108,13 @@ def _finished(
     rows["frame"], rows["time"] = frames["number"], frames["time"]
     rows["track"] = track[order]
     rows["confidence"], rows["error_px"] = has * _FILLED_GAP_CONFIDENCE, np.nan
-    rows["confidence"][seen], rows["views"][seen] = has * own["confidence"], own["views"]
+    labels = np.concatenate([each.bodies.labels for each in stretches])[order[seen]]
+    relabelled = np.arange(len(own))[:, None], labels
+    rows["confidence"][seen] = has * own["confidence"][relabelled]
+    rows["views"][seen] = own["views"][relabelled]
     keypoints = np.concatenate([each.bodies.keypoints for each in stretches])[order[seen]]
     sightings = own["first"], own["stop"], window.sightings
-    rows["error_px"][seen] = reprojection_errors(keypoints, *sightings, fitter.rig, done.errors)
+    rows["error_px"][seen] = reprojection_errors(
+        keypoints[relabelled], *sightings, fitter.rig, done.errors
+    )
     return rows

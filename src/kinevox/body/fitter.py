@@ -9,6 +9,7 @@ from kinevox.body.evidence import Evidence, interpolated
 from kinevox.body.fit import SLACKS, Window, fit_subject
 from kinevox.body.kinematics import Motion, from_pelvis
 from kinevox.body.model import CONTACTS
+from kinevox.body.offsets import is_measured
 from kinevox.body.prior import PriorInput, PriorModel
 from kinevox.body.sides import with_settled_sides
 from kinevox.body.subject import GROUND, Subject
@@ -31,6 +32,8 @@ _LEAST_SLOPE_SIGMA = np.radians(0.8)
 _GROUND_PERCENTILE, _PLANTED = 30, 0.7
 # One camera resizes someone by no more than this factor to stand them on the ground.
 _MOST_RESIZING = 1.35
+# No number of views tells exactly where a joint's centre lies under its keypoint.
+_OFFSET_ERROR_M = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class Bodies:
     rotations: Floats  # (T, 21, 3, 3)
     contact: Floats  # (T, 4)
     sigma_m: Floats  # (T, 23)
+    labels: Ints  # (T, 23) the detector's of each joint, which differ where it mistook the sides
 
     @classmethod
     def of(cls, motion: Motion, subject: Subject, window: Window) -> "Bodies":
@@ -50,11 +54,15 @@ class Bodies:
             motion.position[:, None] + from_pelvis(rotations, vectors)[:, own]
             for vectors in (subject.anatomy, subject.vectors)
         )
-        return cls(joints, keypoints, rotations, window.prior.contact, window.expected_errors())
+        sigma = np.hypot(window.expected_errors(), _OFFSET_ERROR_M * is_measured(subject.detector))
+        assert window.evidence.labels is not None
+        return cls(
+            joints, keypoints, rotations, window.prior.contact, sigma, window.evidence.labels
+        )
 
     def with_joints(self, joints: Floats) -> "Bodies":
         """Raw output has the voxel stage's own."""
-        return replace(self, joints=joints, keypoints=joints)
+        return replace(self, joints=joints, keypoints=joints, labels=np.sort(self.labels))
 
     def __getitem__(self, frames: slice | Ints) -> "Bodies":
         return Bodies(*(getattr(self, field.name)[frames] for field in fields(self)))

@@ -49,7 +49,16 @@ def with_settled_sides(evidence: Evidence, mirrored: Mask, size: float) -> Evide
     beyond = np.linalg.norm(sight, axis=-1) - ranges[lone, None]
     joints[frames] = origin + sight - 2 * (flipped[lone, None] * beyond)[..., None] * unit(sight)
     direction, confidence = evidence.direction[rows, order], evidence.confidence[rows, order]
-    return replace(evidence, joints=joints, direction=direction, confidence=confidence, depth=depth)
+    labels = np.tile(np.arange(JOINTS), (len(evidence), 1))
+    labels[frames] = order[lone]
+    return replace(
+        evidence,
+        joints=joints,
+        direction=direction,
+        confidence=confidence,
+        depth=depth,
+        labels=labels,
+    )
 
 
 def _likeliest_states(

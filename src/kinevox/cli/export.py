@@ -45,6 +45,7 @@ def convert(
     overwrite: bool = False,
 ) -> None:
     """The work of `export`, which `view` shares."""
+    from kinevox.core.reliability import doubts
     from kinevox.formats.exports.origin import find_recording
     from kinevox.formats.exports.selection import at_rate, only_tracks, require_valid
     from kinevox.formats.results.npz import read_npz
@@ -61,3 +62,5 @@ def convert(
     recording = find_recording(result, footage) if footage else None
     with progress_bar(len(result.processed_frames), output.name) as progress:
         save(result, output, recording, progress, overwrite=overwrite)
+    if doubtful := doubts([vars(result)]):
+        console.print(doubtful)

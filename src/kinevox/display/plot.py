@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from kinevox.core.anatomy import joint_angles
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.colours import track_colour
+from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
 from kinevox.formats.exports.people import clock_of, motions
 from kinevox.formats.exports.selection import tracks_by_presence
@@ -44,19 +45,18 @@ def angle_plot(result: Result) -> Figure:
     *axes, key = figure.subplots(len(titles) // _COLUMNS + 1, _COLUMNS, sharex=True).flat
     panels = dict(zip(titles, axes, strict=False))
     legend = [Line2D([], [], color="grey", ls=style, label=side) for side, style in _STYLES.items()]
+    mask = measured(result)
     for person in people:
         colour = _COLOUR_SCALE * np.array(track_colour(person.track))
         legend.append(Line2D([], [], color=colour, label=f"track {person.track}"))
-        for name, degrees in joint_angles(person.joints).items():
+        for name, degrees in joint_angles(only_measured(person.joints, mask[person.rows])).items():
             style, title = _parts(name)
             _draw(panels[title], times[person.rows], degrees, ticks[person.rows], colour, style)
     for title, panel in panels.items():
         panel.set_title(title)
         panel.grid(alpha=0.3)
         if not np.isfinite(panel.dataLim.y0):
-            panel.text(
-                0.5, 0.5, "The input lacks its joints", ha="center", transform=panel.transAxes
-            )
+            panel.text(0.5, 0.5, "No camera saw its joints", ha="center", transform=panel.transAxes)
     key.axis("off")
     key.legend(handles=legend, loc="center", frameon=False)
     figure.supxlabel("Frame" if assumed else "Time (s)")

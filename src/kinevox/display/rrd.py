@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from kinevox.core.anatomy import SIDES, joint_angles
 from kinevox.core.arrays import Ints
 from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
+from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
 from kinevox.display.preview import rows_of
@@ -51,10 +53,11 @@ def write_rrd(
         for track in plotted:
             _colour_lines(stream, track)
         previous = np.zeros(0, int)
+        seen = replace(result, joints=only_measured(result.joints, measured(result)))
         for batch in _batches(numbers):
             people = _people(result, batch)
             scene.send_people(people)
-            _send_angles(scene, metadata.rig, people, previous)
+            _send_angles(scene, metadata.rig, _people(seen, batch), previous)
             previous = people.track[people.frame == batch[-1]]
             stream.flush()
         for batch in _batches(numbers[:: _image_step(result)]):

@@ -16,6 +16,7 @@ from kinevox.calibration.refinement.findings import Clocks, records
 from kinevox.calibration.rig_check import RigCheck, check_after, looks_ordinary
 from kinevox.calibration.sampling import Sampler, growing_samples, numbers_in
 from kinevox.core.errors import KinevoxError
+from kinevox.core.reliability import doubts
 from kinevox.core.result import Metadata
 from kinevox.formats.clock import SAME_RATE
 from kinevox.formats.recording import Recording
@@ -91,6 +92,8 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
         notes.add(note, warning=False)
     if not len(result):
         notes.add(why_nobody(recording, final.sightings), warning=True)
+    if doubtful := doubts(result.rows.pieces()):
+        notes.add(doubtful, warning=False)
     about = replace(_completed(result.metadata, recording, run), notes=tuple(notes.said))
     if changes := records(check.stated, check.corrections, _clocks(checked.recording)):
         about = replace(about, settings=about.settings | {"corrections": changes})

@@ -13,7 +13,9 @@ import numpy as np
 from c3d import PROCESSOR_INTEL, DataTypes, Group
 from c3d.c3d import Header
 
+from kinevox.core.arrays import Floats, Mask
 from kinevox.core.errors import KinevoxError
+from kinevox.core.reliability import measured
 from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers
 from kinevox.formats.exports.people import Clock, clock_of, upright_joints
@@ -41,6 +43,7 @@ def write_c3d(result: Result, path: Path) -> None:
             f"{_MAX_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
         )
     clock.warn_of_cuts()
+    mask = measured(result)
     with signing(path) as temporary, temporary.open("wb") as file:
         file.write(_preamble([f"Track{track}" for track in tracks], markers.names, clock))
         for ticks in chunks(clock.count):
@@ -48,10 +51,17 @@ def write_c3d(result: Result, path: Path) -> None:
             shape = ticks.stop - ticks.start, len(tracks), len(markers.names), len(_GAP)
             points = np.full(shape, np.nan, "<f4")
             millimetres = 1000 * markers.positions(upright_joints(result, rows))
-            points[clock.ticks[rows] - ticks.start, subject[rows]] = np.insert(millimetres, 3, 0, 2)
+            residuals = _residuals(result.sigma_m[rows], mask[rows])[:, markers.joints].min(-1)
+            own = np.dstack([millimetres, residuals])
+            points[clock.ticks[rows] - ticks.start, subject[rows]] = own
             points[np.isnan(points).any(-1)] = _GAP
             file.write(points.tobytes())
         file.write(bytes(-file.tell() % _BLOCK_BYTES))
+
+
+def _residuals(sigma_m: Floats, mask: Mask) -> Floats:
+    """A measured joint's expected error in whole millimetres. C3D has 0 for a modelled point."""
+    return mask * np.nan_to_num(1000 * sigma_m).round().clip(1, np.iinfo(np.uint8).max)
 
 
 def _preamble(subjects: list[str], markers: list[str], clock: Clock) -> bytes:

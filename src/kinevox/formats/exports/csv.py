@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.anatomy import joint_angles
+from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.formats.exports.people import upright_joints
@@ -31,10 +32,11 @@ def write_joints(result: Result, path: Path) -> None:
 def write_angles(result: Result, path: Path) -> None:
     """A row for one person in one frame, in degrees."""
     names = list(joint_angles(upright_joints(result, slice(0))))
+    mask = measured(result)
 
     def body() -> Iterator[str]:
         for rows in chunks(len(result)):
-            angles = joint_angles(upright_joints(result, rows)).values()
+            angles = joint_angles(only_measured(upright_joints(result, rows), mask[rows])).values()
             yield from rows_as_text("%s" + ",%.2f" * len(names), _keys(result, rows), *angles)
 
     write_table(path, [",".join([_KEYS, *names])], body())
