@@ -10,6 +10,8 @@ from kinevox.body.delivery import as_pose, fit_journal
 from kinevox.body.fitter import Fitter
 from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Mask
+from kinevox.core.camera import Camera
+from kinevox.core.flow import Flow, FlowState
 from kinevox.core.frame import Frame
 from kinevox.core.pose import Pose
 from kinevox.core.result import Metadata, Result
@@ -20,11 +22,13 @@ from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.recording import KEYPOINTS
 from kinevox.formats.results.npz import StoredResult
 from kinevox.inference.weights import Weights
+from kinevox.odometry.lone_camera import LoneCamera
+from kinevox.odometry.odometer import Shot
 from kinevox.tracking.floor import Floor
 from kinevox.tracking.journal import Journal
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.tracker import Tracker
-from kinevox.voxel.finder import Finder
+from kinevox.voxel.finder import Finder, absent_views
 from kinevox.voxel.networks import Networks
 
 
@@ -34,6 +38,7 @@ class PipelineMemory:
 
     tracker: Tracker
     floor: Floor
+    camera: LoneCamera
     joints: Mask
     has_detector: bool
     detector: Any
@@ -49,6 +54,9 @@ class Pipeline:
     the rig is known to be `level`, a result's lone camera is levelled by the people.
     `networks` are those of the weights, if the caller has already loaded them. Without `cuts`,
     a long wait between frames does not start the tracks afresh.
+
+    A lone camera's motion is followed as the frames come, unless its `shots` are given. It is
+    taken to stand still in any shot beyond those.
     """
 
     def __init__(
@@ -65,6 +73,7 @@ class Pipeline:
         source: str = KEYPOINTS,
         level: bool = True,
         cuts: bool = True,
+        shots: Sequence[Shot] | None = None,
     ) -> None:
         self._rig, self._upright = rig, rig.upright()
         self._settings = settings = settings or Settings()
@@ -77,17 +86,19 @@ class Pipeline:
         self._finder = Finder(self._upright, settings, detector, networks, joints)
         self._tracker, self._floor = Tracker(cuts), Floor(floor)
         self._level, self._causal = level, CausalFit(settings)
+        self._camera, self._shots = LoneCamera(), shots
+        self.flow = Flow()  # the latest frame's
 
     @property
     def memory(self) -> PipelineMemory:
         """Valid until the next frame. Given it, a fresh pipeline goes on as this one would."""
         detector = self._finder.detector
-        known = self._tracker, self._floor, self._finder.joints
+        known = self._tracker, self._floor, self._camera, self._finder.joints
         return PipelineMemory(*known, detector is not None, detector.memory if detector else None)
 
     @memory.setter
     def memory(self, memory: PipelineMemory) -> None:
-        self._tracker, self._floor = memory.tracker, memory.floor
+        self._tracker, self._floor, self._camera = memory.tracker, memory.floor, memory.camera
         self._finder.joints = memory.joints
         if memory.has_detector:
             self._finder.open_detector().memory = memory.detector
@@ -117,15 +128,22 @@ class Pipeline:
 
     def observe(self, frame: Frame) -> Moment:
         """Find and track the people in the next frame."""
+        camera = self._follow_camera(frame)
         predictions = self._tracker.predict(frame.time)
         if self._settings.raw:
             people = self._finder.find(frame, [], None, afresh=True)
         else:
             afresh = not self._tracker.frames
-            people = self._finder.find(frame, predictions, self._floor.height, afresh=afresh)
+            people = self._finder.find(
+                frame, predictions, self._floor.height, afresh=afresh, camera=camera
+            )
+        if self.flow.state != FlowState.UNSEEN:
+            self._camera.exclude(frame, self.sightings)
         self._floor.learn([person for person in people if not person.vetoed], self._upright)
         tracked = dict(zip(self._tracker.update(frame.time, people), people, strict=True))
-        return Moment(frame.number, frame.time, self._tracker.frames, tracked)
+        return Moment(
+            frame.number, frame.time, self._tracker.frames, tracked, self._camera.shot, camera
+        )
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
         """All that was observed, processed offline: smoothed without lag, and short gaps filled."""
@@ -150,8 +168,20 @@ class Pipeline:
     def settle(self, journal: Journal, fps: float) -> StoredResult:
         """As `result`, in memory that does not grow with the length. It ends the journal."""
         about = self.metadata(fps)
-        rows, about = fit_journal(journal, self._fitter(), about, self._finder.joints)
-        return StoredResult(rows, journal.frames, self._finder.joints, about)
+        rows, path, about = fit_journal(journal, self._fitter(), about, self._finder.joints)
+        return StoredResult(rows, journal.frames, self._finder.joints, about, path)
+
+    def _follow_camera(self, frame: Frame) -> Camera | None:
+        """A lone one in this frame, unless it is the rig's own."""
+        if len(self._rig) > 1 or self._settings.raw:
+            return None
+        if frame.sightings is None:
+            absent_views(frame, self._rig)  # refuses a wrong image
+        assumed = Shot(self._upright.cameras[0], floor=self._floor.height or 0.0)
+        self.flow, camera = self._camera.follow(frame, self._shots, assumed)
+        if self.flow.state == FlowState.CUT:
+            self._tracker.cut()
+        return camera
 
     def _fitter(self) -> Fitter:
         """For the frames so far."""

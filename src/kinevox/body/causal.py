@@ -66,9 +66,7 @@ class CausalFit:
 def _fit(followed: _Followed, track: Track, fitter: Fitter) -> Bodies:
     frames, people, sightings = as_records(followed.moments)
     now, subject = frames["time"][-1], followed.subject
-    window = fitter.window(
-        frames["time"], people, sightings, subject.size if subject else track.size.mean
-    )
+    window = fitter.window(frames, people, sightings, subject.size if subject else track.size.mean)
     is_due = now - followed.measured_at >= _PAST_S and followed.measurements < _MEASUREMENTS
     if subject is None or is_due:
         # A first frame's size is too rough to build on, so the second measurement starts afresh.

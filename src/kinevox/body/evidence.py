@@ -55,6 +55,12 @@ class Evidence:
         return self.view == np.bincount(self.view, self.confidence.sum(1)).argmax()
 
     @cached_property
+    def viewpoint(self) -> Floats:
+        """(T, 3): where that camera was."""
+        main = self.in_main_view
+        return interpolated(self.time, self.time[self.frame[main]], self.origin[main])
+
+    @cached_property
     def triangulation_variances(self) -> tuple[float, float]:
         """Of the rays' residuals from the voxel stage's pose, per axis: the part that lasts from
         one frame to the next, and the part that does not. Infinite without several views.

@@ -50,9 +50,10 @@ class Window:
     def __getitem__(self, frames: slice) -> "Window":
         return replace(self, evidence=self.evidence[frames], prior=self.prior[frames])
 
-    def grown(self, growth: float, camera: Floats) -> "Window":
+    def grown(self, growth: float) -> "Window":
         """Of someone larger and further away by that factor, who looks the same to a camera."""
         evidence, prior = self.evidence, self.prior
+        camera = evidence.viewpoint[:, None]
         evidence = replace(evidence, joints=camera + growth * (evidence.joints - camera))
         lengths = {name: growth * getattr(prior, name) for name in ("keypoints", "keypoint_sigma")}
         return Window(evidence, replace(prior, **lengths), growth * self.size, self.smoothed)

@@ -14,6 +14,7 @@ from kinevox.body.prior import PriorInput, PriorModel
 from kinevox.body.sides import with_settled_sides
 from kinevox.body.subject import GROUND, Subject
 from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera_path import filmed_by
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.core.skeleton import ANKLES, JOINTS, SEGMENTS, root
@@ -80,22 +81,23 @@ class Fitter:
     level: bool  # the world's vertical is known, and is not only a lone camera's guess
 
     def window(
-        self, times: Floats, people: np.ndarray, sightings: np.ndarray, size: float
+        self, frames: np.ndarray, people: np.ndarray, sightings: np.ndarray, size: float
     ) -> Window:
-        """Over one person's records, which index `times` and `sightings`."""
+        """Over one person's records, which index `frames` and `sightings`."""
         frame, counts = people["frame"] - people["frame"][0], people["stop"] - people["first"]
-        time = times[people["frame"][0] : people["frame"][-1] + 1]
+        time = frames["time"][people["frame"][0] : people["frame"][-1] + 1]
         own = sightings[sighting_rows(people)]
         view, direction = own["view"].astype(int), np.empty((len(own), JOINTS, 3))
-        for index in np.unique(view).tolist():
-            at = view == index
-            direction[at] = self.rig.cameras[index].directions(own["keypoints"][at].astype(float))
+        rig, by = filmed_by(self.rig, frames[people["frame"].repeat(counts)], view)
+        for index in np.unique(by).tolist():
+            at = by == index
+            direction[at] = rig.cameras[index].directions(own["keypoints"][at].astype(float))
         confidence = own["confidence"].astype(float) * (own["confidence"] >= MIN_CONFIDENCE)
         # What one camera saw is moved to where it would have been placed at this size.
-        camera = self.rig.centres[view[counts.cumsum() - 1], None]
+        camera = rig.centres[by[counts.cumsum() - 1], None]
         growth = np.where(counts == 1, size / people["assumed_size"], 1)[:, None, None]
         joints = interpolated(time, time[frame], camera + growth * (people["joints"] - camera))
-        observed = view, self.rig.centres[view], direction, confidence, own["depth"].astype(float)
+        observed = view, rig.centres[by], direction, confidence, own["depth"].astype(float)
         evidence = Evidence(time, joints, np.repeat(frame, counts), *observed)
         mirrored = np.zeros(len(time), bool)
         mirrored[frame] = people["mirrored"]
@@ -144,7 +146,7 @@ class Fitter:
         above, level = float(subject.heights(camera)), _sole_level(subject, windows)
         growth = above / (above - level or 1)
         if 1 / _MOST_RESIZING < growth < _MOST_RESIZING:
-            return subject.grown(growth), [window.grown(growth, camera) for window in windows]
+            return subject.grown(growth), [window.grown(growth) for window in windows]
         sigmas[2] = _GROUND_M
         subject = Subject.expected(self.detector, size, _HELD_SIZE_SIGMA, spot, sigmas)
         subject.mean[GROUND] = np.add(plane, [0, 0, level])

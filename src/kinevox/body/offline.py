@@ -55,8 +55,9 @@ class FitProgress:
     """All that one window hands on to the next. The keys are tracks."""
 
     frames: int = 0
-    ground: Subject | None = None  # who levelled the world, if it needed that
-    floor: float = 0.0  # its height above their ground
+    # By shot: who levelled its world, if it needed that, and the floor's height above their ground.
+    grounds: dict[int, Subject] = field(default_factory=dict)
+    floors: dict[int, float] = field(default_factory=dict)
     subjects: dict[int, Subject] = field(default_factory=dict)
     ends: dict[int, Motion] = field(default_factory=dict)
 
@@ -71,7 +72,9 @@ def fitted_windows(
         min(math.ceil(s * fps), _MOST_MARGIN_FRAMES) for s in (ahead_s, max(ahead_s, _CONTEXT_S))
     )
     if len(tracks) and not (fitter.level or fitter.settings.raw or progress.frames):
-        _level(roster, fitter, fps, progress)
+        shots = np.array([_shot(roster, track) for track in tracks])
+        for shot in np.unique(shots).tolist():
+            _level(roster, np.flatnonzero(shots == shot), fitter, fps, progress)
     while (start := progress.frames) < len(roster):
         low, stop = max(start - margin, 0), start + max(_WINDOW_FRAMES, ahead)
         frames, people, sightings = roster.read(low, stop + margin)
@@ -82,9 +85,8 @@ def fitted_windows(
         ]
         for track, _ in jobs:
             if track not in progress.subjects:
-                progress.subjects[track] = _measure(
-                    roster, tracks[track], fitter, fps, progress.ground
-                )
+                ground = progress.grounds.get(_shot(roster, tracks[track]))
+                progress.subjects[track] = _measure(roster, tracks[track], fitter, fps, ground)
         window = FittedWindow(frames, people, sightings, [])
         span = range(start - low, stop - low)
         fitted = spread(lambda job: _fit(window, *job, span, ahead, fitter, progress), jobs)  # noqa: B023
@@ -94,18 +96,19 @@ def fitted_windows(
         yield replace(window, stretches=[stretch for stretch, _ in fitted])
 
 
-def _level(roster: Roster, fitter: Fitter, fps: float, progress: FitProgress) -> None:
-    """The best seen person gives the ground. The floor is the lowest that a main person uses."""
+def _level(roster: Roster, among: Ints, fitter: Fitter, fps: float, progress: FitProgress) -> None:
+    """The best seen of a shot's tracks gives its ground. Its floor is a main person's lowest."""
     tracks = roster.tracks
-    best, *others = np.argsort(-tracks["evidence"], kind="stable")[:_MAIN_PEOPLE].tolist()
-    progress.subjects[best] = progress.ground = ground = _measure(
-        roster, tracks[best], fitter, fps, None
-    )
+    order = among[np.argsort(-tracks["evidence"][among], kind="stable")]
+    best, *others = order[:_MAIN_PEOPLE].tolist()
+    shot, ground = _shot(roster, tracks[best]), _measure(roster, tracks[best], fitter, fps, None)
+    progress.subjects[best], progress.grounds[shot], progress.floors[shot] = ground, ground, 0.0
     for track in others:
         if tracks["evidence"][track] >= _MAIN_SHARE * tracks["evidence"][best]:
             progress.subjects[track] = own = _measure(roster, tracks[track], fitter, fps, ground)
             height = float(ground.heights(np.append(own.pivot, own.mean[GROUND][2])))
-            progress.floor = min(progress.floor, height if height < -_OTHER_LEVEL_M else 0)
+            if height < -_OTHER_LEVEL_M:
+                progress.floors[shot] = min(progress.floors[shot], height)
 
 
 def _fit(
@@ -119,9 +122,7 @@ def _fit(
 ) -> tuple[FittedSpan, Motion | None]:
     """A run of one person's records within the `span`, and its last frames if it goes on."""
     subject, seen = progress.subjects[track], records.people["frame"][own]
-    window = fitter.window(
-        records.frames["time"], records.people[own], records.sightings, subject.size
-    )
+    window = fitter.window(records.frames, records.people[own], records.sightings, subject.size)
     end = progress.ends.get(track) if seen[0] < span.start else None
     held, first = len(end or ()), max(span.start, seen[0])
     window = window[first - held - seen[0] : span.stop + ahead - seen[0]]
@@ -138,6 +139,10 @@ def _fit(
     return FittedSpan(track, frames, people, bodies), going_on
 
 
+def _shot(roster: Roster, track: np.void) -> int:
+    return int(roster.read(int(track["first"]), int(track["first"]) + 1)[0]["shot"][0])
+
+
 def _measure(
     roster: Roster, track: np.void, fitter: Fitter, fps: float, ground: Subject | None
 ) -> Subject:
@@ -152,7 +157,7 @@ def _measure(
         lenient = replace(fitter.settings, raw=False)
         if runs := list(_runs(frames["time"], people, track["number"], lenient)):
             own = people[max(runs, key=len)]
-            windows.append(fitter.window(frames["time"], own, sightings, float(track["size"])))
+            windows.append(fitter.window(frames, own, sightings, float(track["size"])))
     return fitter.measure(windows, ground)
 
 

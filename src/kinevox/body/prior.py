@@ -115,8 +115,7 @@ class PriorInput:
         ranges = np.linalg.norm(pose[frames] - origin, axis=-1, keepdims=True)
         seen = evidence.confidence[lone, :, None] > 0
         pose[frames] = np.where(seen, origin + ranges * evidence.direction[lone], pose[frames])
-        camera = evidence.origin[evidence.in_main_view.argmax()]
-        return cls(evidence, size, level_axes(root(pose) - camera), pose)
+        return cls(evidence, size, level_axes(root(pose) - evidence.viewpoint), pose)
 
     @property
     def times(self) -> Floats:

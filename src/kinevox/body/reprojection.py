@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera_path import filmed_by
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS
 
@@ -14,11 +15,18 @@ _SURE = 0.3
 
 
 def reprojection_errors(
-    joints: Floats, first: Ints, stop: Ints, sightings: np.ndarray, rig: Rig, tally: Ints
+    joints: Floats,
+    frames: np.ndarray,
+    first: Ints,
+    stop: Ints,
+    sightings: np.ndarray,
+    rig: Rig,
+    tally: Ints,
 ) -> Floats:
     """Median pixels (N,) of joints (N, 23, 3), whose sightings run from `first` up to `stop`.
 
-    Each camera's errors are also added to its `tally` (V, BINS). The rig is upright.
+    `frames` (N,) are the records of their frames. Each camera's errors are also added to its
+    `tally` (V, BINS). The rig is upright.
     """
     if not len(joints):
         return np.zeros(0)
@@ -26,9 +34,10 @@ def reprojection_errors(
     place = np.arange(len(row)) - np.searchsorted(row, row)
     own = sightings[first[row] + place]
     errors = np.full((len(joints), place.max() + 1, JOINTS), np.nan, np.float32)
-    for view, camera in enumerate(rig.cameras):
-        at = np.flatnonzero(own["view"] == view)
-        keypoints = own["keypoints"][at]
+    rig, by = filmed_by(rig, frames[row], own["view"])
+    for index in np.unique(by).tolist():
+        camera, at = rig.cameras[index], np.flatnonzero(by == index)
+        view, keypoints = own["view"][at[0]], own["keypoints"][at]
         sighting, joint = np.nonzero(own["confidence"][at] >= _SURE)
         at = at[sighting]
         x, y = (camera.project(joints[row[at], joint]) - keypoints[sighting, joint]).T

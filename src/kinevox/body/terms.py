@@ -110,7 +110,7 @@ def add_prior(
 def add_root(system: System, motion: Motion, evidence: Evidence) -> None:
     """The voxel stage's root."""
     roots = root(evidence.joints)
-    ranges = np.linalg.norm(roots - evidence.origin[evidence.in_main_view.argmax()], axis=-1)
+    ranges = np.linalg.norm(roots - evidence.viewpoint, axis=-1)
     _add_to_unknowns(system, SHIFT, motion.position - roots, (_ROOT_SHARE * ranges[:, None]) ** -2)
 
 

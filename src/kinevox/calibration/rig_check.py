@@ -13,6 +13,7 @@ from kinevox.calibration.refinement.refine import refine
 from kinevox.calibration.sampling import Sample, keypoints_only, shared_frames, spread
 from kinevox.calibration.world import World
 from kinevox.calibration.world.multi_view import multi_view_world
+from kinevox.calibration.world.shots import Shots, find_shots
 from kinevox.calibration.world.single_view import single_view_world
 from kinevox.core.rig import Rig
 from kinevox.formats.results.sighting_log import SightingLog
@@ -35,6 +36,7 @@ class RigCheck:
     residuals: dict[str, CameraResidual] = field(default_factory=dict)
     corrections: tuple[Correction, ...] = ()
     remarks: tuple[str, ...] = ()  # on corrections too small to be faults
+    shots: Shots | None = None  # of a lone camera that moves or cuts
 
     @property
     def rig(self) -> Rig:
@@ -93,7 +95,11 @@ def check_after(
     """With a whole pass's sightings, in which `so_far`'s faulty cameras had no part."""
     rig = so_far.stated
     if len(rig) == 1:
-        return replace(so_far, world=so_far.world or single_view_world(rig, log, model, height))
+        if not (world := so_far.world or single_view_world(rig, log, model, height)):
+            return so_far
+        given = "lenses" not in rig.unknown
+        shots = find_shots(world, log, model, calibrated=given, height=height, fps=clocks.fps)
+        return replace(so_far, world=shots.world if shots else world, shots=shots)
     health = diagnose(rig, log, model)
     left_out = RigCheck(rig, None, (*so_far.faults, *_mix_ups(health.faults))).unusable
     ups = {view: up for view, up in enumerate(health.ups) if rig.names[view] not in left_out}

@@ -41,6 +41,14 @@ def run(
     weights: options.WeightsOption = None,
     device: options.DeviceOption = "cpu",
     fps: options.FpsOption = None,
+    rotate: Annotated[
+        int,
+        Option(
+            metavar="DEG",
+            help="Turn footage that plays on its side clockwise, by 90, 180 or 270 degrees.",
+            show_default=False,
+        ),
+    ] = 0,
     height: options.HeightOption = None,
     people: options.PeopleOption = None,
     smooth: options.SmoothOption = DEFAULT_SMOOTH_HZ,
@@ -79,6 +87,7 @@ def run(
         fps=fps,
         skeleton=skeleton,
         take=take,
+        rotate=rotate,
         frames=options.frame_span(frames),
         detector=detector,
         weights=weights,

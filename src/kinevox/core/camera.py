@@ -44,7 +44,7 @@ class Camera:
         edges = np.array(
             [[0, height / 2], [width, height / 2], [width / 2, 0], [width / 2, height]]
         )
-        slopes = np.clip(self._undistort(edges), -_MAX_SLOPE, _MAX_SLOPE)
+        slopes = np.clip(self.normalised(edges), -_MAX_SLOPE, _MAX_SLOPE)
         left, right, top, bottom = slopes[[0, 1, 2, 3], [0, 0, 1, 1]]
         normals = unit(np.array([[1, 0, -left], [-1, 0, right], [0, 1, -top], [0, -1, bottom]]))
         return np.column_stack([normals @ self.rotation, normals @ self.translation])
@@ -65,7 +65,7 @@ class Camera:
 
     def directions(self, pixels: Floats) -> Floats:
         """Pixels (..., 2) to the unit directions (..., 3) of their rays in the world."""
-        return unit(self._undistort(pixels) @ self.rotation[:2] + self.rotation[2])
+        return unit(self.normalised(pixels) @ self.rotation[:2] + self.rotation[2])
 
     def moved(self, transform: Floats) -> Self:
         """The same camera in a world whose points are `transform` (4, 4, rigid) times these."""
@@ -110,7 +110,8 @@ class Camera:
             slopes = self._apply_distortion(slopes / excess) * excess
         return slopes @ self.matrix[:2, :2].T + self.matrix[:2, 2]
 
-    def _undistort(self, pixels: Floats) -> Floats:
+    def normalised(self, pixels: Floats) -> Floats:
+        """Pixels (..., 2) to their rays' slopes from the camera's axis, without distortion."""
         slopes = (pixels - self.matrix[:2, 2]) @ self._from_pixels
         if self._is_pinhole or not slopes.size:
             return slopes

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kinevox.core.flow import Flow
 from kinevox.core.image import AnyImage
 from kinevox.core.sighting import Sightings
 
@@ -17,3 +18,4 @@ class Frame:
     sightings: Sightings | None = None
     # Views that have no data for this moment, which differs from seeing nobody.
     absent: frozenset[int] = frozenset()
+    flow: Flow | None = None  # of a lone camera, if its sightings were saved with it

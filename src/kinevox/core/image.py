@@ -122,3 +122,13 @@ class YuvImage:
 
 
 AnyImage: TypeAlias = Image | YuvImage
+
+
+def downscaled(pixels: Samples, size: tuple[int, ...]) -> Samples:
+    """To a width and a height, with little aliasing."""
+    import cv2
+
+    # Area averaging is fast only by whole factors, so it halves, and interpolation does the rest.
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        pixels = np.asarray(cv2.resize(pixels, None, None, 0.5, 0.5, cv2.INTER_AREA))
+    return np.asarray(cv2.resize(pixels, size))

@@ -1,11 +1,13 @@
 """What a run gives: every person's skeleton over time."""
 
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
+from kinevox.core.camera_path import CAMERA_PATH, camera_in
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS, SEGMENTS
 
@@ -76,6 +78,8 @@ class Result:
     contact: Floats = field(default_factory=_no_rows)
     # (N, 23) each joint's expected error, from the mid-hip
     sigma_m: Floats = field(default_factory=_no_rows)
+    # A `CAMERA_PATH` for each frame, on the axes of `joints`, if a lone camera moves or cuts.
+    camera_path: np.ndarray = field(default_factory=lambda: np.zeros(0, CAMERA_PATH))
 
     def __post_init__(self) -> None:
         """The body is NaN if it is not given, or if a caller chose rows of the rest alone."""
@@ -87,3 +91,11 @@ class Result:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def rig_in(self, frame: int) -> Rig:
+        """The cameras as they were in the frame of that number."""
+        rig, path = self.metadata.rig, self.camera_path
+        if not len(path):
+            return rig
+        record = path[min(bisect_left(path["frame"], frame), len(path) - 1)]
+        return replace(rig, cameras=(camera_in(record, rig.cameras[0]),))

@@ -6,7 +6,7 @@ import numpy as np
 from kinevox.core.arrays import Image
 from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
-from kinevox.core.image import Samples, YuvImage
+from kinevox.core.image import YuvImage, downscaled
 from kinevox.display.drawing import BACKGROUND
 
 _DOT_COLOUR = (140, 140, 140)
@@ -18,7 +18,7 @@ def backdrop(frame: Frame, view: int, camera: Camera, size: tuple[int, int]) -> 
     if isinstance(image, YuvImage):
         return _downscaled_planes(image, size)
     if image is not None:
-        return _downscaled(image, size)
+        return downscaled(image, size)
     canvas = blank_canvas(size)
     if frame.sightings is not None:
         seen = (frame.sightings.view == view)[:, None] & (frame.sightings.confidence > 0)
@@ -33,15 +33,8 @@ def blank_canvas(size: tuple[int, int]) -> Image:
     return np.full((1, size[0], 3), BACKGROUND, np.uint8).repeat(size[1], 0)
 
 
-def _downscaled(image: Samples, size: tuple[int, ...]) -> Samples:
-    # Area averaging is fast only by whole factors, so it halves, and interpolation does the rest.
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        image = np.asarray(cv2.resize(image, None, None, 0.5, 0.5, cv2.INTER_AREA))
-    return np.asarray(cv2.resize(image, size))
-
-
 def _downscaled_planes(planes: YuvImage, size: tuple[int, int]) -> Image:
     """Only the few pixels that are left are rotated and converted to RGB."""
     stored = planes.presentation.rotated(size)
-    small = [_downscaled(plane, stored) for plane in (planes.luma, *planes.chroma)]
+    small = [downscaled(plane, stored) for plane in (planes.luma, *planes.chroma)]
     return planes.colours.rgb(cv2.merge(list(map(planes.presentation.oriented, small))))

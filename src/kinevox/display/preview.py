@@ -80,7 +80,7 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
         joints, tracks = result.joints[rows], result.track[rows]
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
         canvas[:, -height:] = scene.draw(joints, tracks)
-        for view, camera in enumerate(cameras):
+        for view, camera in enumerate(result.rig_in(frame.number).cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)

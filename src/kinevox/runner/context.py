@@ -44,7 +44,11 @@ class RunContext:
         return check_before(rig, samples, self.networks.depth, self.take.settings.height)
 
     def pipeline(self, check: RigCheck, recording: Recording | None = None) -> Pipeline:
-        """For the checked rig. Without a `recording` the frames are live, and have no cuts."""
+        """For the checked rig. Without a `recording` the frames are live, and have no cuts.
+
+        A recording's lone camera is taken to stand still until the check has found its shots.
+        """
+        shots = check.shots.shots if check.shots else ()
         return Pipeline(
             check.rig,
             self.take.settings,
@@ -55,4 +59,5 @@ class RunContext:
             source=(recording and recording.detector) or KEYPOINTS,
             level="lenses" not in (recording.rig if recording else check.rig).unknown,
             cuts=recording is not None,
+            shots=shots if recording else None,
         )

@@ -34,7 +34,7 @@ _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 def command_digest(recording: Recording, take: Take) -> str:
     """Of the options and the recording's paths. It tells whose unfinished work a folder holds."""
-    return _digest((_options(take), [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
+    return _digest((_options(recording, take), [os.path.abspath(path) for path in recording.files]))  # noqa: PTH100
 
 
 def fingerprint(recording: Recording, take: Take) -> str:
@@ -46,7 +46,7 @@ def fingerprint(recording: Recording, take: Take) -> str:
     footage = [_footage(path) for path in recording.files]
     trained = [p for kind in ("*.onnx", "*.json") if take.weights for p in take.weights.glob(kind)]
     code = package_digest(SHIPPED.parent), _contents([*trained, *supplied_models()])
-    return _digest((cameras, clock, recording.skeletons, footage, _options(take), code))
+    return _digest((cameras, clock, recording.skeletons, footage, _options(recording, take), code))
 
 
 @cache
@@ -82,9 +82,9 @@ def _bare(source: bytes) -> str:
     return ast.unparse(tree)
 
 
-def _options(take: Take) -> object:
+def _options(recording: Recording, take: Take) -> object:
     numbers = [None if value is None else float(value) for value in vars(take.settings).values()]
-    return numbers, tuple(take.frames), take.detector, take.device
+    return numbers, tuple(take.frames), recording.rotate, take.detector, take.device
 
 
 def _digest(value: Any) -> str:

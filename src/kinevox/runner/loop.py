@@ -53,7 +53,7 @@ def frame_loop(
     ):
         for frame in frames:
             journal.add(pipeline.observe(frame))
-            log.add(frame, pipeline.sightings)
+            log.add(frame, pipeline.sightings, pipeline.flow)
             following = frame.number + 1
             had_heatmaps |= pipeline.sightings.heatmaps is not None
             if work.is_due:

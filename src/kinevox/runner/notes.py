@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
 from kinevox.calibration.rig_check import RigCheck
+from kinevox.calibration.world import World
 
 Say = Callable[[str, bool], None]  # a note, and whether it is a warning
 
@@ -29,9 +30,16 @@ class Notes:
             self.said.append(text)
             self._say(text, warning)
 
+    def withdraw(self, world: World, but: World) -> None:
+        """The result keeps only the better estimate's conclusion."""
+        if world.conclusion != but.conclusion:
+            self.said.remove(world.conclusion)
+
     def announce(self, check: RigCheck) -> None:
         if check.world:
             self.add(check.world.conclusion, warning=False)
+            if check.world.caveat:
+                self.add(check.world.caveat, warning=True)
         for fault in check.faults:
             self.add(fault.message + _consequence(fault), warning=True)
         for remark in check.remarks:

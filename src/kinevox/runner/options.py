@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     fps: float | None
     skeleton: str | None
     take: str | None
+    rotate: int
     frames: Span
     detector: str | None
     weights: Path | str | None

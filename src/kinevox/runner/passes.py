@@ -24,6 +24,7 @@ from kinevox.formats.recording.opener import Opener
 from kinevox.formats.results.npz import StoredResult
 from kinevox.formats.results.sightings import Header, write_sightings
 from kinevox.runner.autocalibration import calibrated, large_lags, offsets_of
+from kinevox.runner.camera_notes import camera_notes
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import Pass, frame_loop
 from kinevox.runner.notes import Notes
@@ -85,7 +86,11 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
     recording = _synchronised(recording, check, opener)
     if final is None:
         return Capture(recording, check, None, checked)
+    if check.shots and before.world:
+        notes.withdraw(before.world, but=check.shots.world)
     notes.announce(check)
+    for note, warning in camera_notes(checked.sightings, check.shots):
+        notes.add(note, warning=warning)
 
     result = final.pipeline.settle(final.journal, recording.fps)
     for note in result.metadata.notes:
@@ -163,7 +168,7 @@ def _corrected_pass(first: Pass, check: RigCheck, run: RunContext) -> Pass | Non
     steady = not any(own.frames.start for own in check.corrections)
     detect = (other_world or first.had_heatmaps) and first.recording.joints is None and steady
     changes = [own for own in check.corrections if not detect or own.camera or round(own.lag)]
-    if not (other_world or tilted or dropped or changes):
+    if not (other_world or tilted or dropped or changes or check.shots):
         return first
     if detect:
         return frame_loop(_synchronised(first.recording, check, None), check, run, "last")
@@ -209,6 +214,7 @@ def _completed(about: Metadata, recording: Recording, run: RunContext) -> Metada
         detector=recording.detector or run.detector,
         settings=about.settings
         | {"time_offsets": offsets_of(recording), "video_fps": recording.video_fps}
+        | ({"rotate": recording.rotate} if recording.rotate else {})
         | ({"keypoint_scales": scales} if {*scales.values()} - {1} else {}),
         fingerprint=run.fingerprint,
     )

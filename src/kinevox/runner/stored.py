@@ -17,6 +17,7 @@ from kinevox.core.arrays import Mask
 from kinevox.core.frame import Frame
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.recording import Recording
+from kinevox.formats.results.sighting_log import SightingLog, index_of
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import Pass, frame_loop
 
@@ -26,6 +27,7 @@ class _Stored(Recording):
     corrected: CorrectedFrames
     stored_joints: Mask
     detector_name: str
+    log: SightingLog
 
     @property
     def joints(self) -> Mask:
@@ -37,7 +39,9 @@ class _Stored(Recording):
 
     def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
         for number in numbers:
-            yield Frame(number, number / self.fps, (), *self.corrected.at(number))
+            index = index_of(self.log.numbers, number) if len(self.rig) == 1 else None
+            flow = None if index is None else self.log.flow(index)
+            yield Frame(number, number / self.fps, (), *self.corrected.at(number), flow)
 
 
 def from_stored(earlier: Pass, check: RigCheck, run: RunContext) -> Recording:
@@ -57,6 +61,7 @@ def from_stored(earlier: Pass, check: RigCheck, run: RunContext) -> Recording:
         corrected=corrected,
         stored_joints=earlier.pipeline.memory.joints,
         detector_name=recording.detector or run.detector,
+        log=earlier.sightings,
     )
 
 

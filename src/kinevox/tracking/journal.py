@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Ints
+from kinevox.core.camera_path import CAMERA_FIELDS, store_camera
 from kinevox.core.sighting import COLOURS
 from kinevox.core.skeleton import JOINTS
 from kinevox.storage.checkpoint import Work
@@ -14,7 +15,16 @@ from kinevox.tracking.track import Track
 from kinevox.tracking.tracker import REMEMBERED_S
 
 # A frame's people are the records from `first` up to `stop`.
-_FRAME = np.dtype([("number", "i8"), ("time", "f8"), ("first", "i8"), ("stop", "i8")])
+_FRAME = np.dtype(
+    [
+        ("number", "i8"),
+        ("time", "f8"),
+        ("first", "i8"),
+        ("stop", "i8"),
+        ("shot", "i8"),
+        *CAMERA_FIELDS,
+    ]
+)
 _OF_PERSON: list[tuple] = [
     ("joints", "f8", (JOINTS, 3)),
     ("confidence", "f4", (JOINTS,)),
@@ -134,6 +144,10 @@ def as_records(
     frames = _slices(_FRAME, person, counts)
     frames["number"] = [moment.number for moment in moments]
     frames["time"] = [moment.time for moment in moments]
+    frames["shot"] = [moment.shot for moment in moments]
+    for record, moment in zip(frames, moments, strict=True):
+        if moment.camera:
+            store_camera(record, moment.camera)
     found = [each for moment in moments for each in moment.people.values()]
     seen = [len(each.sightings) for each in found]
     people, sightings = _slices(_PERSON, sighting, seen), np.empty(sum(seen), _SIGHTING)
@@ -155,7 +169,7 @@ def sighting_rows(people: np.ndarray) -> Ints:
 
 def _slices(dtype: np.dtype, first: int, counts: list[int]) -> np.ndarray:
     """Records that each own that many of another table's, from its record `first` on."""
-    records = np.empty(len(counts), dtype)
+    records = np.zeros(len(counts), dtype)
     records["stop"] = first + np.cumsum(counts)
     records["first"] = records["stop"] - counts
     return records

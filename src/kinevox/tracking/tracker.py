@@ -38,11 +38,15 @@ class Tracker:
     _tracks: dict[int, Track] = field(default_factory=dict)
     _time: float = -math.inf
 
+    def cut(self) -> None:
+        """The next frame is of another shot."""
+        self.frames, self._tracks = 0, {}
+
     def predict(self, time: float) -> list[Prediction]:
         """Where the people seen of late should be, the best seen first. A cut forgets them all."""
         elapsed = time - self._time
         if not elapsed > 0 or (self.cuts and elapsed > _CUT_S):
-            self.frames, self._tracks = 0, {}
+            self.cut()
         followed = _FOLLOWED_S if self.cuts or elapsed > _CUT_S else max(_FOLLOWED_S, elapsed)
         return [
             track.predict(time, just_seen=track.time == self._time)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kinevox.core.arrays import Mask
+from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.person import Person
@@ -39,21 +40,36 @@ class Finder:
         return self._stage.ahead(frames)
 
     def find(
-        self, frame: Frame, predictions: list[Prediction], floor: float | None, *, afresh: bool
+        self,
+        frame: Frame,
+        predictions: list[Prediction],
+        floor: float | None,
+        *,
+        afresh: bool,
+        camera: Camera | None = None,
     ) -> list[Person]:
-        """Everyone in the frame, vetoed people included. `afresh` forgets earlier frames."""
+        """Everyone in the frame, vetoed people included. `afresh` forgets earlier frames.
+
+        `camera` is a lone one that is no longer as the rig has it.
+        """
+        stage = self._stage.seen_by(Rig((camera,))) if camera else self._stage
         if frame.sightings is not None:
-            return self._among(frame.sightings, frame, predictions, floor)
-        frame = replace(frame, absent=_absent_views(frame, self._rig))
+            return self._among(stage, frame.sightings, frame, predictions, floor)
+        frame = replace(frame, absent=absent_views(frame, self._rig))
         detector = self.open_detector()
         if afresh:
             detector.reset()
-        sightings = detector.detect(frame.images, predictions, self._settings.people)
-        people = self._among(sightings, frame, predictions, floor)
+        expected = (
+            [_in_image(each, camera, self._rig) for each in predictions] if camera else predictions
+        )
+        sightings = detector.detect(frame.images, expected, self._settings.people)
+        people = self._among(stage, sightings, frame, predictions, floor)
         # One good view places a newcomer, and says where to look for them in all the others.
         if new := [person for person in people if person.track is None and (person.rows < 0).any()]:
             places = [Prediction(-1, person.joints, person.rows) for person in new]
-            people = self._among(detector.complete(frame.images, places), frame, predictions, floor)
+            people = self._among(
+                stage, detector.complete(frame.images, places), frame, predictions, floor
+            )
         return people
 
     def open_detector(self) -> Detector:
@@ -63,7 +79,12 @@ class Finder:
         return self.detector
 
     def _among(
-        self, sightings: Sightings, frame: Frame, predictions: list[Prediction], floor: float | None
+        self,
+        stage: VoxelStage,
+        sightings: Sightings,
+        frame: Frame,
+        predictions: list[Prediction],
+        floor: float | None,
     ) -> list[Person]:
         if ((sightings.view < 0) | (sightings.view >= len(self._rig))).any():
             raise KinevoxError(
@@ -74,10 +95,17 @@ class Finder:
             sightings = with_colours(sightings, frame.images)
         self.sightings = sightings
         self.joints |= sightings.confidence.any(0)
-        return self._stage.find(sightings, predictions, floor=floor, absent=frame.absent)
+        return stage.find(sightings, predictions, floor=floor, absent=frame.absent)
 
 
-def _absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
+def _in_image(person: Prediction, camera: Camera, rig: Rig) -> Prediction:
+    """Moved to where the rig's lone camera, which the detector has, sees them as `camera` does."""
+    [own] = rig.cameras
+    to_own = own.rotation.T @ np.linalg.solve(own.matrix, camera.matrix) @ camera.rotation
+    return replace(person, joints=own.centre + (person.joints - camera.centre) @ to_own.T)
+
+
+def absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
     """The views with no image, once the others are known to fit their cameras."""
     if len(frame.images) != len(rig):
         raise KinevoxError(

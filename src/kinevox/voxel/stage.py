@@ -48,6 +48,10 @@ class VoxelStage:
         self._prepared: WeakKeyDictionary[Sightings, _Evidence | None] = WeakKeyDictionary()
         self._coming: Prefetcher[Frame] | None = None
 
+    def seen_by(self, rig: Rig) -> "VoxelStage":
+        """For a frame whose camera has moved."""
+        return VoxelStage(rig, self._networks, refined=self._refined)
+
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
         """The same frames. The next one's keypoints are read and compared during `find`."""
 

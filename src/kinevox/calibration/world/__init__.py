@@ -33,6 +33,7 @@ class World:
     conclusion: str
     as_stated: bool  # the calibration stated its unit and its up, and both were right
     scale: float = 1.0  # metres in one of the calibration's units
+    caveat: str = ""  # a warning that it may be wrong
 
 
 def estimated_world(

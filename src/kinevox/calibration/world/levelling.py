@@ -2,10 +2,11 @@
 
 There are four cues. Bodies stand upright, which gives the roll. The depth network is surest of a
 pose when it is told the true pitch. People near and far stand on one floor. And most cameras are
-held nearly level, at about a person's height.
+held nearly level, at about a person's height. One that pans stays level all the way round.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +37,10 @@ _USUAL_PITCH, _PITCH_SIGMA = np.radians([12, 25])
 # on its side.
 _ROLL_SIGMAS, _ROLL_SHARES = np.radians([2, 15]), np.array([0.85, 0.15])
 _ON_ITS_SIDE_COST = 6.0
+# In an image that is known to be upright, more roll than this is the people's own lean.
+_MOST_UPRIGHT_ROLL = np.radians(30)
+# A camera that has turned by this much has a roll of its own again.
+_SAME_HEADING = np.radians(20)
 _USUAL_HEIGHT_M, _HEIGHT_SIGMA_M = 1.6, 1.0
 # Turns the network's mean log sigmas into a cost, such that one sighting is worth about 7 degrees.
 _UNCERTAINTY_COST = 4.0
@@ -52,20 +57,50 @@ class CameraTilt:
 
     up: Floats  # (3,) unit, on the camera's axes
     height: float  # metres above the floor, if the people are average adults
+    # Of an `upright` image: the clockwise degrees, in quarter turns, that would stand people up.
+    people_turned: int = 0
 
 
-def estimate_tilt(camera: Camera, sightings: Sightings, model: DepthModel) -> CameraTilt:
-    """From at least one of the camera's sightings, all `usable`, of any moments."""
-    sightings = replace(sightings, view=np.zeros(len(sightings), int))
-    seen = VirtualViews.of(sightings, Rig((levelled(camera, _up(0, 0)),)))
+def estimate_tilt(
+    camera: Camera,
+    sightings: Sightings,
+    model: DepthModel,
+    *,
+    upright: bool = False,
+    path: Sequence[Camera] = (),
+) -> CameraTilt:
+    """From at least one of the camera's sightings, all `usable`, of any moments.
+
+    An `upright` image is not on its side, however its people look. If the camera has moved, the
+    sightings' views index its `path`.
+    """
+    turns = [own.rotation @ camera.rotation.T for own in path] or [np.eye(3)]
+    view, path = sightings.view * bool(path), path or [camera]
+    sightings = replace(sightings, view=view)
+
+    def cameras(up: Floats) -> list[Camera]:
+        first = levelled(camera, up)
+        return [
+            replace(first, matrix=own.matrix, rotation=turn @ first.rotation)
+            for own, turn in zip(path, turns, strict=True)
+        ]
+
+    seen = VirtualViews.of(sightings, Rig(tuple(cameras(_up(0, 0)))))
     positions = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
-    apart = np.linalg.norm(positions[:, None] - positions, axis=-1) / _SAME_POSITION
-    weight = 1 / np.exp(-(apart**2) / 2).sum(1)
-    rolls, leaning = _rolls(seen.direction @ _rotation(_up(0, 0)).T, seen.confidence, weight)
+    weight = _shares(positions / _SAME_POSITION)
+    directions, rolling = seen.direction @ _rotation(_up(0, 0)).T, _rolling(np.array(turns))
+    leans, sigma = _leans(directions, seen.confidence)
+    rolls, leaning = _rolls(leans / sigma, weight, rolling)
+    usual, turned = np.abs(_PITCHES - _USUAL_PITCH).argmin(), 0
+    if upright and abs(rolls[usual]) > _MOST_UPRIGHT_ROLL:
+        turned = 90 * round(float(np.degrees(rolls[usual])) / 90) % 360
+        standing = np.abs(leans[usual, len(_ROLLS) // 2]) < _MOST_UPRIGHT_ROLL
+        rolling += np.where(np.abs(_ROLLS) > _MOST_UPRIGHT_ROLL, np.inf, 0)
+        rolls, leaning = _rolls(standing * leans / sigma, weight, rolling)
 
     copies = sightings[np.tile(np.arange(len(sightings)), len(_PITCHES))]
-    copies = replace(copies, view=np.repeat(np.arange(len(_PITCHES)), len(sightings)))
-    guesses = Rig(tuple(levelled(camera, up) for up in _up(_PITCHES, rolls)))
+    copies = replace(copies, view=(len(path) * np.arange(len(_PITCHES))[:, None] + view).ravel())
+    guesses = Rig(tuple(own for up in _up(_PITCHES, rolls) for own in cameras(up)))
     rays = estimate_rays(copies, guesses, model)
 
     def finely(values: Floats) -> Floats:
@@ -79,7 +114,7 @@ def estimate_tilt(camera: Camera, sightings: Sightings, model: DepthModel) -> Ca
     cost += _student_loss((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
     pitch = _FINE_PITCHES[cost.argmin()]
     roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
-    return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]))
+    return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]), turned)
 
 
 def height_above_floor(
@@ -128,10 +163,23 @@ def _student_loss(sigmas: Floats) -> Floats:
     return 2 * cauchy_loss(sigmas**2 / 3)
 
 
-def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """For each pitch, the roll that makes rays (S, 23, 3) look most upright, and its cost."""
-    rising, sight = np.zeros((len(weight), 3)), unit(directions[:, SHOULDERS].sum(1))
-    sigma = np.full(len(weight), np.inf)
+def _shares(positions: Floats) -> Floats:
+    """Weights (N,) such that positions (N, D) within about one of each other count once."""
+    return 1 / np.exp(-(np.linalg.norm(positions[:, None] - positions, axis=-1) ** 2) / 2).sum(1)
+
+
+def _rolling(turns: Floats) -> Floats:
+    """The cost (pitches, rolls) of the rolls that a camera has after those turns (N, 3, 3)."""
+    weight = _shares(turns[:, 2] / _SAME_HEADING)
+    sines = _up(_PITCHES[:, None], _ROLLS) @ turns[:, 0].T
+    # The first frame's own roll has a prior already.
+    return _student_loss(sines / _ROLL_SIGMAS[0]) @ weight * (1 - 1 / weight.sum())
+
+
+def _leans(directions: Floats, confidence: Floats) -> tuple[Floats, Floats]:
+    """How far bodies with rays (S, 23, 3) lean (pitches, rolls, S), and their sigmas (S,)."""
+    rising, sight = np.zeros((len(directions), 3)), unit(directions[:, SHOULDERS].sum(1))
+    sigma = np.full(len(directions), np.inf)
     for *ends, degrees in reversed(_AXES):
         counts = [(confidence[:, end] > 0)[..., None] for end in ends]
         known = np.ravel(counts[0].all(1) & counts[1].any(1))
@@ -142,17 +190,22 @@ def _rolls(directions: Floats, confidence: Floats, weight: Floats) -> tuple[Floa
         sigma[known] = np.radians(degrees)
     sigma = np.hypot(sigma, _POSTURE_SHARE * _unevenness(directions, confidence))
     ups = _up(_PITCHES[:, None], _ROLLS)
-    lean = np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T)
+    return np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T), sigma
+
+
+def _rolls(leans: Floats, weight: Floats, rolling: Floats) -> tuple[Floats, Floats]:
+    """For each pitch, the roll that makes the `leans`, in sigmas, least, and its cost."""
     off_square = (_ROLLS + np.pi / 4) % (np.pi / 2) - np.pi / 4
-    cost = _student_loss(lean / sigma) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
+    cost = _student_loss(leans) @ weight * max(1, np.sqrt(len(weight) / weight.sum()))
     usual = np.exp(-((off_square[:, None] / _ROLL_SIGMAS) ** 2) / 2) @ (_ROLL_SHARES / _ROLL_SIGMAS)
-    cost -= np.log(usual)
+    cost += rolling - np.log(usual)
     cost += _ON_ITS_SIDE_COST * (np.abs(_ROLLS) > np.pi / 4)
     # A level camera and a tilted one can fit equally well, and the best would jump between them.
     aside = (_ROLLS - _ROLLS[cost.argmin(1), None] + np.pi) % (2 * np.pi) - np.pi
     chance = np.exp(cost.min(1, keepdims=True) - cost) * (np.abs(aside) < np.pi / 4)
     mean = np.abs(aside - np.average(aside, 1, chance, keepdims=True)).argmin(1)
-    return _ROLLS[mean], _student_loss(lean[np.arange(len(mean)), mean] / sigma) @ weight
+    at = np.arange(len(mean)), mean
+    return _ROLLS[mean], _student_loss(leans[at]) @ weight + rolling[at]
 
 
 def _unevenness(directions: Floats, confidence: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """The world of a lone camera, which has only the people's look to go by."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kinevox.calibration.sampling import Sample, head_counts, in_one_view
@@ -27,7 +29,7 @@ from kinevox.core.sighting import Sightings
 from kinevox.geometry.lifting import DepthModel, lift_view
 from kinevox.tracking.floor import BELIEVABLE_SIZES
 
-_MOST_SIGHTINGS = 96
+MOST_SIGHTINGS = 96
 # The pitch that people give is good to 10 degrees nine times in ten. An axis within the first of
 # these is taken for up, and a stated up stands unless it is further off than the second.
 _AXIS_DEGREES, _STATED_DEGREES = 14.0, 22.0
@@ -46,12 +48,18 @@ def single_view_world(
 ) -> World | None:
     """By the camera that saw the most, or None if none saw anyone. `height` is the people's."""
     view = int(head_counts(sample)[1].sum(0).argmax())
-    camera, sightings = rig.cameras[view], in_one_view(sample, view, _MOST_SIGHTINGS)
+    camera, sightings = rig.cameras[view], in_one_view(sample, view, MOST_SIGHTINGS)
     if not len(sightings):
         return None
-    level, size = estimate_tilt(camera, sightings, model), expected_size(height)
-    if "lenses" in rig.unknown and len(rig) == 1:
-        return _without_calibration(camera, level.up, size * level.height, height)
+    size, up = expected_size(height), rig.to_upright[2, :3]
+    pitch, roll = pitch_and_roll(camera.rotation @ up)
+    tidy = _TIDY_PITCHES[0] < pitch < _TIDY_PITCHES[1] and abs(roll) < _TIDY_ROLL
+    uncalibrated = "lenses" in rig.unknown and len(rig) == 1
+    upright = uncalibrated or (tidy and "up" not in rig.unknown)
+    level = estimate_tilt(camera, sightings, model, upright=upright)
+    if uncalibrated:
+        world = uncalibrated_world(levelled(camera, level.up, size * level.height), height)
+        return replace(world, caveat=_sideways_words(level.people_turned))
     sizes = _STATED_SIZES if height else BELIEVABLE_SIZES
 
     def floor_at_zero(up: Floats, above: float, scale: float = 1.0) -> bool:
@@ -60,10 +68,8 @@ def single_view_world(
     def above_floor(up: Floats) -> float:
         return size * height_above_floor(camera, camera.rotation @ up, sightings, model)
 
-    up, seen_up = rig.to_upright[2, :3], level.up @ camera.rotation
-    pitch, roll = pitch_and_roll(camera.rotation @ up)
+    seen_up = level.up @ camera.rotation
     # People who lie down mislead about up, but a tidy camera above a floor at zero is no accident.
-    tidy = _TIDY_PITCHES[0] < pitch < _TIDY_PITCHES[1] and abs(roll) < _TIDY_ROLL
     suspect = "up" in rig.unknown or degrees_between(up, seen_up) > _STATED_DEGREES
     if suspect and not (tidy and floor_at_zero(up, above_floor(up)) and "up" not in rig.unknown):
         up = snapped(rig, seen_up, _AXIS_DEGREES)
@@ -76,16 +82,27 @@ def single_view_world(
     return estimated_world(rig, scale, up, foot, height)
 
 
-def _without_calibration(camera: Camera, up: Floats, above: float, height: float | None) -> World:
-    pitch, roll = map(round, pitch_and_roll(up))
-    degrees = field_of_view_degrees(camera)
+def uncalibrated_world(camera: Camera, height: float | None, *, measured: bool = False) -> World:
+    """Of a `levelled` camera, whose focal length its motion may have `measured`."""
+    pitch, roll = map(round, pitch_and_roll(camera.rotation[:, 2]))
+    source = "measured from the camera's motion" if measured else "assumed"
     conclusion = (
-        f"With no calibration, the field of view is assumed to be {degrees:.0f} degrees along the "
-        f"longer side. The camera looks {abs(pitch)} degrees {'up' if pitch < 0 else 'down'}, is "
-        f"rolled by {abs(roll)}, and is {above:.1f} m above the floor if the people are "
-        f"{people_words(height)}."
+        f"With no calibration, the field of view is {source} to be "
+        f"{field_of_view_degrees(camera):.0f} degrees along the longer side. The camera looks "
+        f"{abs(pitch)} degrees {'up' if pitch < 0 else 'down'}, is rolled by {abs(roll)}, and is "
+        f"{camera.centre[2]:.1f} m above the floor if the people are {people_words(height)}."
     )
-    return World(Rig((levelled(camera, up, above),)), conclusion, as_stated=False)
+    return World(Rig((camera,)), conclusion, as_stated=False)
+
+
+def _sideways_words(degrees: int) -> str:
+    if not degrees:
+        return ""
+    looks, filmed = ("upside down",) * 2 if degrees == 180 else ("horizontal", "on its side")
+    return (
+        f"The people look {looks}, and are taken to be so. If the footage was filmed {filmed}, "
+        f"give --rotate {degrees}."
+    )
 
 
 def _to_people(camera: Camera, up: Floats, sightings: Sightings, model: DepthModel) -> Floats:

@@ -15,6 +15,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.selection import run_clock
 from kinevox.formats.recording import Recording, open_recording
 from kinevox.formats.recording.timeline import joined_by_number
+from kinevox.formats.results.sightings import is_sightings
 
 
 def find_recording(result: Result, location: Path | None = None) -> Recording | None:
@@ -35,6 +36,7 @@ def find_recording(result: Result, location: Path | None = None) -> Recording | 
                         prefer_images=metadata.detector != "keypoints",
                         offsets=nonzero if uncalibrated else offsets,
                         uncalibrated=uncalibrated,
+                        rotate=0 if is_sightings(path) else metadata.settings.get("rotate", 0),
                     )
                     if _views(result, recording):
                         return recording

@@ -13,7 +13,7 @@ from kinevox.formats.clock import SAME_RATE, common_rate
 from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 
-_NOT_ROWS = {"processed_frames", "metadata"}
+_NOT_ROWS = {"processed_frames", "metadata", "camera_path"}
 _RUN_FPS = "run_fps"  # among the settings of a result that has been retimed
 
 

@@ -26,6 +26,7 @@ from kinevox.formats.recording.timeline import all_numbers, joined_by_number, re
 from kinevox.formats.results.sightings import is_sightings
 from kinevox.formats.video.capture_rate import filmed_at
 from kinevox.formats.video.multi_view import open_image_sources, read_together
+from kinevox.formats.video.rotation import checked_rotation, rotated
 from kinevox.formats.video.source import ImageSource
 
 KEYPOINTS = "keypoints"  # in place of a detector's name, for files from another tool
@@ -49,6 +50,7 @@ class Recording:
     image_sources: tuple[ImageSource | None, ...]  # one for each view
     # Why its frames cannot be read until its keypoints are `rescaled`.
     size_mismatch: str | None = field(default=None, kw_only=True)
+    rotate: int = field(default=0, kw_only=True)  # the clockwise degrees that its images were given
 
     @property
     def has_images(self) -> bool:
@@ -174,6 +176,7 @@ def open_recording(
     uncalibrated: bool = False,
     image_size: tuple[int, int] | None = None,
     lenses: Path | str | None = None,
+    rotate: int = 0,
 ) -> Recording:
     """The recording in a folder, or one video, one photo or one file of saved sightings.
 
@@ -181,7 +184,8 @@ def open_recording(
     rate of filming, and overrides a video's clock.
     Keypoint files win over images unless `prefer_images` is set, and
     `skeleton` names the order of their points. `take` picks among several in one folder. `offsets`
-    replace the calibration's, by camera name.
+    replace the calibration's, by camera name. `rotate` turns every image clockwise by 90, 180
+    or 270 degrees.
 
     With `uncalibrated`, any calibration is ignored: the cameras are named after their footage and
     have default intrinsics and poses. `image_size` is then that of keypoints that have no images.
@@ -189,7 +193,9 @@ def open_recording(
     """
     path, uncalibrated = Path(path), uncalibrated or bool(lenses)
     calibration, lenses = (Path(file) if file else None for file in (calibration, lenses))
+    rotate = checked_rotation(rotate)
     if is_sightings(path) and path.is_file():
+        _require_no_rotation(path, rotate)
         # Imported here, as it builds on this module.
         from kinevox.formats.recording.from_sightings import open_saved
 
@@ -198,6 +204,9 @@ def open_recording(
     if lenses:
         contents = with_intrinsics(contents, lenses)
     sources = filmed_at(open_image_sources(contents.images, needed=not contents.keypoints), fps)
+    if contents.keypoints:
+        _require_no_rotation(path, rotate)
+    sources = {name: rotated(source, rotate) for name, source in sources.items()}
     names = [name for name in contents.names if contents.keypoints or name in sources]
     known_fps = common_rate([source.fps for source in sources.values() if source.fps], fps)
     rate = known_fps or ASSUMED_FPS
@@ -226,8 +235,16 @@ def open_recording(
         numbers=all_numbers(path, [source.numbers for source in keypoints] or image_numbers),
         _keypoints=fitted,
         size_mismatch=size_mismatch,
+        rotate=rotate,
         image_sources=tuple(map(sources.get, names)),
     )
+
+
+def _require_no_rotation(path: Path, degrees: int) -> None:
+    if degrees:
+        raise KinevoxError(
+            f"--rotate turns images, but {path} is read from keypoints. Run its videos instead."
+        )
 
 
 def _span(start: int | None, stop: int | None) -> range:

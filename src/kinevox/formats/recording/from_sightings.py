@@ -54,7 +54,8 @@ class _Saved(Recording):
         with reading(self.file.path, "a file of sightings"), self.file.path.open("rb") as file:
             read = partial(self.file.at, file)
             for number in map(int, numbers):
-                yield _shifted_frame(read, number, self.fps, self.views, self.shifts)
+                frame = _shifted_frame(read, number, self.fps, self.views, self.shifts)
+                yield replace(frame, flow=self.file.flow(file, number - self.shifts[0]))
 
 
 def _shifted_frame(
@@ -122,6 +123,7 @@ def open_saved(
         numbers=numbers[numbers >= 0].tolist(),
         _keypoints=(),
         image_sources=sources,
+        rotate=metadata.settings.get("rotate", 0),
         file=file,
         views=tuple(views.values()),
         shifts=tuple(shifts),

@@ -20,6 +20,7 @@ class Opener:
     skeleton: str | None = None
     take: str | None = None
     uncalibrated: bool = False
+    rotate: int = 0
 
     def __call__(self, **changes: Any) -> Recording:
         return open_recording(**vars(self) | changes)

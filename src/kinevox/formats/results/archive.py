@@ -23,7 +23,7 @@ _LENGTHS = struct.Struct("<26xHH")
 class Pieces:
     """An array that is never in memory all at once."""
 
-    dtype: type
+    dtype: type | np.dtype
     shape: tuple[int, ...]
     pieces: Iterable[np.ndarray]  # along its first axis
 
@@ -37,7 +37,7 @@ def write_archive(path: Path, arrays: Mapping[str, np.ndarray | Pieces]) -> None
                 if isinstance(array, np.ndarray):
                     npy.write_array(member, array, allow_pickle=False)
                     continue
-                kind = {"descr": np.dtype(array.dtype).str, "fortran_order": False}
+                kind = {"descr": npy.dtype_to_descr(np.dtype(array.dtype)), "fortran_order": False}
                 npy.write_array_header_1_0(member, kind | {"shape": array.shape})
                 for piece in array.pieces:
                     member.write(piece.astype(array.dtype).tobytes())
@@ -76,7 +76,7 @@ def members(path: Path) -> dict[str, Member]:
             if npy.read_magic(file) == (1, 0):
                 shape, by_columns, dtype = npy.read_array_header_1_0(file)
                 whole = file.tell() + math.prod(shape) * dtype.itemsize == start + entry.file_size
-                if whole and dtype.kind in "biuf" and not by_columns:
+                if whole and dtype.kind in "biufV" and not dtype.hasobject and not by_columns:
                     found[entry.filename.removesuffix(".npy")] = Member(file.tell(), dtype, shape)
     return found
 

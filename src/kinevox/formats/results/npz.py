@@ -11,6 +11,7 @@ import numpy as np
 
 from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
+from kinevox.core.camera_path import CAMERA_PATH
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import BODY_COLUMNS, COLUMNS, Metadata, Result, narrowed
 from kinevox.core.rig import Rig
@@ -24,7 +25,7 @@ from kinevox.storage.table import Table
 FORMAT_VERSION = 2
 GENERATOR = "generator"  # a key of the metadata, which unsigned results lack
 _LIMIT_GB = 16  # unpacked; ten people for ten hours at 30 fps take 9.4
-_PROCESSED = "processed_frames"
+_PROCESSED, _CAMERA_PATH = "processed_frames", "camera_path"
 _PIECE_ROWS = 2000
 
 
@@ -36,6 +37,7 @@ class StoredResult:
     frames: Table  # with the `number` of each one that was processed
     joints: Mask  # (23,) that the input has
     metadata: Metadata
+    camera_path: Table | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -54,7 +56,10 @@ class StoredResult:
     def _columns(self) -> dict[str, Pieces]:
         pieces = {key: self.rows.column(key) for key in COLUMNS}
         frames = Pieces(np.int64, (len(self.frames),), self.frames.column("number"))
-        return _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
+        columns = _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
+        if path := self.camera_path:
+            columns[_CAMERA_PATH] = Pieces(CAMERA_PATH, (len(path),), path.pieces())
+        return columns
 
 
 def is_result(path: Path) -> bool:
@@ -71,7 +76,8 @@ def write_npz(result: Result, path: Path) -> None:
 
     columns = _columns({key: pieces(key) for key in COLUMNS}, len(result), pieces("joints"))
     frames = np.asarray(result.processed_frames, np.int64)
-    _write(path, {**columns, _PROCESSED: frames}, result.metadata)
+    moving = {_CAMERA_PATH: result.camera_path} if len(result.camera_path) else {}
+    _write(path, {**columns, _PROCESSED: frames, **moving}, result.metadata)
 
 
 def read_npz(path: Path, *, mapped: bool = False) -> Result:
@@ -124,6 +130,10 @@ def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
     }
     if rows["joints"].dtype != np.float32:
         rows["joints"] = narrowed(rows["joints"].astype(np.float64, copy=False))
+    if _CAMERA_PATH in arrays:
+        rows[_CAMERA_PATH] = checked(arrays, _CAMERA_PATH, None, (None,))
+        if rows[_CAMERA_PATH].dtype != CAMERA_PATH:
+            raise ValueError(f"{_CAMERA_PATH} does not have the fields of a camera")
     return Result(
         **rows,
         processed_frames=checked(arrays, _PROCESSED, np.int64, (None,)),

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kinevox.core.arrays import Ints, Mask
+from kinevox.core.flow import FEATURE, Flow, FlowState
 from kinevox.core.frame import Frame
 from kinevox.core.sighting import COLOURS, Sightings
 from kinevox.core.skeleton import JOINTS
@@ -51,20 +52,22 @@ class SightingLog(Mapping[int, Sightings]):
 
     def __init__(self, work: Work, name: str, views: int) -> None:
         """It goes on from what the `work` holds under that name."""
-        frame = np.dtype([("number", "i8"), ("counts", "u2", (views,)), ("absent", "?", (views,))])
+        by_view: list[tuple] = [("counts", "u2", (views,)), ("absent", "?", (views,))]
+        frame = np.dtype([("number", "i8"), *by_view, ("flow", "u1"), ("features", "u2")])
         self.frames = work.table(f"{name}-views", frame)
         self.rows = work.table(f"{name}-sightings", SIGHTING)
-        self._pending: list[tuple[int, frozenset[int], Sightings]] = []
+        self.features = work.table(f"{name}-features", FEATURE)
+        self._pending: list[tuple[int, frozenset[int], Sightings, Flow]] = []
 
-    def add(self, frame: Frame, sightings: Sightings) -> None:
-        self._pending.append((frame.number, frame.absent, sightings))
+    def add(self, frame: Frame, sightings: Sightings, flow: Flow | None = None) -> None:
+        self._pending.append((frame.number, frame.absent, sightings, flow or Flow()))
         if len(self._pending) == _BATCH_FRAMES or sightings.heatmaps is not None:
             self.flush()
 
     def flush(self) -> None:
         if not self._pending:
             return
-        numbers, absent, parts = zip(*self._pending, strict=True)
+        numbers, absent, parts, flows = zip(*self._pending, strict=True)
         self._pending = []
         rows, frames = as_records(parts), np.zeros(len(parts), self.frames.dtype)
         frames["number"] = numbers
@@ -73,6 +76,10 @@ class SightingLog(Mapping[int, Sightings]):
         for index, views in enumerate(absent):
             if views:
                 frames["absent"][index, list(views)] = True
+        frames["flow"] = [flow.state for flow in flows]
+        frames["features"] = [len(flow.features) for flow in flows]
+        if frames["features"].any():
+            self.features.append(np.concatenate([flow.features for flow in flows]))
         self.rows.append(rows)
         self.frames.append(frames)
 
@@ -94,6 +101,20 @@ class SightingLog(Mapping[int, Sightings]):
     def absent(self) -> Mask:
         """(F, V): the views with no data."""
         return np.concatenate(list(self.frames.column("absent")))
+
+    @cached_property
+    def flow_states(self) -> Ints:
+        """(F,) of `FlowState`."""
+        return np.concatenate(list(self.frames.column("flow")))
+
+    @cached_property
+    def _feature_starts(self) -> Ints:
+        return np.concatenate([[0], *self.frames.column("features")]).cumsum()
+
+    def flow(self, index: int) -> Flow:
+        """Of the frame at that index among the `numbers`."""
+        features = self.features.read(*self._feature_starts[index : index + 2].tolist())
+        return Flow(FlowState(self.flow_states[index]), features)
 
     def at(self, number: int) -> tuple[Sightings, Mask] | None:
         """A frame's sightings and absent views (V,). None if it has no such frame."""

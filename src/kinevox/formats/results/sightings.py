@@ -8,6 +8,7 @@ from typing import IO, Any, get_args
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.flow import FEATURE, Flow, FlowState
 from kinevox.core.result import Metadata
 from kinevox.core.rig import Unknown
 from kinevox.core.sighting import Sightings
@@ -44,6 +45,15 @@ class Header:
 
 
 @dataclass(frozen=True, eq=False)
+class _Flows:
+    """A lone camera's."""
+
+    states: Ints  # (F,)
+    starts: Ints  # (F + 1,) each frame's first feature
+    features: Member
+
+
+@dataclass(frozen=True, eq=False)
 class SightingsFile:
     """Its index is in memory, and its rows are read as they are asked for."""
 
@@ -54,6 +64,7 @@ class SightingsFile:
     absent: Mask  # (F, V)
     starts: Ints  # (F + 1,) each frame's first row
     _arrays: tuple[Member, ...]
+    _flows: _Flows | None
 
     def at(self, file: IO[bytes], number: int) -> tuple[Sightings, Mask] | None:
         """A frame's sightings and absent views (V,), from the open file. None if it has none."""
@@ -65,6 +76,13 @@ class SightingsFile:
         colours = columns.pop().astype(float) if len(columns) == len(_ARRAYS) else None
         seen = replace(Sightings.in_view(0, *columns), view=views, colours=colours)
         return seen, self.absent[index]
+
+    def flow(self, file: IO[bytes], number: int) -> Flow | None:
+        """A frame's, from the open file, if it has a lone camera's motion."""
+        if not (own := self._flows) or (index := index_of(self.numbers, number)) is None:
+            return None
+        features = own.features.read(file, *own.starts[index : index + 2].tolist())
+        return Flow(FlowState(own.states[index]), features)
 
 
 def is_sightings(path: Path) -> bool:
@@ -88,6 +106,10 @@ def write_sightings(path: Path, header: Header, log: SightingLog) -> None:
     for name in _ARRAYS:
         shape = (len(log.rows), *SIGHTING[name].shape)
         arrays[name] = Pieces(np.float32, shape, log.rows.column(name))
+    if log.flow_states.any():
+        arrays["flow_state"] = log.flow_states
+        arrays["flow_counts"] = Pieces(np.uint16, (len(log),), log.frames.column("features"))
+        arrays["flow"] = Pieces(FEATURE, (len(log.features),), log.features.pieces())
     write_archive(path, arrays)
 
 
@@ -109,7 +131,18 @@ def read_sightings(path: Path) -> SightingsFile:
             if name not in found or found[name].shape != (starts[-1], *SIGHTING[name].shape):
                 raise ValueError(f"{name} is not an uncompressed array with a row for each count")
         absent, rows = checked(arrays, "absent", np.bool_, shape), (found[n] for n in names)
-        return SightingsFile(path, header, numbers, counts, absent, starts, tuple(rows))
+        flows = _flows(arrays, found, len(numbers)) if "flow_state" in arrays else None
+        return SightingsFile(path, header, numbers, counts, absent, starts, tuple(rows), flows)
+
+
+def _flows(arrays: Any, found: dict[str, Member], frames: int) -> _Flows:
+    states = checked(arrays, "flow_state", np.uint8, (frames,))
+    counts, features = checked(arrays, "flow_counts", np.uint16, (frames,)), found.get("flow")
+    if states.max() > max(FlowState) or ((states == FlowState.MOVED) != (counts > 0)).any():
+        raise ValueError("flow_state does not agree with flow_counts")
+    if not features or (features.dtype, features.shape) != (FEATURE, (counts.sum(dtype=int),)):
+        raise ValueError("flow is not an uncompressed array with a feature for each count")
+    return _Flows(states, np.append(0, counts.cumsum(dtype=int)), features)
 
 
 def _header(arrays: Any, path: Path) -> Header:

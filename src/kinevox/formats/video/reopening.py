@@ -4,6 +4,7 @@ from pathlib import Path
 
 from kinevox.core.result import Metadata
 from kinevox.formats.video import FORMATS, LONE_FORMATS
+from kinevox.formats.video.rotation import rotated
 from kinevox.formats.video.source import ImageSource
 from kinevox.formats.video.timestamps import with_logged_times
 
@@ -12,7 +13,9 @@ def reopen(path: Path, metadata: Metadata, camera: str) -> ImageSource | None:
     """None if `path` holds no video or images."""
     for known in (*FORMATS, *LONE_FORMATS):
         if path.exists() and known.recognises(path):
-            source = with_logged_times(known.open(path))
+            source = rotated(
+                with_logged_times(known.open(path)), metadata.settings.get("rotate", 0)
+            )
             rate = metadata.settings.get("video_fps", {}).get(camera)  # `--fps` may have set it
             return source.sped_up(rate / source.fps) if rate and source.fps else source
     return None

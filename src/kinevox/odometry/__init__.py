@@ -1,0 +1,1 @@
+"""A lone camera's own motion, from the still background of its images."""

@@ -1,0 +1,77 @@
+"""What a run says of a lone camera's motion, and of where it is not known."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinevox.calibration.world.shots import Shots
+from kinevox.core.arrays import Ints
+from kinevox.core.flow import FlowState
+from kinevox.formats.results.sighting_log import SightingLog
+
+_LISTED = 6  # frames or stretches that a note names
+_LEAST_ZOOM, _LEAST_TRAVEL_M = 1.05, 0.05  # that are worth a word
+# Errors add up along the way, so beyond this the people's places are only rough.
+_MUCH_TRAVEL_M = 3.0
+_BRIEF_FRAMES = 2  # a flash or a glitch, across which the keyframe holds
+
+
+def camera_notes(log: SightingLog, found: Shots | None) -> Iterator[tuple[str, bool]]:
+    """Each note, and whether it is a warning."""
+    states = log.flow_states
+    if len(states) > 1 and log.counts.shape[1] == 1 and (states == FlowState.UNSEEN).all():
+        yield (
+            "The camera is taken to stand still. Any motion of its own becomes the people's.",
+            False,
+        )
+    if len(cuts := log.numbers[states == FlowState.CUT]):
+        yield (
+            (
+                f"The video cuts to another shot at frame {_listed([*map(str, cuts)])}. Tracks end "
+                "there, and each shot has its own world."
+            ),
+            False,
+        )
+    if found and (states == FlowState.MOVED).any():
+        yield from _motion(found)
+    lost = [each for each in _stretches(states == FlowState.LOST) if len(each) > _BRIEF_FRAMES]
+    if spans := [f"{log.numbers[each[0]]} to {log.numbers[each[-1]]}" for each in lost]:
+        note = (
+            f"In frames {_listed(spans)}, too little of the background can be tracked. The camera "
+            "is taken to stand still there, and any motion of its own becomes the people's."
+        )
+        yield note, bool((states == FlowState.MOVED).any())
+
+
+def _motion(found: Shots) -> Iterator[tuple[str, bool]]:
+    turn, zoom, travel = found.extents.max(0)
+    parts = [f"turns through {turn:.{int(turn < 10)}f} degrees"]
+    parts += [f"zooms by {zoom:.2f} times"] * int(zoom > _LEAST_ZOOM)
+    parts += [f"travels about {travel:.1f} m"] * int(travel > _LEAST_TRAVEL_M)
+    yield f"The camera moves, and is followed: it {' and '.join(parts)}.", False
+    if any(shot.model == "crops" for shot in found.shots):
+        yield (
+            (
+                "Its motion shows no perspective, as with a long lens or a crop that was moved in "
+                "editing, so it gives no focal length."
+            ),
+            False,
+        )
+    if travel > _MUCH_TRAVEL_M:
+        yield (
+            (
+                "A camera that travels so far is placed only roughly, so distances and headings "
+                "drift along the way. Poses are not affected."
+            ),
+            True,
+        )
+
+
+def _stretches(marked: np.ndarray) -> list[Ints]:
+    indices = np.flatnonzero(marked)
+    return np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
+
+
+def _listed(items: list[str]) -> str:
+    more = len(items) - _LISTED
+    return ", ".join(items[:_LISTED]) + (f" and {more} more" if more > 0 else "")
