@@ -13,6 +13,7 @@ from kinevox.formats.calibrations import NoCalibration
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
 from kinevox.runner.context import RunContext
+from kinevox.runner.notes import Notes
 from kinevox.runner.replay import Replay
 from kinevox.storage.atomic import remove_leftovers
 from kinevox.storage.locks import free_name
@@ -32,7 +33,9 @@ def open_footage(opener: Opener) -> tuple[Recording, Opener]:
         return recording, opener
 
 
-def calibrated(recording: Recording, opener: Opener | None, run: RunContext) -> Recording:
+def calibrated(
+    recording: Recording, opener: Opener | None, run: RunContext, notes: Notes
+) -> Recording:
     """With cameras and time offsets from its people, if it has none. One camera needs none.
 
     The calibration is saved beside the take's first output, under a name that is free.
@@ -53,6 +56,8 @@ def calibrated(recording: Recording, opener: Opener | None, run: RunContext) -> 
         ),
     )
     run.say(found.quality.describe(), False)
+    if warning := found.quality.warning:
+        notes.add(warning, warning=True)
     if take.outputs:
         wanted = take.outputs[0].with_suffix(".toml")
         path = wanted.with_name(run.work.once("calibration-file", lambda: free_name(wanted).name))

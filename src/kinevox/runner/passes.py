@@ -116,7 +116,7 @@ def _prepared(
             f"The detector {run.detector!r} needs images, but the recording is read from "
             "keypoint files. Name no detector, or add each camera's video."
         )
-    recording = calibrated(recording, opener, run)
+    recording = calibrated(recording, opener, run, notes)
     if scales := keypoint_scales(recording, run.take.frames, run.networks.depth):
         notes.add(other_resolution(scales), warning=True)
         return recording.rescaled(scales)

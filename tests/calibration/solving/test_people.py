@@ -138,3 +138,41 @@ def test_a_long_recording_is_sampled_where_the_sound_says_that_the_views_overlap
             looked[view].append(frame.number)
     assert len(looked[0]) == 180 and looked[0][0] < 400 and looked[0][-1] > 2600
     assert [number + 2 * FPS for number in looked[1]] == looked[0]
+
+
+@pytest.mark.parametrize(("view_angle", "terms"), [(1.2, [0, 0, 0, 0]), (0.9, [-0.4, 0.2, 0, 0])])
+def test_the_distortion_of_wide_lenses_is_found(tmp_path, view_angle, terms):
+    target = np.array([0, 0, 1.0])
+    pinholes = [
+        aimed_camera(c.name, c.centre, target, view_angle, SIZE) for c in ring(3, 4).cameras
+    ]
+    rig = Rig(tuple(replace(c, distortion=np.array(terms, float), fisheye=True) for c in pinholes))
+    people = [wander(200, 5, (-0.6, 0), reach=1.6), wander(200, 6, (0.8, 0.4), reach=1.6)]
+    folder = write_views(tmp_path / "take", rig, film(rig, people, ROUGH))
+    found = solving.calibrate(opened(folder, lenses=False))
+    found.save(tmp_path / "found.toml")
+    saved = kinevox.open_recording(folder, calibration=tmp_path / "found.toml").rig
+    for own, true in zip(saved.cameras, rig.cameras, strict=True):
+        pixels = np.linspace([200, 480], [1080, 480])
+        angles = (np.arccos(c.directions(pixels) @ c.rotation[2]) for c in (own, true))
+        assert own.fisheye and np.degrees(np.abs(np.subtract(*angles))).max() < 1.5
+    assert score_rig(saved, rig).centre_mm < 60 and not found.quality.warning
+
+
+def test_pinholes_stay_pinholes_and_a_lens_that_fits_no_model_makes_the_calibration_poor(tmp_path):
+    rig, person = ring(3), wander(200, 7, reach=2)
+    frames = film(rig, [person], ROUGH)
+    sound = solving.calibrate(opened(write_views(tmp_path / "sound", rig, frames), lenses=False))
+    assert not any(camera.distortion.any() for camera in sound.rig.cameras)
+    assert sound.quality.joint_error_m < 0.015 and "poor" not in sound.quality.describe()
+
+    # An image that is stretched on one side fits no lens, but each half of the area fits some rig.
+    def stretched(seen):
+        own, points = (seen.view == 1)[:, None], seen.keypoints.copy()
+        points[..., 1] += own * (points[..., 1] - 480) * 0.25 * np.abs(points[..., 0] - 640) / 300
+        return replace(seen, keypoints=points)
+
+    bent = [replace(frame, sightings=stretched(frame.sightings)) for frame in frames]
+    poor = solving.calibrate(opened(write_views(tmp_path / "poor", rig, bent), lenses=False))
+    print(sound.quality.joint_error_m, poor.quality.joint_error_m, score_rig(poor.rig, rig))
+    assert "This calibration is poor" in poor.quality.describe()

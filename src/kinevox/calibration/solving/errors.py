@@ -64,6 +64,14 @@ def uncertain_rotation(cameras: Sequence[str], degrees: float) -> NotCalibrated:
     )
 
 
+def unknown_lens(cameras: Sequence[str]) -> NotCalibrated:
+    return NotCalibrated(
+        cameras,
+        "a lens distorts in a way that the people do not settle",
+        "Give the lenses with --intrinsics, or calibrate from a board.",
+    )
+
+
 def no_board(cameras: Sequence[str], board: str) -> NotCalibrated:
     return NotCalibrated(
         cameras,

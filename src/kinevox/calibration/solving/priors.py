@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.rig_state import LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
+from kinevox.calibration.solving.rig_state import BARREL, LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
 from kinevox.core.arrays import Floats, Mask
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
@@ -18,6 +18,8 @@ Clock = Literal["sound", "motion", "assumed"]
 _RIG_FOCAL_SIGMA, _OWN_FOCAL_SIGMA = 0.4, 0.35
 # A rig's focal lengths are mostly this alike, but any of them may be quite another.
 _LIKE_FOCAL_SIGMA = 0.08
+# Of the division model's term: a rig's together, and each apart. An action camera's is near 0.4.
+_RIG_BARREL_SIGMA, _OWN_BARREL_SIGMA = 0.7, 0.15
 # Sound takes 3 ms a metre to reach a camera, and phones align it with their images no better.
 _SOUND_SIGMA_S = 0.02
 # Keeps a clock near where it was matched, as the joints' velocities only reach so far.
@@ -40,6 +42,7 @@ class Priors:
     free: Mask | bool = False  # (V,) the cameras that may have left those poses
     centre_sigma_m: float = 0.02
     focal_sigma: Floats | float = _OWN_FOCAL_SIGMA
+    distorting: bool = False  # whether the lenses may have more distortion than they were read with
     clocks: tuple[Clock, ...] = ()  # for each view, once the pose graph is built
 
     def zoomed(self, zoom: Floats) -> "Priors":
@@ -71,6 +74,7 @@ class Priors:
         stiffness[:, LAG] = (self.tick_s / _LAG_SIGMA_S) ** 2
         stiffness[0, LAG] = _FIXED
         stiffness[:, ZOOM] = _FIXED * (self.usual_zoom is None)
+        stiffness[:, BARREL] = _FIXED * (not self.distorting)
         matrix, gradient = weights.copy(), weights @ errors
         if self.poses is not None:
             stiffness[:, :ZOOM] = _FIXED * np.logical_not(self.free).reshape(-1, 1)
@@ -98,6 +102,10 @@ class Priors:
             errors[:, ZOOM] = np.log(layout.zoom / self.usual_zoom)
             covariance = self.focal_sigma**2 * np.eye(views) + _RIG_FOCAL_SIGMA**2
             weights[:, ZOOM, :, ZOOM] = np.linalg.inv(covariance)
+        if self.distorting:
+            errors[:, BARREL] = layout.barrel
+            covariance = _OWN_BARREL_SIGMA**2 * np.eye(views) + _RIG_BARREL_SIGMA**2
+            weights[:, BARREL, :, BARREL] = np.linalg.inv(covariance)
         audio_lag = np.isfinite(self.audio_lag)
         if audio_lag.any():
             errors[audio_lag, LAG] = (layout.lag - self.audio_lag)[audio_lag]

@@ -21,6 +21,7 @@ from kinevox.formats.footage import listed
 # Beyond this share, a focal length's standard deviation is worth the user's attention.
 _UNCERTAIN_FOCAL = 0.05
 _UNCERTAIN_TILT_DEGREES = 1.0  # a standard deviation, which is 9 cm over 5 m of floor
+_POOR_M = 0.03  # from here on, a calibration adds more to a joint's error than a detector does
 # Half the height at which detectors read a person. A pixel is then over a centimetre.
 _SMALL_PERSON_PX = 128
 # Beyond this, a camera 5 m away could be off by a quarter of a metre.
@@ -42,11 +43,29 @@ class CameraQuality:
 
 
 @dataclass(frozen=True)
+class WorldSigmas:
+    tilt_degrees: float
+    joint_m: float  # by split-half validation
+
+
+@dataclass(frozen=True)
 class Quality:
     cameras: tuple[CameraQuality, ...]
     evidence: str  # what was calibrated from
     world: str  # where the scale and the floor come from
     caveats: tuple[str, ...] = ()  # why it may be worse than its fit
+    joint_error_m: float | None = None  # that it adds to a joint, by split-half validation
+
+    @property
+    def warning(self) -> str | None:
+        """If the calibration is poor."""
+        if (self.joint_error_m or 0) < _POOR_M:
+            return None
+        return (
+            "This calibration is poor: fitted to each half of the area, it puts joints about "
+            f"{100 * (self.joint_error_m or 0):.0f} cm off. Film nearer and over more of each "
+            "image, give --intrinsics, or use a board."
+        )
 
     def describe(self) -> str:
         """A few lines for the user."""
@@ -59,6 +78,9 @@ class Quality:
                 f"degrees, focal length {camera.focal_px:.0f} px {focal}, offset "
                 f"{camera.offset_s:+.3f} s ({camera.clock})"
             )
+        if self.joint_error_m is not None:
+            error = f"Split-half error of a joint: {1000 * self.joint_error_m:.0f} mm."
+            lines.append(self.warning or error)
         return "\n".join([*lines, self.world, *self.caveats])
 
 
@@ -88,7 +110,7 @@ def assess(
     agreements: Floats,
     priors: Priors,
     height: float | None,
-    tilt_sigma_degrees: float,
+    sigmas: WorldSigmas,
 ) -> Quality:
     """Of a rig that was solved from people. One whose rotations are uncertain is refused."""
     views = len(rig)
@@ -117,8 +139,8 @@ def assess(
         else f"the average height of adults, {ADULT_HEIGHT_M} m (--height says otherwise)"
     )
     evidence = f"{len(solution.bundle)} poses that several cameras saw"
-    caveats = tuple(_caveats(cameras, solution, tilt_sigma_degrees))
-    return Quality(cameras, evidence, f"The scale comes from {scale}.", caveats)
+    caveats = tuple(_caveats(cameras, solution, sigmas.tilt_degrees))
+    return Quality(cameras, evidence, f"The scale comes from {scale}.", caveats, sigmas.joint_m)
 
 
 def _caveats(

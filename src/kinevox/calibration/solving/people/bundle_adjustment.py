@@ -10,7 +10,16 @@ from kinevox.calibration.solving.people import bones
 from kinevox.calibration.solving.people.bundle import Bundle, stack_views
 from kinevox.calibration.solving.people.lifting import LiftedPoses
 from kinevox.calibration.solving.priors import Priors
-from kinevox.calibration.solving.rig_state import LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
+from kinevox.calibration.solving.rig_state import (
+    BARREL,
+    LAG,
+    ROTATION,
+    SHIFT,
+    STEP,
+    ZOOM,
+    RigState,
+    distorted,
+)
 from kinevox.calibration.solving.schur import NormalEquations, minimise, summed
 from kinevox.core.arrays import Floats, Mask
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
@@ -79,7 +88,7 @@ class _Problem:
         self.slopes = (
             points[..., :2] / points[..., 2:] + self.velocity * (early * present)[..., None, None]
         )
-        zoomed = stacked([view.zoomed(zoom) for view, zoom in zip(views, layout.zoom, strict=True)])
+        zoomed = stacked(list(map(LiftedPoses.zoomed, views, layout.zoom, layout.barrel)))
         start = _triangulate(zoomed @ layout.rotation, layout.centres, lateral, present)
         people = bundle.person.max() + 1
         self.start = _State(layout, start, self._usual_lengths(start, people))
@@ -99,6 +108,8 @@ class _Problem:
         local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
         filmed = self.slopes - self.velocity * (layout.lag - self.start.layout.lag)[:, None, None]
         projected = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
+        if self.priors.distorting:
+            projected = distorted(layout.barrel[:, None, None], projected)[0]
         return (projected - filmed) / self.sigma[..., None], local
 
     def cost(self, state: _State) -> float:
@@ -145,8 +156,10 @@ class _Problem:
 
     def stepped(self, state: _State, shared: Floats, blocks: Floats) -> _State:
         cameras, lengths = np.split(shared, [STEP * len(state.layout)])
+        steps = cameras.reshape(-1, STEP)
+        steps[:, BARREL] *= self.priors.distorting  # so that a pinhole stays exactly one
         return _State(
-            state.layout.stepped(cameras.reshape(-1, STEP), self._pivots(state.layout)),
+            state.layout.stepped(steps, self._pivots(state.layout)),
             state.points + blocks.reshape(state.points.shape),
             state.log_lengths + lengths.reshape(state.log_lengths.shape),
         )
@@ -165,6 +178,11 @@ class _Problem:
             (local - self._pivots(layout)[:, None])[..., None, :], by_local
         )
         by_camera[..., ZOOM], by_camera[..., LAG] = gain * slopes, scale * self.velocity
+        if self.priors.distorting:
+            zoomed = layout.zoom[:, None, None] * slopes
+            _, by_slopes, by_barrel = distorted(layout.barrel[:, None, None], zoomed)
+            by_camera[..., :LAG] = by_slopes @ by_camera[..., :LAG]
+            by_camera[..., BARREL] = scale * by_barrel
         by_point = by_local.reshape(*residuals.shape[:2], -1, 3) @ layout.rotation
         return residuals * root[..., None], by_point.reshape(by_local.shape), by_camera
 

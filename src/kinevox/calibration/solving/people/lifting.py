@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from kinevox.calibration.solving.people.detection import ViewSightings
-from kinevox.calibration.solving.rig_state import RigState
+from kinevox.calibration.solving.rig_state import RigState, divisor
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera
 from kinevox.core.skeleton import BODY
@@ -50,11 +50,15 @@ class LiftedPoses:
     def __getitem__(self, rows: Mask) -> "LiftedPoses":
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
-    def zoomed(self, zoom: float) -> Floats:
-        """`points` if the focal length is that many times the camera's."""
-        if zoom == 1:
+    def zoomed(self, zoom: float, barrel: float = 0.0) -> Floats:
+        """`points` if the focal length is that many times the camera's, and distorts so."""
+        if zoom == 1 and not barrel:
             return self.points
         rays = self.points * [1, 1, zoom]
+        if barrel:
+            rays[..., 2] *= divisor(
+                barrel, (_length(self.points[..., :2]) / self.points[..., 2]) ** 2
+            )
         centroid = self.points.mean(1, keepdims=True)
         further = _length(centroid * [1, 1, zoom]) - _length(centroid)
         return rays * ((_length(self.points) + further) / _length(rays))[..., None]
@@ -64,7 +68,7 @@ class LiftedPoses:
         return ViewPoses(
             origin=layout.centres[view],
             frame=self.tick + round(layout.lag[view] - layout.lag[0]),
-            points=self.zoomed(layout.zoom[view]) @ layout.rotation[view],
+            points=self.zoomed(layout.zoom[view], layout.barrel[view]) @ layout.rotation[view],
             seen=self.seen,
             lateral_sigma=self.lateral_sigma,
             depth_sigma=self.depth_sigma,

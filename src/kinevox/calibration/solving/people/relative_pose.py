@@ -92,7 +92,7 @@ def initial_relative_pose(
     tried = _ZOOMS if zooms else np.ones(1)
     agreeing, centre, zoom = _consensus(centroids, rotation, weight, tried)
     translation = np.array([np.zeros(3), -rotation[1] @ centre])
-    layout = RigState(rotation, translation, zoom, np.array([0.0, lag]))
+    layout = RigState(rotation, translation, zoom, np.array([0.0, lag]), np.zeros(2))
     return layout, np.column_stack([rows, others])[agreeing]
 
 
