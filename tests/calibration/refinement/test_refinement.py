@@ -2,7 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from mishaps import by_number, checked, resaved, transform, turned, uneven_ring, with_camera
+from mishaps import (
+    by_number,
+    checked,
+    resaved,
+    started_early,
+    transform,
+    turned,
+    uneven_ring,
+    with_camera,
+)
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 from studio import FPS, error_mm, film, ring, walk, write_recording
@@ -12,6 +21,7 @@ import kinevox
 from kinevox import Rig, Sightings
 from kinevox.calibration.refinement.interpolation import interpolated
 from kinevox.core.skeleton import MIRROR
+from kinevox.formats.results.sighting_log import SightingLog
 
 FRAMES = np.arange(100)
 PEOPLE = CubicSpline(np.arange(-20, 130), [wander(150, 0), wander(150, 1, (1.5, 1))], axis=1)
@@ -124,3 +134,12 @@ def test_interpolation_follows_each_person_through_a_flip_and_leaves_the_unmatch
     other = Sightings.in_view(0, [pixels[1, 1][MIRROR], pixels[0, 1]], np.ones((2, 23)))
     expected = pixels[:, 0] + 0.25 * np.diff(pixels, axis=1)[:, 0] * [[[1]], [[1]], [[0]]]
     assert interpolated(nearest, other, 0.25).keypoints == pytest.approx(expected)
+
+
+def test_a_long_take_is_synchronised_from_a_bounded_sample(networks, monkeypatch):
+    rig, read, real = ring(2), set(), SightingLog.__getitem__
+    loop = by_number(film(rig, [wander(400, 3)], ROUGH))
+    sample = started_early({number: loop[number % 400] for number in range(8000)}, {1: 40})
+    monkeypatch.setattr(SightingLog, "__getitem__", lambda log, n: read.add(n) or real(log, n))
+    [own] = checked(rig, sample, networks).corrections
+    assert own.lag == pytest.approx(-40, abs=0.3) and len(read) < 4000

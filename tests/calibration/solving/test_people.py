@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mishaps import with_camera
 from rig_scores import score_rig
 from studio import FPS, film, ring, walk
 from uncalibrated import ROUGH, SIZE, on_the_spot, opened, wander, write_views
@@ -147,7 +148,7 @@ def test_the_distortion_of_wide_lenses_is_found(tmp_path, view_angle, terms):
         aimed_camera(c.name, c.centre, target, view_angle, SIZE) for c in ring(3, 4).cameras
     ]
     rig = Rig(tuple(replace(c, distortion=np.array(terms, float), fisheye=True) for c in pinholes))
-    people = [wander(200, 5, (-0.6, 0), reach=1.6), wander(200, 6, (0.8, 0.4), reach=1.6)]
+    people = [wander(130, 5, (-0.6, 0), reach=1.6), wander(130, 6, (0.8, 0.4), reach=1.6)]
     folder = write_views(tmp_path / "take", rig, film(rig, people, ROUGH))
     found = solving.calibrate(opened(folder, lenses=False))
     found.save(tmp_path / "found.toml")
@@ -159,20 +160,15 @@ def test_the_distortion_of_wide_lenses_is_found(tmp_path, view_angle, terms):
     assert score_rig(saved, rig).centre_mm < 60 and not found.quality.warning
 
 
-def test_pinholes_stay_pinholes_and_a_lens_that_fits_no_model_makes_the_calibration_poor(tmp_path):
-    rig, person = ring(3), wander(200, 7, reach=2)
-    frames = film(rig, [person], ROUGH)
-    sound = solving.calibrate(opened(write_views(tmp_path / "sound", rig, frames), lenses=False))
+def test_pinholes_stay_pinholes_and_an_image_cropped_off_centre_makes_a_poor_calibration(tmp_path):
+    rig, person = ring(2), wander(120, 7, reach=2)
+    off_centre = np.array([[0, 0, 250], [0, 0, 150], [0, 0, 0]])
+    cropped = with_camera(rig, 1, lambda camera: replace(camera, matrix=camera.matrix + off_centre))
+    sound, poor = (
+        solving.calibrate(opened(write_views(tmp_path / name, rig, frames), lenses=False))
+        for name, own in (("sound", rig), ("poor", cropped))
+        for frames in [film(own, [person], ROUGH)]
+    )
     assert not any(camera.distortion.any() for camera in sound.rig.cameras)
-    assert sound.quality.joint_error_m < 0.015 and "poor" not in sound.quality.describe()
-
-    # An image that is stretched on one side fits no lens, but each half of the area fits some rig.
-    def stretched(seen):
-        own, points = (seen.view == 1)[:, None], seen.keypoints.copy()
-        points[..., 1] += own * (points[..., 1] - 480) * 0.25 * np.abs(points[..., 0] - 640) / 300
-        return replace(seen, keypoints=points)
-
-    bent = [replace(frame, sightings=stretched(frame.sightings)) for frame in frames]
-    poor = solving.calibrate(opened(write_views(tmp_path / "poor", rig, bent), lenses=False))
-    print(sound.quality.joint_error_m, poor.quality.joint_error_m, score_rig(poor.rig, rig))
+    assert sound.quality.joint_error_m < 0.015 and not sound.quality.warning
     assert "This calibration is poor" in poor.quality.describe()

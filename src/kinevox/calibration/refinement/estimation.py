@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinevox.calibration.refinement.excerpt import Excerpt
+from kinevox.calibration.sampling import spread
 from kinevox.calibration.solving.people.bundle import gather
 from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
 from kinevox.calibration.solving.people.two_view import scan
@@ -27,7 +28,8 @@ _POSE_M = 0.08
 _CLOCK_M = 0.01  # how far joints move in the least time offset that is worth correcting
 # A camera that agrees less than this with every other may be too far out of sync for the
 # adjustment. Its offset is searched for up to this, against this many partners.
-_CONVINCING, REACH_S, _PARTNERS = 0.5, 4.0, 3
+_CONVINCING, _REACH_S, _PARTNERS = 0.5, 4.0, 3
+_SEARCHED_TICKS = 2500  # of such a camera are lifted, however long the take
 _GAIN = 1.1  # in matches, that a new pose or a searched offset must bring
 # Of a camera's centre, in metres: as calibrated, and against earlier in the same take.
 _CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
@@ -163,12 +165,16 @@ def _searched(excerpt: Excerpt, prior: RigState, refined: RigState) -> RigState:
     matched, chances = (table.sum(0) for table in excerpt.agreement(refined))
     scores, layout = (matched / np.maximum(chances, _LEAST_POSES)).max(1), prior
     suspects = (scores < _CONVINCING) | (refined.rotation != prior.rotation).any((1, 2))
-    reach = min(round(REACH_S / excerpt.tick_s), int(np.ptp(excerpt.numbers)) // excerpt.step // 2)
+    reach = min(round(_REACH_S / excerpt.tick_s), int(np.ptp(excerpt.numbers)) // excerpt.step // 2)
     lags = np.arange(-reach, reach + 1)
+    moments = excerpt.moments
+    if len(moments) and np.ptp(moments) > _SEARCHED_TICKS:
+        moments = np.array(spread(moments.tolist(), _SEARCHED_TICKS // len(lags)))
     order = [view for view in np.argsort(scores).tolist() if suspects[view]]
     for view in order[: len(prior) - 1]:
         views, rest = excerpt.views(layout)
-        own = excerpt.around(view, round(layout.lag[view]), reach)
+        own = excerpt.around(view, round(layout.lag[view]), reach, moments)
+        views = [poses[np.isin(poses.tick, moments)] for poses in views]
         partners = np.argsort(-scores - (chances[view] > 0))[: _PARTNERS + 1].tolist()
         support = np.sum(
             [

@@ -65,9 +65,9 @@ class Excerpt:
         views = [self._at_moments(*pair) for pair in enumerate(whole.tolist())]
         return views, replace(layout, lag=(layout.lag - whole) / self.step)
 
-    def around(self, view: int, shift: int, reach: int) -> LiftedPoses:
+    def around(self, view: int, shift: int, reach: int, moments: Ints) -> LiftedPoses:
         """A view's poses up to `reach` ticks from a moment, renumbered `shift` frames higher."""
-        ticks = np.unique(self.moments[:, None] + np.arange(-reach, reach + 1))
+        ticks = np.unique(moments[:, None] + np.arange(-reach, reach + 1))
         ticks = ticks[np.isin(ticks * self.step - shift, self.numbers)]
         read = self._read if reach <= _VELOCITY_TICKS else self.footage.sample.__getitem__
         own, by_tick = self.footage.views[view], {}
@@ -78,7 +78,7 @@ class Excerpt:
         return lift(detected, self.footage.cameras[view], self.footage.model, self.tick_s)
 
     def _lift_moments(self, view: int, shift: int) -> LiftedPoses:
-        poses = self.around(view, shift, _VELOCITY_TICKS)
+        poses = self.around(view, shift, _VELOCITY_TICKS, self.moments)
         kept = poses[np.isin(poses.tick, self.moments)]
         return replace(kept, novelty=np.minimum(kept.novelty * len(poses) / max(len(kept), 1), 1))
 

@@ -107,7 +107,7 @@ class _Problem:
         local = layout.local(state.points)
         local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
         filmed = self.slopes - self.velocity * (layout.lag - self.start.layout.lag)[:, None, None]
-        projected = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
+        projected: Floats = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
         if self.priors.distorting:
             projected = distorted(layout.barrel[:, None, None], projected)[0]
         return (projected - filmed) / self.sigma[..., None], local
