@@ -15,7 +15,7 @@ from kinevox.body.evidence import Evidence
 from kinevox.body.kinematics import Motion, exp, from_pelvis
 from kinevox.body.model import CARRIERS, PATHS, POINTS
 from kinevox.body.normal_equations import FITTED, ROTATIONS, SHIFT, Factorisation, System
-from kinevox.body.prior import WIDENING, Prior
+from kinevox.body.prior import Prior
 from kinevox.body.subject import (
     GROUND,
     PARAMETERS,
@@ -65,7 +65,7 @@ class Window:
     def expected_errors(self) -> Floats:
         """(T, 23) metres from the mid-hip: the prior's, less where the views agree well."""
         redundancy = (self.evidence.keypoint_views - 1).clip(0, 2) ** 2
-        sigma = _ERROR_PER_SIGMA * np.linalg.norm(self.prior.keypoint_sigma / WIDENING, axis=-1)
+        sigma = _ERROR_PER_SIGMA * np.linalg.norm(self.prior.keypoint_sigma, axis=-1)
         return sigma / self.gains ** (_ERROR_POWER * redundancy)
 
     def start(self) -> Motion:

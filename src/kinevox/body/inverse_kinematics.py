@@ -47,6 +47,7 @@ def fit_to_joints(
         axes=level,
         keypoints=np.where(seen, joints, 0),
         keypoint_sigma=np.where(seen, sigma, np.inf),
+        widening=np.ones((count, 1, 1)),
         orientation=_torso_axes(joints) @ _torso_axes(posed).mT,
         orientation_sigma=np.full((count, 3), _PELVIS_SIGMA),
         angles=angles,

@@ -46,9 +46,9 @@ FEATURES = GUESSED + 7 * JOINTS + 3 * (len(_MOVING) + 1) + 3
 VELOCITIES = slice(-2 - 3 * (len(_MOVING) + 1), -2)
 # Velocities are compressed above this, so that a foot at rest stands out from a slow one.
 _SLOW_M_S = 0.3
-# Across the main view the network repeats the keypoints, which a fit has a term of their own for.
-# So its standard deviations are scaled by these along the virtual camera's axes.
-WIDENING = np.array([2.5, 2.5, 0.9])
+# The network repeats what the cameras show, which a fit has a term of its own for. So a fit scales
+# its standard deviations by the first of these, and by the second for one camera's depths.
+_REPEATED, _LONE_DEPTH = 2.5, 0.9
 
 
 def _reflection(*blocks: tuple[ArrayLike, ArrayLike]) -> tuple[Ints, Floats]:
@@ -86,6 +86,7 @@ class Prior:
     axes: Floats  # (T, 3, 3) rows: the virtual camera's right, down and forward
     keypoints: Floats  # (T, 23, 3) from the mid-hip
     keypoint_sigma: Floats  # (T, 23, 3) along the `axes`
+    widening: Floats  # (T, 23, 3) the factor on that in a fit
     orientation: Floats  # (T, 3, 3) of the pelvis
     orientation_sigma: Floats  # (T, 3) radians about its own axes
     angles: Floats  # (T, COORDINATES)
@@ -180,10 +181,13 @@ class PriorInput:
         value, sigma = outputs.astype(float).swapaxes(0, 1)
         forward, up = value[:, PELVIS].reshape(-1, 2, 3).swapaxes(0, 1)
         forward_sigma, tilt_sigma = np.linalg.norm(sigma[:, PELVIS].reshape(-1, 2, 3), axis=-1).T
+        widening = np.full((len(value), JOINTS, 3), _REPEATED)
+        widening[self.evidence.keypoint_views < 2, 2] = _LONE_DEPTH
         return Prior(
             axes=self.axes,
             keypoints=self.size * value[:, KEYPOINTS].reshape(-1, JOINTS, 3) @ self.axes,
-            keypoint_sigma=self.size * sigma[:, KEYPOINTS].reshape(-1, JOINTS, 3) * WIDENING,
+            keypoint_sigma=self.size * sigma[:, KEYPOINTS].reshape(-1, JOINTS, 3),
+            widening=widening,
             orientation=self.axes.mT @ _orthonormal(forward, up),
             orientation_sigma=np.column_stack([tilt_sigma, tilt_sigma, forward_sigma]) / 2**0.5,
             angles=value[:, ANGLES],

@@ -29,7 +29,7 @@ _USUAL_RESIDUAL_M, _BEST_KEYPOINT_M, _JITTER_SHARE, _GAIN_POWER = 0.02, 0.004, 0
 # A residual of this many standard deviations counts half.
 _OUTLIER = 1.8
 # A calibration's error moves all of a view's rays alike, by about this much.
-_VIEW_SHIFT_M = 0.01
+_VIEW_SHIFT_M = 0.006
 
 # A departure from the prior of this many standard deviations counts half.
 _PRIOR_OUTLIER = 2.0
@@ -94,7 +94,7 @@ def add_prior(
     """The learned prior (Cauchy), for a body that is `growth` times the size that it assumed."""
     keypoints = points[:, :JOINTS] - root(points)[:, None]
     residual = (keypoints - growth * prior.keypoints) @ prior.axes.mT
-    weight = _cauchy(residual, prior.keypoint_sigma, slack)
+    weight = _cauchy(residual, prior.keypoint_sigma * prior.widening, slack)
     pull = (weight * residual) @ prior.axes
     pull[:, HIPS] -= pull.sum(1, keepdims=True) / 2
     system.points.gradient[:, :JOINTS] += pull
