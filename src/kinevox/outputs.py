@@ -40,6 +40,10 @@ class _Format:
     padded: bool = False  # it has a row for everyone in every frame, there or not
     frames: str | None = None  # it shows footage, of the frames that this `module:function` picks
     library: str | None = None  # from the `view` extra
+    sidecar: str | None = None  # the extension of a second file, whose path the writer also takes
+
+    def paths(self, path: Path) -> list[Path]:
+        return [path, path.with_suffix(self.sidecar)] if self.sidecar else [path]
 
 
 _IMAGE = _Format("display.preview:write_image", frames="display.preview:first_peopled_frame")
@@ -49,6 +53,9 @@ _FORMATS = {
     SUFFIX: _Format("formats.results.sightings:write_sightings"),
     ".c3d": _Format("formats.exports.c3d:write_c3d", timed=True, peopled=True, padded=True),
     ".trc": _Format("formats.exports.trc:write_trc", timed=True, peopled=True, solo=True),
+    ".mot": _Format(
+        "formats.exports.mot:write_mot", timed=True, peopled=True, solo=True, sidecar=".osim"
+    ),
     ".bvh": _Format(
         "formats.exports.bvh:write_bvh", timed=True, peopled=True, solo=True, padded=True
     ),
@@ -91,7 +98,8 @@ def save(
     files = _file_for_each_person(result, path) if kind.solo else {path: result}
     if kind.frames:
         recording = recording or _found_recording(result)
-    for file in files:
+    written = [each for file in files for each in kind.paths(file)]
+    for file in written:
         require_no_input(file, [*about.sources.values(), *_inputs(recording)])
         require_replaceable(file, overwrite)
     write = _imported(kind.writer)
@@ -100,14 +108,14 @@ def save(
             write(result, frames, path, progress)
         return
     for file, part in files.items():
-        write(part, file)
-        if file != path:
-            with writing(file):
-                mark_companion(file)
+        write(part, *kind.paths(file))
+        for companion in kind.paths(file) if file != path else ():
+            with writing(companion):
+                mark_companion(companion)
         if len(files) > 1:
             _log.info("Track %d is in %s, which holds one person.", part.track[0], file)
-    if kind.solo:
-        _remove_stale_tracks(path, files)
+    for file in kind.paths(path) if kind.solo else ():
+        _remove_stale_tracks(file, written)
 
 
 def check_output(path: Path, recording: Recording | None, overwrite: bool = False) -> None:
@@ -115,8 +123,9 @@ def check_output(path: Path, recording: Recording | None, overwrite: bool = Fals
     kind = _format_of(path)
     if recording:
         _require_rate(path, kind, recording.fps_assumed, recording.count())
-    require_no_input(path, _inputs(recording))
-    require_replaceable(path, overwrite)
+    for file in kind.paths(path):
+        require_no_input(file, _inputs(recording))
+        require_replaceable(file, overwrite)
 
 
 def _format_of(path: Path) -> _Format:

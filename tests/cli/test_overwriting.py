@@ -24,7 +24,7 @@ PEOPLE = [walk(4), walk(4, (1.5, 0)), walk(4, (-1.5, 0))]
 UNSIGNED = ["a.csv", "a-angles.csv", "a.rrd"]
 SIGNED = [
     *(f"a.{kind}" for kind in ("npz", "c3d", "trc", "bvh", "glb", "json", "mp4", "jpg", "png")),
-    *("a.svg", "a.pdf", "a-angles.png"),
+    *("a.mot", "a.svg", "a.pdf", "a-angles.png"),
 ]
 
 
@@ -161,7 +161,7 @@ def test_python_callers_are_refused_and_a_finished_take_may_be_read_only(command
     assert is_refused(command, "run", take, "-o", "mine.npz", "--redo")
 
 
-@pytest.mark.parametrize("kind", ["trc", "bvh"])
+@pytest.mark.parametrize("kind", ["trc", "mot", "bvh"])
 def test_a_rerun_removes_its_own_stale_tracks_and_no_others(command, kind):
     def tracks():
         return sorted(path.stem for path in Path().glob(f"a*.{kind}"))

@@ -45,7 +45,7 @@ def offline(folder, *commands, **variables):
 def test_keypoints_are_run_checked_calibrated_exported_and_shown_offline(tmp_path):
     write_takes(tmp_path, ["a", "b"])
     write_recording(tmp_path / "stroll", RIG, film(RIG, strollers(60)))
-    formats = ["c3d", "trc", "bvh", "glb", "csv", "json", "mp4", "svg", "sightings"]
+    formats = ["c3d", "trc", "mot", "bvh", "glb", "csv", "json", "mp4", "svg", "sightings"]
     loaded = offline(
         tmp_path,
         "run a --fps 30 -o out " + " ".join(f"-o .{each}" for each in formats),

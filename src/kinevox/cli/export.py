@@ -22,8 +22,8 @@ def export(
     output: Annotated[
         Path,
         Argument(
-            help="A .c3d, .trc, .bvh, .glb, .csv, .json or .npz file; a preview as .mp4, .jpg, "
-            ".png or .rrd; or joint angles as NAME-angles.csv or NAME-angles.png."
+            help="A .c3d, .trc, .mot, .bvh, .glb, .csv, .json or .npz file; a preview as .mp4, "
+            ".jpg, .png or .rrd; or joint angles as NAME-angles.csv or NAME-angles.png."
         ),
     ],
     track: TrackOption = None,

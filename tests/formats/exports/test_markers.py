@@ -1,14 +1,17 @@
 """C3D and TRC. The C3D files are read by another library than the one that wrote them."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import c3d
 import numpy as np
 import pytest
-from results import away, result_of, without
+from bodies import standing
+from results import Body, away, dancer, result_of, result_with, without
 from studio import walk
 
 from kinevox import KinevoxError, save
+from kinevox.body.model import NEUTRAL
 from kinevox.core.skeleton import FEET
 
 pytestmark = pytest.mark.filterwarnings("ignore:No analog data")
@@ -55,14 +58,17 @@ def test_c3d_holds_more_frames_than_its_header_can_count(tmp_path):
     np.testing.assert_allclose(read_c3d(tmp_path / "long.c3d")[2]["Nose"][69_999], 1000, atol=0.01)
 
 
-@pytest.mark.parametrize("people", [11, 200])
-def test_c3d_holds_more_labels_than_one_parameter_can(tmp_path, people):
-    result = result_of([walk(2, (number / 10, 0)) for number in range(people)])
+@pytest.mark.parametrize(("people", "each"), [(11, 58), (90, 58), (200, 26)])
+def test_c3d_holds_more_labels_than_one_parameter_can(tmp_path, people, each):
+    body = Body(NEUTRAL, standing(2))
+    result = result_with([body] * people, [body.joints + n / 10 for n in range(people)])
     result.track[:] += 100_000
-    save(result, tmp_path / "crowd.c3d")
+    with nullcontext() if each == 58 else pytest.warns(UserWarning, match="no virtual markers"):
+        save(result, tmp_path / "crowd.c3d")
     markers = read_c3d(tmp_path / "crowd.c3d")[2]
-    assert len(markers) == 26 * people
-    last = 1000 * walk(2, ((people - 1) / 10, 0))[:, 22]
+    assert len(markers) == each * people
+    assert list(markers)[26 * people - 1] == f"Track{99_999 + people}:CHip"
+    last = 1000 * (body.joints[:, 22] + (people - 1) / 10)
     np.testing.assert_allclose(markers[f"Track{99_999 + people}:RHeel"], last, atol=0.01)
 
 
@@ -74,7 +80,7 @@ def test_c3d_refuses_more_people_than_it_can_label(tmp_path):
 
 def test_trc_ends_its_row_of_names_as_pose2sim_needs_to_add_markers(tmp_path):
     save(result_of([walk(2)]), tmp_path / "a.trc")
-    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tCHip\t\t\t")
+    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tSTRN\t\t\t")
 
 
 def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
@@ -82,7 +88,7 @@ def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
     for name, person, start in [("a.trc", FIRST, 0), ("a_track0.trc", SECOND, 6)]:
         about, clock, markers = read_trc(tmp_path / name)
         frames, person = np.arange(100 + start, 120), person[start:, :, [1, 2, 0]]
-        assert (about["Units"], about["DataRate"], about["NumMarkers"]) == ("m", "30", "26")
+        assert (about["Units"], about["DataRate"], about["NumMarkers"]) == ("m", "30", "58")
         assert int(about["NumFrames"]) == len(frames)
         np.testing.assert_allclose(clock, np.column_stack([frames, frames / 30]), atol=1e-6)
         np.testing.assert_allclose(markers["RHeel"], person[:, 22], atol=2e-6)
@@ -94,19 +100,34 @@ def test_joints_that_the_input_lacks_have_no_marker(tmp_path):
     for name, read in [("a.trc", read_trc), ("a.c3d", read_c3d)]:
         save(result_of([without(walk(3), FEET)]), tmp_path / name)
         markers = read(tmp_path / name)[2]
-        assert (len(markers), list(markers)[-2]) == (20, "RAnkle")
+        assert list(markers)[18:21] == ["RAnkle", "CHip", "LASI"]
+        assert not {"LSmallToe", "RMT5"} & set(markers)
         assert np.isfinite(list(markers.values())).all()
 
 
-@pytest.mark.parametrize("heading", [0, 2])
-def test_trc_has_small_toes_for_pose2sim_though_the_detector_has_none(tmp_path, heading):
-    person = walk(20, heading=heading)
+def test_small_toes_that_the_detector_lacks_are_the_bodys_and_follow_the_joints(tmp_path):
+    body = dancer(20)
     for name in ("a.trc", "a.c3d"):
-        save(result_of([without(person, [18, 21])]), tmp_path / name)
-    markers = read_trc(tmp_path / "a.trc")[2]
+        save(result_with([body], [without(body.joints, [18, 21])]), tmp_path / name)
+    trc, c3d = read_trc(tmp_path / "a.trc")[2], read_c3d(tmp_path / "a.c3d")[2]
+    assert list(trc) == list(c3d)
+    assert list(trc)[23:26] == ["CHip", "LSmallToe", "RSmallToe"]
     for name, joint in [("LSmallToe", 18), ("RSmallToe", 21)]:
-        assert np.linalg.norm(markers[name] - person[:, joint, [1, 2, 0]], axis=1).max() < 0.025
-    assert "LSmallToe" not in read_c3d(tmp_path / "a.c3d")[2]
+        np.testing.assert_allclose(trc[name], body.joints[:, joint, [1, 2, 0]], atol=1e-4)
+        np.testing.assert_allclose(c3d[name], 1000 * body.joints[:, joint], atol=0.1)
+
+
+def test_virtual_markers_lie_on_their_own_side_of_their_joints(tmp_path):
+    save(result_with([Body(NEUTRAL, standing(1))]), tmp_path / "a.c3d")
+    at = {name: own[0] for name, own in read_c3d(tmp_path / "a.c3d")[2].items()}
+    pairs = {"Knee": ("LFC", "MFC"), "Ankle": ("LMAL", "MMAL"), "Elbow": ("LEL", "MEL")}
+    for side, outward in (("L", 1), ("R", -1)):
+        for joint, names in pairs.items():
+            lateral, medial = (at[side + name] for name in names)
+            np.testing.assert_allclose((lateral + medial) / 2, at[side + joint], atol=0.1)
+            assert 60 < outward * (lateral - medial)[1] < 120
+        assert at[f"{side}PSI"][0] < at[f"{side}Hip"][0] < at[f"{side}ASI"][0]
+    assert at["C7"][0] < at["Neck"][0] < at["CLAV"][0]
 
 
 def test_a_trc_files_own_name_is_no_formula(tmp_path):

@@ -117,7 +117,7 @@ def test_each_movement_shows_in_its_own_angle_alone(tmp_path, joints, pivot, tur
     pose[joints] = Rotation.from_rotvec(turn, degrees=True).apply(pose[joints] - centre) + centre
     facing = Rotation.from_rotvec([0, 0, 2.0]).apply(pose)
     [row] = table(result_of([[facing]]), tmp_path / "Walk_Angles.CSV")
-    angles = {name: float(value) for name, value in [*row.items()][3:]}
+    angles = {name: float(value) for name, value in [*row.items()][3:22]}
     assert angles == pytest.approx(dict.fromkeys(angles, 0) | expected, abs=0.02)
     mirrored = joint_angles(pose[MIRROR] * [-1, 1, 1])
     for name in (name for name in angles if name.startswith("left")):
@@ -126,5 +126,5 @@ def test_each_movement_shows_in_its_own_angle_alone(tmp_path, joints, pivot, tur
 
 def test_an_angle_whose_joints_are_lacking_is_left_empty(tmp_path):
     row = table(result_of(PEOPLE), tmp_path / "angles.csv")[0]
-    empty = [name for name, value in row.items() if not value]
+    empty = [name for name, value in [*row.items()][:22] if not value]
     assert empty == ["left_ankle_dorsiflexion", "right_ankle_dorsiflexion"]

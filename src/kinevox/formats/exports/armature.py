@@ -9,12 +9,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.body.model import CONTACTS, PARENTS, PATHS, POINT_NAMES
-from kinevox.body.recovery import recover_body, trunk_size
 from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats
-from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
-from kinevox.core.skeleton import SEGMENT_NAMES, SEGMENTS, TORSO
+from kinevox.core.skeleton import SEGMENT_NAMES, SEGMENTS
+from kinevox.formats.exports.bodies import body_of
 from kinevox.formats.exports.people import Presence
 
 # From a world with Z up, such that Blender's importers undo it.
@@ -72,18 +71,7 @@ class Armature:
 
 
 def armature_of(result: Result, person: Presence) -> Armature:
-    if not (np.isfinite(person.joints[:, TORSO]).all() and trunk_size(person.joints) > 0):
-        raise KinevoxError(
-            f"Track {person.track} lacks a hip or a shoulder, so no bones can be fitted. "
-            "Use .c3d, .trc or .csv, which hold the joints themselves."
-        )
-    joints, time = result.joints[person.rows], result.frame[person.rows] / result.metadata.fps
-    if (np.diff(time) <= 0).any():
-        raise KinevoxError(
-            f"The rows of track {person.track} are not sorted by frame, or repeat one. Give each "
-            "person one row in a frame, in order."
-        )
-    body = recover_body(joints.astype(float), result.rotations[person.rows], time)
+    body = body_of(result, person.rows)
     rig, ends = result.metadata.rig, _ends(body.vectors)
     soles = (PATHS @ body.vectors)[SEGMENTS:][CONTACTS]
     bones: list[Bone] = []

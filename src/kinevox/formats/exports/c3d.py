@@ -5,6 +5,7 @@ which follows in chunks, as the library's own writer would hold them all in memo
 """
 
 import io
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.core.errors import KinevoxError
 from kinevox.core.reliability import measured
 from kinevox.core.result import Result
-from kinevox.formats.exports.markers import Markers
-from kinevox.formats.exports.people import Clock, clock_of, upright_joints
+from kinevox.formats.exports.markers import Markers, virtual_positions
+from kinevox.formats.exports.people import Clock, clock_of
 from kinevox.formats.exports.table import chunks
 from kinevox.storage.signature import BLANK, signing
 
@@ -28,7 +29,8 @@ Parameters = dict[str, dict[str, Any]]
 _LAST_FRAME = 2**16 - 1  # that the header can name
 _BLOCK_BYTES = 512
 _MAX_ENTRIES = 255  # in a list, whose length is one byte
-_MAX_PEOPLE = 200  # their labels nearly fill the 255 blocks that parameters may take
+_MAX_PEOPLE = 200  # their joints' labels nearly fill the 255 blocks that parameters may take
+_MAX_PEOPLE_WITH_VIRTUAL = 90  # likewise, with the virtual markers' too
 _FLOAT_SCALE = -1.0  # a negative scale says that the points are floats
 _GAP = (0, 0, 0, -1)  # x, y, z and the residual
 
@@ -42,20 +44,29 @@ def write_c3d(result: Result, path: Path) -> None:
             f"{path} would hold {len(tracks)} people, and C3D has room for the labels of "
             f"{_MAX_PEOPLE}. Choose some with `kinevox export --track`, or use .csv or .glb."
         )
+    crowded = len(tracks) > _MAX_PEOPLE_WITH_VIRTUAL
+    if crowded:
+        warnings.warn(
+            f"{path} has no virtual markers, as C3D has room for the labels of those of only "
+            f"{_MAX_PEOPLE_WITH_VIRTUAL} people. To have them, choose some with --track.",
+            stacklevel=2,
+        )
     clock.warn_of_cuts()
-    mask = measured(result)
+    names = [markers.names, [] if crowded else markers.virtual]
+    mask, virtual = measured(result), virtual_positions(result, names[1])
     with signing(path) as temporary, temporary.open("wb") as file:
-        file.write(_preamble([f"Track{track}" for track in tracks], markers.names, clock))
+        file.write(_preamble([f"Track{track}" for track in tracks], names, clock))
         for ticks in chunks(clock.count):
             rows = slice(*np.searchsorted(clock.ticks, [ticks.start, ticks.stop]))
-            shape = ticks.stop - ticks.start, len(tracks), len(markers.names), len(_GAP)
-            points = np.full(shape, np.nan, "<f4")
-            millimetres = 1000 * markers.positions(upright_joints(result, rows))
             residuals = _residuals(result.sigma_m[rows], mask[rows])[:, markers.joints].min(-1)
-            own = np.dstack([millimetres, residuals])
-            points[clock.ticks[rows] - ticks.start, subject[rows]] = own
-            points[np.isnan(points).any(-1)] = _GAP
-            file.write(points.tobytes())
+            groups, count = [], ticks.stop - ticks.start
+            for metres, residual in ((markers.positions(rows), residuals), (virtual[rows], 0)):
+                points = np.full((count, len(tracks), metres.shape[1], len(_GAP)), np.nan, "<f4")
+                points[clock.ticks[rows] - ticks.start, subject[rows], :, :3] = 1000 * metres
+                points[clock.ticks[rows] - ticks.start, subject[rows], :, 3] = residual
+                points[np.isnan(points).any(-1)] = _GAP
+                groups.append(points.reshape(count, -1))
+            file.write(np.hstack(groups).tobytes())
         file.write(bytes(-file.tell() % _BLOCK_BYTES))
 
 
@@ -64,14 +75,14 @@ def _residuals(sigma_m: Floats, mask: Mask) -> Floats:
     return mask * np.nan_to_num(1000 * sigma_m).round().clip(1, np.iinfo(np.uint8).max)
 
 
-def _preamble(subjects: list[str], markers: list[str], clock: Clock) -> bytes:
+def _preamble(subjects: list[str], markers: list[list[str]], clock: Clock) -> bytes:
     """All that comes before the points."""
     first = clock.first_frame // clock.step
     if first + clock.count > _LAST_FRAME:
         first = 0
     parameters = _parameters(subjects, markers, clock, first)
     header = Header()
-    header.point_count = len(subjects) * len(markers)
+    header.point_count = len(subjects) * sum(map(len, markers))
     header.first_frame, header.last_frame = first + 1, min(first + clock.count, _LAST_FRAME)
     header.frame_rate, header.scale_factor = clock.rate, _FLOAT_SCALE
     header.data_block = header.parameter_block + len(_section(parameters)) // _BLOCK_BYTES
@@ -81,9 +92,12 @@ def _preamble(subjects: list[str], markers: list[str], clock: Clock) -> bytes:
     return stream.getvalue() + _section(parameters)
 
 
-def _parameters(subjects: list[str], markers: list[str], clock: Clock, first: int) -> Parameters:
+def _parameters(
+    subjects: list[str], markers: list[list[str]], clock: Clock, first: int
+) -> Parameters:
     prefixes = [f"{subject}:" for subject in subjects] if len(subjects) > 1 else [""]
-    labels = [prefix + marker for prefix in prefixes for marker in markers]
+    # Everyone's joints come before any virtual marker, for readers that stop at 255 labels.
+    labels = [prefix + name for group in markers for prefix in prefixes for name in group]
     return {
         "POINT": {
             "USED": np.uint16(len(labels)),

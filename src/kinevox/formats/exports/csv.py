@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from kinevox.body.isb import ISB_NAMES, isb_angles
 from kinevox.core.anatomy import joint_angles
 from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
 from kinevox.core.skeleton import JOINT_NAMES
+from kinevox.formats.exports.bodies import upright_bodies
 from kinevox.formats.exports.people import upright_joints
 from kinevox.formats.exports.table import chunks, rows_as_text, write_table
 
@@ -31,13 +33,16 @@ def write_joints(result: Result, path: Path) -> None:
 
 def write_angles(result: Result, path: Path) -> None:
     """A row for one person in one frame, in degrees."""
-    names = list(joint_angles(upright_joints(result, slice(0))))
-    mask = measured(result)
+    names = [*joint_angles(upright_joints(result, slice(0))), *ISB_NAMES]
+    mask, signed = measured(result), np.full((len(result), len(ISB_NAMES)), np.nan, np.float32)
+    for own, person in upright_bodies(result):
+        signed[own] = isb_angles(person, mask[own] & np.isfinite(result.joints[own]).all(-1))
 
     def body() -> Iterator[str]:
         for rows in chunks(len(result)):
             angles = joint_angles(only_measured(upright_joints(result, rows), mask[rows])).values()
-            yield from rows_as_text("%s" + ",%.2f" * len(names), _keys(result, rows), *angles)
+            columns = _keys(result, rows), *angles, *signed[rows].T
+            yield from rows_as_text("%s" + ",%.2f" * len(names), *columns)
 
     write_table(path, [",".join([_KEYS, *names])], body())
 

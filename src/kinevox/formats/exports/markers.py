@@ -1,12 +1,15 @@
-"""Joints as the markers of Pose2Sim's OpenSim models."""
+"""Joints as the markers of Pose2Sim's OpenSim models, and then the body's virtual markers."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, unit
+from kinevox.body.landmarks import LANDMARKS
+from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.result import Result
-from kinevox.core.skeleton import HIPS, JOINT_NAMES, SHOULDERS
+from kinevox.core.skeleton import HIPS, JOINT_NAMES, SHOULDERS, TORSO
+from kinevox.formats.exports.bodies import upright_bodies
+from kinevox.formats.exports.people import upright_joints
 
 
 def _marker_name(joint: str) -> str:
@@ -22,35 +25,37 @@ _PAIRS = {
     "CHip": HIPS,  # as the Body25 set has it. Halpe26 and the marker augmentation need `Hip`.
 }
 
-# From the big toe to the small one, in lengths from the heel to the big toe, as on those models.
-_SMALL_TOE_BACK, _SMALL_TOE_OUT = 0.17, 0.18
-
-
-def with_small_toes(result: Result) -> Result:
-    """Small toes that the input lacks are placed beside the big ones, square to the shank."""
-    joints = result.joints.copy()
-    for side, outward in (("left", 1), ("right", -1)):
-        small, big, heel, ankle, knee = (
-            joints[:, JOINT_NAMES.index(f"{side}_{name}")]
-            for name in ("small_toe", "big_toe", "heel", "ankle", "knee")
-        )
-        if np.isnan(small).all():
-            foot = big - heel
-            with np.errstate(invalid="ignore"):  # a foot of no length has no side, and is a gap
-                out = outward * np.cross(unit(knee - ankle), foot)
-                out = unit(out) * np.linalg.norm(foot, axis=1, keepdims=True)
-            small[:] = big - _SMALL_TOE_BACK * foot + _SMALL_TOE_OUT * out
-    return replace(result, joints=joints)
-
 
 class Markers:
     """Those whose joints the result has."""
 
     def __init__(self, result: Result) -> None:
-        has = np.asarray(np.isfinite(result.joints).all(-1).any(0))
+        self._result, known = result, np.asarray(np.isfinite(result.joints).all(-1))
+        has = np.asarray(known.any(0))
         self.names = [name for name, pair in _PAIRS.items() if has[pair].all()]
         self.joints = np.array([_PAIRS[name] for name in self.names], int).reshape(-1, 2)
+        self.virtual = [
+            name for name in LANDMARKS if name not in self.names and _placed(name, known).any()
+        ]
 
-    def positions(self, poses: Floats) -> Floats:
-        """(T, 23, 3) to (T, markers, 3)."""
-        return poses[:, self.joints].mean(2)
+    def positions(self, rows: slice | Ints) -> Floats:
+        """Of the `names`, in the upright world: (rows, markers, 3)."""
+        return upright_joints(self._result, rows)[:, self.joints].mean(2)
+
+
+def virtual_positions(result: Result, names: Sequence[str]) -> Floats:
+    """In the upright world: (N, names, 3), with NaN in a row that lacks their joints."""
+    positions = np.full((len(result), len(names), 3), np.nan, np.float32)
+    for rows, body in upright_bodies(result) if names else ():
+        known = np.asarray(np.isfinite(result.joints[rows]).all(-1))
+        for column, name in enumerate(names):
+            placed = _placed(name, known)
+            positions[rows[placed], column] = LANDMARKS[name].positions(body)[placed]
+    return positions
+
+
+def _placed(landmark: str, known: Mask) -> Mask:
+    """(N,), from which joints are known (N, 23)."""
+    return np.asarray(
+        known[:, [*TORSO, *map(JOINT_NAMES.index, LANDMARKS[landmark].joints)]].all(1)
+    )

@@ -15,7 +15,7 @@ from kinevox.core.result import Result
 # the rest. It is five minutes at 60 fps, and a few megabytes for a person.
 _MAX_SKIPPED_FRAMES = 18_000
 _CUT_S = 2.0  # no track lasts through so long a jump, so closing it distorts nobody's movement
-# In a file with a row for every frame. One person for nine hours at 60 fps, or 1 GB of C3D.
+# In a file with a row for every frame. One person for nine hours at 60 fps, or 2 GB of C3D.
 _LIMIT_POSES = 2_000_000
 _EVERY_ROW = slice(None)
 

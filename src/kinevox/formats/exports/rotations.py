@@ -29,13 +29,19 @@ def smooth_euler(turns: Rotation) -> tuple[str, Floats]:
         return max(np.abs(matrices[:, first, last]).max(), np.sin(_CLEAR_OF_GIMBAL))
 
     order = min(_ORDERS, key=steepness)
+    return order, continuous_euler(turns, order)
+
+
+def continuous_euler(turns: Rotation, order: str) -> Floats:
+    """Degrees (T, 3) without jumps about three different axes, mostly in their principal range."""
     with warnings.catch_warnings(action="ignore"):  # in gimbal lock, the angles are still right
         angles = turns.as_euler(order, degrees=True)
     # Each rotation has a second set of angles, which takes over where the middle one passes 90.
     twins = angles * [1, -1, 1] + 180
     switches = _apart(twins[1:], angles[:-1]) < _apart(angles[1:], angles[:-1])
     is_twin = np.concatenate([[0], np.cumsum(switches) % 2])
-    return order, np.unwrap(np.where(is_twin[:, None], twins, angles), period=360, axis=0)
+    is_twin ^= is_twin.mean() > 0.5
+    return np.unwrap(np.where(is_twin[:, None], twins, angles), period=360, axis=0)
 
 
 def _apart(first: Floats, second: Floats) -> Floats:

@@ -5,26 +5,24 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.result import Result
-from kinevox.formats.exports.markers import Markers, with_small_toes
-from kinevox.formats.exports.people import clock_of, motions, require_modest
+from kinevox.formats.exports.markers import Markers, virtual_positions
+from kinevox.formats.exports.people import clock_of, require_modest
+from kinevox.formats.exports.rajagopal import GROUND_AXES
 from kinevox.formats.exports.table import rows_as_text, write_table
 from kinevox.storage.signature import BLANK
-
-# As Pose2Sim rotates a world with Z up, so that its files and these of one take coincide.
-_AXES = [1, 2, 0]
 
 
 def write_trc(result: Result, path: Path) -> None:
     """From the person's first frame to their last, with the source's frame numbers and times."""
-    # Without small toes, Pose2Sim augments only the arms, and then fits its model to those alone.
-    result = with_small_toes(result)
-    [person], markers, clock = motions(result), Markers(result), clock_of(result)
+    markers, clock = Markers(result), clock_of(result)
+    names = markers.names + markers.virtual
     # A track lies between two cuts, so closing those changes nothing here.
     indices = (result.frame - result.frame[0]) // clock.step
-    count, width = int(indices[-1]) + 1, len(markers.names)
+    count, width = int(indices[-1]) + 1, len(names)
     require_modest(path, count, 1)
     positions = np.full((count, 3 * width), np.nan)
-    positions[indices] = markers.positions(person.joints)[..., _AXES].reshape(len(result), -1)
+    own = np.hstack([markers.positions(slice(None)), virtual_positions(result, markers.virtual)])
+    positions[indices] = own[..., GROUND_AXES].reshape(len(result), -1)
     frames = result.frame[0] + clock.step * np.arange(count)
     times = result.time[0] + np.arange(count) / clock.rate
     rate = f"{clock.rate:.9g}"
@@ -44,7 +42,7 @@ def write_trc(result: Result, path: Path) -> None:
         fields,
         fields.values(),
         # Pose2Sim adds its own markers' names where it finds three tabs at the end of this row.
-        ["Frame#", "Time", *(cell for marker in markers.names for cell in (marker, "", "")), ""],
+        ["Frame#", "Time", *(cell for marker in names for cell in (marker, "", "")), ""],
         ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],
         [],
     ]
