@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
 from kinevox.calibration.diagnostics.health import MOMENTS, CameraResidual, diagnose
 from kinevox.calibration.refinement.corrections import CorrectedFrames, Correction, corrected_rig
-from kinevox.calibration.refinement.findings import Clocks, findings
+from kinevox.calibration.refinement.findings import Change, Clocks, changes, findings
 from kinevox.calibration.refinement.refine import refine
 from kinevox.calibration.sampling import Sample, keypoints_only, shared_frames, spread
 from kinevox.calibration.world import World
@@ -35,6 +35,7 @@ class RigCheck:
     faults: tuple[Fault, ...] = ()
     residuals: dict[str, CameraResidual] = field(default_factory=dict)
     corrections: tuple[Correction, ...] = ()
+    changes: tuple[Change, ...] = ()  # the same, as they are reported
     remarks: tuple[str, ...] = ()  # on corrections too small to be faults
     shots: Shots | None = None  # of a lone camera that moves or cuts
 
@@ -116,12 +117,13 @@ def check_after(
     world = multi_view_world(rig, health.consistency, height, so_far.world)
     if rig.unknown and not world:
         world = single_view_world(rig, log, model, height)
-    found, remarks = findings(rig, corrections, clocks)
+    changed = changes(rig, corrections, clocks, world.scale if world else scale)
+    found, remarks = findings(changed, rig.names, clocks.fps)
     faults, residuals = (
         (*so_far.faults, *found, *health.faults),
         so_far.residuals | health.residuals,
     )
-    return RigCheck(rig, world, faults, residuals, corrections, remarks)
+    return RigCheck(rig, world, faults, residuals, corrections, changed, remarks)
 
 
 def _mix_ups(faults: Iterable[Fault]) -> tuple[Fault, ...]:

@@ -4,7 +4,7 @@ A fault that the second check finds is corrected by another pass, over the store
 the final pass is settled into a result.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from kinevox.calibration.diagnostics.empty_result import why_nobody
 from kinevox.calibration.diagnostics.faults import ALWAYS, other_resolution
 from kinevox.calibration.diagnostics.resolution import keypoint_scales
-from kinevox.calibration.refinement.findings import Clocks, records
+from kinevox.calibration.refinement.findings import Clocks
 from kinevox.calibration.rig_check import RigCheck, check_after, looks_ordinary
 from kinevox.calibration.sampling import Sampler, growing_samples, numbers_in
 from kinevox.core.errors import KinevoxError
@@ -100,7 +100,7 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
     if doubtful := doubts(result.rows.pieces()):
         notes.add(doubtful, warning=False)
     about = replace(_completed(result.metadata, recording, run), notes=tuple(notes.said))
-    if changes := records(check.stated, check.corrections, _clocks(checked.recording)):
+    if changes := [*map(asdict, check.changes)]:
         about = replace(about, settings=about.settings | {"corrections": changes})
     if check.world:  # whose floor has been announced
         about = replace(about, rig=replace(about.rig, to_upright=check.rig.to_upright))

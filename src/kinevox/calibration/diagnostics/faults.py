@@ -67,11 +67,11 @@ def skipped(camera: str, frames: float, fps: float, later: range) -> Fault:
     return Fault((camera,), "out of sync", message, later, usable=True, corrected=True)
 
 
-def displaced(camera: str, degrees: float, frames: range, other: str | None) -> Fault:
+def displaced(camera: str, amount: str, frames: range, other: str | None) -> Fault:
     """With one `other` camera alone, a rotation about their baseline could be of either."""
     doubt = f" With two cameras, some or all of that may be camera {other}'s." if other else ""
     message = (
-        f"Camera {camera} was moved: {_when(frames)}it is rotated by {degrees:.1f} degrees.{doubt} "
+        f"Camera {camera} was moved: {_when(frames)}it is off by {amount}.{doubt} "
         "Calibrate again with `kinevox calibrate`."
     )
     return Fault((camera,), "moved", message, frames, usable=True, corrected=True)

@@ -69,7 +69,10 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
         fit = _adjusted(excerpt, _with_poses(fit.layout, prior, ~fit.moved), prior, every, later)
     if not fit:
         return prior
-    lags, layout = np.where(fit.late, fit.layout.lag, prior.lag), fit.layout
+    lags, layout = (
+        np.where(fit.late, _unattenuated(excerpt, fit, prior, later), prior.lag),
+        fit.layout,
+    )
     late, moved = fit.late, fit.moved
     while moved.any():  # with the others held, until every new pose has proved itself
         fit = _adjusted(excerpt, _with_poses(layout, prior, ~moved), prior, moved, later) or fit
@@ -92,19 +95,41 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
     return prior if same else layout
 
 
+def _unattenuated(excerpt: Excerpt, fit: _Fit, prior: RigState, later: bool) -> Floats:
+    """(V,) lags by the secant method, between the whole frames on each side.
+
+    Noise in the joints' velocities draws an estimate towards the frame that it was read at.
+    """
+    lag, whole = fit.layout.lag, np.rint(fit.layout.lag)
+    side = np.sign(lag - whole) * fit.late
+    if not side.any():
+        return lag
+    across = replace(fit.layout, lag=np.where(side, whole + side, lag))
+    other = _adjusted(excerpt, across, prior, np.ones(len(prior), bool), later, rounds=1)
+    if not other:
+        return lag
+    forth, back = np.abs(lag - whole), np.maximum(side * (across.lag - other.layout.lag), 0)
+    return np.where(side, whole + side * forth / (forth + back + 1e-9), lag)
+
+
 def _gain(excerpt: Excerpt, layout: RigState, other: RigState, view: int) -> float:
     """The view's matches by the `layout`, against those by the `other`."""
     return _matches(excerpt, layout)[view] / max(_matches(excerpt, other)[view], 1)
 
 
 def _adjusted(
-    excerpt: Excerpt, layout: RigState, prior: RigState, free: Mask, later: bool
+    excerpt: Excerpt,
+    layout: RigState,
+    prior: RigState,
+    free: Mask,
+    later: bool,
+    rounds: int = _MOST_ROUNDS,
 ) -> _Fit | None:
     """Rounds of matching and adjustment. None if no two cameras match anyone."""
     priors = Priors(excerpt.tick_s, np.full(len(prior), np.nan), False, None, prior, free)
     priors = replace(priors, centre_sigma_m=_LATER_CENTRE_SIGMA_M if later else _CENTRE_SIGMA_M)
     slack_m = _ROUGH_SLACK_M
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         views, rest = excerpt.views(layout)
         if not (bundle := gather(views, replace(rest, lag=0 * rest.lag), _POSES, slack_m)):
             return None

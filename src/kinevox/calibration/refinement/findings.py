@@ -1,8 +1,7 @@
 """Corrections as the user is told of them. A large one is a fault."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,7 +14,8 @@ from kinevox.core.rig import Rig
 
 # Shutters that are not locked to each other differ by less, and no trimming would help them.
 _FAULT_FRAMES, _FAULT_S = 1.5, 0.05
-_FAULT_DEGREES = 2.0  # a calibration from a small board or from people may be off by less
+# A calibration from a small board or from people may be off by less.
+_FAULT_DEGREES, _FAULT_M = 2.0, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,50 +27,55 @@ class Clocks:
     lags: Floats  # (V,) whole frames, from a search over the whole take
 
 
-def findings(
-    rig: Rig, corrections: Sequence[Correction], clocks: Clocks
-) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
-    """The faults, and remarks on the other corrections."""
-    found, small = [], []
-    for own, degrees, frames in _changes(rig, corrections, clocks):
-        name, since = rig.names[own.view], ALWAYS[own.frames.start :]
-        if 0 < degrees < _FAULT_DEGREES and not since.start:
-            small.append(f"the rotation of {name} by {degrees:.1f} degrees")
-        elif degrees:
-            other = rig.names[1 - own.view] if len(rig) == 2 else None
-            found.append(faults.displaced(name, degrees, since, other))
-        if abs(frames) < max(_FAULT_FRAMES, _FAULT_S * clocks.fps) and not since.start:
-            small += [f"the time offset of {name} by {frames / clocks.fps:+.3f} s"] * bool(own.lag)
-        elif frames and since.start:
-            found.append(faults.skipped(name, frames, clocks.fps, since))
-        elif frames:
-            found.append(faults.out_of_sync(name, frames, clocks.fps))
-    remark = f"From the people, this run has refined {', '.join(small)}."
-    return tuple(found), (remark,) * bool(small)
+@dataclass(frozen=True)
+class Change:
+    """A camera from one of its frames on, against how it was before, or at first as stated."""
+
+    camera: str
+    from_frame: int
+    rotation_deg: float
+    shift_m: float
+    time_offset_s: float
 
 
-def records(rig: Rig, corrections: Sequence[Correction], clocks: Clocks) -> list[dict[str, Any]]:
-    """For a result's metadata: what changed in a camera from one of its frames on."""
-    return [
-        {
-            "camera": rig.names[own.view],
-            "from_frame": own.frames.start,
-            "rotation_deg": round(degrees, 3),
-            "time_offset_s": round(frames / clocks.fps, 4),
-        }
-        for own, degrees, frames in _changes(rig, corrections, clocks)
-        if degrees or frames
-    ]
-
-
-def _changes(
-    rig: Rig, corrections: Sequence[Correction], clocks: Clocks
-) -> Iterator[tuple[Correction, float, float]]:
-    """Each correction's degrees and frames against the camera's last, or against what is stated."""
+def changes(
+    rig: Rig, corrections: Sequence[Correction], clocks: Clocks, scale: float
+) -> tuple[Change, ...]:
+    """`scale` is the metres in one of the rig's units."""
+    found = []
     for before, own in zip((None, *corrections), corrections, strict=False):
         stated = rig.cameras[own.view]
         if not (before and own.frames.start):
             before = Correction(own.view, range(0), clocks.rounding[own.view] if own.lag else 0)
-        old, new = ((each.camera or stated).rotation for each in (before, own))
-        angle = 0 if np.array_equal(old, new) else Rotation.from_matrix(new @ old.T).magnitude()
-        yield own, float(np.degrees(angle)), float(own.lag - before.lag)
+        old, new = (each.camera or stated for each in (before, own))
+        amounts = (
+            np.degrees(Rotation.from_matrix(new.rotation @ old.rotation.T).magnitude()),
+            scale * np.linalg.norm(new.centre - old.centre),
+            (own.lag - before.lag) / clocks.fps,
+        )
+        if any(rounded := np.round(amounts, 4).tolist()):
+            found.append(Change(stated.name, own.frames.start, *rounded))
+    return tuple(found)
+
+
+def findings(
+    changes: Sequence[Change], names: Sequence[str], fps: float
+) -> tuple[tuple[Fault, ...], tuple[str, ...]]:
+    """The faults, and remarks on the other changes, in a rig with those cameras."""
+    found, small = [], []
+    for change in changes:
+        name, since, seconds = change.camera, ALWAYS[change.from_frame :], change.time_offset_s
+        when = f" from frame {since.start}" * bool(since.start)
+        amount = f"{change.rotation_deg:.1f} degrees and {100 * change.shift_m:.0f} cm"
+        if change.rotation_deg >= _FAULT_DEGREES or change.shift_m >= _FAULT_M:
+            other = names[name == names[0]] if len(names) == 2 else None
+            found.append(faults.displaced(name, amount, since, other))
+        elif change.rotation_deg:
+            small.append(f"the pose of {name}{when} by {amount}")
+        if abs(seconds) >= max(_FAULT_FRAMES / fps, _FAULT_S):
+            late = name, seconds * fps, fps
+            found.append(faults.skipped(*late, since) if when else faults.out_of_sync(*late))
+        elif seconds:
+            small.append(f"the time offset of {name}{when} by {seconds:+.3f} s")
+    remark = f"From the people, this run has refined {', '.join(small)}."
+    return tuple(found), (remark,) * bool(small)
