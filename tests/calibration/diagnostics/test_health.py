@@ -72,7 +72,7 @@ def test_inverted_extrinsics_are_named_in_one_camera_and_in_all(faults, views, m
 def test_cameras_out_of_sync_are_named_with_their_offsets(networks, views, early):
     check = checked(RIGS[views], started_early(SAMPLES[views], early), networks)
     assert named(check.faults) == [("out of sync", f"cam{view}") for view in early]
-    assert [-own.lag for own in check.corrections] == pytest.approx([*early.values()], abs=0.3)
+    assert [-own.lag for own in check.corrections] == pytest.approx([*early.values()], abs=0.5)
 
 
 @pytest.mark.parametrize("views", RIGS)

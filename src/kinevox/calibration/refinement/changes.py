@@ -32,7 +32,7 @@ def stretches(
     if splits == _MOST_SPLITS or not (worse := _worse_part(excerpt, layout, prior)):
         return whole
     # Most falls are of people who hide each other, and one estimate shows that.
-    if layout is prior and estimate(Excerpt(footage, worse, prior.lag), prior, later=True) is prior:
+    if layout is prior and estimate(excerpt.within(worse), prior, later=True) is prior:
         return whole
     rough = worse.start if worse.start > frames.start else worse.stop
     old = estimate(Excerpt(footage, range(frames.start, rough), prior.lag), prior, later=later)

@@ -1,6 +1,7 @@
 """A bounded sample of a stretch of a take, lifted for the bundle adjustment."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
@@ -19,6 +20,7 @@ from kinevox.geometry.two_view import associate
 
 # Moments are as many as give this many images, within these limits.
 _IMAGES, _MOMENTS = 128, (32, 64)
+_MOMENTS_OF_A_PART = 12
 _TICK_HZ = 25  # near enough: a tick is a whole number of frames
 _VELOCITY_TICKS = 2  # on each side of a moment
 
@@ -44,7 +46,7 @@ class Excerpt:
         self, footage: Footage, frames: range, lags: Floats, *, dense: bool = False
     ) -> None:
         """The moments show people to two cameras at those `lags`. If `dense`, a tick is a frame."""
-        self.footage, self.frames = footage, frames
+        self.footage, self.frames, self._lags = footage, frames, lags
         self.step = 1 if dense else max(round(footage.fps / _TICK_HZ), 1)  # frames in a tick
         self.tick_s = self.step / footage.fps
         numbers, counts = head_counts(footage.sample)
@@ -58,6 +60,21 @@ class Excerpt:
         self.moments = np.array(spread(np.unique(-(-shared // self.step)).tolist(), count), int)
         self._read = cache(footage.sample.__getitem__)
         self._at_moments = cache(self._lift_moments)
+
+    def within(self, frames: range) -> "Excerpt":
+        """A part of it, which lifts nothing anew unless it would have too few moments."""
+        numbers = self.moments * self.step
+        moments = self.moments[(frames.start <= numbers) & (numbers < frames.stop)]
+        if len(moments) < _MOMENTS_OF_A_PART:
+            return Excerpt(self.footage, frames, self._lags)
+
+        def at_moments(view: int, shift: int) -> LiftedPoses:
+            poses = self._at_moments(view, shift)
+            return poses[np.isin(poses.tick, moments)]
+
+        part = copy(self)
+        part.frames, part.moments, part._at_moments = frames, moments, cache(at_moments)
+        return part
 
     def views(self, layout: RigState) -> tuple[list[LiftedPoses], RigState]:
         """The poses at the moments, and the layout with the lags that they still have, in ticks."""
