@@ -20,7 +20,8 @@ _READ_FRAMES = 5000  # the last of a file, which would show a cost that grows wi
 _SMALL_IMAGE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
 _KEY_FRAMES_EVERY = 100
 _MAX_LINKS = 1000  # to one file, on NTFS. Links are far quicker to make and delete than files.
-_EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json", "-angles.csv", "-angles.png")
+_EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json")
+_ANGLES = (".mot", "-angles.csv", "-angles.png")
 _CROWD, _CROWD_FRAMES = 30, 100
 
 
@@ -80,7 +81,7 @@ def exporters(bench):
     many = result_of(crowd(bench.bank, 4, _CROWD), _CROWD_FRAMES)
     results[f"{_CROWD_FRAMES} frames of {_CROWD} people"] = many
     bench.table("`kinevox.save` of one person, seconds", "Name", *results)
-    for ending in (*_EXPORTS, ".rrd"):
+    for ending in (*_EXPORTS, *_ANGLES, ".rrd"):
         paths = [bench.scratch / f"{index}{ending}" for index in range(len(results))]
         kinevox.save(result_of(alone, 2), paths[0])  # imports its library
         row(f"`NAME{ending}`", *map(partial(bench.seconds, kinevox.save), results.values(), paths))

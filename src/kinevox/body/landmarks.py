@@ -1,6 +1,6 @@
 """Virtual anatomical markers: bony landmarks at an average adult's offsets from the joint centres.
 
-They have the names that marker sets for gait give them. No camera measures them.
+Their names are customary abbreviations that no marker set of Pose2Sim has. No camera measures them.
 """
 
 from dataclasses import dataclass
@@ -54,21 +54,21 @@ _PAIRED = {
     "MFC": Landmark("shank", "thigh", (0, -0.052, 0), _LEG),
     "LMAL": Landmark("foot", "shank", (0, 0.038, 0), _LEG),
     "MMAL": Landmark("foot", "shank", (0, -0.038, 0), _LEG),
-    "MT1": Landmark("toes", "foot", (0.005, -0.042, 0), _FOOT),
-    "MT5": Landmark("toes", "foot", (-0.02, 0.052, 0), _FOOT),
+    "FM1": Landmark("toes", "foot", (0.005, -0.042, 0), _FOOT),
+    "FM5": Landmark("toes", "foot", (-0.02, 0.052, 0), _FOOT),
     # The acromion, the humeral epicondyles, the styloid processes and the middle finger's knuckle.
     "ACR": Landmark("upper_arm", "thorax", (0, 0, 0.045)),
     "LEL": Landmark("forearm", "upper_arm", (0, 0.037, 0), _ARM),
     "MEL": Landmark("forearm", "upper_arm", (0, -0.037, 0), _ARM),
     "RAD": Landmark("hand", "forearm", (0.029, 0, 0), _ARM),
     "ULN": Landmark("hand", "forearm", (-0.029, 0, 0), _ARM),
-    "FIN": Landmark("hand", "hand", (0, 0.015, -0.085), _ARM),
+    "HM3": Landmark("hand", "hand", (0, 0.015, -0.085), _ARM),
 }
 LANDMARKS = {
     **{side[0].upper() + name: own.on(side) for name, own in _PAIRED.items() for side in SIDES},
     # Two spinous processes, the jugular notch and the xiphoid process.
-    "C7": Landmark("neck", "thorax", (-0.06, 0, 0.005)),
-    "T10": Landmark("thorax", "thorax", (-0.07, 0, 0.07)),
-    "CLAV": Landmark("neck", "thorax", (0.055, 0, -0.06)),
-    "STRN": Landmark("thorax", "thorax", (0.14, 0, 0.09)),
+    "CV7": Landmark("neck", "thorax", (-0.06, 0, 0.005)),
+    "TV10": Landmark("thorax", "thorax", (-0.07, 0, 0.07)),
+    "SJN": Landmark("neck", "thorax", (0.055, 0, -0.06)),
+    "SXS": Landmark("thorax", "thorax", (0.14, 0, 0.09)),
 }

@@ -80,7 +80,7 @@ def test_c3d_refuses_more_people_than_it_can_label(tmp_path):
 
 def test_trc_ends_its_row_of_names_as_pose2sim_needs_to_add_markers(tmp_path):
     save(result_of([walk(2)]), tmp_path / "a.trc")
-    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tSTRN\t\t\t")
+    assert (tmp_path / "a.trc").read_text().splitlines()[3].endswith("\tSXS\t\t\t")
 
 
 def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
@@ -96,12 +96,19 @@ def test_trc_has_a_file_for_each_person_on_the_same_clock_with_y_up(tmp_path):
         np.testing.assert_allclose(markers["Neck"], person[:, 5:7].mean(1), atol=2e-6)
 
 
+def test_a_trcs_gap_may_outlast_a_chunk_of_rows(tmp_path):
+    body = dancer(2100)
+    save(result_with([body], [away(body.joints, slice(5, 2095))]), tmp_path / "a.trc")
+    heel = read_trc(tmp_path / "a.trc")[2]["RHeel"]
+    np.testing.assert_allclose(heel, away(body.joints[:, 22, [1, 2, 0]], slice(5, 2095)), atol=1e-4)
+
+
 def test_joints_that_the_input_lacks_have_no_marker(tmp_path):
     for name, read in [("a.trc", read_trc), ("a.c3d", read_c3d)]:
         save(result_of([without(walk(3), FEET)]), tmp_path / name)
         markers = read(tmp_path / name)[2]
         assert list(markers)[18:21] == ["RAnkle", "CHip", "LASI"]
-        assert not {"LSmallToe", "RMT5"} & set(markers)
+        assert not {"LSmallToe", "RFM5"} & set(markers)
         assert np.isfinite(list(markers.values())).all()
 
 
@@ -127,7 +134,7 @@ def test_virtual_markers_lie_on_their_own_side_of_their_joints(tmp_path):
             np.testing.assert_allclose((lateral + medial) / 2, at[side + joint], atol=0.1)
             assert 60 < outward * (lateral - medial)[1] < 120
         assert at[f"{side}PSI"][0] < at[f"{side}Hip"][0] < at[f"{side}ASI"][0]
-    assert at["C7"][0] < at["Neck"][0] < at["CLAV"][0]
+    assert at["CV7"][0] < at["Neck"][0] < at["SJN"][0]
 
 
 def test_a_trc_files_own_name_is_no_formula(tmp_path):

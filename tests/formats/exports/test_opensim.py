@@ -70,7 +70,7 @@ def test_the_motion_puts_the_models_markers_on_the_trcs(tmp_path, seed, size):
     assert list(played) == list(truth)
     # The middle of the shoulders is on no one body, and the wrist has no twist.
     for name in set(truth) - {"Neck"}:
-        limit = 0.004 if name.endswith("FIN") else 1e-4
+        limit = 0.004 if name.endswith("HM3") else 1e-4
         np.testing.assert_allclose(played[name], truth[name][there], atol=limit, err_msg=name)
 
 

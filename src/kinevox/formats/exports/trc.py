@@ -1,5 +1,6 @@
 """OpenSim's TRC: one person's markers, in metres with Y up."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers, virtual_positions
 from kinevox.formats.exports.people import clock_of, require_modest
 from kinevox.formats.exports.rajagopal import GROUND_AXES
-from kinevox.formats.exports.table import rows_as_text, write_table
+from kinevox.formats.exports.table import chunks, rows_as_text, write_table
 from kinevox.storage.signature import BLANK
 
 
@@ -20,9 +21,7 @@ def write_trc(result: Result, path: Path) -> None:
     indices = (result.frame - result.frame[0]) // clock.step
     count, width = int(indices[-1]) + 1, len(names)
     require_modest(path, count, 1)
-    positions = np.full((count, 3 * width), np.nan)
-    own = np.hstack([markers.positions(slice(None)), virtual_positions(result, markers.virtual)])
-    positions[indices] = own[..., GROUND_AXES].reshape(len(result), -1)
+    virtual = virtual_positions(result, markers.virtual)
     frames = result.frame[0] + clock.step * np.arange(count)
     times = result.time[0] + np.arange(count) / clock.rate
     rate = f"{clock.rate:.9g}"
@@ -47,6 +46,16 @@ def write_trc(result: Result, path: Path) -> None:
         [],
     ]
     row = "\t".join(["%d", *["%.6f"] * (1 + 3 * width)])
-    # OpenSim miscounts a row that ends in empty cells.
-    body = rows_as_text(row, frames, times, *positions.T, gap="NaN")
-    write_table(path, ("\t".join(map(str, line)) for line in header), body)
+
+    def body() -> Iterator[str]:
+        for ticks in chunks(count):
+            rows = slice(*np.searchsorted(indices, [ticks.start, ticks.stop]))
+            points = np.full((ticks.stop - ticks.start, width, 3), np.nan)
+            points[indices[rows] - ticks.start] = np.hstack(
+                [markers.positions(rows), virtual[rows]]
+            )
+            columns = points[..., GROUND_AXES].reshape(len(points), -1).T
+            # OpenSim miscounts a row that ends in empty cells.
+            yield from rows_as_text(row, frames[ticks], times[ticks], *columns, gap="NaN")
+
+    write_table(path, ("\t".join(map(str, line)) for line in header), body())
