@@ -90,6 +90,7 @@ class MarkerWalk:
     knees: np.ndarray  # (T, 2) degrees of flexion
     forward: np.ndarray  # (3,)
     fps: float
+    start_s: float = 0.0  # from the file's first frame
 
     @classmethod
     def read(cls, path):
@@ -115,7 +116,8 @@ class MarkerWalk:
         ).mean(1)[:, None]
         knees = np.column_stack([points[f"{side}KneeAngles"][:, 0] for side in "LR"])
         whole = np.isfinite(joints).all((1, 2)) & np.isfinite(knees).all(1)
-        return cls(joints[whole] / 1000, knees[whole], forward, about["RATE"]["value"][0] / 2)
+        fps = about["RATE"]["value"][0] / 2
+        return cls(joints[whole] / 1000, knees[whole], forward, fps, whole.argmax() / fps)
 
     def stiffened(self, degrees):
         """With the left knee's range cut by that much, from its peak."""

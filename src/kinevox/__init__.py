@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kinevox.analysis.gait import Gait as Gait
+    from kinevox.analysis.gait import analyse_gait as analyse_gait
+    from kinevox.analysis.mass import centre_of_mass as centre_of_mass
+    from kinevox.analysis.repetitions import Repetitions as Repetitions
+    from kinevox.analysis.repetitions import find_repetitions as find_repetitions
     from kinevox.api import Report as Report
     from kinevox.api import load as load
     from kinevox.api import run as run
@@ -29,15 +34,20 @@ _HOMES = {
     "SEGMENT_NAMES": "core.skeleton",
     "Camera": "core.camera",
     "Frame": "core.frame",
+    "Gait": "analysis.gait",
     "KinevoxError": "core.errors",
     "Live": "live.session",
     "Pipeline": "pipeline",
     "Pose": "core.pose",
+    "Repetitions": "analysis.repetitions",
     "Report": "api",
     "Result": "core.result",
     "Rig": "core.rig",
     "Settings": "core.settings",
     "Sightings": "core.sighting",
+    "analyse_gait": "analysis.gait",
+    "centre_of_mass": "analysis.mass",
+    "find_repetitions": "analysis.repetitions",
     "load": "api",
     "open_recording": "formats.recording",
     "run": "api",

@@ -1,0 +1,1 @@
+"""Measures of a result: gait, repetitions and the centre of mass."""
