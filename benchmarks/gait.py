@@ -49,7 +49,9 @@ def stride_errors(gait, truth, on_belt):
             belt = interpolated(np.gradient(toe, axis=0) * walk.fps, middles * walk.fps).mean(0)
             travel -= np.outer(np.diff(strikes), belt)
         for strike, length in zip(strikes, np.linalg.norm(travel, axis=1), strict=False):
-            errors += [*100 * (own["stride_m"][abs(own["strike_s"] - strike) < MATCHED_S] / length - 1)]
+            errors += [
+                *100 * (own["stride_m"][abs(own["strike_s"] - strike) < MATCHED_S] / length - 1)
+            ]
     return errors
 
 

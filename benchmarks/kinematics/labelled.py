@@ -74,4 +74,6 @@ def _trc(path):
     lines = path.read_text().splitlines()
     names, table = lines[3].split()[2:], np.genfromtxt(lines[5:], delimiter="\t")
     points = table[:, 2 : 2 + 3 * len(names)].reshape(len(table), -1, 3) / 1000
-    return table[:, 1], dict(zip(names, (points[..., [0, 2, 1]] * [1, -1, 1]).swapaxes(0, 1), strict=True))
+    return table[:, 1], dict(
+        zip(names, (points[..., [0, 2, 1]] * [1, -1, 1]).swapaxes(0, 1), strict=True)
+    )

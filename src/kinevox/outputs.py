@@ -19,7 +19,7 @@ from kinevox.formats.exports.overwriting import (
     require_replaceable,
 )
 from kinevox.formats.exports.people import clock_of, require_modest
-from kinevox.formats.exports.selection import only_tracks, tracks_by_presence
+from kinevox.formats.exports.selection import matches_footage, only_tracks, tracks_by_presence
 from kinevox.formats.names import words
 from kinevox.formats.recording import Recording
 from kinevox.formats.results.sightings import SUFFIX, is_sightings
@@ -67,8 +67,12 @@ _FORMATS = {
     **dict.fromkeys([".jpg", ".jpeg", ".png"], _IMAGE),
     **dict.fromkeys([".svg", ".pdf"], _PLOT),
 }
-# For a name whose last word is `angles`.
-_ANGLE_FORMATS = {".csv": _Format("formats.exports.csv:write_angles"), ".png": _PLOT, ".jpg": _PLOT}
+# By the last word of a name.
+_NAMED_FORMATS = {
+    "angles": {".csv": _Format("formats.exports.csv:write_angles"), ".png": _PLOT, ".jpg": _PLOT},
+    "gait": {".csv": _Format("formats.exports.measures:write_gait")},
+    "repetitions": {".csv": _Format("formats.exports.measures:write_repetitions")},
+}
 
 
 def save(
@@ -129,8 +133,8 @@ def check_output(path: Path, recording: Recording | None, overwrite: bool = Fals
 
 
 def _format_of(path: Path) -> _Format:
-    of_angles = words(path.stem)[-1:] == ("angles",)
-    kind = (_FORMATS | _ANGLE_FORMATS if of_angles else _FORMATS).get(path.suffix.lower())
+    named = _NAMED_FORMATS.get(str(next(reversed(words(path.stem)), "")), {})
+    kind = (_FORMATS | named).get(path.suffix.lower())
     if kind is None:
         raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
     if kind.library:
@@ -175,7 +179,7 @@ def _remove_stale_tracks(path: Path, written: Collection[Path]) -> None:
 
 def _found_recording(result: Result) -> Recording | None:
     recording = find_recording(result)
-    if not recording:
+    if not recording and matches_footage(result.metadata):
         _log.info("The footage is not where the run read it. To see it, name it with --recording.")
     return recording
 

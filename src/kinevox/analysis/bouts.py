@@ -41,12 +41,12 @@ def bouts(result: Result, notes: list[str]) -> Iterator[Bout]:
     about, rate = result.metadata, result.metadata.fps / frame_step(result)
     if about.fps_assumed:
         notes.append(ASSUMED_RATE)
-    seen = measured(result)[:, ANKLES].all(1)
+    seen = np.asarray(measured(result)[:, ANKLES].all(1))
     seen &= np.isfinite(result.joints[:, [*HIPS, *KNEES, *ANKLES]]).all((1, 2))
     unseen: Counter[int] = Counter()
     for unbroken in unbroken_rows(result):
         track, usable = int(result.track[unbroken[0]]), seen[unbroken]
-        for start, stop in runs(~result.views[unbroken][:, LEGS].any(1)):
+        for start, stop in runs(result.views[unbroken][:, LEGS].max(1) == 0):
             usable[start:stop] &= stop - start <= _LONGEST_FILLED_S * rate
         unseen[track] += int((~usable).sum())
         for start, stop in runs(usable):
@@ -75,6 +75,6 @@ def tally(what: str, counts: Counter[int], most: int = 6) -> list[str]:
     return [f"{what}: {', '.join(parts[:most])}{rest}."] if parts else []
 
 
-def crossings(signal: Floats, level: float, after: Ints) -> Floats:
+def crossings(signal: Floats, level: float, after: Ints) -> np.ndarray:
     """The fractional indices at which a signal (T,) passes a level, just before those rows."""
     return after - (signal[after] - level) / (signal[after] - signal[after - 1])

@@ -18,6 +18,7 @@ from kinevox.core.skeleton import ANKLES, BIG_TOES, HEELS, root
 
 # Of the walking speed. A foot is down while its lower end is slower than this.
 _HEEL_SHARE, _TOE_SHARE = 0.5, 0.8
+_LEVEL_M = 0.02  # ends this near in height are blended, or noise would choose between them
 # The thresholds follow the speed only within these. A standing foot's noise would pass lower ones,
 # and a runner's toe leaves the ground no faster than a brisk walker's.
 _SLOWEST_M_S, _FASTEST_M_S = 0.3, 1.5
@@ -43,14 +44,14 @@ def footfalls(bout: Bout) -> list[Footfalls]:
     time, planted = np.arange(len(bout.rows)) / bout.rate, _planted(bout)
     heels, toes = bout.joints[:, HEELS], bout.joints[:, BIG_TOES]
     heel_velocity, toe_velocity = (CubicSpline(time, end)(time, 1) for end in (heels, toes))
-    on_toe = toes[..., 2] <= heels[..., 2]
-    velocity = np.where(on_toe[..., None], toe_velocity, heel_velocity)  # (T, side, 3)
+    on_toe = np.interp(heels[..., 2] - toes[..., 2], [-_LEVEL_M, _LEVEL_M], [0, 1])
+    velocity = heel_velocity + on_toe[..., None] * (toe_velocity - heel_velocity)  # (T, side, 3)
+    shares = _HEEL_SHARE + on_toe * (_TOE_SHARE - _HEEL_SHARE)
     pelvis = np.gradient(root(bout.joints), time, axis=0) * [1, 1, 0]
     pelvis = uniform_filter1d(pelvis, _rows(bout, _STRIDE_S), 0)
 
     def over(belt: Floats) -> list[Footfalls]:
         speed = np.linalg.norm(pelvis - belt, axis=1)
-        shares = np.where(on_toe, _TOE_SHARE, _HEEL_SHARE)
         thresholds = shares * speed.clip(_SLOWEST_M_S, _FASTEST_M_S)[:, None]
         motion = np.linalg.norm(velocity - belt[:, None], axis=-1) / thresholds
         carried = (belt.cumsum(0) - belt / 2) / bout.rate

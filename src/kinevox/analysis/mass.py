@@ -33,7 +33,7 @@ _SEGMENTS = (
 
 
 def centre_of_mass(joints: Floats) -> Floats:
-    """(..., 23, 3) to (..., 3). The nose or neck stands in for lacking ears, and ankles for feet."""
+    """(..., 23, 3) to (..., 3). Nearby joints stand in for lacking ears and feet."""
     joints = with_feet(joints)
     for stand_in in (joints[..., NOSE, :], neck(joints)):
         ears = joints[..., EARS, :]

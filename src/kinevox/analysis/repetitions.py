@@ -86,8 +86,8 @@ def _rises(bout: Bout, mass: Floats) -> Iterator[_Movement]:
         low = slice(bottom, bottom + first)
         yield _Movement(
             kind="sit_to_stand" if _is_seated(bout.joints[low], mass[low]) else "squat",
-            start=bottom + crossings(share, _MARGIN, first).item(),
-            end=bottom + crossings(share, 1 - _MARGIN, last).item(),
+            start=bottom + crossings(share, _MARGIN, np.array(first)).item(),
+            end=bottom + crossings(share, 1 - _MARGIN, np.array(last)).item(),
             height_m=rise,
             lead_in=low,
         )

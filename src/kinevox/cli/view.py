@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from kinevox.cli.export import TrackOption, TrueFpsOption, convert, export
+from kinevox.cli.export import Edits, TrackOption, TrueFpsOption, convert, export
 from kinevox.cli.options import FootageOption, OverwriteOption, ResultArgument
 from kinevox.core.errors import KinevoxError
 
@@ -35,5 +35,5 @@ def view(
         scene = Path(folder, f"{result.stem}.rrd")
         check_output(scene, None)
         require_screen()
-        convert(result, scene, track, fps, recording)
+        convert(result, scene, Edits(fps, tracks=track), recording)
         show(scene)

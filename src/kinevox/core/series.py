@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
 
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.result import Result
@@ -12,14 +11,14 @@ _CUT_S = 2.0  # no track lasts through so long a jump in the frame numbers
 _PADDING_PERIODS = 3  # of the cut-off frequency, in which a filter's transient dies away
 
 
-def cuts(result: Result) -> Mask:
+def is_cut(result: Result) -> Mask:
     """(F - 1,): which steps between the processed frames are cuts."""
     return np.diff(result.processed_frames) > max(_CUT_S * result.metadata.fps, 2)
 
 
 def frame_step(result: Result) -> int:
     """More than one if only every nth frame was processed."""
-    return 1 if cuts(result).all() else int(np.gcd.reduce(np.diff(result.processed_frames)))
+    return 1 if is_cut(result).all() else int(np.gcd.reduce(np.diff(result.processed_frames)))
 
 
 def unbroken_rows(result: Result) -> Iterator[Ints]:
@@ -28,6 +27,9 @@ def unbroken_rows(result: Result) -> Iterator[Ints]:
     breaks = (np.diff(result.track[order]) != 0) | (
         np.diff(result.frame[order]) != frame_step(result)
     )
+    if len(path := result.camera_path):
+        shots = path["shot"][np.searchsorted(path["frame"][:-1], result.frame[order])]
+        breaks |= np.diff(shots) != 0
     return filter(len, np.split(order, 1 + np.flatnonzero(breaks)))
 
 
@@ -47,6 +49,8 @@ def low_pass(values: Floats, cutoff_hz: float, rate_hz: float, order: int = 2) -
     """(T, ...) through a Butterworth filter both ways, so with no lag. A NaN stays where it is."""
     if cutoff_hz >= rate_hz / 2:
         return values
+    from scipy.signal import butter, sosfiltfilt  # slow to load, and most exports filter nothing
+
     columns = values.reshape(len(values), -1).astype(float)
     missing = np.isnan(columns)
     for index in np.flatnonzero(missing.any(0) & ~missing.all(0)):

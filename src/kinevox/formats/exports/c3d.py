@@ -19,6 +19,7 @@ from kinevox.core.errors import KinevoxError
 from kinevox.core.reliability import measured
 from kinevox.core.result import Result
 from kinevox.formats.exports.markers import Markers, virtual_positions
+from kinevox.formats.exports.measures import event_groups
 from kinevox.formats.exports.people import Clock, clock_of
 from kinevox.formats.exports.table import chunks
 from kinevox.storage.signature import BLANK, signing
@@ -55,7 +56,7 @@ def write_c3d(result: Result, path: Path) -> None:
     names = [markers.names, [] if crowded else markers.virtual]
     mask, virtual = measured(result), virtual_positions(result, names[1])
     with signing(path) as temporary, temporary.open("wb") as file:
-        file.write(_preamble([f"Track{track}" for track in tracks], names, clock))
+        file.write(_preamble(result, [f"Track{track}" for track in tracks], names, clock))
         for ticks in chunks(clock.count):
             rows = slice(*np.searchsorted(clock.ticks, [ticks.start, ticks.stop]))
             residuals = _residuals(result.sigma_m[rows], mask[rows])[:, markers.joints].min(-1)
@@ -75,12 +76,13 @@ def _residuals(sigma_m: Floats, mask: Mask) -> Floats:
     return mask * np.nan_to_num(1000 * sigma_m).round().clip(1, np.iinfo(np.uint8).max)
 
 
-def _preamble(subjects: list[str], markers: list[list[str]], clock: Clock) -> bytes:
+def _preamble(result: Result, subjects: list[str], markers: list[list[str]], clock: Clock) -> bytes:
     """All that comes before the points."""
     first = clock.first_frame // clock.step
     if first + clock.count > _LAST_FRAME:
         first = 0
     parameters = _parameters(subjects, markers, clock, first)
+    parameters |= event_groups(result, clock, first)
     header = Header()
     header.point_count = len(subjects) * sum(map(len, markers))
     header.first_frame, header.last_frame = first + 1, min(first + clock.count, _LAST_FRAME)

@@ -12,7 +12,7 @@ import numpy as np
 from kinevox.core.errors import KinevoxError
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
-from kinevox.formats.exports.selection import run_clock
+from kinevox.formats.exports.selection import matches_footage, run_clock
 from kinevox.formats.recording import Recording, open_recording
 from kinevox.formats.recording.timeline import joined_by_number
 from kinevox.formats.results.sightings import is_sightings
@@ -21,6 +21,8 @@ from kinevox.formats.results.sightings import is_sightings
 def find_recording(result: Result, location: Path | None = None) -> Recording | None:
     """The recording where the run read it, or at the `location` that it has been moved to."""
     metadata = result.metadata
+    if not (location or matches_footage(metadata)):
+        return None
     fps, offsets = run_clock(metadata)
     # A zero overrides a calibration's offset. Without one, the cameras may have other names.
     nonzero = {name: seconds for name, seconds in offsets.items() if seconds}
@@ -54,7 +56,7 @@ def footage(
 ) -> Generator[Frame, None, None]:
     """The frames of those numbers, with the result's cameras. Blank where there is no footage."""
     blanks = (Frame(number, number / result.metadata.fps) for number in numbers.tolist())
-    if recording is None:
+    if recording is None or not matches_footage(result.metadata):
         yield from blanks
         return
     views = _views(result, recording)

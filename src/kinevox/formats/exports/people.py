@@ -10,11 +10,11 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
+from kinevox.core.series import frame_step, is_cut
 
 # Frames that were not processed keep their time, as long as they are fewer than this or than
 # the rest. It is five minutes at 60 fps, and a few megabytes for a person.
 _MAX_SKIPPED_FRAMES = 18_000
-_CUT_S = 2.0  # no track lasts through so long a jump, so closing it distorts nobody's movement
 # In a file with a row for every frame. One person for nine hours at 60 fps, or 2 GB of C3D.
 _LIMIT_POSES = 2_000_000
 _EVERY_ROW = slice(None)
@@ -63,11 +63,8 @@ def motions(result: Result) -> Iterator[Presence]:
 
 
 def clock_of(result: Result) -> Clock:
-    frames, fps = result.processed_frames, result.metadata.fps
-    jumps = np.diff(frames)
-    cuts = jumps > max(_CUT_S * fps, 2)
-    step = int(np.gcd.reduce(jumps)) if not cuts.all() else 1
-    jumps //= step
+    frames, fps, step = result.processed_frames, result.metadata.fps, frame_step(result)
+    jumps, cuts = np.diff(frames) // step, is_cut(result)
     too_long = jumps.sum() - len(jumps) > max(_MAX_SKIPPED_FRAMES, len(frames))
     jumps[cuts & too_long] = 2
     ticks = np.concatenate([[0], np.cumsum(jumps)])

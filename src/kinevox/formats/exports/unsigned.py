@@ -31,6 +31,10 @@ _ANGLES_CSV = (
     rb"frame,time,track(?=[a-z_,]*,left_knee_flexion,)(?:,[a-z_]++)++\n"
     rb"(?:" + _KEYS + rb"(?:,(?:-?\d++\.\d\d)?)++\n)*+"
 )
+_MEASURES_CSV = (
+    rb"track,(?:side,strike_s,[a-z_,]+,stance_percent|kind,start_s,[a-z_,]+,knee_flexion_deg)\n"
+    rb"(?:\d++,[a-z_]++(?:,(?:-?\d++\.\d{4})?)++\n)*+"
+)
 _TRC = (
     rb"PathFileType\t4\t\(X/Y/Z\)\t[\w.-]++\nDataRate\t[\w\t]++\n(?:[\d.]++\t){4}m\t[\d.\t]++\n"
     rb"Frame#\tTime(?=[^\n]*\tRShoulder\t)(?:\t\w++\t\t)++\n\t(?:\t[XYZ]\d++)++\n\n"
@@ -136,7 +140,7 @@ def _has_3d_view(image: np.ndarray) -> bool:
 
 
 _TESTS: dict[str, _Test] = {
-    ".csv": _whole(_JOINTS_CSV + b"|" + _ANGLES_CSV),
+    ".csv": _whole(b"|".join([_JOINTS_CSV, _ANGLES_CSV, _MEASURES_CSV])),
     ".trc": _whole(_TRC),
     ".bvh": _whole(_BVH),
     ".json": _whole(_JSON),
