@@ -197,7 +197,7 @@ def test_a_calibration_that_is_off_by_centimetres_still_gives_one_person():
 
 
 @pytest.mark.parametrize(
-    ("ground", "confidence", "rows"), [(0, 0.35, 10), (2.5, 0.35, 0), (2.5, 0.8, 10)]
+    ("ground", "confidence", "rows"), [(0, 0.4, 10), (2.5, 0.4, 0), (2.5, 0.8, 10)]
 )
 def test_a_lone_view_off_the_floor_must_be_sure_to_count(ground, confidence, rows):
     rig = ring(1)

@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import count, islice
 
+import av
 import numpy as np
 import pytest
 from mishaps import resaved, transform
@@ -71,6 +73,56 @@ def test_the_three_people_in_the_dome_are_found_at_both_moments(data):
 def test_the_subject_and_the_bystander_are_the_only_people_in_solo(data):
     result = kinevox.run(data / "solo")
     assert np.bincount(result.track).tolist() == [100, 100]
+
+
+def resized(video, folder, scale):
+    """Encoded again, as a messaging app would."""
+    with av.open(str(video)) as source, av.open(str(folder / "video.mp4"), "w") as target:
+        old = source.streams.video[0]
+        new = target.add_stream("libx264", old.average_rate, {"crf": "20", "preset": "veryfast"})
+        size = old.codec_context.width, old.codec_context.height
+        new.codec_context.width, new.codec_context.height = (2 * round(scale * s / 2) for s in size)
+        for frame in source.decode(old):
+            target.mux(new.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(format="rgb24"))))
+        target.mux(new.encode())
+    return folder / "video.mp4"
+
+
+@pytest.mark.parametrize("scale", [1, 0.9])
+def test_four_walkers_are_found_from_behind(data, tmp_path, scale):
+    video = data / "clips" / "street.mp4"
+    result = kinevox.run(video if scale == 1 else resized(video, tmp_path, scale))
+    assert (np.bincount(result.track) >= 4).sum() == 4
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_hand_on_a_bottle_is_nobody(data):
+    assert not len(kinevox.run(data / "clips" / "bottles.mp4", frames=(660, 740)))
+
+
+def test_the_somersault_is_followed_all_the_way_round(data):
+    result = kinevox.run(data / "clips" / "somersault.mp4", frames=(140, 215))
+    acrobat = result.track == result.track[-1]
+    assert set(result.track) == {0, 1}
+    assert result.frame[acrobat].tolist() == list(range(140, 215))
+
+
+def test_a_walker_is_followed_back_to_the_tree_even_by_a_resumed_run(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("kinevox.storage.checkpoint._CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr("kinevox.runner.backtracking._MOST_FRAMES", 4)
+    run = partial(kinevox.run, data / "clips" / "somersault.mp4", frames=(30, 66))
+    whole, revisit, calls = run(), kinevox.Pipeline.revisit, count()
+    assert whole.frame[whole.track == 1][0] <= 44  # her face shows from about 50
+
+    def interrupted(*arguments):
+        if next(calls) == 5:
+            raise KeyboardInterrupt
+        return revisit(*arguments)
+
+    monkeypatch.setattr(kinevox.Pipeline, "revisit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run(output=tmp_path / "a.npz")
+    assert np.array_equal(run(output=tmp_path / "a.npz").joints, whole.joints, equal_nan=True)
 
 
 @pytest.mark.parametrize(("step", "most_crops"), [(1, 5), (2, 7)])

@@ -5,15 +5,20 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kinevox.body.causal import CausalFit
 from kinevox.body.delivery import as_pose, fit_journal
 from kinevox.body.fitter import Fitter
 from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
+from kinevox.core.camera_path import camera_in
 from kinevox.core.flow import Flow, FlowState
 from kinevox.core.frame import Frame
+from kinevox.core.person import Person
 from kinevox.core.pose import Pose
+from kinevox.core.prediction import Prediction
 from kinevox.core.result import Metadata, Result
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
@@ -133,9 +138,14 @@ class Pipeline:
         if self._settings.raw:
             people = self._finder.find(frame, [], None, afresh=True)
         else:
-            afresh = not self._tracker.frames
+            afresh, elapsed_s = not self._tracker.frames, self._tracker.elapsed(frame.time)
             people = self._finder.find(
-                frame, predictions, self._floor.height, afresh=afresh, camera=camera
+                frame,
+                predictions,
+                self._floor.height,
+                afresh=afresh,
+                camera=camera,
+                elapsed_s=elapsed_s,
             )
         if self.flow.state != FlowState.UNSEEN:
             self._camera.exclude(frame, self.sightings)
@@ -144,6 +154,11 @@ class Pipeline:
         return Moment(
             frame.number, frame.time, self._tracker.frames, tracked, self._camera.shot, camera
         )
+
+    def revisit(self, frame: Frame, record: np.void, predictions: list[Prediction]) -> list[Person]:
+        """After the last frame, the predicted people in an earlier one with that journal record."""
+        camera = camera_in(record, self._upright.cameras[0]) if len(self._rig) == 1 else None
+        return self._finder.revisit(frame, predictions, self._floor.height, camera)
 
     def result(self, moments: Sequence[Moment], fps: float) -> Result:
         """All that was observed, processed offline: smoothed without lag, and short gaps filled."""

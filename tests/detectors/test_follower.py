@@ -1,6 +1,7 @@
 """Tracking and searching, with networks that know where everybody is."""
 
 import pickle
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -116,6 +117,26 @@ def test_a_new_person_is_found_within_one_sweep(world, follower, x):
     world.people = [person(x)]
     seen = {view for _ in range(SWEEP_FRAMES) for view in follower.detect(world.film(), []).view}
     assert seen == {0, 1}
+
+
+def test_slow_footage_is_swept_within_a_second_too(world, follower):
+    follower.detect(world.film(), [])
+    world.people = [person(2)]
+    assert {v for _ in range(5) for v in follower.detect(world.film(), [], None, 0.2).view} == {
+        0,
+        1,
+    }
+
+
+@pytest.mark.parametrize("believable", [True, False])
+def test_someone_believable_who_turns_over_is_sought_in_rotated_crops(world, follower, believable):
+    world.people, world.searchable, upright = [person(0)], set(), world.estimate
+    world.estimate = lambda images, crops: [
+        pose and replace(pose, next_crop=crop) if crop.up[0] > -crop.up[1] / 2 else None
+        for crop, pose in zip(crops, upright(images, crops), strict=True)
+    ]
+    lost = replace(predict(person(0)), believable=believable)
+    assert len(follower.detect(world.film(), [lost])) == believable
 
 
 def test_only_a_sighting_with_a_track_is_followed_for_good(world, follower):

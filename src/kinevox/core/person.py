@@ -23,3 +23,4 @@ class Person:
     ground: float  # the height of what they stand on
     vetoed: bool  # cameras that look at their place see nobody there
     mirrored: bool  # every one of their sightings had left and right exchanged
+    hidden: bool = False  # vetoed only because their lone sighting lies on someone seen better

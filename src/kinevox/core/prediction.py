@@ -20,3 +20,4 @@ class Prediction:
     covariance: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     size: float = 1.0  # against an average adult
     size_sigma: float = 0.1  # as a share of the size
+    believable: bool = False  # and so worth some effort when they are lost

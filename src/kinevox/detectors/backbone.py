@@ -72,7 +72,11 @@ class Backbone:
         self.reset()
 
     def detect(
-        self, images: Images, predictions: Sequence[Prediction], people: int | None = None
+        self,
+        images: Images,
+        predictions: Sequence[Prediction],
+        people: int | None = None,
+        elapsed_s: float = 0.0,
     ) -> Sightings:
         self._outputs = list(self._run(images))
         self._latest = Sightings.join([self._decode(view) for view in self._outputs])

@@ -65,12 +65,13 @@ _TILE_SIDES = (1.0, 0.6)
 # The joint furthest from the mid-hip lies a little inside the circle that the network draws.
 _CIRCLE_SCALE = 1.05
 
-# MediaPipe's own settings: the thresholds for detection and for presence, the window of heatmap
-# cells that refines a landmark, and the minimum peak for that.
+# MediaPipe's own settings: the threshold for detection, the window of heatmap cells that refines a
+# landmark, and the minimum peak for that.
 _MIN_DETECTION_SCORE = 0.5
-_MIN_PRESENCE_SCORE = 0.5
 _WINDOW = np.array(list(product(range(-3, 4), repeat=2)))
 _MIN_REFINE_SCORE = 0.5
+# Clutter scores under 0.1. Small people and backs flicker around MediaPipe's own 0.5.
+_MIN_PRESENCE_SCORE = 0.2
 
 # The centres of the detector's 2,254 SSD anchors, in a tile's pixels.
 _ANCHORS = np.array(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import cv2
@@ -36,6 +36,11 @@ class Crop:
     @property
     def height(self) -> float:
         return 2 * math.hypot(*self.up.tolist())
+
+    def varied(self, degrees: float, scale: float) -> "Crop":
+        """Rotated and resized about its centre."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        return replace(self, up=scale * self.up @ np.array([[cos, sin], [-sin, cos]]))
 
     def agrees_with(self, other: "Crop", tolerance_px: float = 0.0) -> bool:
         """Whether a network would see the same person in both."""

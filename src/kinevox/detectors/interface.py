@@ -20,12 +20,17 @@ class Detector(Protocol):
     memory: Any
 
     def detect(
-        self, images: Images, predictions: Sequence[Prediction], people: int | None = None
+        self,
+        images: Images,
+        predictions: Sequence[Prediction],
+        people: int | None = None,
+        elapsed_s: float = 0.0,
     ) -> Sightings:
         """The next frame's sightings: of the predicted people, and of new ones.
 
         The predictions come sorted by score, best first. If only so many `people` are wanted, it
-        may spend less on the others.
+        may spend less on the others. After a long `elapsed_s` since the frame before, it may
+        search more.
         """
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:

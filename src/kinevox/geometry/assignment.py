@@ -21,11 +21,11 @@ from kinevox.geometry.rays import Rays
 # Detectors are seldom mirrored, so a mirrored row must fit better by this much.
 _MIRROR_COST = 0.12
 _UNCERTAINTY_COST = 1.0
-# A sighting that costs more than this ascorest a prediction is of somebody else.
+# A sighting that costs more than this against a prediction is of somebody else.
 _EXPECTED = 1.2
 # With a track to support them, a person's sightings may agree less well with each other.
 _SAME_TRACKED_PERSON = 1.5
-# The track's weight ascorest that of the other views.
+# The track's weight against that of the other views.
 _TRACK_WEIGHT = 0.5
 # Costs between rows are truncated here, or one outlier would reject them all.
 _OUTLIER_COST = 3.0
@@ -159,8 +159,8 @@ def _mirror_costs(rays: Rays) -> Floats:
 
 
 @kernel
-def _cost_ascorest(row: int, rows: Ints, pair_cost: Floats, limit: float) -> float:
-    """A row's mean cost ascorest the other rows, each counted up to `limit`."""
+def _cost_against(row: int, rows: Ints, pair_cost: Floats, limit: float) -> float:
+    """A row's mean cost against the other rows, each counted up to `limit`."""
     total, others = 0.0, 0
     for other in rows:
         if other // 2 != row // 2:
@@ -173,7 +173,7 @@ def _cost_ascorest(row: int, rows: Ints, pair_cost: Floats, limit: float) -> flo
 def _cost_between(first: Ints, second: Ints, pair_cost: Floats) -> float:
     total = 0.0 if len(first) and len(second) else np.inf
     for row in first:
-        total += _cost_ascorest(row, second, pair_cost, np.inf) / len(first)
+        total += _cost_against(row, second, pair_cost, np.inf) / len(first)
     return total
 
 
@@ -207,8 +207,8 @@ def _agreeing(rows: Ints, pair_cost: Floats, expected_cost: Floats) -> Ints:
         disagreement = np.empty(len(rows))
         for index in range(len(rows)):
             row = rows[index]
-            as_is = _cost_ascorest(row, rows, pair_cost, _OUTLIER_COST)
-            exchanged = _cost_ascorest(row ^ 1, rows, pair_cost, _OUTLIER_COST)
+            as_is = _cost_against(row, rows, pair_cost, _OUTLIER_COST)
+            exchanged = _cost_against(row ^ 1, rows, pair_cost, _OUTLIER_COST)
             if exchanged - as_is < _TRACK_WEIGHT * (expected_cost[row] - expected_cost[row ^ 1]):
                 rows[index], as_is = row ^ 1, exchanged
             disagreement[index] = as_is

@@ -24,6 +24,7 @@ from kinevox.formats.recording.opener import Opener
 from kinevox.formats.results.npz import StoredResult
 from kinevox.formats.results.sightings import Header, write_sightings
 from kinevox.runner.autocalibration import calibrated, large_lags, offsets_of
+from kinevox.runner.backtracking import follow_back
 from kinevox.runner.camera_notes import camera_notes
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import Pass, frame_loop
@@ -92,6 +93,8 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
     for note, warning in camera_notes(checked.sightings, check.shots):
         notes.add(note, warning=warning)
 
+    if recording.joints is None and not (run.take.settings.raw or checked.had_heatmaps):
+        follow_back(final, recording)
     result = final.pipeline.settle(final.journal, recording.fps)
     for note in result.metadata.notes:
         notes.add(note, warning=False)

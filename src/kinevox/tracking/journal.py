@@ -1,7 +1,8 @@
 """Everyone found in a run, believable or not, kept on disk until hindsight can judge them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -49,12 +50,15 @@ _TRACK = np.dtype(
     [
         ("number", "i8"),
         ("believable", "?"),
+        ("promising", "?"),  # it may lack only more frames
         ("size", "f8"),
         ("size_sigma", "f8"),
         ("evidence", "f8"),
         ("shot", "i8"),
     ]
 )
+# Inserted people, from `first` up to `stop`, who are all in frames from `start` up to `end`.
+_INSERTION = np.dtype([("start", "i8"), ("end", "i8"), ("first", "i8"), ("stop", "i8")])
 # Written at once, which spreads NumPy's overhead thinly.
 _BATCH_FRAMES = 64
 
@@ -78,6 +82,7 @@ class Journal:
         self.people = self.work.table(f"{name}-people", _PERSON)
         self.sightings = self.work.table(f"{name}-claimed", _SIGHTING)
         self.tracks = self.work.table(f"{name}-tracks", _TRACK)  # as each of them ended
+        self._insertions = self.work.table(f"{name}-insertions", _INSERTION)
         self._open: dict[int, _Open]
         self._open, self._since_cut = self.work.state.get(f"{name}-journal", ({}, 0))
         self._pending: list[Moment] = []
@@ -102,15 +107,42 @@ class Journal:
         self.flush()
         self._end(list(self._open))
 
-    def read(self, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def ended(self, verdict: Literal["believable", "promising"] | None) -> np.ndarray:
+        """The records of those tracks, or of all, by number. Of two records, the later holds."""
+        tracks = np.concatenate([p[p[verdict]] if verdict else p for p in self.tracks.pieces()])[
+            ::-1
+        ]
+        return tracks[np.unique(tracks["number"], return_index=True)[1]]
+
+    def insert(self, moments: Mapping[int, Moment]) -> None:
+        """More people for a closed journal's frames, by their ascending indices."""
+        first, indices = len(self.people), np.array(list(moments))
+        _, people, sightings = as_records(list(moments.values()), 0, first, len(self.sightings))
+        if len(people):
+            people["frame"] = frame = indices[people["frame"]]
+            self.people.append(people)
+            self.sightings.append(sightings)
+            insertion = frame[0], frame[-1] + 1, first, len(self.people)
+            self._insertions.append(np.array([insertion], _INSERTION))
+
+    def read(
+        self, start: int, stop: int, *, inserted: bool = True
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The records of some frames, at least one, as `as_records` gives them."""
-        frames = self.frames.read(start, stop)
-        people = self.people.read(frames["first"][0], frames["stop"][-1]).copy()
-        first, last = (people["first"][0], people["stop"][-1]) if len(people) else (0, 0)
-        people["frame"] -= start
-        people["first"] -= first
-        people["stop"] -= first
-        return frames, people, self.sightings.read(first, last)
+        frames, more = self.frames.read(start, stop), self._insertions.read()
+        more = more[(more["start"] < stop) & (more["end"] > start) & inserted]
+        spans = [(frames["first"][0], frames["stop"][-1]), *more[["first", "stop"]].tolist()]
+        people, sightings = list[np.ndarray](), list[np.ndarray]()
+        for span in spans:
+            own = self.people.read(*span).copy()
+            first, last = (own["first"][0], own["stop"][-1]) if len(own) else (0, 0)
+            own["frame"] -= start
+            for name in ("first", "stop"):
+                own[name] += sum(map(len, sightings)) - first
+            people.append(own[(own["frame"] >= 0) & (own["frame"] < len(frames))])
+            sightings.append(self.sightings.read(first, last))
+        every = np.concatenate(people)
+        return frames, every[np.argsort(every["frame"], kind="stable")], np.concatenate(sightings)
 
     def _write(self, moments: list[Moment]) -> None:
         tables = self.frames, self.people, self.sightings
@@ -132,7 +164,8 @@ class Journal:
         for each in map(self._open.pop, numbers):
             track, believable = each.track, each.track.is_believable(self._since_cut)
             size = track.size.mean, track.size.sigma
-            ended.append((track.number, believable, *size, track.evidence, each.shot))
+            verdicts = believable, believable or track.existence.is_promising
+            ended.append((track.number, *verdicts, *size, track.evidence, each.shot))
         self.tracks.append(np.array(ended, _TRACK))
 
 

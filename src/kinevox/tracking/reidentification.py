@@ -15,11 +15,13 @@ from kinevox.tracking.profiles import Profiles
 # Standard deviations of a difference between two tracks: of one person, and of two people.
 _SIZE_SIGMAS = 0.015, 0.09  # of the logarithm
 _PROPORTION_SIGMAS = 0.025, 0.05
-_COLOUR_SIGMAS = np.array([10.0, 3.5, 5.0]), np.array([30.0, 12.0, 18.0])  # CIELAB
+_COLOUR_SIGMAS = np.array([10.0, 3.5, 5.0]), np.array([25.0, 10.0, 14.0])  # CIELAB
+# Many dress alike from head to foot, so a part that matches counts for only this share.
+_MATCHING_COLOUR_SHARE = 0.5
 # A lone frame's proportions and colours have these many times the variance of a long track's.
 _ONE_FRAME_VARIANCE = 10.0
 # Light and occlusion can mislead any one cue, so each is an outlier with this probability.
-_OUTLIER = 0.03
+_OUTLIER = 0.005
 # Someone unseen strays by this much at once and per second. A stranger is anywhere in the scene.
 _STRAY_M, _STRAY_M_PER_S, _SCENE_M = 0.4, 2.0, 5.0
 # Nobody gets further than a sprinter, given one camera's error in their place.
@@ -71,15 +73,19 @@ def log_ratios(a: np.ndarray, b: np.ndarray) -> Floats:
     """For profiles that broadcast: the log-likelihood ratio of one person to two."""
     noise = a["size_sigma"] ** 2 + b["size_sigma"] ** 2
     ratio = _cue(np.log(a["size"] / b["size"])[..., None], *_SIZE_SIGMAS, noise[..., None])
-    for name, count, sigmas in (
-        ("proportions", "triangulated", _PROPORTION_SIGMAS),
-        ("colours", "coloured", _COLOUR_SIGMAS),
-    ):
-        m, n = (np.maximum(each[count], 1e-9)[..., None] for each in (a, b))
-        noise = _ONE_FRAME_VARIANCE * np.square(sigmas[0]) * (1 / m + 1 / n) / 2
-        cue = _cue(a[name] / m - b[name] / n, sigmas[0], sigmas[1], noise)
-        ratio = ratio + cue.reshape(*ratio.shape, -1).sum(-1)
+    ratio += _mean_cue(a, b, "proportions", "triangulated", *_PROPORTION_SIGMAS)
+    parts = _mean_cue(a, b, "colours", "coloured", *_COLOUR_SIGMAS)
+    ratio += np.minimum(parts, _MATCHING_COLOUR_SHARE * parts).sum(-1)
     return np.where(a["shot"] == b["shot"], ratio + _travel(a, b), -np.inf)
+
+
+def _mean_cue(
+    a: np.ndarray, b: np.ndarray, name: str, count: str, same: Floats | float, other: Floats | float
+) -> Floats:
+    """The ratio for a field that is a sum of `count` frames. It is zero if either has none."""
+    m, n = (np.maximum(each[count], 1e-9)[..., None] for each in (a, b))
+    noise = _ONE_FRAME_VARIANCE * np.square(same) * (1 / m + 1 / n) / 2
+    return _cue(a[name] / m - b[name] / n, same, other, noise)
 
 
 def _cue(difference: Floats, same: Floats | float, other: Floats | float, noise: Floats) -> Floats:
@@ -107,8 +113,9 @@ def _is_double(found: Profiles, pair: tuple[int, int]) -> bool:
 def _links(found: Profiles, least: float) -> list[tuple[float, int, int]]:
     """The likeliest pairs with their ratios, the best first."""
     tracks, links = found.tracks, {}
-    for b in range(1, len(tracks)):
-        earlier = [a for a in range(max(b - _COMPARED, 0), b) if (a, b) not in found.apart]
+    believable = np.flatnonzero(tracks["believable"]).tolist()  # a fainter one can only be a double
+    for i, b in enumerate(believable):
+        earlier = [a for a in believable[max(i - _COMPARED, 0) : i] if (a, b) not in found.apart]
         ratios = log_ratios(tracks[earlier], tracks[b : b + 1]) if earlier else np.zeros(0)
         for best in np.argsort(ratios, kind="stable")[-_KEPT:].tolist():
             if ratios[best] > least:

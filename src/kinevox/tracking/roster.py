@@ -75,8 +75,9 @@ class Roster:
 def _numbers(tracks: np.ndarray, person: Ints, most: int | None) -> Ints:
     """Each track's number in the result, or -1. A shot keeps its `most` salient people."""
     salience = np.bincount(person, tracks["salience"], len(tracks))
+    believed = np.bincount(person, tracks["believable"] * tracks["frames"], len(tracks)) > 0
     order = np.lexsort((-salience, tracks["shot"]))
-    order = order[salience[order] > 0]
+    order = order[believed[order]]
     shots = tracks["shot"][order]
     kept = order[np.arange(len(order)) - np.searchsorted(shots, shots) < (most or len(order))]
     numbers = np.full(len(tracks), -1)

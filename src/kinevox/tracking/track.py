@@ -11,6 +11,7 @@ from kinevox.core.jit import kernel
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import HIPS, MIRROR
+from kinevox.tracking.existence import Existence
 from kinevox.tracking.size import Size
 
 # How far a person may be from where they are expected: at once, and per second unseen.
@@ -24,14 +25,6 @@ _VAGUE_VELOCITY_S_PER_M = 2.0
 _COASTING_S = 0.5
 # If every view has disagreed with the track about left and right for this long, the track is wrong.
 _MIRRORED_S = 0.15
-# Frames that make a person believable, and how many vetoes each kind of frame outweighs.
-_BELIEVABLE_FRAMES = 3
-_VETOES_PER_AGREEMENT = 10
-_VETOES_PER_LONE_VIEW = 0.25
-_VETOES_PER_UNSURE_VIEW = 0.05
-# A lone view needs this mean confidence. Clutter that passes for a person seldom also has the size
-# of one standing on the floor, so less will do there.
-_SURE_ANYWHERE, _SURE_ON_THE_FLOOR = 0.5, 0.3
 
 
 @dataclass(eq=False)
@@ -43,18 +36,15 @@ class Track:
     person: Person
     size: Size = field(default_factory=Size)
     evidence: float = 0.0  # summed confidence: how well and how long they have been seen
+    existence: Existence = field(default_factory=Existence)
     _velocity: Floats | None = None
     _unmirrored_at: float = 0.0
-    _agreed: int = 0
-    _alone: int = 0
-    _unsure: int = 0
-    _vetoed: int = 0
 
     def __post_init__(self) -> None:
         self._unmirrored_at = self.time
-        self._count(self.person)
+        self._count(self.person, consecutive=False)
 
-    def add(self, time: float, person: Person) -> None:
+    def add(self, time: float, person: Person, *, consecutive: bool = True) -> None:
         if time > self.time:
             if self._velocity is None:
                 self._velocity = np.zeros(3)
@@ -64,9 +54,9 @@ class Track:
         self.time, self.person = time, person
         if not person.mirrored:
             self._unmirrored_at = time
-        self._count(person)
+        self._count(person, consecutive=consecutive)
 
-    def predict(self, time: float, *, just_seen: bool) -> Prediction:
+    def predict(self, time: float, *, just_seen: bool, believable: bool = False) -> Prediction:
         elapsed = time - self.time
         joints = self.person.joints
         if self.time - self._unmirrored_at > _MIRRORED_S:
@@ -82,29 +72,18 @@ class Track:
             covariance=self.person.root_covariance,
             size=self.size.mean,
             size_sigma=self.size.sigma,
+            believable=believable,
         )
 
     def is_believable(self, frames: int) -> bool:
         """Whether this is a real person, in footage that has had `frames` frames since a cut."""
-        if self._agreed + self._alone < min(_BELIEVABLE_FRAMES, (frames + 1) // 2):
-            return False
-        agreed = self._agreed if self._agreed >= min(_BELIEVABLE_FRAMES, frames) else 0
-        against = self._vetoed + _VETOES_PER_UNSURE_VIEW * self._unsure
-        return against <= _VETOES_PER_AGREEMENT * agreed + _VETOES_PER_LONE_VIEW * self._alone
+        return self.existence.is_likely(frames)
 
-    def _count(self, person: Person) -> None:
+    def _count(self, person: Person, *, consecutive: bool) -> None:
         self.size.learn(person)
         confidence = person.sightings.confidence
         self.evidence += float(confidence.sum()) / confidence.shape[1]
-        needed = _SURE_ON_THE_FLOOR if math.isfinite(person.size_sigma) else _SURE_ANYWHERE
-        if person.vetoed:
-            self._vetoed += 1
-        elif len(confidence) > 1:
-            self._agreed += 1
-        elif confidence[confidence > 0].mean() >= needed:
-            self._alone += 1
-        else:
-            self._unsure += 1
+        self.existence.add(person, consecutive=consecutive)
 
 
 @kernel

@@ -14,7 +14,7 @@ from kinevox.tracking.track import Track, best_seen
 
 # A track that has been unseen for this long is too vague to claim sightings. Its person must be
 # found anew, and is then recognised by place and size until the track is given up.
-_FOLLOWED_S = 0.21
+FOLLOWED_S = 0.21
 REMEMBERED_S = 3.0
 # After a jump in time this long, the people are no longer where any track expects them.
 _CUT_S = 1.5
@@ -47,16 +47,24 @@ class Tracker:
         elapsed = time - self._time
         if not elapsed > 0 or (self.cuts and elapsed > _CUT_S):
             self.cut()
-        followed = _FOLLOWED_S if self.cuts or elapsed > _CUT_S else max(_FOLLOWED_S, elapsed)
+        followed = FOLLOWED_S if self.cuts or elapsed > _CUT_S else max(FOLLOWED_S, elapsed)
         return [
-            track.predict(time, just_seen=track.time == self._time)
+            track.predict(
+                time,
+                just_seen=track.time == self._time,
+                believable=track.is_believable(self.frames),
+            )
             for track in best_seen(self._tracks.values())
             if time - track.time <= followed
         ]
 
+    def elapsed(self, time: float) -> float:
+        """Since the frame before. Zero in a stream, which more searching would slow further."""
+        return time - self._time if self.cuts and self.frames else 0.0
+
     def update(self, time: float, people: Sequence[Person]) -> list[Track]:
         """Add the frame that was last predicted, and return each person's track."""
-        self.frames, self._time = self.frames + 1, time
+        before, self._time, self.frames = self._time, time, self.frames + 1
         self._tracks = {n: t for n, t in self._tracks.items() if time - t.time <= REMEMBERED_S}
         numbers = [person.track for person in people]
         lost = [track for number, track in self._tracks.items() if number not in numbers]
@@ -72,7 +80,8 @@ class Tracker:
                 number, self._started = self._started, self._started + 1
                 self._tracks[number] = Track(number, time, person)
             else:
-                self._tracks[number].add(time, person)
+                track = self._tracks[number]
+                track.add(time, person, consecutive=track.time == before)
             tracks.append(self._tracks[number])
         return tracks
 
@@ -87,6 +96,7 @@ class Tracker:
         error += np.log(person.size / expected.size) ** 2 / size_variance / 2
         believable = track.is_believable(self.frames)
         near = spread < _VAGUE_M and np.linalg.norm(offset) < _VAGUE_M
-        if error > _RECOGNISED_SIGMAS**2 or (believable and person.vetoed and not near):
+        contradicted = person.vetoed and not person.hidden
+        if error > _RECOGNISED_SIGMAS**2 or (believable and contradicted and not near):
             return 0.0
         return float(error + 2 * np.log(spread) - _MATCH_REWARD - _BELIEVABLE_REWARD * believable)

@@ -47,6 +47,7 @@ class Finder:
         *,
         afresh: bool,
         camera: Camera | None = None,
+        elapsed_s: float = 0.0,
     ) -> list[Person]:
         """Everyone in the frame, vetoed people included. `afresh` forgets earlier frames.
 
@@ -59,10 +60,8 @@ class Finder:
         detector = self.open_detector()
         if afresh:
             detector.reset()
-        expected = (
-            [_in_image(each, camera, self._rig) for each in predictions] if camera else predictions
-        )
-        sightings = detector.detect(frame.images, expected, self._settings.people)
+        expected = [_in_image(each, camera, self._rig) for each in predictions]
+        sightings = detector.detect(frame.images, expected, self._settings.people, elapsed_s)
         people = self._among(stage, sightings, frame, predictions, floor)
         # One good view places a newcomer, and says where to look for them in all the others.
         if new := [person for person in people if person.track is None and (person.rows < 0).any()]:
@@ -71,6 +70,23 @@ class Finder:
                 stage, detector.complete(frame.images, places), frame, predictions, floor
             )
         return people
+
+    def revisit(
+        self,
+        frame: Frame,
+        predictions: list[Prediction],
+        floor: float | None,
+        camera: Camera | None,
+    ) -> list[Person]:
+        """Only where they are predicted. It makes the detector forget the other frames."""
+        stage = self._stage.seen_by(Rig((camera,))) if camera else self._stage
+        frame = replace(frame, absent=absent_views(frame, self._rig))
+        detector = self.open_detector()
+        detector.reset()
+        expected = [_in_image(each, camera, self._rig) for each in predictions]
+        return self._among(
+            stage, detector.complete(frame.images, expected), frame, predictions, floor
+        )
 
     def open_detector(self) -> Detector:
         if self.detector is None:
@@ -98,8 +114,10 @@ class Finder:
         return stage.find(sightings, predictions, floor=floor, absent=frame.absent)
 
 
-def _in_image(person: Prediction, camera: Camera, rig: Rig) -> Prediction:
+def _in_image(person: Prediction, camera: Camera | None, rig: Rig) -> Prediction:
     """Moved to where the rig's lone camera, which the detector has, sees them as `camera` does."""
+    if camera is None:
+        return person
     [own] = rig.cameras
     to_own = own.rotation.T @ np.linalg.solve(own.matrix, camera.matrix) @ camera.rotation
     return replace(person, joints=own.centre + (person.joints - camera.centre) @ to_own.T)

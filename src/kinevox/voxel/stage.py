@@ -23,7 +23,7 @@ from kinevox.voxel.candidate import Candidate
 from kinevox.voxel.detection import search
 from kinevox.voxel.features import box_around, cube_at, cube_features
 from kinevox.voxel.networks import Networks
-from kinevox.voxel.veto import is_double, vetoed
+from kinevox.voxel.veto import is_double, with_vetoes
 
 # A search compares every sighting with every other. Thirty people in sixteen views make 480.
 _MOST_SIGHTINGS = 2000
@@ -96,8 +96,7 @@ class VoxelStage:
         ):
             if not is_double(candidate.rays, pose, candidate.placement.size, people):
                 people.append(candidate.person(pose, floor, refined=self._refined))
-        vetoes = vetoed(people, self._rig, views) if people else ()
-        return [replace(p, vetoed=True) if no else p for p, no in zip(people, vetoes, strict=True)]
+        return with_vetoes(people, self._rig, views) if people else []
 
     def _evidence(self, sightings: Sightings) -> _Evidence | None:
         kept = usable(sightings)

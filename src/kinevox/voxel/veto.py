@@ -1,6 +1,7 @@
 """Rejects false positives and duplicates, by visibility in the other cameras."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from kinevox.core.jit import distance, dot, kernel
 from kinevox.core.person import Person
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, LEFT_HIP, RIGHT_HIP, TORSO
+from kinevox.geometry.occlusion import lies_on
 from kinevox.geometry.rays import Rays, ray_distance, ray_residual
 
 # A detector is not expected to find someone at the image's edge, or a few pixels tall.
@@ -27,8 +29,8 @@ _SAME_PLACE_M = 0.6
 _GHOST_SHARE = 0.5
 
 
-def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
-    """(P,): the people whom the `views` that have data contradict.
+def with_vetoes(people: Sequence[Person], rig: Rig, views: Ints) -> list[Person]:
+    """Marks the people whom the `views` that have data contradict, or others explain.
 
     A camera objects when it has a clear view of a person's place and sighted nobody there. One
     objection outweighs one sighting, but sightings that agree are rarely chance, and furniture
@@ -38,7 +40,27 @@ def vetoed(people: Sequence[Person], rig: Rig, views: Ints) -> Mask:
     seen_by = np.array([person.rows for person in people]) >= 0
     focal = np.array([camera.matrix[1, 1] for camera in rig.cameras])
     contradicted = _vetoed(centroids, seen_by, views, rig.centres, rig.frustums, focal)
-    return contradicted | _ghosts(people, centroids)
+    contradicted |= _ghosts(people, centroids)
+    marked = []
+    for person, against in zip(people, contradicted, strict=True):
+        hidden = not against and _is_hidden(person, people)
+        marked.append(replace(person, vetoed=True, hidden=hidden) if against or hidden else person)
+    return marked
+
+
+def _is_hidden(person: Person, people: Sequence[Person]) -> bool:
+    """Whether their only sighting lies on the body of someone whom that view sees better."""
+    own = person.sightings
+    for other in people if len(own) == 1 else ():
+        if other is not person and other.rows[own.view[0]] >= 0:
+            row = other.sightings.view.tolist().index(own.view[0])
+            keypoints, theirs = other.sightings.keypoints[row], other.sightings.confidence[row]
+            ours = own.confidence[0]
+            if lies_on(own.keypoints[0], ours, keypoints, theirs) and (
+                ours[ours > 0].mean() < theirs[theirs > 0].mean()
+            ):
+                return True
+    return False
 
 
 def _ghosts(people: Sequence[Person], centroids: Floats) -> Mask:

@@ -13,13 +13,13 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images
-from kinevox.detectors.follower.estimation import estimate_poses, new_people, pose_score
+from kinevox.detectors.follower.estimation import estimate_poses, new_people, pose_score, recovered
 from kinevox.detectors.follower.memory import Detection, FollowerMemory
 from kinevox.detectors.follower.optical_flow import make_template
 from kinevox.detectors.follower.overlap import distinct
 from kinevox.detectors.follower.regions import Region, count_misses, project_regions, track_regions
 from kinevox.detectors.follower.schedule import select_regions
-from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search
+from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search, sweep_steps
 from kinevox.detectors.interface import CropPose, TopDownModel
 
 # A sighting with no track is followed for this many frames. A second camera then has half a sweep
@@ -42,7 +42,11 @@ class Follower:
         self.memory = FollowerMemory(self._search.start())
 
     def detect(
-        self, images: Images, predictions: Sequence[Prediction], people: int | None = None
+        self,
+        images: Images,
+        predictions: Sequence[Prediction],
+        people: int | None = None,
+        elapsed_s: float = 0.0,
     ) -> Sightings:
         before, model = self.memory, self._model
         expected = project_regions(model, self._rig, images, predictions)
@@ -63,9 +67,8 @@ class Follower:
             if region.template and region not in chosen
         ]
         bodies = [KnownPerson(region.crop, region.keypoints) for region in regions]
-        visits = self._search.visits(
-            images, before.frames, before.backgrounds, bodies + _bodies(unmatched)
-        )
+        steps = sweep_steps(before.steps, elapsed_s)
+        visits = self._search.visits(images, steps, before.backgrounds, bodies + _bodies(unmatched))
 
         crops = [region.crop for region in to_estimate] + [
             pose.next_crop for pose in _poses(unmatched)
@@ -84,6 +87,14 @@ class Follower:
             if pose
         ]
 
+        failed = {region for region, pose in zip(to_estimate, poses, strict=False) if not pose}
+        for person, own in zip(predictions, by_person, strict=True):
+            last = _last_view(own, failed, chosen)
+            if last and (person.believable or not last.missed):
+                others = _poses(detections + estimated)
+                pose = recovered(model, images, last.crop, others, rotate=person.believable)
+                estimated += _new_detections(images, [pose] if pose else [])
+
         known = _poses(detections + estimated)
         # People in a skipped view are still there, and are not new.
         taken = [region.crop for region in regions if not region.template and region not in chosen]
@@ -95,12 +106,11 @@ class Follower:
             found = model.detect(images, tiles) if tiles else []
             proposals = _new_proposals(found, taken + [pose.next_crop for pose in known])
             new += _new_detections(images, new_people(model, images, proposals, known))
-        failed = {region for region, pose in zip(to_estimate, poses, strict=False) if not pose}
         lost = list(_lost(by_person, failed))
         backgrounds = self._search.update(
             before.backgrounds, visits, bodies + _bodies(estimated + new), lost
         )
-        self.memory = FollowerMemory(backgrounds, before.frames + 1, [], missed)
+        self.memory = FollowerMemory(backgrounds, steps.stop, [], missed)
         return self._publish(_best_first(detections + estimated) + new)
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -116,6 +126,10 @@ class Follower:
             pose.next_crop for pose in estimate_poses(self._model, images, crops, known) if pose
         ]
         added = [pose for pose in estimate_poses(self._model, images, proposals, known) if pose]
+        for person, regions in zip(predictions, expected, strict=True):
+            if person.believable and regions and not any(_fits(pose, regions) for pose in added):
+                pose = recovered(self._model, images, regions[0].crop, known + added, rotate=True)
+                added += [pose] if pose else []
         return self._publish(self.memory.detections + _new_detections(images, added))
 
     def _unmatched(self, predictions: Sequence[Prediction], images: Images) -> list[Detection]:
@@ -166,6 +180,17 @@ def _lost(people: Sequence[Sequence[Region]], failed: set[Region]) -> Iterator[C
         had = [region for region in regions if not region.missed]
         if failed.issuperset(had):
             yield from (region.crop for region in had)
+
+
+def _last_view(regions: Sequence[Region], failed: set[Region], tried: set[Region]) -> Region | None:
+    """Of a person whom no view has in this frame, the region that had them last."""
+    if any(region.template or region in tried for region in set(regions) - failed):
+        return None
+    return min(regions, key=lambda region: region.missed, default=None)
+
+
+def _fits(pose: CropPose, regions: Sequence[Region]) -> bool:
+    return any(region.crop.agrees_with(pose.next_crop) for region in regions)
 
 
 def _new_proposals(found: Sequence[Crop], taken: Sequence[Crop]) -> list[Crop]:

@@ -9,19 +9,25 @@ from kinevox.core.skeleton import BODY
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.overlap import distinct, duplicate_crops, mask_out
 from kinevox.detectors.interface import CropPose, TopDownModel
+from kinevox.geometry.occlusion import lies_on
 
 # A view is worth a crop if this many of a person's 13 body joints are in its image.
 MIN_VISIBLE_JOINTS = 4
-# The minimum mean confidence of the joints in the image: to keep tracking a person, and to accept a
-# new one. False positives on clutter score about a third.
-_MIN_TRACKED_CONFIDENCE = 0.25
-_MIN_NEW_CONFIDENCE = 0.4
+# The minimum mean confidence of the joints in the image: to keep tracking a person, to give a new
+# one a trial, and to be sure of them. False positives on clutter score about a third.
+_MIN_TRACKED_CONFIDENCE, _MIN_NEW_CONFIDENCE, _SURE_CONFIDENCE = 0.25, 0.35, 0.4
 # A new person's minimum summed confidence, that of five clear joints. It limits truncation.
 _MIN_NEW_SCORE = 4.0
 # The confidence factor for a joint behind a person who was masked out.
 _OCCLUDED_WEIGHT = 0.4
 # A smaller crop has too few pixels for a pose.
 _MIN_CROP_PX = 16
+# Test-time augmentations of a crop that gave no pose, as degrees and a scale. A faint person's
+# presence score flickers with the crop's size. And a network finds a pose only within about 25
+# degrees of its crop's, while a somersault turns by 20 in a frame.
+_RESIZED = ((0, 0.87), (0, 1.15))
+_SMALL_CROP_PX = 320  # a larger proposal is not worth resizing
+_ROTATED = ((-90, 1), (-45, 1), (45, 1), (90, 1))
 
 
 def estimate_poses(
@@ -37,15 +43,33 @@ def estimate_poses(
     return poses
 
 
+def recovered(
+    model: TopDownModel, images: Images, crop: Crop, known: Sequence[CropPose], *, rotate: bool
+) -> CropPose | None:
+    """The best pose in variants of a crop that has lost its person, if it is nobody else's."""
+    pose = _best_variant(model, images, crop, _RESIZED + _ROTATED * rotate)
+    pose = _refined(model, images, [pose])[0] if pose else None
+    return pose if pose and len(known) in distinct([*known, pose]) else None
+
+
 def new_people(
     model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
 ) -> list[CropPose]:
-    """New people in proposals. An uncertain one must hold up with the others masked out."""
+    """New people in proposals. An uncertain one is tried again with the others masked out."""
     poses = _infer_twice(model, images, crops, known)
     confident = [pose for pose in poses if _is_confident(pose)]
-    uncertain = [mask_out(p.next_crop, [*known, *confident]) for p in poses if p not in confident]
-    retried = _infer(model, images, [crop for crop in uncertain if crop.erased])
-    return confident + [pose for pose in retried if pose and _is_confident(pose)]
+    others, found = [*known, *confident], []
+    for pose in (pose for pose in poses if pose not in confident):
+        crop = mask_out(pose.next_crop, others)
+        [again] = _infer(model, images, [crop]) if crop.erased else [None]
+        hidden = any(
+            lies_on(pose.keypoints, pose.confidence, other.keypoints, other.confidence)
+            for other in others
+            if other.view == pose.view
+        )
+        choices = [again] if hidden else [again, pose]
+        found += [each for each in choices if each and _is_confident(each, _MIN_NEW_CONFIDENCE)][:1]
+    return confident + found
 
 
 def confident_poses(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose]:
@@ -59,14 +83,39 @@ def _infer_twice(
     model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
 ) -> list[CropPose]:
     """A proposal's pose gives a better crop, unless that grows over a neighbour."""
-    initial = sorted(filter(None, _infer(model, images, crops)), key=pose_score, reverse=True)
+    initial = sorted(
+        filter(None, _infer_with_retries(model, images, crops)), key=pose_score, reverse=True
+    )
     # Several tiles detect each person, and one second pass is enough.
     new = {index - len(known) for index in distinct([*known, *initial])}
     initial = [
         pose for index, pose in enumerate(initial) if index in new or not _is_confident(pose)
     ]
-    again = _infer(model, images, [pose.next_crop for pose in initial])
-    return [max(a, b, key=pose_score) for a, b in zip(initial, again, strict=True) if b]
+    return [pose for pose in _refined(model, images, initial) if pose]
+
+
+def _refined(
+    model: TopDownModel, images: Images, poses: Sequence[CropPose]
+) -> list[CropPose | None]:
+    """The better of each pose and that of its own crop. None if that crop shows nobody."""
+    again = _infer_with_retries(model, images, [pose.next_crop for pose in poses])
+    return [b and max(a, b, key=pose_score) for a, b in zip(poses, again, strict=True)]
+
+
+def _infer_with_retries(
+    model: TopDownModel, images: Images, crops: Sequence[Crop]
+) -> list[CropPose | None]:
+    return [
+        pose or _best_variant(model, images, crop, _RESIZED * (crop.height < _SMALL_CROP_PX))
+        for crop, pose in zip(crops, _infer(model, images, crops), strict=True)
+    ]
+
+
+def _best_variant(
+    model: TopDownModel, images: Images, crop: Crop, variants: Sequence[tuple[float, float]]
+) -> CropPose | None:
+    poses = _infer(model, images, [crop.varied(*variant) for variant in variants])
+    return max(filter(None, poses), key=pose_score, default=None)
 
 
 def _infer(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
@@ -93,8 +142,8 @@ def _is_visible(pose: CropPose, min_confidence: float) -> bool:
     return len(seen) >= MIN_VISIBLE_JOINTS and bool(seen.mean() >= min_confidence)
 
 
-def _is_confident(pose: CropPose) -> bool:
-    return _is_visible(pose, _MIN_NEW_CONFIDENCE) and pose_score(pose) >= _MIN_NEW_SCORE
+def _is_confident(pose: CropPose, min_confidence: float = _SURE_CONFIDENCE) -> bool:
+    return _is_visible(pose, min_confidence) and pose_score(pose) >= _MIN_NEW_SCORE
 
 
 def pose_score(pose: CropPose) -> float:

@@ -14,6 +14,7 @@ from kinevox.detectors.follower.overlap import padded_hull
 
 # Every tile is visited once in this many frames: a second at 30 frames a second, half at 60.
 SWEEP_FRAMES = 30
+_SWEEP_S = 1.0  # in slower footage, a frame takes several steps of the sweep
 # One tile in this many frames is searched though nothing has changed, for someone who was missed
 # and keeps still. More cameras make the round longer, but each of them is another chance.
 IDLE_FRAMES = 6
@@ -65,13 +66,13 @@ class Search:
         return [None] * len(self._tiles)
 
     def visits(
-        self, images: Images, frames: int, backgrounds: Backgrounds, bodies: Sequence[KnownPerson]
+        self, images: Images, steps: range, backgrounds: Backgrounds, bodies: Sequence[KnownPerson]
     ) -> list[TileVisit]:
-        """The visits of the frame that comes `frames` after a cut."""
-        count, step = len(self._tiles), frames % SWEEP_FRAMES
-        start, stop = (count * part // SWEEP_FRAMES for part in (step, step + 1))
-        indices = set(range(start, stop) if frames else range(count))
-        idle = {frames // IDLE_FRAMES % count} if frames % IDLE_FRAMES == 0 else set()
+        """The visits of the frame that takes those steps, counted from a cut."""
+        count = len(self._tiles)
+        start, stop = (count * step // SWEEP_FRAMES for step in (steps.start, steps.stop))
+        indices = {index % count for index in (range(start, stop) if steps.start else range(count))}
+        idle = {step // IDLE_FRAMES % count for step in steps if step % IDLE_FRAMES == 0}
         visits = []
         for index in sorted(indices | idle):
             tile, before = self._tiles[index], backgrounds[index]
@@ -105,6 +106,11 @@ class Search:
                 if tile.view == crop.view and _are_near(tile, crop):
                     backgrounds[index] = None
         return backgrounds
+
+
+def sweep_steps(done: int, elapsed_s: float) -> range:
+    """The next frame's steps of the search."""
+    return range(done, done + min(max(round(SWEEP_FRAMES * elapsed_s / _SWEEP_S), 1), SWEEP_FRAMES))
 
 
 def _thumbnail(images: Images, tile: Crop) -> Ints:
