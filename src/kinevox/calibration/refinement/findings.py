@@ -66,7 +66,8 @@ def findings(
     for change in changes:
         name, since, seconds = change.camera, ALWAYS[change.from_frame :], change.time_offset_s
         when = f" from frame {since.start}" * bool(since.start)
-        amount = f"{change.rotation_deg:.1f} degrees and {100 * change.shift_m:.0f} cm"
+        shift = f" and {cm} cm" if (cm := round(100 * change.shift_m)) else ""
+        amount = f"{change.rotation_deg:.1f} degrees{shift}"
         if change.rotation_deg >= _FAULT_DEGREES or change.shift_m >= _FAULT_M:
             other = names[name == names[0]] if len(names) == 2 else None
             found.append(faults.displaced(name, amount, since, other))

@@ -119,7 +119,7 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
     axes, degrees = unit(axes), np.degrees(sigma)
     start = axes[((axes @ axes.T).clip(0) ** 16).sum(1).argmax()]  # where most of them point
     starts = [start, *(up for up in (stated_up, unit(-sides[:, 1].mean(0))) if up @ start > _LEAN)]
-    seen = estimate_vertical(starts, axes, ankles, sides, sigma).up
+    seen = (vertical := estimate_vertical(starts, axes, ankles, sides, sigma)).up
     off = degrees_between(stated_up, seen) / degrees
     if "up" not in rig.unknown and off < _STATED_SIGMAS:
         return stated_up
@@ -135,7 +135,9 @@ def _up(rig: Rig, joints: Floats, centres: Floats, sides: Floats) -> Floats:
         lead == 0 and off < _CLEAR_SIGMAS and "up" not in rig.unknown
     ):
         return stated_up
-    return snapped(rig, seen, _AXIS_SIGMAS * degrees)
+    # People who stay in a few places give an estimate that is no better than their lean.
+    unsure = min(3 * vertical.sigma_degrees, _CLEAR_SIGMAS * np.degrees(STANDING_SIGMA))
+    return snapped(rig, seen, max(_AXIS_SIGMAS * degrees, unsure))
 
 
 def _floor(joints: Floats, up: Floats) -> float:
