@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.jit import kernel
+from kinevox.core.jit import kernel, solve3
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
 from kinevox.core.skeleton import HIPS, MIRROR
@@ -89,11 +89,13 @@ class Track:
 @kernel
 def _learn_velocity(velocity: Floats, step: Floats, noise: Floats, elapsed: float) -> None:
     """Update the root's `velocity` (3,) by the joints' `step` (23, 3), of covariance `noise`."""
-    # A root that one view places is noisy along its ray, and needs a longer average.
-    lag = _VELOCITY_S + _VAGUE_VELOCITY_S_PER_M * math.sqrt(noise[0, 0] + noise[1, 1] + noise[2, 2])
+    # A root that one view places is noisy along its ray, and needs a longer average there alone.
+    spread = math.sqrt(noise[0, 0] + noise[1, 1] + noise[2, 2])
+    lag = _VAGUE_VELOCITY_S_PER_M * noise / spread + (elapsed + _VELOCITY_S) * np.eye(3)
+    x, y, z = (step[HIPS[0]] + step[HIPS[1]]) / 2 - velocity * elapsed
+    change = solve3(lag, x, y, z)
     for axis in range(3):
-        seen = (step[HIPS[0], axis] + step[HIPS[1], axis]) / 2 / elapsed
-        velocity[axis] += (seen - velocity[axis]) * elapsed / (elapsed + lag)
+        velocity[axis] += change[axis]
 
 
 def best_seen(tracks: Iterable[Track], most: int | None = None) -> list[Track]:
