@@ -15,12 +15,12 @@ _LOW, _HIGH = np.array([-7.0, -9, 0]), np.array([7.0, 6, 3.5])
 _TEXELS_PER_M = 40
 
 
-def camera_at(centre, target=(0, 0, 1.0), degrees=67.4, roll=0.0):
-    """`degrees` across the image, which by default are those assumed without a calibration."""
+def camera_at(centre, target=(0, 0, 1.0), degrees_across=67.4):
+    """By default it has the lens that is assumed without a calibration."""
     camera = aimed_camera("a", np.array(centre, float), np.array(target, float), 1, SIZE)
-    focal = SIZE[0] / 2 / np.tan(np.radians(degrees) / 2)
+    focal = SIZE[0] / 2 / np.tan(np.radians(degrees_across) / 2)
     matrix = np.array([[focal, 0, (SIZE[0] - 1) / 2], [0, focal, (SIZE[1] - 1) / 2], [0, 0, 1]])
-    return turned(replace(camera, matrix=matrix), (0, 0, roll))
+    return replace(camera, matrix=matrix)
 
 
 def turned(camera, degrees, shift=(0, 0, 0)):
