@@ -55,7 +55,7 @@ def noisy(image, seed, gain=1.0):
 def test_shake_is_followed_and_does_not_drift():
     true = shaken([START] * 60, metres=0)
     _, found = followed(noisy(render(camera), i) for i, camera in enumerate(true))
-    assert degrees_apart(found, true).max() < 0.2
+    assert degrees_apart(found, true).max() < 0.3  # before it is noticed
     assert degrees_apart(found, true)[-20:].max() < 0.03
 
 

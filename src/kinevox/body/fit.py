@@ -24,7 +24,7 @@ from kinevox.body.subject import (
     detector_basis,
     size_gradient,
 )
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Mask
 from kinevox.core.skeleton import JOINTS, SEGMENTS, root
 
 # How much wider the robust losses are in each iteration. Feet are planted from the second on.
@@ -67,6 +67,10 @@ class Window:
         redundancy = (self.evidence.keypoint_views - 1).clip(0, 2) ** 2
         sigma = _ERROR_PER_SIGMA * np.linalg.norm(self.prior.keypoint_sigma, axis=-1)
         return sigma / self.gains ** (_ERROR_POWER * redundancy)
+
+    @cached_property
+    def running(self) -> Mask:
+        return terms.running_unplanted(self.evidence, self.prior.contact)
 
     def start(self) -> Motion:
         return Motion(root(self.evidence.joints), self.prior.orientation, self.prior.angles)
@@ -139,7 +143,7 @@ def _linearised(
     terms.add_keypoints(system, points, evidence, window.gains, subject.size, slack)
     terms.add_root(system, motion, evidence)
     terms.add_joint_limits(system, motion)
-    ground = terms.add_ground(system, points, subject, prior.contact, slack)
+    ground = terms.add_ground(system, points, subject, prior.contact, window.running, slack)
     if cutoff_hz and len(motion) > 2:
         terms.add_smoothness(system, motion, points, evidence.time, window.gains, cutoff_hz)
         if planted:

@@ -175,11 +175,12 @@ def _thinned(window: Window) -> Window:
 
 
 def _sole_level(subject: Subject, windows: Sequence[Window]) -> float:
-    """The height of the planted soles above the subject's ground. Zero if none is seen."""
+    """The height of planted or running soles above the subject's ground. Zero if none is seen."""
     heights = []
     for window in windows:
         soles = window.start().points(subject.vectors)[:, CONTACTS]
         seen = np.repeat(window.evidence.keypoint_views[:, ANKLES] > 0, 2, 1)
         heights.append(subject.heights(soles[seen & (window.prior.contact > _PLANTED)]))
+        heights.append(subject.heights(soles[window.running & seen.all(1)]).min(1))
     every = np.concatenate(heights)
     return float(np.percentile(every, _GROUND_PERCENTILE)) if len(every) else 0.0

@@ -14,7 +14,7 @@ from kinevox.body.model import CONTACTS, HIGHEST, LOWEST, POINTS
 from kinevox.body.normal_equations import FITTED, ROTATIONS, SHIFT, System
 from kinevox.body.prior import Prior
 from kinevox.body.subject import Subject
-from kinevox.core.arrays import Floats, Ints
+from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.jit import long_kernel
 from kinevox.core.skeleton import ANKLES, HIPS, JOINTS, root
 from kinevox.geometry.robust import cauchy_weight, geman_mcclure_weight
@@ -54,6 +54,9 @@ _BELT_M_S, _BELT_SHARE, _BELT_S = 0.2, 0.6, 3.0
 _ON_GROUND_M, _OFF_GROUND_M, _BELOW_GROUND_M = 0.015, 0.028, 0.012
 # Nothing goes below the ground, unless it is so deep that the ground is lower there.
 _LOWER_GROUND_M = 0.1
+# Someone this fast is running, and their lower sole stays this near the ground (Cauchy). In one
+# view a distant sprinter's brief contacts go unnoticed, and no flight lasts as long as a stride.
+_RUNNING_M_S, _RUNNING_M, _STRIDE_S = 3.0, 0.12, 0.7
 
 
 def keypoint_gains(evidence: Evidence, *, smoothed: bool) -> Floats:
@@ -181,8 +184,19 @@ def add_planted_feet(
     system.points.add_difference(np.array([-1 / steps, 1 / steps]), weight, velocity)
 
 
+def running_unplanted(evidence: Evidence, contact: Floats) -> Mask:
+    """(T,): where one view shows someone running for a whole stride with no foot in contact."""
+    time, roots = evidence.time, root(evidence.joints)[:, :2]
+    first, last = (time.searchsorted(time + side * _STRIDE_S / 2) for side in (-1, 1))
+    last = np.minimum(last, len(time) - 1)
+    way = np.linalg.norm(roots[last] - roots[first], axis=1)
+    planted = np.append(0, np.cumsum(contact.max(1) > 0.5))
+    is_fast = way > _RUNNING_M_S * np.maximum(time[last] - time[first], _STRIDE_S / 2)
+    return is_fast & (planted[last + 1] == planted[first]) & (evidence.views <= 1)
+
+
 def add_ground(
-    system: System, points: Floats, subject: Subject, contact: Floats, slack: float
+    system: System, points: Floats, subject: Subject, contact: Floats, running: Mask, slack: float
 ) -> tuple[Floats, Floats]:
     """Planted soles lie on the ground, and nothing below it. Returns the heights and weights."""
     height = subject.heights(points)
@@ -190,6 +204,8 @@ def add_ground(
     weight = (height < 0) * _geman_mcclure(depth**2) / _BELOW_GROUND_M**2
     near = _geman_mcclure((height[:, CONTACTS] / (slack * _OFF_GROUND_M)) ** 2)
     weight[:, CONTACTS] += contact**_CONTACT_POWER * near / _ON_GROUND_M**2
+    lowest = np.flatnonzero(running), height[running].argmin(1)
+    weight[lowest] += _cauchy(height[lowest], np.array(_RUNNING_M), slack)
     weight /= slack**2
     system.points.gradient[:] += (weight * height)[..., None] * subject.up
     system.absolute[:] += weight[..., None, None] * np.outer(subject.up, subject.up)

@@ -74,6 +74,8 @@ class BackgroundTracker:
         if self._watch and self._are_enough(self._watch.unmoved(image)):
             return Flow(FlowState.STILL)
         before, grey, last = self._latest, patches.small_grey(image), self._match
+        if before is not None and patches.is_blank(grey):  # as if the frame had been dropped
+            return Flow(FlowState.LOST)
         self._latest, self._watch = grey, None
         if before is None or last is None:
             return Flow(FlowState.STILL)

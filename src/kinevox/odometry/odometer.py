@@ -43,6 +43,7 @@ class Shot:
     model: MotionModel | None = None  # None to decide as it goes
     floor: float = 0.0  # its height, which gives travel its scale
     stretch: float = 1.0  # of the travel, to keep planted feet still
+    level: bool = False  # its world is more nearly so than one person's feet could make it
 
 
 @dataclass(eq=False)

@@ -22,7 +22,7 @@ MARGIN_PX = 8
 # `Watch` notices a shift of this many pixels.
 _NUDGES = 0.5 * np.array([[1, 0], [0, 1], [0.7, 0.7], [0.7, -0.7]])
 _THUMBNAIL_STEP, _THUMBNAIL_BORDER = 4, 0.2
-_BLANK_LEVELS = 2.0  # of noise, which is no reason to call two thumbnails different
+_BLANK_LEVELS = 2.0  # of noise, which is no detail
 
 
 def small_size(image: AnyImage) -> tuple[int, int]:
@@ -41,6 +41,10 @@ def small_grey(image: AnyImage) -> Image:
         grey = np.asarray(cv2.cvtColor(downscaled(image, size), cv2.COLOR_RGB2GRAY), np.uint8)
     shading = cv2.blur(grey, (_SHADING_PX, _SHADING_PX))
     return np.asarray(cv2.addWeighted(cv2.GaussianBlur(grey, (3, 3), 0), 1, shading, -1, 128))
+
+
+def is_blank(grey: Image) -> bool:
+    return bool(cv2.absdiff(grey, np.full_like(grey, 128)).max() <= _BLANK_LEVELS)
 
 
 def features(grey: Image, taken: Floats) -> tuple[Floats, Floats]:

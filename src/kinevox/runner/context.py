@@ -48,6 +48,7 @@ class RunContext:
 
         A recording's lone camera is taken to stand still until the check has found its shots.
         """
+        calibrated = "lenses" not in (recording.rig if recording else check.rig).unknown
         shots = check.shots.shots if check.shots else ()
         return Pipeline(
             check.rig,
@@ -57,7 +58,7 @@ class RunContext:
             joints=recording.joints if recording else None,
             floor=0.0 if check.world and len(check.rig) == 1 else None,
             source=(recording and recording.detector) or KEYPOINTS,
-            level="lenses" not in (recording.rig if recording else check.rig).unknown,
+            level=calibrated or (bool(shots) and all(shot.level for shot in shots)),
             cuts=recording is not None,
             shots=shots if recording else None,
         )

@@ -59,6 +59,7 @@ class CameraTilt:
     height: float  # metres above the floor, if the people are average adults
     # Of an `upright` image: the clockwise degrees, in quarter turns, that would stand people up.
     people_turned: int = 0
+    spread_m: float = 0.0  # of the people over the floor: the further apart, the surer the tilt
 
 
 def estimate_tilt(
@@ -114,7 +115,9 @@ def estimate_tilt(
     cost += _student_loss((heights - _USUAL_HEIGHT_M) / _HEIGHT_SIGMA_M)
     pitch = _FINE_PITCHES[cost.argmin()]
     roll = np.interp(pitch, _PITCHES, np.unwrap(rolls))
-    return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]), turned)
+    places = (rays.root_range[:, None] * rays.root_direction).reshape(len(_PITCHES), -1, 3)
+    spread = np.linalg.norm(places[np.abs(_PITCHES - pitch).argmin(), :, :2].std(0))
+    return CameraTilt(_up(pitch, roll), float(heights[cost.argmin()]), turned, float(spread))
 
 
 def height_above_floor(

@@ -22,6 +22,8 @@ from kinevox.odometry.self_calibration import SelfCalibration
 
 # Travel needs a level world, and levelling needs the camera's rotations, so they take turns.
 _TRAVEL_ROUNDS = 2
+# People this far apart, as a standard deviation, level a floor better than any one of them can.
+_WIDE_FIELD_M = 10.0
 # A planted foot is sought in pairs of frames this far apart, which is less than a stance lasts.
 _STANCE_S, _MOST_PAIRS = 0.2, 200
 # An ankle's height, and the angle by which a detector misplaces it from one frame to another.
@@ -110,7 +112,8 @@ def _levelled(shot: Shot, log: SightingLog, span: range, model: DepthModel, size
     path = list(_cameras(shot, log, span, log.numbers.searchsorted(seen_in).tolist()))
     sightings = replace(sightings[rows], view=view)
     tilt = estimate_tilt(shot.camera, sightings, model, upright=True, path=path)
-    return replace(shot, camera=levelled(shot.camera, tilt.up, size * tilt.height))
+    camera = levelled(shot.camera, tilt.up, size * tilt.height)
+    return replace(shot, camera=camera, level=tilt.spread_m > _WIDE_FIELD_M)
 
 
 def _stretch(shot: Shot, log: SightingLog, span: range, apart: int) -> float:
