@@ -54,9 +54,9 @@ _BELT_M_S, _BELT_SHARE, _BELT_S = 0.2, 0.6, 3.0
 _ON_GROUND_M, _OFF_GROUND_M, _BELOW_GROUND_M = 0.015, 0.028, 0.012
 # Nothing goes below the ground, unless it is so deep that the ground is lower there.
 _LOWER_GROUND_M = 0.1
-# Someone this fast is running, and their lower sole stays this near the ground (Cauchy). In one
-# view a distant sprinter's brief contacts go unnoticed, and no flight lasts as long as a stride.
-_RUNNING_M_S, _RUNNING_M, _STRIDE_S = 3.0, 0.12, 0.7
+# In one view a distant sprinter's brief contacts go unnoticed. No flight lasts as long as a stride,
+# so the lower sole of someone this fast is drawn to the ground, unless it is far above (Cauchy).
+_RUNNING_M_S, _STRIDE_S, _RUNNING_M, _FLYING_M = 3.0, 0.7, 0.05, 0.3
 
 
 def keypoint_gains(evidence: Evidence, *, smoothed: bool) -> Floats:
@@ -205,7 +205,7 @@ def add_ground(
     near = _geman_mcclure((height[:, CONTACTS] / (slack * _OFF_GROUND_M)) ** 2)
     weight[:, CONTACTS] += contact**_CONTACT_POWER * near / _ON_GROUND_M**2
     lowest = np.flatnonzero(running), height[running].argmin(1)
-    weight[lowest] += _cauchy(height[lowest], np.array(_RUNNING_M), slack)
+    weight[lowest] += cauchy_weight(height[lowest] ** 2, slack * _FLYING_M) / _RUNNING_M**2
     weight /= slack**2
     system.points.gradient[:] += (weight * height)[..., None] * subject.up
     system.absolute[:] += weight[..., None, None] * np.outer(subject.up, subject.up)
