@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -42,8 +43,9 @@ def _texture(seed):
     return (128 + 22 * sum(layer / layer.std() for layer in layers)).astype(np.float32)
 
 
-def render(camera, seed=0, walls=1.0, floor=1.0):
+def render(camera, seed=0, walls=1.0, floor=1.0, scale=1):
     """The room in RGB. `walls` and `floor` are the contrast of their textures."""
+    camera = replace(camera, translation=camera.translation / scale)  # the room is so much larger
     pixels = np.dstack(np.meshgrid(*map(np.arange, camera.size))).astype(float)
     rays = camera.directions(pixels).astype(np.float32) + 1e-9
     reach = (np.where(rays > 0, _HIGH, _LOW) - camera.centre) / rays
@@ -60,7 +62,7 @@ def with_people(image, sightings):
     """Each as thick, striped limbs, which have corners of their own."""
     for points, confidence in zip(sightings.keypoints, sightings.confidence, strict=True):
         points = points[confidence > 0].round().astype(int)
-        for index, (start, end) in enumerate(zip(points[:-1].tolist(), points[1:].tolist())):
+        for index, (start, end) in enumerate(pairwise(points.tolist())):
             cv2.line(image, start, end, (255 * (index % 2),) * 3, 5)
     return image
 

@@ -1,7 +1,7 @@
 """One frame, from its images to tracked people. Files, live cameras and Python callers share it."""
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,7 @@ class Pipeline:
         self._level, self._causal = level, CausalFit(settings)
         self._camera, self._shots = LoneCamera(), shots
         self.flow = Flow()  # the latest frame's
+        self._moved: Camera | None = None
 
     @property
     def memory(self) -> PipelineMemory:
@@ -112,6 +113,13 @@ class Pipeline:
     def sightings(self) -> Sightings:
         """All of the latest frame's, of people or not."""
         return self._finder.sightings
+
+    @property
+    def rig(self) -> Rig:
+        """The cameras as they were in the latest frame."""
+        if not self._moved:
+            return self._rig
+        return replace(self._rig, cameras=(self._moved.moved(np.linalg.inv(self._rig.to_upright)),))
 
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
         """The same frames, with the work that needs no earlier frame begun in advance."""
@@ -193,10 +201,10 @@ class Pipeline:
         if frame.sightings is None:
             absent_views(frame, self._rig)  # refuses a wrong image
         assumed = Shot(self._upright.cameras[0], floor=self._floor.height or 0.0)
-        self.flow, camera = self._camera.follow(frame, self._shots, assumed)
+        self.flow, self._moved = self._camera.follow(frame, self._shots, assumed)
         if self.flow.state == FlowState.CUT:
             self._tracker.cut()
-        return camera
+        return self._moved
 
     def _fitter(self) -> Fitter:
         """For the frames so far."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from handheld import camera_at, degrees_apart, render, shaken, turned, with_people
 from interruptions import arrays, in_stages
-from studio import FPS, film, walk
+from studio import CLEAN, FPS, film, walk
 from uncalibrated import write_video
 
 import kinevox
@@ -15,21 +15,23 @@ from kinevox import Frame, KinevoxError, Pipeline, Rig
 from kinevox.api import Take, run_take
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import BODY, NOSE, SHOULDERS, root
+from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
 from kinevox.formats.exports.origin import find_recording
 from kinevox.formats.recording.default_cameras import UNKNOWN_ALONE, at_origin
 from kinevox.formats.results.sighting_log import SightingLog
 from kinevox.formats.results.sightings import Header, write_sightings
 from kinevox.odometry.background import BackgroundTracker
+from kinevox.odometry.odometer import Shot
 from kinevox.storage.checkpoint import Work
 
 START = camera_at((0, -4, 1.5))
 
 
-def filmed(cameras, poses, **room):
+def filmed(cameras, poses, faults=CLEAN, **room):
     """Frames with one person's keypoints, and the flow of a rendered room behind them."""
     tracker = BackgroundTracker()
     for number, (camera, pose) in enumerate(zip(cameras, poses, strict=True)):
-        [frame] = film(Rig((camera,)), pose[None, None], seed=number)
+        [frame] = film(Rig((camera,)), pose[None, None], faults, seed=number)
         image = with_people(render(camera, **room), frame.sightings)
         flow = tracker.track(image)
         tracker.exclude(frame.sightings, image)
@@ -95,12 +97,24 @@ def test_someone_stands_still_before_a_walking_camera(tmp_path, end, floor):
     assert "travels about" in notes(result)
 
 
+def test_a_distant_sprinter_keeps_one_track_on_the_floor():
+    poses = walk(90, start=(-12, 0), heading=-np.pi / 2, speed=8)
+    true = [camera_at((0, -45, 6), root(pose), 12) for pose in poses]
+    pipeline = Pipeline(Rig((true[0],)), shots=[Shot(true[0], "turns")], floor=0.0)
+    frames = filmed(true, poses, faults=STANDARD_FAULTS, scale=10)
+    result = pipeline.result([*map(pipeline.observe, frames)], FPS)
+    assert set(result.track) == {0}
+    assert np.ptp(root(result.joints)[:, 0]) == pytest.approx(24, rel=0.1)
+    assert np.abs(result.joints[..., 2].min(1)).mean() < 0.1
+
+
 def test_a_live_pipeline_follows_its_camera():
     true = [turned(START, (0, 0.5 * number, 0)) for number in range(40)]
     pipeline = Pipeline(Rig((START,)))
     poses = [pose.joints for frame in filmed(true, standing(40)) for pose in pipeline.step(frame)]
     assert len(poses) > 35
     assert np.ptp(root(np.array(poses))[:, 0]) < 0.05
+    assert pipeline.rig.cameras[0].rotation == pytest.approx(true[-1].rotation, abs=0.003)
 
 
 def test_each_shot_has_its_own_tracks_and_level_world(tmp_path):
@@ -148,7 +162,7 @@ def test_a_panned_video_resumes_exactly_and_its_sightings_keep_the_pan(
 ):
     path = video(tmp_path, [photo[60:760, 40 + 6 * i : 400 + 6 * i] for i in range(16)])
     whole, staged, saved = (tmp_path / name for name in ("a.npz", "b.npz", "a.sightings"))
-    run_take(Take.of(path, whole, saved, tmp_path / "a.png", people=1))
+    run_take(Take.of(path, whole, saved, tmp_path / "a.png", tmp_path / "a.rrd", people=1))
     assert in_stages(Take.of(path, staged, people=1), monkeypatch, 7)[1] > 3
     assert arrays(whole) == arrays(staged)
     result, again = kinevox.load(whole), kinevox.run(saved, people=1)

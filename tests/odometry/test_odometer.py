@@ -1,6 +1,7 @@
 """The camera's path from rendered rooms, against its true one."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -75,6 +76,18 @@ def test_a_pan_measures_the_focal_length(degrees):
     assert ratio * START.matrix[0, 0] == pytest.approx(true[0].matrix[0, 0], rel=0.06)
 
 
+def test_distortion_and_a_rolling_shutter_are_no_travel():
+    barrel = np.array([-0.04, 0, 0, 0, 0])
+    true = [replace(camera, distortion=barrel) for camera in shaken(panned(60, 50), 0.7, 0)]
+    rows = np.linspace(0, 0.5, START.size[1])  # of the time between frames
+    images = []
+    for now, following in pairwise(true):
+        step = now.project(now.centre + following.rotation[2]) - now.matrix[:2, 2]
+        shifted = np.dstack(np.meshgrid(*map(np.arange, now.size))) + rows[:, None, None] * step
+        images.append(cv2.remap(render(now), shifted.astype(np.float32), None, cv2.INTER_LINEAR))
+    assert conclusion(followed(images)[0]) == ("turns", pytest.approx(1, abs=0.2))
+
+
 def test_a_zoom_is_no_travel():
     true = [camera_at((0, -4, 1.5), degrees_across=each) for each in np.linspace(67.4, 35, 30)]
     _, found = followed(map(render, true))
@@ -87,7 +100,9 @@ def test_a_walking_camera_travels_by_the_floor(step):
     true = shaken([turned(START, (0, 0, 0), i * np.array(step)) for i in range(60)], 0.5)
     flows, found = followed(map(render, true))
     assert conclusion(flows) == ("travels", 1)
-    assert found[-1].centre == pytest.approx(true[-1].centre, abs=0.2)
+    assert found[-1].centre == pytest.approx(
+        true[-1].centre, abs=0.2 * np.linalg.norm(60 * np.array(step))
+    )
     assert degrees_apart(found, true)[-1] < 1
 
 

@@ -77,10 +77,10 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
     scene = SceneView(result, (height, height))
     for frame in frames:
         rows = rows_of(result, frame.number, frame.number)
-        joints, tracks = result.joints[rows], result.track[rows]
+        joints, tracks, rig = result.joints[rows], result.track[rows], result.rig_in(frame.number)
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
-        canvas[:, -height:] = scene.draw(joints, tracks)
-        for view, camera in enumerate(result.rig_in(frame.number).cameras):
+        canvas[:, -height:] = scene.draw(joints, tracks, rig)
+        for view, camera in enumerate(rig.cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)

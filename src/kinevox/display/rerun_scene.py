@@ -38,12 +38,15 @@ class People:
     track: Ints  # (N,)
     joints: Floats  # (N, 23, 3) on the calibration's axes
     contact: Floats  # (N, 4)
+    cameras: Sequence[Camera] = ()  # a lone one in each of the frames, if the scene is `moving`
 
 
 class RerunScene:
     """The world is upright, with its floor at zero. With no `fps`, it counts only frames."""
 
-    def __init__(self, stream: rr.RecordingStream, rig: Rig, fps: float | None) -> None:
+    def __init__(
+        self, stream: rr.RecordingStream, rig: Rig, fps: float | None, *, moving: bool
+    ) -> None:
         self._stream, self._rig, self._fps = stream, rig, fps
         self._is_blank = [False] * len(rig)
         stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
@@ -54,7 +57,7 @@ class RerunScene:
         marks = rr.Points3D.from_fields(radii=_CONTACT_RADIUS_M, colors=[_CONTACT_COLOUR])
         stream.log("world/people/contacts", marks, static=True)
         for view, camera in enumerate(rig.upright().cameras):
-            self._log_camera(view, camera)
+            self._log_camera(view, camera, static=not moving)
 
     def lay_out(self, fps: float, plots: Sequence[layout.View] = ()) -> None:
         """The 3D view above the plots, and the cameras beside them."""
@@ -88,6 +91,8 @@ class RerunScene:
     def send_people(self, people: People) -> None:
         """In 3D, with their tracks' numbers overhead and their planted heels and toes marked."""
         poses = self._rig.upright_points(people.joints)
+        if people.cameras:
+            self._send_camera(people.numbers, people.cameras)
         self._send_skeletons("world/people/bones", rr.LineStrips3D, people, poses)
         above = np.fmax.reduce(poses[..., 2], axis=1) + _TAG_ABOVE_M
         tags = rr.Points3D.columns(
@@ -111,6 +116,9 @@ class RerunScene:
         for view, camera in enumerate(self._rig.cameras):
             # Rerun puts pixel centres at halves.
             pixels = project_scaled(_size(camera), camera, people.joints) + 0.5
+            for number, own in zip(people.numbers, people.cameras, strict=False):
+                rows = people.frame == number
+                pixels[rows] = project_scaled(_size(own), own, people.joints[rows]) + 0.5
             self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
 
     def send_images(self, frame: Frame) -> None:
@@ -125,17 +133,30 @@ class RerunScene:
             image = rr.EncodedImage.columns(blob=[jpeg], media_type=["image/jpeg"])
             self.send(f"world/cameras/{view}/picture", np.array([frame.number]), image)
 
-    def _log_camera(self, view: int, camera: Camera) -> None:
-        pose = rr.Transform3D(translation=camera.centre, mat3x3=camera.rotation.T)
-        intrinsics = rr.Pinhole(
-            image_from_camera=np.diag([*np.divide(_size(camera), camera.size), 1]) @ camera.matrix,
-            resolution=_size(camera),
-            image_plane_distance=_CAMERA_SYMBOL_M,
-        )
-        self._stream.log(f"world/cameras/{view}", pose, intrinsics, static=True)
+    def _send_camera(self, numbers: Ints, cameras: Sequence[Camera]) -> None:
+        """A lone one in each of those frames."""
+        upright = [camera.moved(self._rig.to_upright) for camera in cameras]
+        centres, axes = np.array([c.centre for c in upright]), [c.rotation.T for c in upright]
+        for path, columns in (
+            ("cameras", rr.Transform3D.columns(translation=centres, mat3x3=np.array(axes))),
+            ("cameras", rr.Pinhole.columns(image_from_camera=np.array([*map(_matrix, cameras)]))),
+            ("names", rr.Points3D.columns(positions=centres)),
+        ):
+            self.send(f"world/{path}/0", numbers, columns)
+
+    def _log_camera(self, view: int, camera: Camera, *, static: bool) -> None:
+        """Rerun lets nothing replace what is static, so a camera that moves has only the rest."""
+        parts: list[rr.AsComponents] = [
+            rr.Pinhole.from_fields(resolution=_size(camera), image_plane_distance=_CAMERA_SYMBOL_M)
+        ]
+        label = rr.Points3D.from_fields(labels=[camera.name], colors=[(200, 200, 200)])
+        if static:
+            parts.append(rr.Transform3D(translation=camera.centre, mat3x3=camera.rotation.T))
+            parts.append(rr.Pinhole.from_fields(image_from_camera=_matrix(camera)))
+            self._stream.log(f"world/names/{view}", rr.Points3D([camera.centre]), static=True)
+        self._stream.log(f"world/cameras/{view}", parts, static=True)
         width = rr.LineStrips2D.from_fields(radii=rr.Radius.ui_points(1))
         self._stream.log(f"world/cameras/{view}/skeletons", width, static=True)
-        label = rr.Points3D([camera.centre], labels=[camera.name], colors=[(200, 200, 200)])
         self._stream.log(f"world/names/{view}", label, static=True)
 
     def _send_skeletons(
@@ -151,6 +172,10 @@ class RerunScene:
         colours = _colours(people.track)[row, IS_LEFT_LINE[line].astype(int)]
         columns = kind.columns(strips=_strips(lines[row, line]), colors=colours)
         self.send(path, people.numbers, columns.partition(_counts(people, people.frame[row])))
+
+
+def _matrix(camera: Camera) -> Floats:
+    return np.diag([*np.divide(_size(camera), camera.size), 1]) @ camera.matrix
 
 
 def _size(camera: Camera) -> tuple[int, int]:

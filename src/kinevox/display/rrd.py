@@ -47,7 +47,12 @@ def write_rrd(
     with replacing(path) as temporary, rr.RecordingStream("kinevox") as stream:
         stream.save(temporary)
         stream.send_recording_name(path.stem)
-        scene = RerunScene(stream, metadata.rig, metadata.fps if has_time else None)
+        scene = RerunScene(
+            stream,
+            metadata.rig,
+            metadata.fps if has_time else None,
+            moving=bool(len(result.camera_path)),
+        )
         plotted = tracks_by_presence(result)[:_MAX_PLOTS]
         scene.lay_out(metadata.fps, list(map(_plot, plotted)))
         for track in plotted:
@@ -81,7 +86,9 @@ def _people(result: Result, numbers: Ints) -> People:
     span = rows_of(result, numbers[0], numbers[-1])
     rows = span.start + np.flatnonzero(np.isin(result.frame[span], numbers))
     columns = result.frame, result.track, result.joints, result.contact
-    return People(numbers, *(column[rows] for column in columns))
+    cameras = [result.rig_in(n).cameras[0] for n in numbers] if len(result.camera_path) else []
+    frame, track, joints, contact = (column[rows] for column in columns)
+    return People(numbers, frame, track, joints, contact, cameras)
 
 
 def _plot(track: int) -> layout.View:

@@ -5,6 +5,7 @@ import numpy as np
 from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera, aimed_camera
 from kinevox.core.result import Result
+from kinevox.core.rig import Rig
 from kinevox.core.skeleton import root
 from kinevox.display.backdrop import blank_canvas
 from kinevox.display.drawing import draw_lines, draw_people, project_scaled
@@ -32,15 +33,23 @@ class SceneView:
         eye = middle + away * radius / np.tan(_VIEW_ANGLE / 2)
         self._camera = aimed_camera("scene", eye, middle, _VIEW_ANGLE, size)
         self._backdrop = blank_canvas(size)
-        grid, frustums = _grid(middle, radius + 1), np.concatenate(list(map(_frustum, rig.cameras)))
-        for lines, colour in ((grid, _GRID_COLOUR), (frustums, _CAMERA_COLOUR)):
-            draw_lines(self._backdrop, project_scaled(size, self._camera, lines), colour)
+        grid = project_scaled(size, self._camera, _grid(middle, radius + 1))
+        draw_lines(self._backdrop, grid, _GRID_COLOUR)
+        self._size, self._is_moving = size, bool(len(result.camera_path))
+        if not self._is_moving:
+            self._draw_cameras(self._backdrop, self._rig)
 
-    def draw(self, joints: Floats, tracks: Ints) -> Image:
-        """People (P, 23, 3) on the calibration's axes."""
+    def draw(self, joints: Floats, tracks: Ints, rig: Rig) -> Image:
+        """People (P, 23, 3) on the calibration's axes, and the cameras of their frame."""
         canvas = self._backdrop.copy()
-        draw_people(canvas, self._camera, self._rig.upright_points(joints), tracks)
+        if self._is_moving:
+            self._draw_cameras(canvas, rig)
+        draw_people(canvas, self._camera, rig.upright_points(joints), tracks)
         return canvas
+
+    def _draw_cameras(self, canvas: Image, rig: Rig) -> None:
+        frustums = np.concatenate(list(map(_frustum, rig.upright().cameras)))
+        draw_lines(canvas, project_scaled(self._size, self._camera, frustums), _CAMERA_COLOUR)
 
 
 def _roots(result: Result) -> Floats:

@@ -18,17 +18,21 @@ class StreamedScene:
     def __init__(self, url: str, rig: Rig, fps: float) -> None:
         self._stream = rr.RecordingStream("kinevox")
         self._stream.connect_grpc(url)
-        self._scene = RerunScene(self._stream, rig, fps)
+        self._scene = RerunScene(self._stream, rig, fps, moving=len(rig) == 1)
         self._scene.lay_out(fps)
 
-    def send(self, frame: Frame, poses: Sequence[Pose], *, images: bool) -> bool:
-        """The people in 3D, and with `images` in the footage too. False if the viewer is gone."""
+    def send(self, frame: Frame, poses: Sequence[Pose], rig: Rig, *, images: bool) -> bool:
+        """The people in 3D, and with `images` in the footage too. False if the viewer is gone.
+
+        `rig` is this frame's.
+        """
         people = People(
             np.array([frame.number]),
             np.full(len(poses), frame.number),
             np.array([pose.track for pose in poses], int),
             np.array([pose.joints for pose in poses]).reshape(-1, JOINTS, 3),
             np.array([pose.contact for pose in poses]).reshape(-1, 4),
+            rig.cameras if len(rig) == 1 else (),
         )
         self._scene.send_people(people)
         if images:

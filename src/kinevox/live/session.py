@@ -23,6 +23,7 @@ from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
 from kinevox.live.update import Update, has_images
 from kinevox.live.warm_up import warm_up
+from kinevox.runner.camera_notes import LIVE_NOTES
 from kinevox.runner.context import RunContext
 from kinevox.runner.loop import without_views
 from kinevox.runner.notes import say
@@ -145,6 +146,7 @@ class Live:
                     return
 
     def _run(self) -> Generator[Update, None, None]:
+        unsaid = dict(LIVE_NOTES)
         with closing(self._frame_source.frames(paced=True)) as arrivals:
             for arrival in arrivals:
                 if self._is_stopped or arrival.frame.time >= self._seconds:
@@ -154,8 +156,10 @@ class Live:
                 if has_images(frame):
                     poses = self._pipeline.step(frame, self._journal)
                     self._checker.check(frame, self._pipeline.sightings)
+                    if note := unsaid.pop(self._pipeline.flow.state, None):
+                        self._say(note, False)
                 arrived = time.time() - (time.monotonic() - arrival.arrived)
-                yield Update(frame, poses, arrived, self.rig, self.fps)
+                yield Update(frame, poses, arrived, self._pipeline.rig, self.fps)
 
     def _say(self, note: str, warning: bool) -> None:
         if len(self._notes) < _MOST_NOTES:

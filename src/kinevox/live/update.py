@@ -14,7 +14,7 @@ class Update:
     frame: Frame  # with its images. Numbers count from the start, and skip dropped frames
     poses: list[Pose]
     arrived: float  # Unix time at which the first of its images came in
-    rig: Rig  # the same throughout, like `fps`
+    rig: Rig  # the same throughout, unless it is a lone camera that moves
     fps: float
 
     @property

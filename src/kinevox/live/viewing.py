@@ -47,7 +47,7 @@ class Viewer(AbstractContextManager["Viewer"]):
             scene = scene or StreamedScene(self._url, update.rig, update.fps)
             if with_images := update.frame.time - last_shown >= _IMAGES_APART_S:
                 last_shown = update.frame.time
-            if not scene.send(update.frame, update.poses, images=with_images):
+            if not scene.send(update.frame, update.poses, update.rig, images=with_images):
                 if not self._is_closing:
                     _log.info("The viewer has closed. The run goes on.")
                 return

@@ -14,6 +14,12 @@ _LEAST_ZOOM, _LEAST_TRAVEL_M = 1.05, 0.05  # that are worth a word
 # Errors add up along the way, so beyond this the people's places are only rough.
 _MUCH_TRAVEL_M = 3.0
 _BRIEF_FRAMES = 2  # a flash or a glitch, across which the keyframe holds
+# Said once, when a live camera's flow first has that state.
+LIVE_NOTES = {
+    FlowState.MOVED: "The camera has moved, and is followed from its background.",
+    FlowState.LOST: "While too little background can be tracked, the camera is taken to be still.",
+    FlowState.CUT: "The view has changed at once. Tracks end, and the floor may no longer be right.",
+}
 
 
 def camera_notes(log: SightingLog, found: Shots | None) -> Iterator[tuple[str, bool]]:
