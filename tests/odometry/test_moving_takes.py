@@ -125,6 +125,7 @@ def test_each_shot_has_its_own_tracks_and_level_world(tmp_path):
     assert (trunks[:, 2] > 0.98 * np.linalg.norm(trunks, axis=1)).all()
     assert result.joints[..., 2].min(1) == pytest.approx(0, abs=0.06)
     assert "cuts to another shot at frame 20" in notes(result)
+    assert kinevox.run(tmp_path / "a.sightings", frames=(20, 25)).track.tolist() == [0] * 5
 
 
 def test_a_run_says_where_the_motion_is_not_known(tmp_path):

@@ -88,6 +88,17 @@ def test_distortion_and_a_rolling_shutter_are_no_travel():
     assert conclusion(followed(images)[0]) == ("turns", pytest.approx(1, abs=0.2))
 
 
+def test_a_pan_loses_nothing_over_two_blurred_frames():
+    true = panned(30, 20)
+    images = [*map(render, true)]
+    images[9:11] = [
+        cv2.addWeighted(each, 0.02, cv2.blur(each, (25, 9)), 0.98, 0) for each in images[9:11]
+    ]
+    flows, found = followed(images)
+    assert FlowState.CUT not in {flow.state for flow in flows}
+    assert degrees_apart(found, true)[-1] < 0.2
+
+
 def test_a_zoom_is_no_travel():
     true = [camera_at((0, -4, 1.5), degrees_across=each) for each in np.linspace(67.4, 35, 30)]
     _, found = followed(map(render, true))

@@ -7,6 +7,8 @@ import numpy as np
 
 # Flow is measured in images whose longer side is this, and its tolerances are in their pixels.
 TRACKING_PX = 480
+# A flash or a blur that lasts no more frames than this loses none of the motion.
+BRIEF_FRAMES = 2
 # A patch of the background: its place in the keyframe, and in this frame, or NaN if it is hidden.
 # Both are pixels as filmed. It keeps its `id` from one keyframe to the next, and ids ascend.
 # `sharpness` whitens its error: the identity for a clear corner, and singular for an edge.

@@ -154,7 +154,7 @@ class RerunScene:
             parts.append(rr.Transform3D(translation=camera.centre, mat3x3=camera.rotation.T))
             parts.append(rr.Pinhole.from_fields(image_from_camera=_matrix(camera)))
             self._stream.log(f"world/names/{view}", rr.Points3D([camera.centre]), static=True)
-        self._stream.log(f"world/cameras/{view}", parts, static=True)
+        self._stream.log(f"world/cameras/{view}", *parts, static=True)
         width = rr.LineStrips2D.from_fields(radii=rr.Radius.ui_points(1))
         self._stream.log(f"world/cameras/{view}/skeletons", width, static=True)
         self._stream.log(f"world/names/{view}", label, static=True)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from kinevox.core.arrays import Floats, Image, Ints, Mask
-from kinevox.core.flow import FEATURE, Flow, FlowState
+from kinevox.core.flow import BRIEF_FRAMES, FEATURE, Flow, FlowState
 from kinevox.core.image import AnyImage
 from kinevox.core.sighting import Sightings
 from kinevox.odometry import patches
@@ -35,7 +35,7 @@ _STILL_SHARE, _STILL_PX = 0.4, 1.0
 _OVERLAY_PX, _OVERLAY_REACH_PX = 5.0, 12.0
 # A keyframe lasts until only this share of the features that were found at first still are.
 _KEPT_SHARE = 0.7
-# A lost keyframe is awaited for this many frames, as after someone has passed before the lens.
+# A still camera's lost keyframe is awaited this long, as someone may be passing before the lens.
 _PATIENCE_FRAMES = 15
 # Frames of one shot are more alike than this, even if blurred.
 _SAME_SHOT = 0.45
@@ -84,7 +84,7 @@ class BackgroundTracker:
             shift, likeness = patches.best_shift(*map(self._without_people, (before, grey)))
             match = self._matched(grey, last, np.vstack([np.c_[np.eye(2), shift], [0, 0, 1]]))
             if match is None:
-                return self._cut() if likeness < _SAME_SHOT else self._lost()
+                return self._cut() if likeness < _SAME_SHOT else self._lost(last)
         self._lost_frames, self._most_found = 0, max(self._most_found, int(match.found.sum()))
         if match.found.sum() < _KEPT_SHARE * self._most_found:
             self._keyframe = None
@@ -181,10 +181,15 @@ class BackgroundTracker:
         self._has_moved, self._lost_frames = False, 0
         return Flow(FlowState.CUT)
 
-    def _lost(self) -> Flow:
-        self._step, self._lost_frames = np.eye(3), self._lost_frames + 1
-        if self._has_moved or not self._lost_frames % _PATIENCE_FRAMES:
-            self._keyframe = self._match = None
+    def _lost(self, last: _Match) -> Flow:
+        """The view is taken to go on as it did, in case the keyframe is found again."""
+        self._lost_frames += 1
+        self._match = _Match(
+            last.found, mapped(self._step, last.places), self._step @ last.homography
+        )
+        is_gone = self._has_moved and self._lost_frames > BRIEF_FRAMES
+        if is_gone or not self._lost_frames % _PATIENCE_FRAMES:
+            self._keyframe, self._match, self._step = None, None, np.eye(3)
         return Flow(FlowState.LOST)
 
     @property

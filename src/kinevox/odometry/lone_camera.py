@@ -16,6 +16,7 @@ class LoneCamera:
     """Call `follow` before a frame's people are sought, and `exclude` after."""
 
     shot: int = 0
+    _has_begun: bool = False
     _odometer: Odometer | None = None
     _background: BackgroundTracker = field(default_factory=BackgroundTracker)
 
@@ -29,6 +30,9 @@ class LoneCamera:
         flow = frame.flow or Flow()
         if frame.flow is None and frame.sightings is None and frame.images[0] is not None:
             flow = self._background.track(frame.images[0])
+        if flow.state == FlowState.CUT and not self._has_begun:  # a range that starts there
+            flow = Flow(FlowState.STILL)
+        self._has_begun = True
         if flow.state == FlowState.CUT:
             self.shot, self._odometer = self.shot + 1, None
         if shots is not None and self.shot >= len(shots):

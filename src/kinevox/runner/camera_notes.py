@@ -6,19 +6,18 @@ import numpy as np
 
 from kinevox.calibration.world.shots import Shots
 from kinevox.core.arrays import Ints
-from kinevox.core.flow import FlowState
+from kinevox.core.flow import BRIEF_FRAMES, FlowState
 from kinevox.formats.results.sighting_log import SightingLog
 
 _LISTED = 6  # frames or stretches that a note names
 _LEAST_ZOOM, _LEAST_TRAVEL_M = 1.05, 0.05  # that are worth a word
 # Errors add up along the way, so beyond this the people's places are only rough.
 _MUCH_TRAVEL_M = 3.0
-_BRIEF_FRAMES = 2  # a flash or a glitch, across which the keyframe holds
 # Said once, when a live camera's flow first has that state.
 LIVE_NOTES = {
     FlowState.MOVED: "The camera has moved, and is followed from its background.",
     FlowState.LOST: "While too little background can be tracked, the camera is taken to be still.",
-    FlowState.CUT: "The view has changed at once. Tracks end, and the floor may no longer be right.",
+    FlowState.CUT: "The view has cut to another. Tracks end, and the floor may now be wrong.",
 }
 
 
@@ -40,7 +39,7 @@ def camera_notes(log: SightingLog, found: Shots | None) -> Iterator[tuple[str, b
         )
     if found and (states == FlowState.MOVED).any():
         yield from _motion(found)
-    lost = [each for each in _stretches(states == FlowState.LOST) if len(each) > _BRIEF_FRAMES]
+    lost = [each for each in _stretches(states == FlowState.LOST) if len(each) > BRIEF_FRAMES]
     if spans := [f"{log.numbers[each[0]]} to {log.numbers[each[-1]]}" for each in lost]:
         note = (
             f"In frames {_listed(spans)}, too little of the background can be tracked. The camera "
