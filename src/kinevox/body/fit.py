@@ -34,8 +34,8 @@ _DAMPING, _LONGEST_STEP = 0.5**-2, 0.6
 _HELD = 1e12
 # A detector's errors last about this long, so frames within it say no more of a subject than one.
 _CORRELATION_S = 1.0
-# On synthetic takes, these put about 95% of joints within twice their expected error.
-_ERROR_PER_SIGMA, _ERROR_POWER = 0.92, 0.09
+# On synthetic takes, these make it about the mean error, with 9 in 10 joints within twice that.
+_ERROR_PER_SIGMA, _ERROR_POWER = 0.8, 0.09
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kinevox.calibration.refinement.estimation import estimate
-from kinevox.calibration.refinement.excerpt import Excerpt, Footage
+from kinevox.calibration.refinement.excerpt import Excerpt, SightedTake
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats
 
@@ -24,7 +24,7 @@ class Stretch:
 
 
 def stretches(
-    footage: Footage, frames: range, prior: RigState, *, later: bool = False, splits: int = 0
+    footage: SightedTake, frames: range, prior: RigState, *, later: bool = False, splits: int = 0
 ) -> list[Stretch]:
     """At least one, in order. The arguments are those of `estimate`."""
     excerpt = Excerpt(footage, frames, prior.lag)
@@ -88,7 +88,7 @@ def _t_statistics(values: Floats) -> Floats:
     return between / np.sqrt(within) * (means.min(0) < _FALL * means.max(0))
 
 
-def _located(footage: Footage, frames: range, before: RigState, after: RigState) -> int:
+def _located(footage: SightedTake, frames: range, before: RigState, after: RigState) -> int:
     """The first frame that the later layout explains better, by ever finer sampling."""
     while True:
         excerpt = Excerpt(footage, frames, before.lag, dense=True)

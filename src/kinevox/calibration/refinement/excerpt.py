@@ -26,7 +26,7 @@ _VELOCITY_TICKS = 2  # on each side of a moment
 
 
 @dataclass(frozen=True, eq=False)
-class Footage:
+class SightedTake:
     """A take's sightings, and the cameras among them that are refined together."""
 
     sample: Sample
@@ -43,7 +43,7 @@ class Excerpt:
     """
 
     def __init__(
-        self, footage: Footage, frames: range, lags: Floats, *, dense: bool = False
+        self, footage: SightedTake, frames: range, lags: Floats, *, dense: bool = False
     ) -> None:
         """The moments show people to two cameras at those `lags`. If `dense`, a tick is a frame."""
         self.footage, self.frames, self._lags = footage, frames, lags

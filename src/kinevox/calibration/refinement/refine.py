@@ -9,7 +9,7 @@ import numpy as np
 from kinevox.calibration.diagnostics.faults import ALWAYS
 from kinevox.calibration.refinement.changes import Stretch, stretches
 from kinevox.calibration.refinement.corrections import Correction
-from kinevox.calibration.refinement.excerpt import Footage
+from kinevox.calibration.refinement.excerpt import SightedTake
 from kinevox.calibration.sampling import Sample
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.calibration.world.levelling import levelled
@@ -42,7 +42,7 @@ def refine(
         level = [levelled(rig.cameras[view], ups[view]) for view in views]
         stated = RigState.of(cameras, lags[views])
         stated = replace(stated, translation=scale * stated.translation)
-        parts = stretches(Footage(sample, views, level, model, fps), ALWAYS, stated)
+        parts = stretches(SightedTake(sample, views, level, model, fps), ALWAYS, stated)
         for index, view in enumerate(views):
             own = [*_pieces(parts, index, view, cameras[index], stated, scale)]
             found += own if own[1:] or own[0].lag or own[0].camera else []
