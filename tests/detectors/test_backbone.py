@@ -17,6 +17,7 @@ from kinevox.core.skeleton import JOINT_NAMES, root
 from kinevox.detectors import backbone
 from kinevox.inference.weights import BACKBONE, Model
 from kinevox.training.images.backbone_targets import heatmap_targets
+from kinevox.voxel.finder import heatmaps_of
 from kinevox.voxel.stage import VoxelStage
 
 PEOPLE = np.concatenate([walk(1, (-0.8, 0.3), 1), walk(1, (0.9, -0.4), 4, size=0.9)])
@@ -98,5 +99,16 @@ def test_one_view_puts_a_person_at_the_depth_estimators_depth(seen, networks):
     rig, sightings = seen
     alone = Rig(rig.cameras[:1])
     people = VoxelStage(alone, networks).find(sightings[sightings.view == 0])
+    roots = np.array(sorted((root(person.joints) for person in people), key=lambda at: at[0]))
+    assert error_mm(roots, root(PEOPLE)) < 80
+
+
+def test_heatmaps_follow_a_lone_camera_that_has_turned_and_zoomed(scene, networks):
+    rig, _, images = scene
+    [now], other = rig.cameras[:1], rig.cameras[1]
+    began = Rig((replace(other, matrix=other.matrix @ np.diag([0.8, 0.8, 1])),))
+    model = Model(BACKBONE, Path(), PRESET, {}, {"joints": JOINT_NAMES, "root_depth_sigma": 0.05})
+    sightings = heatmaps_of(backbone.Backbone(model, began).detect(images[:1], []), now, began)
+    people = VoxelStage(Rig((now,)), networks).find(sightings)
     roots = np.array(sorted((root(person.joints) for person in people), key=lambda at: at[0]))
     assert error_mm(roots, root(PEOPLE)) < 80

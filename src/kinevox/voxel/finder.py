@@ -53,21 +53,20 @@ class Finder:
 
         `camera` is a lone one that is no longer as the rig has it.
         """
-        stage = self._stage.seen_by(Rig((camera,))) if camera else self._stage
         if frame.sightings is not None:
-            return self._among(stage, frame.sightings, frame, predictions, floor)
+            return self._among(camera, frame.sightings, frame, predictions, floor)
         frame = replace(frame, absent=absent_views(frame, self._rig))
         detector = self.open_detector()
         if afresh:
             detector.reset()
         expected = [_in_image(each, camera, self._rig) for each in predictions]
         sightings = detector.detect(frame.images, expected, self._settings.people, elapsed_s)
-        people = self._among(stage, sightings, frame, predictions, floor)
+        people = self._among(camera, sightings, frame, predictions, floor)
         # One good view places a newcomer, and says where to look for them in all the others.
         if new := [person for person in people if person.track is None and (person.rows < 0).any()]:
             places = [Prediction(-1, person.joints, person.rows) for person in new]
             people = self._among(
-                stage, detector.complete(frame.images, places), frame, predictions, floor
+                camera, detector.complete(frame.images, places), frame, predictions, floor
             )
         return people
 
@@ -79,13 +78,12 @@ class Finder:
         camera: Camera | None,
     ) -> list[Person]:
         """Only where they are predicted. It makes the detector forget the other frames."""
-        stage = self._stage.seen_by(Rig((camera,))) if camera else self._stage
         frame = replace(frame, absent=absent_views(frame, self._rig))
         detector = self.open_detector()
         detector.reset()
         expected = [_in_image(each, camera, self._rig) for each in predictions]
         return self._among(
-            stage, detector.complete(frame.images, expected), frame, predictions, floor
+            camera, detector.complete(frame.images, expected), frame, predictions, floor
         )
 
     def open_detector(self) -> Detector:
@@ -96,7 +94,7 @@ class Finder:
 
     def _among(
         self,
-        stage: VoxelStage,
+        camera: Camera | None,
         sightings: Sightings,
         frame: Frame,
         predictions: list[Prediction],
@@ -111,6 +109,12 @@ class Finder:
             sightings = with_colours(sightings, frame.images)
         self.sightings = sightings
         self.joints |= sightings.confidence.any(0)
+        stage = self._stage
+        if camera:
+            stage, sightings = (
+                stage.seen_by(Rig((camera,))),
+                heatmaps_of(sightings, camera, self._rig),
+            )
         return stage.find(sightings, predictions, floor=floor, absent=frame.absent)
 
 
@@ -121,6 +125,18 @@ def _in_image(person: Prediction, camera: Camera | None, rig: Rig) -> Prediction
     [own] = rig.cameras
     to_own = own.rotation.T @ np.linalg.solve(own.matrix, camera.matrix) @ camera.rotation
     return replace(person, joints=own.centre + (person.joints - camera.centre) @ to_own.T)
+
+
+def heatmaps_of(sightings: Sightings, camera: Camera, rig: Rig) -> Sightings:
+    """With any heatmaps as `camera`'s, which the detector took for those of the rig's lone one."""
+    if sightings.heatmaps is None:
+        return sightings
+    crop, rows = np.linalg.solve(rig.cameras[0].matrix, camera.matrix), sightings.heatmaps.copy()
+    for index, row in enumerate(rows):
+        pose = {"rotation": camera.rotation, "translation": camera.translation}
+        cells = replace(row.camera, matrix=row.camera.matrix @ crop, **pose)
+        rows[index] = replace(row, camera=cells, root_depth=crop[1, 1] * row.root_depth)
+    return replace(sightings, heatmaps=rows)
 
 
 def absent_views(frame: Frame, rig: Rig) -> frozenset[int]:
