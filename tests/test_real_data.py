@@ -107,6 +107,12 @@ def test_the_somersault_is_followed_all_the_way_round(data):
     assert result.frame[acrobat].tolist() == list(range(140, 215))
 
 
+def test_the_one_subject_is_the_acrobat_with_no_break(data):
+    result = kinevox.run(data / "clips" / "somersault.mp4", people=1)
+    assert result.frame[:225].tolist() == list(range(225))
+    assert not result.track.any()
+
+
 def test_a_walker_is_followed_back_to_the_tree_even_by_a_resumed_run(data, tmp_path, monkeypatch):
     monkeypatch.setattr("kinevox.storage.checkpoint._CHECKPOINT_EVERY_S", 0)
     monkeypatch.setattr("kinevox.runner.backtracking._MOST_FRAMES", 4)

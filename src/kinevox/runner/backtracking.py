@@ -14,6 +14,7 @@ import numpy as np
 from kinevox.core.frame import Frame
 from kinevox.core.person import Person
 from kinevox.core.prediction import Prediction
+from kinevox.core.skeleton import root
 from kinevox.formats.recording import Recording
 from kinevox.geometry.occlusion import lies_on
 from kinevox.runner.loop import Pass, without_views
@@ -25,6 +26,7 @@ from kinevox.tracking.tracker import FOLLOWED_S
 
 # Decoded at once: at most this many frames, and about 150 MB.
 _MOST_FRAMES, _MOST_PIXELS = 32, 100_000_000
+_OWN_CROP_M = 1.5  # from a prediction to its person, with one camera's error in depth
 # An entrance: a track is in the journal's frame `index`, and was not for a while before.
 _ENTRANCE = np.dtype([("index", "i8"), ("track", "i8"), ("size", "f8")])
 
@@ -127,15 +129,27 @@ def _step(
         for key, size in sizes.items()
     ]
     added = {}
-    for person in revisit(predictions):
-        if (key := person.track) is None:
-            continue
+    for key, person in _owned(revisit(predictions), predictions).items():
         if key in sizes:
             sweep.tracks[key] = Track(key, time, person, Size(sizes[key]))
         elif not (person.vetoed or _is_taken(person, others)):
             sweep.tracks[key].add(time, person)
             added[sweep.tracks[key]] = person
     return added
+
+
+def _owned(people: list[Person], predictions: list[Prediction]) -> dict[int, Person]:
+    """By track. Every crop was a prediction's, so a pose that fits none is the nearest one's."""
+    owned = {person.track: person for person in people if person.track is not None}
+    for person in (person for person in people if person.track is None):
+        distances = {
+            each.track: float(np.linalg.norm(root(each.joints - person.joints)))
+            for each in predictions
+            if each.track not in owned
+        }
+        if distances and min(distances.values()) < _OWN_CROP_M:
+            owned[min(distances, key=distances.__getitem__)] = person
+    return owned
 
 
 def _is_taken(person: Person, others: np.ndarray) -> bool:

@@ -20,6 +20,8 @@ _BONES = np.array([TORSO_BONES[1:3], *(LIMB_BONES[[i, i + 2]] for i in (0, 1, 4,
 _SPAN_S, _MOVING_M, _MOVING_WEIGHT = 1.0, 0.1, 3.0
 # Two torsos cannot have their centres this near, for average adults.
 _SAME_PLACE_M = 0.25
+# A track that takes someone over from a failing one may lie beside it for this long, and this near.
+HANDOVER_S, _HANDOVER_M = 0.4, 0.7
 _MISPLACED_M = 3.0  # one view errs by less
 
 PROFILE = np.dtype(
@@ -60,7 +62,7 @@ def profiles(journal: Journal, rig: Rig, fps: float, *, raw: bool) -> Profiles:
     for name in ("number", "shot", "size", "size_sigma", "evidence"):
         found.tracks[name] = ended[name]
     found.tracks["believable"] = ended["believable"] | raw
-    step = math.ceil(_SPAN_S * fps)
+    step, far = math.ceil(_SPAN_S * fps), set[tuple[int, int]]()
     for start in range(0, len(journal), step):
         frames, people, sightings = journal.read(start, start + step)
         people = people[np.isin(people["track"], ended["number"]) & ~(raw & people["vetoed"])]
@@ -70,7 +72,10 @@ def profiles(journal: Journal, rig: Rig, fps: float, *, raw: bool) -> Profiles:
             _add_ends(found.tracks[index], own, start, frames["time"])
             _add_body(found.tracks[index], own, sightings)
             found.tracks["salience"][index] += _salience(own, frames, sightings, rig)
-        _add_meetings(found, frames, people, tracks, sightings, rig)
+        far |= _add_meetings(found, frames, people, tracks, sightings, rig)
+    for pair in found.apart.keys() - far:
+        if found.apart[pair] < HANDOVER_S * fps:
+            del found.apart[pair]
     return found
 
 
@@ -124,7 +129,9 @@ def _add_meetings(
     tracks: Ints,
     sightings: np.ndarray,
     rig: Rig,
-) -> None:
+) -> set[tuple[int, int]]:
+    """Gives the pairs that were too far apart for a handover."""
+    far = set[tuple[int, int]]()
     centres, sizes = people["joints"][:, TORSO].mean(1), found.tracks["size"][tracks]
     counts, seen_by = people["stop"] - people["first"], np.zeros((len(people), len(rig)), bool)
     seen_by[np.arange(len(people)).repeat(counts), sightings["view"][sighting_rows(people)]] = True
@@ -144,3 +151,5 @@ def _add_meetings(
         apart = ~near & (placed | in_one_image)
         found.together.update(map(tuple, pairs[near].tolist()))
         found.apart.update(map(tuple, pairs[apart].tolist()))
+        far.update(map(tuple, pairs[apart & (distance > _HANDOVER_M)].tolist()))
+    return far

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
-from kinevox.tracking.profiles import Profiles
+from kinevox.tracking.profiles import HANDOVER_S, Profiles
 
 # Standard deviations of a difference between two tracks: of one person, and of two people.
 _SIZE_SIGMAS = 0.015, 0.09  # of the logarithm
@@ -21,9 +21,12 @@ _MATCHING_COLOUR_SHARE = 0.5
 # A lone frame's proportions and colours have these many times the variance of a long track's.
 _ONE_FRAME_VARIANCE = 10.0
 # Light and occlusion can mislead any one cue, so each is an outlier with this probability.
-_OUTLIER = 0.005
+_OUTLIER = 0.015
 # Someone unseen strays by this much at once and per second. A stranger is anywhere in the scene.
 _STRAY_M, _STRAY_M_PER_S, _SCENE_M = 0.4, 2.0, 5.0
+_ONE_VIEW_SIGMA_M = 1.0  # of a place
+# Nor does a stranger often come just when someone has gone. That counts for gaps between these.
+_AT_ONCE_S, _SOON_S = 0.1, 3.0
 # Nobody gets further than a sprinter, given one camera's error in their place.
 _FASTEST_M_PER_S, _PLACE_ERROR_M = 11.0, 2.0
 # The log-likelihood ratio that joins two tracks, and its lead over a rival that excludes it.
@@ -101,9 +104,11 @@ def _travel(a: np.ndarray, b: np.ndarray) -> Floats:
     steps = (y["places"][..., 0, :] - x["places"][..., 1, :] for x, y in ((a, b), (b, a)))
     gap, step = np.maximum(*gaps), np.where((gaps[0] > gaps[1])[..., None], *steps)[..., :2]
     stray = np.minimum(_STRAY_M + _STRAY_M_PER_S * np.abs(gap), _SCENE_M)
-    ratio = _cue(step, stray[..., None], _SCENE_M, np.zeros(1))
-    too_far = np.linalg.norm(step, axis=-1) > _PLACE_ERROR_M + _FASTEST_M_PER_S * gap
-    return np.where(gap > 0, np.where(too_far, -np.inf, ratio), 0)
+    one_view = np.minimum(a["triangulated"], b["triangulated"]) == 0
+    ratio = _cue(step, stray[..., None], _SCENE_M, one_view[..., None] * _ONE_VIEW_SIGMA_M**2)
+    ratio += (ratio > 0) * np.log1p(_SOON_S / (np.abs(gap) + _AT_ONCE_S))
+    too_far = np.linalg.norm(step, axis=-1) > _PLACE_ERROR_M + _FASTEST_M_PER_S * np.abs(gap)
+    return np.where(gap > -HANDOVER_S, np.where(too_far, -np.inf, ratio), 0)
 
 
 def _is_double(found: Profiles, pair: tuple[int, int]) -> bool:
