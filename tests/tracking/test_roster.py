@@ -60,6 +60,13 @@ def test_clothes_tell_people_of_one_size_apart(views, second, people):
     assert len(set(capture(ring(views), frames).track)) == people
 
 
+@pytest.mark.parametrize("views", [1, 3])
+@pytest.mark.parametrize("frames", [1, 6])
+def test_twins_side_by_side_stay_two_however_short_the_footage(views, frames):
+    rig, twins = ring(views), [walk(frames, (0, y), heading=-1.17, speed=0) for y in (0, 0.65)]
+    assert np.bincount(capture(rig, film(rig, twins)).track).tolist() == [frames] * 2
+
+
 def test_nobody_crosses_a_hall_in_an_instant():
     rig = ring(3, distance=14)
     people = [during(range(a, a + 15), walk(15, (x, 0)), 33) for a, x in ((0, -4), (18, 4))]

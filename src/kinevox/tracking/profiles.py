@@ -74,7 +74,8 @@ def profiles(journal: Journal, rig: Rig, fps: float, *, raw: bool) -> Profiles:
             found.tracks["salience"][index] += _salience(own, frames, sightings, rig)
         far |= _add_meetings(found, frames, people, tracks, sightings, rig)
     for pair in found.apart.keys() - far:
-        if found.apart[pair] < HANDOVER_S * fps:
+        shorter = found.tracks["frames"][[*pair]].min()
+        if found.apart[pair] < min(HANDOVER_S * fps, shorter / 2):
             del found.apart[pair]
     return found
 
@@ -130,7 +131,7 @@ def _add_meetings(
     sightings: np.ndarray,
     rig: Rig,
 ) -> set[tuple[int, int]]:
-    """Gives the pairs that were too far apart for a handover."""
+    """Gives the pairs that were too clearly apart for a handover."""
     far = set[tuple[int, int]]()
     centres, sizes = people["joints"][:, TORSO].mean(1), found.tracks["size"][tracks]
     counts, seen_by = people["stop"] - people["first"], np.zeros((len(people), len(rig)), bool)
@@ -151,5 +152,5 @@ def _add_meetings(
         apart = ~near & (placed | in_one_image)
         found.together.update(map(tuple, pairs[near].tolist()))
         found.apart.update(map(tuple, pairs[apart].tolist()))
-        far.update(map(tuple, pairs[apart & (distance > _HANDOVER_M)].tolist()))
+        far.update(map(tuple, pairs[apart & (placed | (distance > _HANDOVER_M))].tolist()))
     return far
