@@ -16,7 +16,7 @@ _AGREED, _CONTRADICTED = 40.0, -4.0
 # A second pose that is read into someone's body never leaves it. A person behind them does.
 _HIDDEN = -0.3
 # Clutter that passes for a person has about this mean confidence, and a clear view this much more.
-_CLUTTER_CONFIDENCE, _CLEAR_MARGIN = 0.33, 0.25
+_CLUTTER_CONFIDENCE, _CLEAR_MARGIN = 0.32, 0.25
 # Clutter seldom has the size of someone who stands on the floor, and points any way. So a pose
 # needs this much more confidence if it is off the floor, and this much if it is upside down.
 _OFF_THE_FLOOR, _UPSIDE_DOWN = 0.06, 0.2
