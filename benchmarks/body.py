@@ -48,22 +48,25 @@ def mean(rows):
     return {key: np.mean([figures[key] for figures in rows]) for key in rows[0]}
 
 
+def against_markers(folder, **options):
+    truth = np.load(folder / "truth.npz")
+    frames = np.flatnonzero(np.isfinite(truth["joints"]).all((1, 2)))
+    joints, rotations = np.zeros((len(frames), JOINTS, 3)), np.zeros((len(frames), SEGMENTS, 3, 3))
+    joints[:, LIMBS] = truth["joints"][frames]
+    marked = [SEGMENT_NAMES.index(name) for name in MARKED]
+    rotations[:, marked] = matrices(truth["rotations"][frames])
+    result = kinevox.run(folder / "video.mp4", **options)
+    return scored(result, Kinematics(frames, joints, rotations), float(truth["fps"]))
+
+
 def markers(data, _):
-    rows = {}
-    for take in ("squat", "walk"):
-        truth = np.load(data / "markers" / take / "truth.npz")
-        frames = np.flatnonzero(np.isfinite(truth["joints"]).all((1, 2)))
-        joints, rotations = (
-            np.zeros((len(frames), JOINTS, 3)),
-            np.zeros((len(frames), SEGMENTS, 3, 3)),
-        )
-        joints[:, LIMBS] = truth["joints"][frames]
-        rotations[:, [SEGMENT_NAMES.index(n) for n in MARKED]] = matrices(
-            truth["rotations"][frames]
-        )
-        result = kinevox.run(data / "markers" / take / "video.mp4")
-        rows[take] = scored(result, Kinematics(frames, joints, rotations), float(truth["fps"]))
-    table("One phone", rows | {"Mean": mean(list(rows.values()))})
+    takes = [data / "markers" / name for name in ("squat", "walk")]
+    rows = {take.name: against_markers(take) for take in takes}
+    rows["Mean"] = mean(list(rows.values()))
+    rows["`--detector limb-depth`"] = mean(
+        [against_markers(t, detector="limb-depth") for t in takes]
+    )
+    table("One phone", rows)
 
 
 def phones(data, _):
