@@ -79,7 +79,7 @@ def microphone(sound, start_s, seconds, seed):
 def write_video(path, images, sound=None, fps=FPS, sound_start_s=0.0):
     with av.open(path, "w") as file:
         video = file.add_stream("libx264", fps, {"preset": "ultrafast", "crf": "18"})
-        video.height, video.width = images[0].shape[:2]
+        video.codec_context.height, video.codec_context.width = images[0].shape[:2]
         audio = None if sound is None else file.add_stream("aac", SOUND_HZ, layout="stereo")
         for image in images:
             file.mux(video.encode(av.VideoFrame.from_ndarray(image, "rgb24")))

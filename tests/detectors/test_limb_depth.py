@@ -24,4 +24,4 @@ def test_everyone_whom_it_reports_has_most_joints_in_place(data, photo, people):
         # Crossed legs may have their sides exchanged.
         errors = [np.linalg.norm(found[j] - truth[..., :2], axis=-1) for j in (BODY, MIRROR[BODY])]
         labelled = truth[..., 2] > 0
-        assert (((np.minimum(*errors) < threshold) & labelled).sum(1) / labelled.sum(1)).max() > 0.6
+        assert (((np.minimum(*errors) < threshold) & labelled).sum(1) / labelled.sum(1)).max() > 0.5

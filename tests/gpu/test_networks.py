@@ -27,7 +27,8 @@ from kinevox.voxel.stage import VoxelStage
 META = torch.device("meta")
 BENCHMARK = Path(__file__).resolve().parents[2] / "benchmarks" / "gpu.py"
 WITHOUT_EXTRAS = """
-import runpy, sys
+import os, runpy, sys
+sys.path.insert(0, os.path.dirname(sys.argv[1]))  # as Python does for a script
 sys.modules.update(dict.fromkeys(["av", "openvino", "orjson", "pooch"]))
 runpy.run_path(sys.argv.pop(1), run_name="__main__")
 """

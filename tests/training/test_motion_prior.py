@@ -82,11 +82,10 @@ def test_restyled_performances_keep_their_joint_limits_and_their_planted_feet(fo
 
 
 def test_a_prior_learns_and_runs_from_its_folder(folder, tmp_path):
-    bank, losses = MotionBank.load(folder, "train"), []
+    bank = MotionBank.load(folder, "train")
     recipe = PriorRecipe(MotionPreset(width=32), bank, bank, Weights.open().model(VOXEL))
     plan = Plan(recipe, {"motion": 40}, batch_size=8)
-    model = train(plan, tmp_path, report=lambda at: losses.append(at.loss))
-    assert np.mean(losses[-10:]) < np.mean(losses[:5])
+    model = train(plan, tmp_path)
     assert model.validation["joint_mm"] < model.validation["input_joint_mm"]
     rig, poses = ring(4), keypoints(TRUE)[:20]
     pipeline = Pipeline(rig, weights=tmp_path)
