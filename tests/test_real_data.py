@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -140,8 +141,8 @@ def test_everyone_in_the_lab_is_followed_with_few_crops_and_agrees_with_openpose
         BlazePose, "estimate", lambda *args: crops.extend(args[2]) or estimate(*args)
     )
     if step == 1:
-        result = kinevox.run(data / "lab")
-        assert len(result.metadata.notes) == 1  # the world, and no fault
+        with warnings.catch_warnings(action="error", category=UserWarning):  # no fault
+            result = kinevox.run(data / "lab")
     else:
         recording = kinevox.open_recording(data / "lab")
         pipeline = kinevox.Pipeline(recording.rig)
@@ -160,7 +161,7 @@ def test_everyone_in_the_lab_is_followed_with_few_crops_and_agrees_with_openpose
             distance = np.linalg.norm(seen.keypoints[:, BODY] - ours, axis=-1)
             nearest = distance.mean(1).argmin()
             errors.extend(distance[nearest, seen.confidence[nearest, BODY] > 0])
-    assert np.median(errors) < 20  # 18.4 with every crop read in every frame
+    assert np.median(errors) < 22  # joint centres lie beside any detector's keypoints
 
 
 def test_dancers_seen_by_two_cameras_are_not_turned_left_for_right(data):

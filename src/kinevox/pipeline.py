@@ -10,7 +10,6 @@ import numpy as np
 from kinevox.body.causal import CausalFit
 from kinevox.body.delivery import as_pose, fit_journal
 from kinevox.body.fitter import Fitter
-from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.camera_path import camera_in
@@ -87,7 +86,7 @@ class Pipeline:
         )
         self._weights = networks.weights
         self._detector_name, self._source = detector, source
-        self._prior = PriorNetwork(self._weights)
+        self._prior = networks.prior
         self._finder = Finder(self._upright, settings, detector, networks, joints)
         self._tracker, self._floor = Tracker(cuts), Floor(floor)
         self._level, self._causal = level, CausalFit(settings)

@@ -15,6 +15,7 @@ from kinevox.networks.depth import DepthNetwork
 from kinevox.networks.detection import DetectionNetwork
 from kinevox.networks.loading import load_onnx
 from kinevox.networks.localisation import LocalisationNetwork
+from kinevox.networks.motion_prior import MotionPriorNetwork
 
 # Each network's class, and the part of it that runs in half precision. What turns its features
 # into positions and depths stays in full precision.
@@ -22,6 +23,7 @@ NETWORKS: dict[str, tuple[Any, str | None]] = {
     "depth": (DepthNetwork, None),
     "detection": (DetectionNetwork, "edn"),
     "localisation": (LocalisationNetwork, "edn"),
+    "motion": (MotionPriorNetwork, None),
     "backbone": (BackboneNetwork, "extractor"),
     "depth-estimator": (DepthEstimator, "extractor"),
 }

@@ -1,4 +1,4 @@
-"""The voxel stage's three networks on the GPU, and the projection of dense heatmaps."""
+"""The voxel networks and the motion prior on the GPU, and the projection of dense heatmaps."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -6,12 +6,13 @@ from itertools import islice
 import numpy as np
 import torch
 
+from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Floats
 from kinevox.core.threads import spread
 from kinevox.gpu.device import open_device
 from kinevox.gpu.modules import Batched, load
 from kinevox.gpu.projection import project
-from kinevox.inference.weights import VOXEL, Weights
+from kinevox.inference.weights import MOTION, VOXEL, Weights
 from kinevox.voxel.features import FeatureVolume
 from kinevox.voxel.networks import Networks
 
@@ -30,6 +31,11 @@ class GpuNetworks(Networks):
         self._batched = {
             name: Batched(load(model, name, self._device), self._device) for name in VOXEL.networks
         }
+        self.prior = PriorNetwork(self._open_prior)
+
+    def _open_prior(self, _: tuple[int, int]) -> Callable[[Floats], list[Floats]]:
+        network = Batched(load(self.weights.model(MOTION), "motion", self._device), self._device)
+        return lambda features: [each[0] for each in network(torch.from_numpy(features[None]))]
 
     def depth(self, features: Floats) -> Sequence[Floats]:
         return self._batched["depth"](torch.from_numpy(features))

@@ -1,19 +1,20 @@
-"""The three trained networks, ready to run."""
+"""The trained networks that every run uses, ready to run."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from kinevox.body.prior_network import PriorNetwork
 from kinevox.core.arrays import Floats
 from kinevox.core.threads import spread
 from kinevox.geometry.lifting import BLOCK, FEATURES
 from kinevox.inference.runtime import Network
-from kinevox.inference.weights import VOXEL, Weights
+from kinevox.inference.weights import MOTION, VOXEL, Weights
 from kinevox.voxel.features import FeatureVolume
 
 
 class Networks:
-    """The three networks of the voxel stage, on the CPU."""
+    """The three networks of the voxel stage and the motion prior, on the CPU."""
 
     def __init__(self, weights: Weights) -> None:
         model = weights.model(VOXEL)
@@ -21,6 +22,8 @@ class Networks:
         self._depth = Network(model.path("depth"))
         self._detection = Network(model.path("detection"))
         self._localisation = Network(model.path("localisation"))
+        motion = weights.model(MOTION).path("motion")
+        self.prior = PriorNetwork(lambda shape: Network(motion, shape=shape).run)
 
     def depth(self, features: Floats) -> Sequence[Floats]:
         blocks = np.zeros((-(-len(features) // BLOCK), BLOCK, FEATURES), np.float32)
