@@ -191,3 +191,9 @@ def test_shelf_scores_the_same_in_millimetres_on_tilted_axes_far_from_the_origin
     back = replace(result, joints=joints, metadata=replace(result.metadata, rig=recording.rig))
     scores = evaluate_actors(back, data / "truth" / "shelf_actorsGT.mat", "shelf", fit_scale=False)
     assert scores["pcp"] == pytest.approx(scored(data, "shelf")[1]["pcp"], abs=0.5)
+
+
+def test_two_cameras_that_face_each_other_keep_their_calibration(data):
+    result = kinevox.run(data / "campus", cameras=["0", "2"])
+    assert not any(own["rotation_deg"] for own in result.metadata.settings.get("corrections", []))
+    assert evaluate_actors(result, data / "truth" / "campus_actorsGT.mat", "campus")["pcp"] > 80

@@ -31,6 +31,9 @@ _CLOCK_M = 0.01  # how far joints move in the least time offset that is worth co
 _CONVINCING, _REACH_S, _PARTNERS = 0.5, 4.0, 3
 _SEARCHED_TICKS = 2500  # of such a camera are lifted, however long the take
 _GAIN = 1.1  # in matches, that a new pose or a searched offset must bring
+# Two cameras do not show a rotation within their epipolar plane, which can move people by far more
+# than a small correction mends. So a pair's poses change only for this much.
+_PAIR_GAIN = 1.3
 # Of a camera's centre, in metres: as calibrated, and against earlier in the same take.
 _CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
 
@@ -146,6 +149,7 @@ def _adjusted(
             break
         slack_m = _ROUGH_SLACK_M if step > 1 else _FINE_SLACK_M
     gain = 1 + (_GAIN - 1) * (_POSE_M / (_displacement(solution, prior) + 1e-9)) ** 2
+    gain = np.maximum(gain, _PAIR_GAIN) if judged.sum() == 2 else gain
     stated = replace(prior, lag=layout.lag)
     moved = judged & free & (_matches(excerpt, layout) > gain * _matches(excerpt, stated))
     lags = STEP * np.arange(len(prior)) + LAG
