@@ -41,7 +41,9 @@ def follow_back(own: Pass, recording: Recording) -> None:
     """Adds to the pass's journal, which it closes. The `recording` has images on its clock."""
     journal, work = own.journal, own.journal.work
     journal.close()
-    entrances = _entrances(journal, journal.ended("promising"))
+    tracks = journal.ended("promising")
+    # Decoding backwards is slow, and several cameras soon agree on anyone who is really there.
+    entrances = _entrances(journal, tracks[tracks["believable"] | (len(recording.rig) == 1)])
     sweep = work.state.setdefault(f"{journal.name}-backtracking", _Sweep(len(journal)))
     pixels = sum(camera.size[0] * camera.size[1] for camera in recording.rig.cameras)
     length = int(np.clip(_MOST_PIXELS // pixels, 2, _MOST_FRAMES))
