@@ -8,6 +8,7 @@ import numpy as np
 from kinevox.body.fit import SLACKS, fit_motion
 from kinevox.body.fitter import Bodies, Fitter
 from kinevox.body.kinematics import Motion
+from kinevox.body.normal_equations import one_blas_thread
 from kinevox.body.subject import Subject
 from kinevox.core.settings import Settings
 from kinevox.tracking.journal import as_records
@@ -39,6 +40,7 @@ class CausalFit:
         self._settings = settings
         self._followed: dict[Track, _Followed] = {}
 
+    @one_blas_thread()
     def add(self, moment: Moment, fitter: Fitter) -> dict[Track, Bodies]:
         """The bodies, in this one frame, of those people who are believable by now."""
         settings = self._settings

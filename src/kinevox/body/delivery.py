@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.body.fitter import Bodies, Fitter
+from kinevox.body.normal_equations import one_blas_thread
 from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows
 from kinevox.body.prior import symmetric
 from kinevox.body.reprojection import BINS, median_px, reprojection_errors
@@ -42,6 +43,7 @@ def as_pose(track: int, body: Bodies, person: Person, rig: Rig, has: Mask) -> Po
     return Pose(track, narrowed(row["joints"]), confidence, views, *rest)
 
 
+@one_blas_thread()
 def fit_journal(
     journal: Journal, fitter: Fitter, about: Metadata, has: Mask
 ) -> tuple[Table, Table, Metadata]:

@@ -4,7 +4,11 @@ Every term is stated on the model's points or on its coordinates. The points' Ja
 them to the unknowns, which are ordered by frame. Each frame is tied to two on either side.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded
@@ -25,6 +29,23 @@ _SEGMENT_OF = np.concatenate([np.zeros(6, int), COORDINATE_SEGMENTS[FITTED]])
 _MOVES = PATHS[CARRIERS[SEGMENTS:]][:, _SEGMENT_OF] > 0
 _CHAINS, _LENGTHS = np.argsort(~_MOVES, axis=1, kind="stable"), _MOVES.sum(1)
 _LONGEST = int(_LENGTHS.max())
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The blocks are so small that BLAS's own threads would double a fit's time.
+
+    The limit is the whole process's, so it goes around work that is spread, and not inside it.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController  # here, as training does without it
+
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)

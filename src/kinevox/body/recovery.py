@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.body.inverse_kinematics import fit_to_joints
 from kinevox.body.model import PATHS, shape_basis
+from kinevox.body.normal_equations import one_blas_thread
 from kinevox.body.proportions import keypoints, proportions_by_lengths, proportions_by_rotations
 from kinevox.core.anatomy import neck
 from kinevox.core.arrays import Floats, Ints, Mask
@@ -40,6 +41,7 @@ def trunk_size(joints: Floats) -> float:
     return float(np.median(trunks) / np.linalg.norm(neutral))
 
 
+@one_blas_thread()
 def recover_body(joints: Floats, quaternions: Floats, time: Floats) -> RigidBody:
     """From joints (T, 23, 3) with a `trunk_size`, and rotations (T, 21, 4) on the same axes.
 
