@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -57,7 +58,9 @@ def package_digest(package: Path) -> str:
         p.relative_to(package).as_posix(): p.read_bytes() for p in parts if p.suffix == ".py"
     }
     # Parsing takes far longer than reading, so it is done once for each state of the files.
-    key = hashlib.sha256(b"\0".join([*map(os.fsencode, sources), *sources.values()])).hexdigest()
+    # Python versions lay code out differently, so one must not take another's digest.
+    names = map(os.fsencode, [sys.version, *sources])
+    key = hashlib.sha256(b"\0".join([*names, *sources.values()])).hexdigest()
     if not (code := model_cache.load(key)):
         code = _digest({name: _bare(text) for name, text in sources.items()}).encode()
         model_cache.store(key, code)
