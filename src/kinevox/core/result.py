@@ -8,13 +8,15 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera_path import CAMERA_PATH, camera_in
+from kinevox.core.hand import HAND_POINTS
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import JOINTS, SEGMENTS
 
 # Up to here float32 keeps half a millimetre. On a map's grid it would round to half a metre.
 _FLOAT32_REACH_M = 16_384
 # Each array with a row for one person in one frame: its type, and the shape of a row.
-COLUMNS: dict[str, tuple[type, tuple[int, ...]]] = {
+Columns = dict[str, tuple[type, tuple[int, ...]]]
+COLUMNS: Columns = {
     "frame": (np.int64, ()),
     "time": (np.float64, ()),
     "track": (np.int64, ()),
@@ -28,7 +30,16 @@ COLUMNS: dict[str, tuple[type, tuple[int, ...]]] = {
 }
 # Those of the fitted body, which format 1 lacks.
 BODY_COLUMNS = ("rotations", "contact", "sigma_m")
-ROW = np.dtype([(key, dtype, shape) for key, (dtype, shape) in COLUMNS.items()])
+POSITION_COLUMNS = ("joints", "hands")  # which are `narrowed`
+
+
+def columns_with(hands: bool) -> Columns:
+    return COLUMNS | ({"hands": (np.float64, (2, HAND_POINTS, 3))} if hands else {})
+
+
+ROW, ROW_WITH_HANDS = (
+    np.dtype([(key, *kind) for key, kind in columns_with(hands).items()]) for hands in (False, True)
+)
 
 
 def narrowed(joints: Floats) -> Floats:
@@ -80,6 +91,8 @@ class Result:
     sigma_m: Floats = field(default_factory=_no_rows)
     # A `CAMERA_PATH` for each frame, on the axes of `joints`, if a lone camera moves or cuts.
     camera_path: np.ndarray = field(default_factory=lambda: np.zeros(0, CAMERA_PATH))
+    # (N, 2, 21, 3) like `joints`, if the run looked for hands: left, then right. NaN where unseen.
+    hands: Floats | None = None
 
     def __post_init__(self) -> None:
         """The body is NaN if it is not given, or if a caller chose rows of the rest alone."""
@@ -88,9 +101,16 @@ class Result:
             if len(given) != len(self) or not len(given):
                 unknown = np.broadcast_to(np.float32(np.nan), (len(self), *COLUMNS[key][1]))
                 object.__setattr__(self, key, unknown)  # it takes no memory
+        if self.hands is not None and len(self.hands) != len(self):
+            object.__setattr__(self, "hands", None)
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def columns(self) -> Columns:
+        """Its arrays that have a row for one person in one frame."""
+        return columns_with(self.hands is not None)
 
     def rig_in(self, frame: int) -> Rig:
         """The cameras as they were in the frame of that number."""

@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from kinevox.core.result import COLUMNS, Result
+from kinevox.core.hand import HAND_BONES, HAND_POINT_NAMES
+from kinevox.core.result import Result
 from kinevox.core.skeleton import BONES, JOINT_NAMES, SEGMENT_NAMES
 from kinevox.formats.results.npz import FORMAT_VERSION, metadata_to_json
 from kinevox.storage.signature import BLANK, signing
 
-_PERSON_KEYS = [key for key in COLUMNS if key not in ("frame", "time")]
+_FRAME_KEYS = ("frame", "time")
 
 
 def write_json(result: Result, path: Path) -> None:
@@ -24,8 +25,11 @@ def write_json(result: Result, path: Path) -> None:
         "segment_names": SEGMENT_NAMES,
         "metadata": orjson.Fragment(metadata_to_json(result.metadata, path)),
     }
+    if result.hands is not None:
+        header |= {"hand_point_names": HAND_POINT_NAMES, "hand_bones": HAND_BONES}
+    keys = [key for key in result.columns if key not in _FRAME_KEYS]
     # Plain views, since orjson knows no memory maps.
-    columns = {key: np.asarray(getattr(result, key)) for key in _PERSON_KEYS}
+    columns = {key: np.asarray(getattr(result, key)) for key in keys}
     numbers = result.processed_frames
     starts, stops = (np.searchsorted(result.frame, numbers, side) for side in ("left", "right"))
     with signing(path) as temporary, temporary.open("wb") as file:

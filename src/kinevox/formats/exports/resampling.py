@@ -8,8 +8,9 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import COLUMNS, Result
+from kinevox.core.result import Result
 from kinevox.core.series import frame_step, interpolated, low_pass, unbroken_rows
+from kinevox.core.skeleton import WRISTS
 from kinevox.formats.exports.rotations import smooth_quaternions
 from kinevox.formats.exports.selection import detached, require_rate, with_rows
 
@@ -40,7 +41,7 @@ def resample(result: Result, hz: float) -> Result:
     processed = np.concatenate([ticks(shot) for shot in np.split(result.processed_frames, shots)])
     if not len(processed):
         raise KinevoxError(f"At {hz:g} Hz, no frame falls within the result. Give a higher rate.")
-    pieces = {key: [getattr(result, key)[:0]] for key in COLUMNS}
+    pieces = {key: [getattr(result, key)[:0]] for key in result.columns}
     for rows in unbroken_rows(result):
         frames = ticks(result.frame[rows])
         at = ((frames * (fps / hz) - result.frame[rows[0]]) / step).clip(0, len(rows) - 1)
@@ -52,6 +53,9 @@ def resample(result: Result, hz: float) -> Result:
             "time": frames / hz,
             "joints": interpolated(filtered(result.joints[rows]), at),
         }
+        if result.hands is not None:  # from the wrists, which have no gaps to upset the filter
+            fingers = result.hands[rows] - result.joints[rows][:, WRISTS, None]
+            own["hands"] = own["joints"][:, WRISTS, None] + interpolated(filtered(fingers), at)
         if len(rows) > 1 and len(at) and np.isfinite(rotations := result.rotations[rows]).all():
             turns = [smooth_quaternions(Rotation.from_quat(q)) for q in rotations.swapaxes(0, 1)]
             own["rotations"] = _slerp(filtered(np.stack(turns, 1)), at)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,6 @@ from kinevox.formats.clock import SAME_RATE, common_rate
 from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 
-_NOT_ROWS = {"processed_frames", "metadata", "camera_path"}
 _RUN_FPS = "run_fps"  # among the settings of a result that has been retimed
 _DETACHED = "detached"  # among the settings: the edit after which it no longer matches its footage
 _BOUND = re.compile(r"(?P<frame>\d+)|(?P<seconds>\d+\.?\d*|\.\d+) ?s")
@@ -108,10 +107,11 @@ def in_place(result: Result) -> Result:
         )
     _, first, owner = np.unique(result.track, return_index=True, return_inverse=True)
     travel = hips - hips[first][owner]
-    travel -= np.outer(travel @ up, up)
+    travel = (travel - np.outer(travel @ up, up)).astype(result.joints.dtype)
     return replace(
         result,
-        joints=result.joints - travel[:, None].astype(result.joints.dtype),
+        joints=result.joints - travel[:, None],
+        hands=None if result.hands is None else result.hands - travel[:, None, None],
         metadata=detached(result.metadata, "pinned in place"),
     )
 
@@ -147,8 +147,7 @@ def _require_tracks(result: Result, tracks: Collection[int]) -> None:
 
 def with_rows(result: Result, rows: Ints | Mask) -> Result:
     """Without the run's fingerprint, as a later run must not take it for its finished result."""
-    names = (field.name for field in fields(result) if field.name not in _NOT_ROWS)
-    columns = {name: getattr(result, name)[rows] for name in names}
+    columns = {name: getattr(result, name)[rows] for name in result.columns}
     return replace(result, **columns, metadata=replace(result.metadata, fingerprint=""))
 
 

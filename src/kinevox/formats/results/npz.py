@@ -13,9 +13,16 @@ from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.camera_path import CAMERA_PATH
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import BODY_COLUMNS, COLUMNS, Metadata, Result, narrowed
+from kinevox.core.result import (
+    BODY_COLUMNS,
+    POSITION_COLUMNS,
+    Metadata,
+    Result,
+    columns_with,
+    narrowed,
+)
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import JOINT_NAMES, JOINTS, SEGMENT_NAMES
+from kinevox.core.skeleton import JOINT_NAMES, SEGMENT_NAMES
 from kinevox.formats.calibrations.checks import checked_camera, numbers
 from kinevox.formats.reading import reading
 from kinevox.formats.results.archive import Pieces, checked, members, unpacking, write_archive
@@ -33,7 +40,7 @@ _PIECE_ROWS = 2000
 class StoredResult:
     """A result that is still in a run's tables, and may be larger than the memory."""
 
-    rows: Table  # of `ROW`
+    rows: Table  # of `ROW` or `ROW_WITH_HANDS`
     frames: Table  # with the `number` of each one that was processed
     joints: Mask  # (23,) that the input has
     metadata: Metadata
@@ -54,7 +61,7 @@ class StoredResult:
         _write(path, self._columns(), self.metadata)
 
     def _columns(self) -> dict[str, Pieces]:
-        pieces = {key: self.rows.column(key) for key in COLUMNS}
+        pieces = {key: self.rows.column(key) for key in self.rows.dtype.names or ()}
         frames = Pieces(np.int64, (len(self.frames),), self.frames.column("number"))
         columns = _columns(pieces, len(self), self.rows.column("joints")) | {_PROCESSED: frames}
         if path := self.camera_path:
@@ -71,10 +78,10 @@ def write_npz(result: Result, path: Path) -> None:
     """Writes a result. An earlier file at `path` is replaced only once the new one is whole."""
 
     def pieces(key: str) -> Iterator[np.ndarray]:
-        rows = np.asarray(getattr(result, key)).reshape(len(result), *COLUMNS[key][1])
+        rows = np.asarray(getattr(result, key)).reshape(len(result), *result.columns[key][1])
         return (rows[start : start + _PIECE_ROWS] for start in range(0, len(rows), _PIECE_ROWS))
 
-    columns = _columns({key: pieces(key) for key in COLUMNS}, len(result), pieces("joints"))
+    columns = _columns({key: pieces(key) for key in result.columns}, len(result), pieces("joints"))
     frames = np.asarray(result.processed_frames, np.int64)
     moving = {_CAMERA_PATH: result.camera_path} if len(result.camera_path) else {}
     _write(path, {**columns, _PROCESSED: frames, **moving}, result.metadata)
@@ -88,7 +95,7 @@ def read_npz(path: Path, *, mapped: bool = False) -> Result:
     remedy = "Give a .npz file that `kinevox run` wrote."
     with reading(path, "a kinevox result", remedy), unpacking(path, _LIMIT_GB) as arrays:
         in_place = members(path) if mapped else {}
-        maps = {key: in_place[key].mapped(path) for key in COLUMNS if key in in_place}
+        maps = {key: in_place[key].mapped(path) for key in columns_with(True) if key in in_place}
         return _result(path, ChainMap(maps, cast(Any, arrays)))
 
 
@@ -106,8 +113,12 @@ def _columns(
 ) -> dict[str, Pieces]:
     """The rows as they are written, which takes a look at all of the `joints` first."""
     narrow = all(narrowed(piece).dtype == np.float32 for piece in joints)
-    kinds = COLUMNS | ({"joints": (np.float32, (JOINTS, 3))} if narrow else {})
-    return {key: Pieces(dtype, (count, *row), pieces[key]) for key, (dtype, row) in kinds.items()}
+    return {
+        key: Pieces(
+            np.float32 if narrow and key in POSITION_COLUMNS else dtype, (count, *row), pieces[key]
+        )
+        for key, (dtype, row) in columns_with("hands" in pieces).items()
+    }
 
 
 def _write(path: Path, columns: Mapping[str, np.ndarray | Pieces], metadata: Metadata) -> None:
@@ -124,12 +135,13 @@ def _result(path: Path, arrays: Mapping[str, Any]) -> Result:
     require_version(path, arrays, FORMAT_VERSION)
     count = checked(arrays, "frame", np.int64, (None,)).size
     rows = {
-        key: checked(arrays, key, None if key == "joints" else dtype, (count, *row))
-        for key, (dtype, row) in COLUMNS.items()
+        key: checked(arrays, key, None if key in POSITION_COLUMNS else dtype, (count, *row))
+        for key, (dtype, row) in columns_with("hands" in arrays).items()
         if key in arrays or key not in BODY_COLUMNS
     }
-    if rows["joints"].dtype != np.float32:
-        rows["joints"] = narrowed(rows["joints"].astype(np.float64, copy=False))
+    for key in POSITION_COLUMNS:
+        if key in rows and rows[key].dtype != np.float32:
+            rows[key] = narrowed(rows[key].astype(np.float64, copy=False))
     if _CAMERA_PATH in arrays:
         rows[_CAMERA_PATH] = checked(arrays, _CAMERA_PATH, None, (None,))
         if rows[_CAMERA_PATH].dtype != CAMERA_PATH:

@@ -1,0 +1,1 @@
+"""Hands: a kinematic model of the fingers, and its fit to what the cameras saw."""

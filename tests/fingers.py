@@ -1,0 +1,30 @@
+"""Hands with known truth."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from kinevox.body.model import segment_indices
+from kinevox.core.skeleton import WRISTS
+from kinevox.hands.model import DIRECTIONS, REST_OFFSETS, hand_points
+
+
+def curls(time, side, seed=0):
+    """(T, 15, 4): fingers that bend towards the palm and open again, each at its own pace."""
+    rates, phases = np.random.default_rng(seed).uniform([[2], [0]], [[5], [7]], (2, 5)).repeat(3, 1)
+    most = np.r_[[0.6] * 3, [1.1, 1.3, 0.9] * 4]
+    angles = most / 2 * (1 + np.sin(rates * time[:, None] + phases))
+    axes = np.cross(DIRECTIONS, [0, 1 if side else -1, 0])
+    turns = Rotation.from_rotvec((angles[..., None] * axes).reshape(-1, 3))
+    return turns.as_quat().reshape(len(time), -1, 4)
+
+
+def with_hands(result, size=1.0):
+    """A result that has `rotations`, with moving fingers on each hand segment."""
+    hands = [
+        hand_points(size * REST_OFFSETS[side], result.rotations[:, hand], curls(result.time, side))
+        for side, hand in enumerate(segment_indices("hand"))
+    ]
+    hands = np.stack(hands, 1) + result.joints[:, WRISTS, None]
+    return replace(result, hands=hands.astype(np.float32))
