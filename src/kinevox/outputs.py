@@ -39,7 +39,8 @@ class _Format:
     solo: bool = False  # it holds one person
     padded: bool = False  # it has a row for everyone in every frame, there or not
     frames: str | None = None  # it shows footage, of the frames that this `module:function` picks
-    library: str | None = None  # from the `view` extra
+    library: str | None = None  # that it needs,
+    extra: str = "view"  # and the extra that brings it
     sidecar: str | None = None  # the extension of a second file, whose path the writer also takes
 
     def paths(self, path: Path) -> list[Path]:
@@ -122,6 +123,16 @@ def save(
         _remove_stale_tracks(file, written)
 
 
+def export_endings() -> dict[str, bool]:
+    """How an export's name can end, and whether such a file holds only one person."""
+    named = {
+        f"-{word}{suffix}": kind
+        for word, kinds in _NAMED_FORMATS.items()
+        for suffix, kind in kinds.items()
+    }
+    return {ending: kind.solo for ending, kind in (_FORMATS | named).items() if ending != SUFFIX}
+
+
 def check_output(path: Path, recording: Recording | None, overwrite: bool = False) -> None:
     """Refuse, before any work, an output that could not be written or would cost a file."""
     kind = _format_of(path)
@@ -138,7 +149,7 @@ def _format_of(path: Path) -> _Format:
     if kind is None:
         raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
     if kind.library:
-        needs_extra("view", f"Writing {path}", kind.library)
+        needs_extra(kind.extra, f"Writing {path}", kind.library)
     return kind
 
 

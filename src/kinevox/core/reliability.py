@@ -18,6 +18,7 @@ _SEEN_SHARE, _NEAR_S = 0.3, 0.5
 _LIMBS = {"legs": ([*KNEES, *ANKLES], 0.15), "arms": ([*ELBOWS, *WRISTS], 0.28)}
 # Doubtful frames this near make one stretch. Only so many are named, and none shorter than this.
 _JOINED_S, _MOST_NAMED, _SHORTEST_S = 0.3, 6, 0.15
+DOUBTS_PREFIX = "Hidden or poorly seen, and so not to be trusted: "
 
 
 def measured(result: Result) -> Mask:
@@ -37,7 +38,9 @@ def only_measured(joints: Floats, mask: Mask) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Doubt:
+class Doubt:
+    """A stretch in which one person's arms or legs are not to be trusted. Both ends count."""
+
     track: int
     limbs: str
     frames: tuple[int, int]
@@ -53,18 +56,23 @@ def doubts(pieces: Iterable[Mapping[str, np.ndarray] | np.ndarray]) -> str:
 
     The rows come in order, in pieces that have a result's keys.
     """
-    found = (doubt for doubt in _stretches(pieces) if doubt.seconds >= _SHORTEST_S)
+    found = doubtful_stretches(pieces)
     longest = heapq.nlargest(_MOST_NAMED + 1, found, key=lambda d: (d.seconds, -d.track, d.limbs))
     named = sorted(
         longest[:_MOST_NAMED], key=lambda doubt: (doubt.track, doubt.frames, doubt.limbs)
     )
     parts = [f"track {d.track}'s {d.limbs} in frames {d.frames[0]} to {d.frames[1]}" for d in named]
     parts += ["shorter stretches that `sigma_m` shows"] * (len(longest) > _MOST_NAMED)
-    return f"Hidden or poorly seen, and so not to be trusted: {'; '.join(parts)}." * bool(parts)
+    return f"{DOUBTS_PREFIX}{'; '.join(parts)}." * bool(parts)
 
 
-def _stretches(pieces: Iterable[Mapping[str, np.ndarray] | np.ndarray]) -> Iterator[_Doubt]:
-    latest: dict[tuple[int, str], _Doubt] = {}
+def doubtful_stretches(pieces: Iterable[Mapping[str, np.ndarray] | np.ndarray]) -> Iterator[Doubt]:
+    """All that `doubts` chooses among, in no order."""
+    return (doubt for doubt in _stretches(pieces) if doubt.seconds >= _SHORTEST_S)
+
+
+def _stretches(pieces: Iterable[Mapping[str, np.ndarray] | np.ndarray]) -> Iterator[Doubt]:
+    latest: dict[tuple[int, str], Doubt] = {}
     for rows in pieces:
         for limbs, (joints, limit) in _LIMBS.items():
             bad = (rows["sigma_m"][:, joints].mean(1) > limit) | ~rows["views"][:, joints].any(1)
@@ -75,5 +83,5 @@ def _stretches(pieces: Iterable[Mapping[str, np.ndarray] | np.ndarray]) -> Itera
                     yield own
                     own = None
                 first, start = (own.frames[0], own.times[0]) if own else (frame, time)
-                latest[track, limbs] = _Doubt(track, limbs, (first, frame), (start, time))
+                latest[track, limbs] = Doubt(track, limbs, (first, frame), (start, time))
     yield from latest.values()

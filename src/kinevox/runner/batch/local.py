@@ -21,7 +21,7 @@ _COMMAND = (sys.executable, "-P", "-m", "kinevox.runner.batch.worker")
 
 def run_here(takes: Sequence[Take], jobs: int, watch: Watcher) -> Generator[Report, None, None]:
     """Each take's report as it ends. Closing the generator stops the work, ready to be resumed."""
-    workers, threads = _Workers(watch), ThreadPoolExecutor(jobs)
+    workers, threads = Workers(watch), ThreadPoolExecutor(jobs)
     try:
         for future in as_completed([threads.submit(workers.run, take) for take in takes]):
             yield future.result()
@@ -31,11 +31,11 @@ def run_here(takes: Sequence[Take], jobs: int, watch: Watcher) -> Generator[Repo
         workers.close()
 
 
-class _Workers:
+class Workers:
     """A process for each thread that asks, which is kept for the thread's next take."""
 
-    def __init__(self, watch: Watcher) -> None:
-        self._watch, self._lock, self._stopped = watch, threading.Lock(), False
+    def __init__(self, watch: Watcher, say: Callable[[Path, str], None] = announce) -> None:
+        self._watch, self._say, self._lock, self._stopped = watch, say, threading.Lock(), False
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
 
     def run(self, take: Take) -> Report:
@@ -49,6 +49,7 @@ class _Workers:
         return lost(take, f"Its process crashed {TRIES} times, last with status {status}.")
 
     def stop(self) -> None:
+        """At once, from any thread. The takes can be resumed."""
         with self._lock:
             self._stopped = True
         for process in self._processes.values():
@@ -78,7 +79,7 @@ class _Workers:
         process.stdin.flush()
         while not isinstance(message := pickle.load(process.stdout), Report):
             if isinstance(message, str):
-                announce(take.opener.path, message)
+                self._say(take.opener.path, message)
             else:
                 self._watch(take.opener.path, *message)
         return message

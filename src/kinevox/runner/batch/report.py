@@ -34,7 +34,7 @@ class Report:
 def attempt(take: Take, progress: TakeProgress, say: Callable[[str], None]) -> Report:
     """`say` is told of downloads and the like, as they happen."""
     outcome = error = None
-    with warnings.catch_warnings(record=True) as caught, _relaying(say):
+    with warnings.catch_warnings(record=True) as caught, relaying(say):
         try:
             outcome = run_take(take, progress=progress)
         except KinevoxError as mistake:
@@ -73,7 +73,8 @@ class _Relay(logging.Handler):
 
 
 @contextmanager
-def _relaying(say: Callable[[str], None]) -> Iterator[None]:
+def relaying(say: Callable[[str], None]) -> Iterator[None]:
+    """Tells `say` what kinevox announces meanwhile."""
     logger, relay = logging.getLogger("kinevox"), _Relay(say)
     logger.setLevel(logging.INFO)
     logger.addHandler(relay)
