@@ -52,6 +52,12 @@ def only_tracks(result: Result, tracks: Collection[int]) -> Result:
     return with_rows(result, np.isin(result.track, list(tracks)))
 
 
+def drop_tracks(result: Result, tracks: Collection[int]) -> Result:
+    """Everyone else's rows, as for `only_tracks`."""
+    _require_tracks(result, tracks)
+    return with_rows(result, ~np.isin(result.track, list(tracks)))
+
+
 def join_tracks(result: Result, tracks: Sequence[int]) -> Result:
     """Those tracks as one person's, under the first one's number. Between them stays a gap."""
     if len(set(tracks)) < 2:

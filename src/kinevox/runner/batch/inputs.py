@@ -17,7 +17,7 @@ from kinevox.formats.video.chapters import all_chapters
 from kinevox.runner.batch.naming import RESULT
 
 # The part of a file's name that tells one camera from another: `cam01`, `Camera_2`, `camB`.
-_CAMERA = re.compile(r"(?<![a-z])cam(era)?[ _-]?(\d+|[a-z](?![a-z]))", re.IGNORECASE)
+CAMERA_NAME = re.compile(r"(?<![a-z])cam(era)?[ _-]?(\d+|[a-z](?![a-z]))", re.IGNORECASE)
 _CALIBRATION_FOLDER = re.compile(r"calib(rations?|s)?", re.IGNORECASE)
 # What a photo gets unasked. The number is that of a later run, or part of the photo's own name.
 _PREVIEW = re.compile(r"((.+?)(?:-\d+)?)-preview(?:-\d+)?\.jpg")
@@ -129,8 +129,8 @@ def _refuse_cameras_of_one_take(files: Sequence[Path], calibration: CalibrationF
     cameras = [words(name) for name in calibration.rig.names] if calibration else []
     takes = defaultdict(list)
     for path in files:
-        if _CAMERA.search(path.stem):
-            takes[path.parent, _CAMERA.sub("", path.name)].append(path)
+        if CAMERA_NAME.search(path.stem):
+            takes[path.parent, CAMERA_NAME.sub("", path.name)].append(path)
         elif any(MATCHES[0](camera, words(path.stem)) for camera in cameras):
             takes[path.parent, path.suffix].append(path)
     for (folder, _), views in takes.items():
