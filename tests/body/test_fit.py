@@ -18,7 +18,7 @@ from bodies import (
 from scipy.spatial.transform import Rotation
 from studio import CLEAN, capture, error_mm, film, ring
 
-from kinevox import Frame, Pipeline, Rig, Settings, Sightings
+from kinevox import Frame, Pipeline, Rig, Settings, Sightings, analyse_gait
 from kinevox.body.model import shape_basis
 from kinevox.core.camera import aimed_camera
 from kinevox.core.skeleton import (
@@ -106,6 +106,19 @@ def test_feet_go_with_a_treadmills_belt(rig, limit_mm):
     assert np.ptp(root(result.joints)[:, 0]) < 0.15
 
 
+@pytest.mark.parametrize("rig", [THREE, SIDE])
+def test_quick_steps_on_a_belt_keep_their_size_and_the_belts_speed(rig):
+    motion = walking(120, fps=FPS / 1.9)
+    belt = np.linspace(motion.position[0, 0], motion.position[-1, 0], 120)
+    motion.position[:, 0] -= belt
+    poses = keypoints(motion)
+    result = run(rig, poses)
+    shank = np.linalg.norm(result.joints[0, KNEES[0]] - result.joints[0, ANKLES[0]])
+    assert shank == pytest.approx(0.425, rel=0.03)
+    speed = analyse_gait(result).strides["speed_m_s"].mean()
+    assert speed == pytest.approx(FPS * (belt[1] - belt[0]), rel=0.04)
+
+
 def test_someone_who_steps_onto_a_platform_is_not_pulled_down_to_the_floor():
     motion = walking(120)
     motion.position[:, 2] += 0.2 * np.clip(motion.position[:, 0] + 0.5, 0, 1)
@@ -135,6 +148,18 @@ def test_sides_that_one_camera_exchanges_for_a_while_are_put_back(exchanged):
     found, clean = (run(Rig((camera,)), each) for each in (seen, poses))
     assert np.linalg.norm(found.joints - clean.joints, axis=-1)[:, ANKLES].max() < 0.15
     assert np.nanmean(found.error_px[40:55]) < 1.3 * np.nanmean(clean.error_px[40:55])
+
+
+def test_legs_that_are_exchanged_from_one_crossing_to_the_next_are_put_back():
+    poses = keypoints(walking(90))
+    first, last = np.flatnonzero(np.diff(np.diff(poses[:, ANKLES, 0])[:, 0] > 0))[2:4] + 1
+    seen = poses.copy()
+    seen[first:last, LEGS[2:]] = poses[first:last, MIRROR[LEGS[2:]]]
+    frames = film(SIDE, [seen], NOISY)
+    for frame in frames[first:last]:
+        frame.sightings.confidence[:, LEGS[2:]] = 0.3
+    result = capture(SIDE, frames)
+    assert np.abs(result.joints - poses)[:, ANKLES, 0].max() < 0.12
 
 
 def test_legs_that_leave_the_image_keep_their_length_and_stay_under_the_body():

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.body.fitter import Bodies, Fitter
 from kinevox.body.normal_equations import one_blas_thread
-from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows
+from kinevox.body.offline import FitProgress, FittedWindow, fitted_windows, subject_notes
 from kinevox.body.prior import symmetric
 from kinevox.body.reprojection import BINS, median_px, reprojection_errors
 from kinevox.core.arrays import Floats, Ints, Mask
@@ -72,7 +72,8 @@ def fit_journal(
     errors = dict(zip(rig.names, map(median_px, done.errors), strict=True))
     about = replace(about, rig=replace(rig, to_upright=to_floor), camera_error_px=errors)
     path = _camera_path(journal, fitter.rig, to_own, done.fit)
-    return table, path, replace(about, notes=about.notes + roster.notes())
+    notes = about.notes + roster.notes() + subject_notes(roster, fitter)
+    return table, path, replace(about, notes=notes)
 
 
 def body_rows(bodies: Bodies, transform: Floats, has: Mask) -> np.ndarray:

@@ -1,6 +1,6 @@
 """All that was observed of one person over a stretch of frames."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,8 +23,6 @@ class Evidence:
     direction: Floats  # (S, 23, 3) each keypoint's unit ray
     confidence: Floats  # (S, 23), 0 where unseen
     depth: Floats  # (S, 23) as in `Sightings`
-    # (T, 23): the detector's label of each joint, where one view's sides have been exchanged.
-    labels: Ints | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.time)
@@ -36,8 +34,7 @@ class Evidence:
         own = renumbered[self.frame] >= 0
         rows = (part[own] for part in (self.origin, self.direction, self.confidence, self.depth))
         frame = renumbered[self.frame[own]]
-        kept = Evidence(self.time[frames], self.joints[frames], frame, self.view[own], *rows)
-        return kept if self.labels is None else replace(kept, labels=self.labels[frames])
+        return Evidence(self.time[frames], self.joints[frames], frame, self.view[own], *rows)
 
     @cached_property
     def views(self) -> Ints:

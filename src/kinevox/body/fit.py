@@ -12,9 +12,10 @@ import numpy as np
 
 from kinevox.body import terms
 from kinevox.body.evidence import Evidence
-from kinevox.body.kinematics import Motion, exp, from_pelvis
+from kinevox.body.gauss_newton import Iteration
+from kinevox.body.kinematics import Motion
 from kinevox.body.model import CARRIERS, PATHS, POINTS
-from kinevox.body.normal_equations import FITTED, ROTATIONS, SHIFT, Factorisation, System
+from kinevox.body.normal_equations import ROTATIONS, Factorisation
 from kinevox.body.prior import Prior
 from kinevox.body.subject import (
     GROUND,
@@ -24,14 +25,11 @@ from kinevox.body.subject import (
     detector_basis,
     size_gradient,
 )
-from kinevox.core.arrays import Floats, Mask
+from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.skeleton import JOINTS, SEGMENTS, root
 
 # How much wider the robust losses are in each iteration. Feet are planted from the second on.
 SLACKS = (3.0, 3.0, 2.0, 1.4, 1.0, 1.0, 1.0)
-# Levenberg's damping, as a prior on each step in metres or radians, and the longest step taken.
-_DAMPING, _LONGEST_STEP = 0.5**-2, 0.6
-_HELD = 1e12
 # A detector's errors last about this long, so frames within it say no more of a subject than one.
 _CORRELATION_S = 1.0
 # On synthetic takes, these make it about the mean error, with 9 in 10 joints within twice that.
@@ -44,11 +42,13 @@ class Window:
 
     evidence: Evidence
     prior: Prior
+    labels: Ints  # (T, 23) the detector's of each joint, which differ where it mistook the sides
     size: float  # that the prior assumed
     smoothed: bool = True  # with frames on either side, which takes out jitter
 
     def __getitem__(self, frames: slice) -> "Window":
-        return replace(self, evidence=self.evidence[frames], prior=self.prior[frames])
+        parts = self.evidence[frames], self.prior[frames], self.labels[frames]
+        return Window(*parts, self.size, self.smoothed)
 
     def grown(self, growth: float) -> "Window":
         """Of someone larger and further away by that factor, who looks the same to a camera."""
@@ -56,7 +56,9 @@ class Window:
         camera = evidence.viewpoint[:, None]
         evidence = replace(evidence, joints=camera + growth * (evidence.joints - camera))
         lengths = {name: growth * getattr(prior, name) for name in ("keypoints", "keypoint_sigma")}
-        return Window(evidence, replace(prior, **lengths), growth * self.size, self.smoothed)
+        return replace(
+            self, evidence=evidence, prior=replace(prior, **lengths), size=growth * self.size
+        )
 
     @cached_property
     def gains(self) -> Floats:
@@ -87,21 +89,25 @@ def fit_motion(
     """The first `held` frames stay as in `start`, so that the rest go on from them."""
     motion = start or window.start()
     for index, slack in enumerate(slacks):
-        at = _linearised(window, subject, motion, cutoff_hz, slack, index > 0 or slack == 1, held)
-        motion = _advanced(motion, at.matrix.solve(-at.gradient[..., None])[..., 0])
+        planted = cutoff_hz > 0 and (index > 0 or slack == 1)
+        iteration = _linearised(window, subject, motion, cutoff_hz, slack, planted).iteration
+        motion = iteration.solved(held)
     return motion
 
 
-def fit_subject(
-    window: Window, subject: Subject, cutoff_hz: float, slacks: Sequence[float] = SLACKS
-) -> Subject:
-    """The estimate of the `subject` once the window is added to it."""
+def fit_subject(window: Window, subject: Subject, slacks: Sequence[float] = SLACKS) -> Subject:
+    """The estimate of the `subject` once the window is added to it.
+
+    The motion is not smoothed. A smaller body nearer a lone camera has smaller accelerations, so
+    their penalty would shrink a runner.
+    """
     motion, known, time = window.start(), subject, window.evidence.time
     share = min((1 + (time[-1] - time[0]) / _CORRELATION_S) / len(time), 1)
     for index, slack in enumerate(slacks):
-        at = _linearised(window, subject, motion, cutoff_hz, slack, index > 0, 0)
-        border, information, gradient = _border(at, window, subject)
-        solved = at.matrix.solve(np.concatenate([border, at.gradient[..., None]], -1))
+        at = _linearised(window, subject, motion, 0, slack, window.smoothed and index > 0)
+        matrix, by_motion = at.iteration.factorised()
+        border, information, gradient = _border(at, matrix, window, subject)
+        solved = matrix.solve(np.concatenate([border, by_motion[..., None]], -1))
         reduction = np.tensordot(border, solved, ((0, 1), (0, 1)))
         information = known.information + share * (information - reduction[:, :-1])
         gradient = known.information @ (subject.mean - known.mean) + share * (
@@ -109,35 +115,23 @@ def fit_subject(
         )
         step = np.linalg.solve(information, -gradient)
         subject = replace(subject, mean=subject.mean + step, information=information)
-        motion = _advanced(motion, -solved @ np.append(step, 1))
+        motion = at.iteration.advanced(-solved @ np.append(step, 1))
     return subject
 
 
 @dataclass(frozen=True, eq=False)
 class _Linearisation:
-    system: System
-    matrix: Factorisation
-    gradient: Floats  # (T, UNKNOWNS)
-    rotations: Floats  # (T, 21, 3, 3)
-    points: Floats  # (T, 27, 3)
+    iteration: Iteration
     prior_pull: Floats  # (T, 23, 3) the prior's share of the points' gradient
     heights: Floats  # (T, 27) above the ground
     height_weights: Floats
 
 
 def _linearised(
-    window: Window,
-    subject: Subject,
-    motion: Motion,
-    cutoff_hz: float,
-    slack: float,
-    planted: bool,
-    held: int,
+    window: Window, subject: Subject, motion: Motion, cutoff_hz: float, slack: float, planted: bool
 ) -> _Linearisation:
-    evidence, prior, system = window.evidence, window.prior, System.zeros(len(motion))
-    rotations, axes = motion.rotations_and_axes()
-    places = from_pelvis(rotations, subject.vectors)
-    points = motion.position[:, None] + places[:, SEGMENTS:]
+    evidence, prior, iteration = window.evidence, window.prior, Iteration(motion, subject.vectors)
+    system, points = iteration.system, iteration.points
     terms.add_prior(system, motion, points, prior, subject.size / window.size, slack)
     prior_pull = system.points.gradient[:, :JOINTS].copy()
     terms.add_keypoints(system, points, evidence, window.gains, subject.size, slack)
@@ -146,31 +140,28 @@ def _linearised(
     ground = terms.add_ground(system, points, subject, prior.contact, window.running, slack)
     if cutoff_hz and len(motion) > 2:
         terms.add_smoothness(system, motion, points, evidence.time, window.gains, cutoff_hz)
-        if planted:
-            terms.add_planted_feet(
-                system, motion, points, evidence.time, prior.contact, window.gains, slack
-            )
-    system.unknowns.bands[0] += _DAMPING
-    system.unknowns.bands[0, :held] += _HELD
-    matrix = Factorisation.of(system, places, np.hstack([motion.orientation.mT, axes[:, FITTED]]))
-    gradient = (
-        system.unknowns.gradient + matrix.on_unknowns(system.points.gradient[..., None])[..., 0]
-    )
-    return _Linearisation(system, matrix, gradient, rotations, points, prior_pull, *ground)
+    if planted and len(motion) > 2:
+        terms.add_planted_feet(
+            system, motion, points, evidence.time, prior.contact, window.gains, slack
+        )
+    return _Linearisation(iteration, prior_pull, *ground)
 
 
-def _border(at: _Linearisation, window: Window, subject: Subject) -> tuple[Floats, Floats, Floats]:
+def _border(
+    at: _Linearisation, matrix: Factorisation, window: Window, subject: Subject
+) -> tuple[Floats, Floats, Floats]:
     """The subject's parameters: their columns (T, UNKNOWNS, G), own block (G, G) and gradient."""
-    system, count = at.system, len(at.points)
+    system, rotations, points = at.iteration.system, at.iteration.rotations, at.iteration.points
+    count = len(points)
     # How the points move with the shape, in the world and against the prior's, which grow too.
-    turned = at.rotations[:, CARRIERS] @ detector_basis(subject.detector).transpose(1, 2, 0)
+    turned = rotations[:, CARRIERS] @ detector_basis(subject.detector).transpose(1, 2, 0)
     moved = (PATHS[SEGMENTS:] @ turned.reshape(count, len(PATHS), -1)).reshape(count, POINTS, 3, -1)
     growth = np.zeros(moved.shape)
     growth[:, :JOINTS] = (
         window.prior.keypoints[..., None] * size_gradient(subject.detector) / window.size
     )
     # How their heights change with the ground.
-    sinking = -np.concatenate([at.points[..., :2] - subject.pivot, np.ones((count, POINTS, 1))], -1)
+    sinking = -np.concatenate([points[..., :2] - subject.pivot, np.ones((count, POINTS, 1))], -1)
     weighted = at.height_weights[..., None] * sinking
     absolute = np.concatenate(
         [
@@ -180,8 +171,8 @@ def _border(at: _Linearisation, window: Window, subject: Subject) -> tuple[Float
         -1,
     )
     relative = system.relative @ (moved - growth)
-    border = at.matrix.on_unknowns(absolute)
-    border[:, ROTATIONS, SHAPE] += at.matrix.on_unknowns(relative)[:, ROTATIONS]
+    border = matrix.on_unknowns(absolute)
+    border[:, ROTATIONS, SHAPE] += matrix.on_unknowns(relative)[:, ROTATIONS]
     information = np.empty((PARAMETERS, PARAMETERS))
     information[SHAPE] = np.tensordot(moved, absolute, ((0, 1, 2), (0, 1, 2)))
     information[SHAPE, SHAPE] += np.tensordot(moved - growth, relative, ((0, 1, 2), (0, 1, 2)))
@@ -190,10 +181,3 @@ def _border(at: _Linearisation, window: Window, subject: Subject) -> tuple[Float
     by_shape = np.tensordot(system.points.gradient, moved, 3)
     by_shape -= np.tensordot(at.prior_pull, growth[:, :JOINTS], 3)
     return border, information, np.append(by_shape, np.tensordot(at.heights, weighted, 2))
-
-
-def _advanced(motion: Motion, step: Floats) -> Motion:
-    """By a step (T, UNKNOWNS)."""
-    turns, angles = step[:, ROTATIONS].clip(-_LONGEST_STEP, _LONGEST_STEP), motion.angles.copy()
-    angles[:, FITTED] += turns[:, 3:]
-    return Motion(motion.position + step[:, SHIFT], motion.orientation @ exp(turns[:, :3]), angles)

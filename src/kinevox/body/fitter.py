@@ -7,17 +7,18 @@ import numpy as np
 
 from kinevox.body.evidence import Evidence, interpolated
 from kinevox.body.fit import SLACKS, Window, fit_subject
-from kinevox.body.kinematics import Motion, from_pelvis
+from kinevox.body.kinematics import Motion
 from kinevox.body.model import CONTACTS
 from kinevox.body.offsets import is_measured
 from kinevox.body.prior import PriorInput, PriorModel
+from kinevox.body.proportions import keypoints
 from kinevox.body.sides import with_settled_sides
 from kinevox.body.subject import GROUND, Subject
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera_path import filmed_by
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
-from kinevox.core.skeleton import ANKLES, JOINTS, SEGMENTS, root
+from kinevox.core.skeleton import ANKLES, JOINTS, root
 from kinevox.geometry.lifting import MIN_CONFIDENCE
 from kinevox.tracking.journal import sighting_rows
 
@@ -50,16 +51,13 @@ class Bodies:
 
     @classmethod
     def of(cls, motion: Motion, subject: Subject, window: Window) -> "Bodies":
-        rotations, own = motion.rotations(), slice(SEGMENTS, SEGMENTS + JOINTS)
-        joints, keypoints = (
-            motion.position[:, None] + from_pelvis(rotations, vectors)[:, own]
+        rotations = motion.rotations()
+        joints, detected = (
+            motion.position[:, None] + keypoints(rotations, vectors)
             for vectors in (subject.anatomy, subject.vectors)
         )
         sigma = np.hypot(window.expected_errors(), _OFFSET_ERROR_M * is_measured(subject.detector))
-        assert window.evidence.labels is not None
-        return cls(
-            joints, keypoints, rotations, window.prior.contact, sigma, window.evidence.labels
-        )
+        return cls(joints, detected, rotations, window.prior.contact, sigma, window.labels)
 
     def with_joints(self, joints: Floats) -> "Bodies":
         """Raw output has the voxel stage's own."""
@@ -101,17 +99,21 @@ class Fitter:
         evidence = Evidence(time, joints, np.repeat(frame, counts), *observed)
         mirrored = np.zeros(len(time), bool)
         mirrored[frame] = people["mirrored"]
-        return self.with_prior(with_settled_sides(evidence, mirrored, size), size)
-
-    def with_prior(self, evidence: Evidence, size: float) -> Window:
+        evidence, labels = with_settled_sides(evidence, mirrored, size)
         temporal = self.settings.cutoff_hz > 0
         prior = PriorInput.of(evidence, size).prior(self.model, level=self.level, temporal=temporal)
-        return Window(evidence, prior, size, temporal)
+        return Window(evidence, prior, labels, size, temporal)
 
-    def measure(self, windows: Sequence[Window], ground: Subject | None = None) -> Subject:
+    def measure(
+        self,
+        windows: Sequence[Window],
+        ground: Subject | None = None,
+        proportions: Sequence[float] | None = None,
+    ) -> Subject:
         """A person's proportions and ground, from some of their frames.
 
         In a world that is not level, the first to be measured gives all others their `ground`.
+        `proportions` that are known are kept.
         """
         size, windows = windows[0].size, [_thinned(window) for window in windows]
         spot = np.append(
@@ -124,16 +126,18 @@ class Fitter:
             subject = Subject.expected(self.detector, size, _SIZE_SIGMA, spot, sigmas)
             subject.mean[GROUND][2] += _sole_level(subject, windows)
         else:
-            subject, windows = self._on_known_ground(windows, spot, ground)
+            subject, windows = self._on_known_ground(windows, spot, ground, not proportions)
+        if proportions:
+            subject = subject.with_proportions(proportions)
         for window in windows:
-            subject = fit_subject(window, subject, self.settings.cutoff_hz, SLACKS[1:-1])
+            subject = fit_subject(window, subject, SLACKS[1:-1])
         return subject
 
     def measure_further(self, window: Window, subject: Subject) -> Subject:
-        return fit_subject(_thinned(window), subject, self.settings.cutoff_hz, SLACKS[2:-2])
+        return fit_subject(_thinned(window), subject, SLACKS[2:-2])
 
     def _on_known_ground(
-        self, windows: list[Window], spot: Floats, ground: Subject | None
+        self, windows: list[Window], spot: Floats, ground: Subject | None, resizable: bool
     ) -> tuple[Subject, list[Window]]:
         """Resized to stand on it. Whoever would need too much of that is on another level."""
         size, camera = windows[0].size, windows[0].evidence.origin[0]
@@ -145,7 +149,7 @@ class Fitter:
         subject.mean[GROUND] = plane
         above, level = float(subject.heights(camera)), _sole_level(subject, windows)
         growth = above / (above - level or 1)
-        if 1 / _MOST_RESIZING < growth < _MOST_RESIZING:
+        if resizable and 1 / _MOST_RESIZING < growth < _MOST_RESIZING:
             return subject.grown(growth), [window.grown(growth) for window in windows]
         sigmas[2] = _GROUND_M
         subject = Subject.expected(self.detector, size, _HELD_SIZE_SIGMA, spot, sigmas)

@@ -4,16 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinevox.body.evidence import Evidence
-from kinevox.body.fit import Window, fit_motion
+from kinevox.body import terms
+from kinevox.body.gauss_newton import Iteration
 from kinevox.body.kinematics import Motion, angles_of
-from kinevox.body.model import CONTACT_NAMES, HIGHEST, LOWEST
+from kinevox.body.model import CONTACT_NAMES, HIGHEST, LOWEST, shape_basis
 from kinevox.body.normal_equations import FITTED
 from kinevox.body.prior import Prior
 from kinevox.body.proportions import keypoints
-from kinevox.body.subject import PROPORTIONS, Subject
 from kinevox.core.anatomy import across, body_axes, neck
-from kinevox.core.arrays import Floats, unit
+from kinevox.core.arrays import Floats
 from kinevox.core.skeleton import FACE, FEET, HIPS, JOINTS
 
 # How closely a joint's centre is followed, and a landmark, which each detector puts elsewhere.
@@ -21,10 +20,9 @@ _CENTRE_M, _LANDMARK_M = 0.005, 0.017
 # The prior on each coordinate is this share of its range, and that on the pelvis is an angle.
 _RANGE_SHARE, _PELVIS_SIGMA = 0.15, np.radians(15)
 # The joints are what is wanted, so the robust loss is too wide to drop any as an outlier.
-_SLACKS = (100.0,) * 3
+_SLACK = 100.0
 # They are followed loosely at first, or Gauss-Newton would overshoot into a local minimum.
-_LOOSENESS = (10, 4, 2, 1)
-_UNDERFOOT = np.array([0, 0, -1e3])  # a ground that is out of reach
+_LOOSENESS = np.repeat([10, 4, 2, 1], 3)
 
 
 def fit_to_joints(
@@ -36,11 +34,10 @@ def fit_to_joints(
     angles of the rotations `guess`, or near neutral standing where these are NaN.
     """
     count, seen = len(joints), np.isfinite(joints).all(-1, keepdims=True)
-    subject = Subject.expected("", 1, 1, _UNDERFOOT, np.ones(3))
-    subject.mean[PROPORTIONS] = proportions
+    vectors = np.tensordot(proportions, shape_basis(), 1)
     level = np.broadcast_to(np.eye(3), (count, 3, 3))
     angles = angles_of(np.where(np.isfinite(guess), guess, np.eye(3)))
-    posed = keypoints(Motion(np.zeros((count, 3)), level, angles).rotations(), subject.vectors)
+    posed = keypoints(Motion(np.zeros((count, 3)), level, angles).rotations(), vectors)
     sigma = np.full((JOINTS, 3), _CENTRE_M)
     sigma[[*FACE, *FEET]] = _LANDMARK_M
     prior = Prior(
@@ -56,13 +53,18 @@ def fit_to_joints(
         up_sigma=np.ones((count, 3)),
         contact=np.zeros((count, len(CONTACT_NAMES))),
     )
-    window = Window(_no_evidence(time), prior, subject.size)
     # In mid-range no limb is straight, which would be singular, and no pose is far away.
-    motion = replace(window.start(), angles=angles.copy())
+    motion = Motion(np.zeros((count, 3)), prior.orientation, angles.copy())
     motion.angles[:, FITTED] = (LOWEST + HIGHEST)[FITTED] / 2
     for looseness in _LOOSENESS:
         loose = replace(prior, keypoint_sigma=looseness * prior.keypoint_sigma)
-        motion = fit_motion(replace(window, prior=loose), subject, cutoff_hz, motion, 0, _SLACKS)
+        iteration = Iteration(motion, vectors)
+        at = iteration.system, motion, iteration.points
+        terms.add_prior(*at, loose, 1, _SLACK)
+        terms.add_joint_limits(iteration.system, motion)
+        if cutoff_hz and count > 2:
+            terms.add_smoothness(*at, time, np.ones((count, JOINTS)), cutoff_hz)
+        motion = iteration.solved()
     return motion.rotations()
 
 
@@ -71,18 +73,3 @@ def _torso_axes(joints: Floats) -> Floats:
     """(T, 3, 3). They are the world's where the hips and the shoulders span no plane."""
     axes = body_axes(across(joints, HIPS), neck(joints))
     return np.where(np.isfinite(axes).all((1, 2), keepdims=True), axes, np.eye(3))
-
-
-def _no_evidence(time: Floats) -> Evidence:
-    """A fit needs a sighting, so this has one that weighs nothing."""
-    first, origin = np.zeros(1, int), np.ones((1, 3))
-    return Evidence(
-        time=time,
-        joints=np.zeros((len(time), JOINTS, 3)),
-        frame=first,
-        view=first,
-        origin=origin,
-        direction=np.tile(unit(-origin), (1, JOINTS, 1)),
-        confidence=np.full((1, JOINTS), 1e-9),
-        depth=np.full((1, JOINTS), np.nan),
-    )

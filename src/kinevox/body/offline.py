@@ -9,7 +9,7 @@ import numpy as np
 from kinevox.body.fit import fit_motion
 from kinevox.body.fitter import Bodies, Fitter
 from kinevox.body.kinematics import Motion
-from kinevox.body.subject import GROUND, Subject
+from kinevox.body.subject import GROUND, Subject, size_of
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.settings import Settings
 from kinevox.core.threads import spread
@@ -28,6 +28,8 @@ _SAMPLES, _SAMPLE_S = 4, 3.0
 _MAIN_PEOPLE, _MAIN_SHARE, _OTHER_LEVEL_M = 4, 0.4, 0.3
 # A window goes on from the last frames of the one before: the acceleration penalty's reach.
 _HELD_FRAMES = 2
+# Several cameras measure a size well within this share of it.
+_OTHER_SIZE = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,19 @@ def fitted_windows(
         yield replace(window, stretches=[stretch for stretch, _ in fitted])
 
 
+def subject_notes(roster: Roster, fitter: Fitter) -> tuple[str, ...]:
+    """If several cameras show that track 0 is not of the size of the proportions it was given."""
+    if not (known := fitter.settings.proportions) or len(fitter.rig) < 2 or not len(roster.tracks):
+        return ()
+    change = roster.tracks["size"][0] / size_of(known, fitter.detector) - 1
+    note = (
+        f"Track 0 was given the subject's body, but is {abs(change):.0%} "
+        f"{'larger' if change > 0 else 'smaller'}. It may be someone else, or the calibration's "
+        "scale may be wrong."
+    )
+    return (note,) if abs(change) > _OTHER_SIZE else ()
+
+
 def _level(roster: Roster, among: Ints, fitter: Fitter, fps: float, progress: FitProgress) -> None:
     """The best seen of a shot's tracks gives its ground. Its floor is a main person's lowest."""
     tracks = roster.tracks
@@ -150,15 +165,16 @@ def _measure(
     length = min(math.ceil(_SAMPLE_S * fps), _MOST_MARGIN_FRAMES)
     count = min(math.ceil((stop - first) / length), _SAMPLES)
     length = min(length, math.ceil((stop - first) / count))
-    windows = []
+    known = fitter.settings.proportions if track["number"] == 0 else None
+    size, windows = size_of(known, fitter.detector) if known else float(track["size"]), []
     # The first of them begins with a frame in which the person was seen.
     for start in np.linspace(first, stop - length, count).astype(int).tolist():
         frames, people, sightings = roster.read(start, start + length)
         lenient = replace(fitter.settings, raw=False)
         if runs := list(_runs(frames["time"], people, track["number"], lenient)):
             own = people[max(runs, key=len)]
-            windows.append(fitter.window(frames, own, sightings, float(track["size"])))
-    return fitter.measure(windows, ground)
+            windows.append(fitter.window(frames, own, sightings, size))
+    return fitter.measure(windows, ground, known)
 
 
 def _runs(times: Floats, people: np.ndarray, numbers: Ints, settings: Settings) -> Iterator[Ints]:

@@ -14,7 +14,7 @@ from kinevox.body.model import PATHS, shape_basis
 from kinevox.body.normal_equations import one_blas_thread
 from kinevox.body.proportions import keypoints, proportions_by_lengths, proportions_by_rotations
 from kinevox.core.anatomy import neck
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.arrays import Floats, Mask
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ
 from kinevox.core.skeleton import SEGMENTS, root
 
@@ -42,30 +42,37 @@ def trunk_size(joints: Floats) -> float:
 
 
 @one_blas_thread()
+def recover_proportions(joints: Floats, quaternions: Floats) -> Floats:
+    """Of joints (T, 23, 3) with a `trunk_size`, and their rotations (T, 21, 4)."""
+    size = trunk_size(joints)
+    sample = np.linspace(0, len(joints) - 1, min(len(joints), _SAMPLES)).astype(int)
+    return size * _measure(*_local(joints[sample], quaternions[sample], size), size)
+
+
+@one_blas_thread()
 def recover_body(joints: Floats, quaternions: Floats, time: Floats) -> RigidBody:
     """From joints (T, 23, 3) with a `trunk_size`, and rotations (T, 21, 4) on the same axes.
 
     Any other joint and any rotation may be NaN. The `time` (T,) ascends.
     """
-    position, size, count = root(joints), trunk_size(joints), len(joints)
-
-    def frames(which: slice | Ints) -> tuple[Floats, Floats]:
-        """Their joints from the mid-hip at an adult's size, and their rotations."""
-        return (joints[which] - position[which, None]) / size, _matrices(quaternions[which])
-
-    sample = np.linspace(0, count - 1, min(count, _SAMPLES)).astype(int)
-    proportions = _measure(*frames(sample), size)
+    size, count = trunk_size(joints), len(joints)
+    proportions = recover_proportions(joints, quaternions) / size
     vectors, found = np.tensordot(proportions, shape_basis(), 1), quaternions.astype(float)
     for start in range(0, count, _WINDOW_FRAMES):
         first, stop = max(start - _MARGIN_FRAMES, 0), start + _WINDOW_FRAMES
         window = slice(first, stop + _MARGIN_FRAMES)
-        local, rotations = frames(window)
+        local, rotations = _local(joints[window], quaternions[window], size)
         stale = first + np.flatnonzero(~_carried(local, rotations, vectors, size))
         if len(stale := stale[(start <= stale) & (stale < stop)]):
             fitted = fit_to_joints(local, time[window], proportions, rotations, DEFAULT_SMOOTH_HZ)
             turns = Rotation.from_matrix(fitted[stale - first].reshape(-1, 3, 3))
             found[stale] = turns.as_quat().reshape(-1, SEGMENTS, 4)
-    return RigidBody(size * vectors, position, found)
+    return RigidBody(size * vectors, root(joints), found)
+
+
+def _local(joints: Floats, quaternions: Floats, size: float) -> tuple[Floats, Floats]:
+    """The joints from the mid-hip at an adult's size, and the rotations as matrices."""
+    return (joints - root(joints)[:, None]) / size, _matrices(quaternions)
 
 
 def _measure(joints: Floats, rotations: Floats, size: float) -> Floats:

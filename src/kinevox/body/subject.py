@@ -1,5 +1,6 @@
 """What stays the same in all of a person's frames: their proportions, and the ground they use."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -23,6 +24,7 @@ GROUND = slice(SHAPE.stop, SHAPE.stop + 3)
 PARAMETERS = GROUND.stop
 # Where keypoints are taken for the joints' centres, each proportion has this error of its own.
 _UNMEASURED_SIGMA = 0.06
+_KNOWN_SIGMA = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,12 @@ class Subject:
         mean[PROPORTIONS], mean[GROUND] = scale, (0, 0, ground[2])
         return cls(detector, mean, np.linalg.inv(covariance), ground[:2])
 
+    def with_proportions(self, proportions: Sequence[float]) -> "Subject":
+        """Held at those that are known. The keypoints' offsets and the ground stay open."""
+        mean, held = self.mean.copy(), np.zeros(PARAMETERS)
+        mean[PROPORTIONS], held[PROPORTIONS] = proportions, _KNOWN_SIGMA**-2
+        return replace(self, mean=mean, information=self.information + np.diag(held))
+
     def grown(self, growth: float) -> "Subject":
         scales = np.ones(PARAMETERS)
         scales[SHAPE] = growth
@@ -83,6 +91,11 @@ class Subject:
     def heights(self, points: Floats) -> Floats:
         """Of points (..., 3) above the ground."""
         return (points - np.append(self.pivot, self.mean[GROUND][2])) @ self.up
+
+
+def size_of(proportions: Sequence[float], detector: str) -> float:
+    """Against an average adult."""
+    return float(size_gradient(detector)[PROPORTIONS] @ np.array(proportions))
 
 
 @cache

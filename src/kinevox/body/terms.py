@@ -50,6 +50,7 @@ _CONTACT_POWER = 3.0
 # The ground moves, as a treadmill's belt does, if over some seconds the planted feet keep up this
 # speed, and this share of the pelvis's speed over them or through the world.
 _BELT_M_S, _BELT_SHARE, _BELT_S = 0.2, 0.6, 3.0
+_TIPTOE_SHARE = 0.1  # of a flat foot's weight in that speed
 # A planted sole lies this near the ground, unless it is so far off as to be on something else.
 _ON_GROUND_M, _OFF_GROUND_M, _BELOW_GROUND_M = 0.015, 0.028, 0.012
 # Nothing goes below the ground, unless it is so deep that the ground is lower there.
@@ -173,7 +174,8 @@ def add_planted_feet(
     held[:, ANKLES] = held[:, CONTACTS].reshape(-1, 2, 2).prod(-1)
     velocity = np.diff(points, axis=0) / steps[:, None, None]
     pelvis = np.diff(motion.position, axis=0) / steps[:, None]
-    velocity -= _ground_velocity(velocity, pelvis, held, _BELT_S / steps.mean())[:, None]
+    soles = velocity[:, CONTACTS], held[:, CONTACTS]
+    velocity -= _ground_velocity(*soles, pelvis, _BELT_S / steps.mean())[:, None]
     robust = _geman_mcclure(np.vecdot(velocity, velocity) / (slack * _SLIDING_M_S) ** 2)
     weight = (
         held
@@ -212,13 +214,17 @@ def add_ground(
     return height, weight
 
 
-def _ground_velocity(velocity: Floats, pelvis: Floats, held: Floats, frames: float) -> Floats:
-    """(T - 1, 3): the planted soles' where a belt or a vehicle carries them, or else zero."""
-    sums = np.hstack(
-        [np.vecmat(held, velocity), held.sum(1, keepdims=True), pelvis, np.ones((len(held), 1))]
+def _ground_velocity(soles: Floats, held: Floats, pelvis: Floats, frames: float) -> Floats:
+    """(T - 1, 3): that of a belt or a vehicle that carries the planted soles, or else zero.
+
+    A planted heel rolls forward, so it is measured at the toes, and mostly of flat feet.
+    """
+    weight = held[:, 1::2] * (held[:, ::2] + _TIPTOE_SHARE)
+    sums = np.column_stack(
+        [np.vecmat(weight, soles[:, 1::2]), weight.sum(1), pelvis, np.ones(len(held))]
     )
     means = uniform_filter1d(sums, int(frames) // 2 * 2 + 1, 0, mode="constant")
-    feet, pelvis = means[:, :3] / (means[:, 3:4] + 1e-3), means[:, 4:7] / means[:, 7:]
+    feet, pelvis = means[:, :3] / np.maximum(means[:, 3:4], 1e-9), means[:, 4:7] / means[:, 7:]
     speeds = np.linalg.norm([feet, pelvis, pelvis - feet], axis=-1)
     return feet * (speeds[0] > _BELT_M_S + _BELT_SHARE * speeds[1:].min(0))[:, None]
 

@@ -18,12 +18,14 @@ class Settings:
 
     `raw` gives the networks' own single-frame output: no refinement, no help from other frames.
     `height` is the tallest person's, in metres, for a calibration that does not give the scale.
+    `proportions` are those of track 0's body in a recording, if it was measured in another.
     """
 
     people: int | None = None
     smooth: float = DEFAULT_SMOOTH_HZ
     raw: bool = False
     height: float | None = None
+    proportions: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.people is not None and self.people < 1:

@@ -86,7 +86,7 @@ def _bare(source: bytes) -> str:
 
 
 def _options(recording: Recording, take: Take) -> object:
-    numbers = [None if value is None else float(value) for value in vars(take.settings).values()]
+    numbers = [np.array(value, float) for value in vars(take.settings).values()]
     return numbers, tuple(take.frames), recording.rotate, take.detector, take.device
 
 
