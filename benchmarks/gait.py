@@ -20,6 +20,7 @@ from kinevox.core.skeleton import BIG_TOES, HEELS
 
 SIDES = ("left", "right")
 MATCHED_S = 0.15
+FOOT_FLAT = (0.3, 0.6)  # of a stance
 SEEDS = 3
 
 
@@ -35,20 +36,26 @@ def event_errors(gait, truth):
     return errors, missed
 
 
+def belt_velocity(truth):
+    """The toe markers' mean velocity (2,) while the feet are flat."""
+    walk, slopes = truth.walk, []
+    for side, toe in zip(SIDES, BIG_TOES, strict=True):
+        strikes, offs = truth.events[side, "strike"], truth.events[side, "toe_off"]
+        starts = strikes[strikes < offs[-1]]
+        flat = starts + np.outer(FOOT_FLAT, offs[np.searchsorted(offs, starts)] - starts)
+        first, last = interpolated(walk.joints[:, toe, :2], flat * walk.fps)
+        slopes += [*(last - first) / np.diff(flat, axis=0).T]
+    return np.mean(slopes, 0)
+
+
 def stride_errors(gait, truth, on_belt):
     """Percent, against the heel marker's travel between labelled strikes, with the belt's."""
-    walk, errors = truth.walk, []
-    for index, side in enumerate(SIDES):
+    walk, errors, belt = truth.walk, [], on_belt * belt_velocity(truth)
+    for side, heel in zip(SIDES, HEELS, strict=True):
         strikes, own = truth.events[side, "strike"], gait.strides[gait.strides["side"] == side]
-        heel, toe = (walk.joints[:, pair[index], :2] for pair in (HEELS, BIG_TOES))
-        travel = np.diff(interpolated(heel, strikes * walk.fps), axis=0)
-        if on_belt:  # which the toe marker follows in the middle of each stance
-            offs = truth.events[side, "toe_off"]
-            starts = strikes[strikes < offs[-1]]
-            middles = (starts + offs[np.searchsorted(offs, starts)]) / 2
-            belt = interpolated(np.gradient(toe, axis=0) * walk.fps, middles * walk.fps).mean(0)
-            travel -= np.outer(np.diff(strikes), belt)
-        for strike, length in zip(strikes, np.linalg.norm(travel, axis=1), strict=False):
+        prints = interpolated(walk.joints[:, heel, :2], strikes * walk.fps)
+        lengths = np.linalg.norm(np.diff(prints - np.outer(strikes, belt), axis=0), axis=1)
+        for strike, length in zip(strikes, lengths, strict=False):
             errors += [
                 *100 * (own["stride_m"][abs(own["strike_s"] - strike) < MATCHED_S] / length - 1)
             ]

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from movements import STANDING, STEP_WIDTH_M, jumping, squatting, stepping, turned
-from results import away, result_of, without
+from results import TO_UPRIGHT, away, result_of, without
 from studio import FPS, capture, film, ring
 
-from kinevox import KinevoxError, analyse_gait
+from kinevox import KinevoxError, Rig, analyse_gait
+from kinevox.core.camera import aimed_camera
 from kinevox.core.skeleton import FEET, LEFT_ANKLE, LEGS
 
 WALK = stepping(6)
@@ -50,9 +51,9 @@ def test_a_limp_shows_in_the_steps_and_not_in_the_strides():
     gait = analyse_gait(result_of([WALK, stepping(6, limp_m=0.065)]))
     limp = gait.strides[gait.strides["track"] == 1]
     assert limp["step_m"] == pytest.approx(np.where(limp["side"] == "left", 0.715, 0.585), abs=0.02)
-    assert gait.symmetry(1)["step_m"] == pytest.approx(20, abs=2)
+    assert gait.symmetry(1)["step_m"] == pytest.approx(20, abs=1)
     assert gait.symmetry(1)["stride_m"] == pytest.approx(0, abs=0.5)
-    assert gait.symmetry(0)["step_m"] == pytest.approx(0, abs=2)
+    assert gait.symmetry(0)["step_m"] == pytest.approx(0, abs=1)
     assert gait.symmetry(2) == {}
 
 
@@ -104,6 +105,32 @@ def test_an_assumed_rate_leaves_lengths_and_no_times():
     assert np.isnan(gait.strides[["strike_s", "stride_s", "speed_m_s"]].tolist()).all()
     assert set(gait.symmetry(0)) == {"stride_m", "step_m", "step_width_m", "stance_percent"}
     assert "--fps" in gait.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("place", "empty", "reason"),
+    [
+        ([9, 3, 1], {"step_width_m"}, "no step width"),
+        ([0, -5, 1], {"stride_m", "step_m", "speed_m_s"}, "no lengths or speed"),
+        ([0, 3, 12], set(), ""),
+    ],
+)
+def test_one_camera_gives_no_length_along_its_line_of_sight(place, empty, reason):
+    result = result_of([WALK])
+    camera = aimed_camera("", np.array(place, float), np.array([0, 3.5, 1]), 1.1, (1280, 960))
+    rig = Rig((camera.moved(np.linalg.inv(TO_UPRIGHT)),), TO_UPRIGHT)
+    gait = analyse_gait(replace(result, metadata=replace(result.metadata, rig=rig)))
+    assert len(gait.strides) == 9
+    assert {name for name, mean in gait.means(0).items() if np.isnan(mean)} == empty
+    assert not empty & gait.symmetry(0).keys()
+    assert reason in " ".join(gait.notes)
+
+
+def test_ten_frames_a_second_give_no_stance():
+    gait = analyse_gait(result_of([WALK[::3]], frames=range(0, len(WALK), 3)))
+    assert gait.strides["stride_s"] == pytest.approx(1.1, abs=0.05)
+    assert np.isnan(gait.strides[["toe_off_s", "stance_percent"]].tolist()).all()
+    assert "need 15 frames a second" in gait.notes[0]
 
 
 def test_ankles_stand_in_for_lacking_feet():

@@ -1,7 +1,7 @@
 """A result as bouts: stretches in which one person's legs are seen without a break."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ class Bout:
     joints: Floats  # (T, 23, 3) filtered, with Z up. Ankles stand in for lacking feet.
     contact: Floats  # (T, 4), or NaN
     leg_m: float  # from the hip to the ankle, when straight
+    camera: Floats  # (T, 3) where a lone one is, or NaN
 
     def seconds(self, positions: Floats) -> Floats:
         return interpolated(self.time, positions)
@@ -64,8 +65,17 @@ def bouts(result: Result, notes: list[str]) -> Iterator[Bout]:
                 joints=low_pass(joints, _CUTOFF_HZ, rate),
                 contact=result.contact[rows],
                 leg_m=float(np.median(np.linalg.norm(links, axis=-1).sum(1))),
+                camera=about.rig.upright_points(_lone_camera(result, rows)),
             )
     notes += tally("Frames left out, as a leg was not seen", unseen)
+
+
+def _lone_camera(result: Result, rows: Ints) -> Floats:
+    rig, path = result.metadata.rig, result.camera_path
+    if len(path):
+        own = path[np.searchsorted(path["frame"][:-1], result.frame[rows])]
+        return -np.vecmat(own["translation"], own["rotation"])
+    return np.broadcast_to(rig.centres if len(rig) == 1 else np.nan, (len(rows), 3))
 
 
 def tally(what: str, counts: Counter[int], most: int = 6) -> list[str]:
@@ -73,6 +83,12 @@ def tally(what: str, counts: Counter[int], most: int = 6) -> list[str]:
     parts = [f"{count} of track {track}" for track, count in (+counts).most_common()]
     rest = f", and some of {len(parts) - most} more tracks" * (len(parts) > most)
     return [f"{what}: {', '.join(parts[:most])}{rest}."] if parts else []
+
+
+def column_means(table: np.ndarray, names: Iterable[str]) -> dict[str, float]:
+    """Of the cells that are not empty, or NaN."""
+    known = {name: table[name][np.isfinite(table[name])] for name in names}
+    return {name: float(own.mean()) if len(own) else np.nan for name, own in known.items()}
 
 
 def crossings(signal: Floats, level: float, after: Ints) -> np.ndarray:

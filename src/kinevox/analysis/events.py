@@ -1,8 +1,8 @@
 """Foot strikes and toe-offs, by thresholds on the foot's speed over the ground.
 
 The method is Ghoussayni et al.'s (2004), with thresholds in proportion to the walking speed as in
-Bruening and Ridge (2014), at the values of Bonci et al. (2022). On a treadmill, speeds are over
-the belt.
+Bonci et al. (2022). The toe's is the speed itself, which is Zeni et al.'s (2008) criterion: it
+leaves the ground as it begins to gain on the pelvis. On a treadmill, speeds are over the belt.
 """
 
 from dataclasses import dataclass
@@ -17,16 +17,17 @@ from kinevox.core.series import interpolated, runs
 from kinevox.core.skeleton import ANKLES, BIG_TOES, HEELS, root
 
 # Of the walking speed. A foot is down while its lower end is slower than this.
-_HEEL_SHARE, _TOE_SHARE = 0.5, 0.8
+_HEEL_SHARE, _TOE_SHARE = 0.45, 1.0
 _LEVEL_M = 0.02  # ends this near in height are blended, or noise would choose between them
-# The thresholds follow the speed only within these. A standing foot's noise would pass lower ones,
-# and a runner's toe leaves the ground no faster than a brisk walker's.
-_SLOWEST_M_S, _FASTEST_M_S = 0.3, 1.5
+# A standing foot's noise would pass the thresholds of a lower speed, and a runner's toe leaves the
+# ground no faster than a brisk walker's.
+_SLOWEST_M_S, _FASTEST_TOE_M_S = 0.3, 1.5
+_SETTLING_S = 0.06  # a heel still moves as it strikes, so an error in time would be one in length
 _STRIDE_S = 1.0  # about; speeds are averaged over it
 _SHORTEST_SWING_LEGS = 0.2  # less travel is a pivot, a shuffle or noise
 # A foot is planted above this `contact`, or this near the lowest that it comes in a stride.
 _PLANTED, _PLANTED_M = 0.5, 0.03
-_BELT_M_S, _BELT_S = 0.2, 2.0  # the slowest belt, and the time over which its speed is a median
+_BELT_M_S, _BELT_S = 0.2, 5.0  # the slowest belt, and the time over which its speed is a median
 _FOOT_FLAT = np.array([0.3, 0.7])  # the part of a stance in which the toe lies still on the belt
 
 
@@ -37,6 +38,12 @@ class Footfalls:
     strikes: Floats
     toe_offs: Floats
     heel: Floats  # (T, 2) its path over the ground, or over a treadmill's belt
+    rate: float
+
+    def prints(self, strikes: Floats) -> Floats:
+        """(S, 2): where the heel comes to rest after each."""
+        settled = np.minimum(strikes + _SETTLING_S * self.rate, len(self.heel) - 1)
+        return interpolated(self.heel, settled)
 
 
 def footfalls(bout: Bout) -> list[Footfalls]:
@@ -46,18 +53,19 @@ def footfalls(bout: Bout) -> list[Footfalls]:
     heel_velocity, toe_velocity = (CubicSpline(time, end)(time, 1) for end in (heels, toes))
     on_toe = np.interp(heels[..., 2] - toes[..., 2], [-_LEVEL_M, _LEVEL_M], [0, 1])
     velocity = heel_velocity + on_toe[..., None] * (toe_velocity - heel_velocity)  # (T, side, 3)
-    shares = _HEEL_SHARE + on_toe * (_TOE_SHARE - _HEEL_SHARE)
     pelvis = np.gradient(root(bout.joints), time, axis=0) * [1, 1, 0]
     pelvis = uniform_filter1d(pelvis, _rows(bout, _STRIDE_S), 0)
 
     def over(belt: Floats) -> list[Footfalls]:
         speed = np.linalg.norm(pelvis - belt, axis=1)
-        thresholds = shares * speed.clip(_SLOWEST_M_S, _FASTEST_M_S)[:, None]
+        pace = speed.clip(_SLOWEST_M_S)[:, None]
+        of_heel, of_toe = _HEEL_SHARE * pace, np.minimum(_TOE_SHARE * pace, _FASTEST_TOE_M_S)
+        thresholds = of_heel + on_toe * (of_toe - of_heel)
         motion = np.linalg.norm(velocity - belt[:, None], axis=-1) / thresholds
         carried = (belt.cumsum(0) - belt / 2) / bout.rate
         paths = (heels - carried[:, None])[..., :2]
         return [
-            _footfalls(motion[:, side], planted[:, side], paths[:, side], speed, bout.leg_m)
+            _footfalls(motion[:, side], planted[:, side], paths[:, side], speed, bout)
             for side in range(2)
         ]
 
@@ -66,23 +74,12 @@ def footfalls(bout: Bout) -> list[Footfalls]:
     if not belt.any():
         return feet
     # A planted foot also rolls forward, so the belt is measured again in the stances now known.
-    middles, slopes = [], []
-    for side, foot in enumerate(feet):
-        starts = foot.strikes[foot.strikes < foot.toe_offs.max(initial=0)]
-        lengths = foot.toe_offs[np.searchsorted(foot.toe_offs, starts)] - starts
-        first, last = starts + np.outer(_FOOT_FLAT, lengths)
-        travel = interpolated(toes[:, side], last) - interpolated(toes[:, side], first)
-        middles.append((first + last) / 2)
-        slopes.append(travel * bout.rate / (last - first)[:, None])
-    positions = np.concatenate(middles)
-    order = positions.argsort()
-    refined = _belt(bout, positions[order], np.concatenate(slopes)[order], pelvis)
+    flat = np.column_stack([_foot_flat(foot, len(time)) for foot in feet])
+    refined = _belt(bout, flat.nonzero()[0], toe_velocity[flat], pelvis)
     return over(refined) if refined.any() else feet
 
 
-def _footfalls(
-    motion: Floats, planted: Mask, heel: Floats, speed: Floats, leg_m: float
-) -> Footfalls:
+def _footfalls(motion: Floats, planted: Mask, heel: Floats, speed: Floats, bout: Bout) -> Footfalls:
     """`motion` (T,) is above one where the foot passes its threshold."""
     swinging, last = motion > 1, len(motion) - 1
     for start, stop in runs(~swinging):
@@ -90,14 +87,23 @@ def _footfalls(
         swinging[start:stop] = start > 0 and stop <= last and not planted[start:stop].any()
     starts, stops = runs(swinging).T
     travel = np.linalg.norm(heel[stops - 1] - heel[starts], axis=1)
-    real = travel > _SHORTEST_SWING_LEGS * leg_m
+    real = travel > _SHORTEST_SWING_LEGS * bout.leg_m
     # The bout's ends may cut a swing short.
     real |= real.any() & ((starts == 0) | (stops > last)) & (speed[starts] > _SLOWEST_M_S)
     return Footfalls(
         strikes=crossings(motion, 1, stops[real & (stops <= last)]),
         toe_offs=crossings(motion, 1, starts[real & (starts > 0)]),
         heel=heel,
+        rate=bout.rate,
     )
+
+
+def _foot_flat(foot: Footfalls, count: int) -> Mask:
+    """(T,): the middle of each whole stance."""
+    starts = foot.strikes[foot.strikes < foot.toe_offs.max(initial=0)]
+    lengths = foot.toe_offs[np.searchsorted(foot.toe_offs, starts)] - starts
+    edges = starts[:, None] + np.outer(lengths, _FOOT_FLAT)
+    return np.searchsorted(edges.ravel(), np.arange(count)) % 2 == 1
 
 
 def _planted(bout: Bout) -> Mask:

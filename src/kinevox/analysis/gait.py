@@ -1,28 +1,33 @@
 """Gait events, strides and what follows from them. docs/gait.md defines each measure."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from kinevox.analysis.bouts import Bout, bouts, tally
+from kinevox.analysis.bouts import Bout, bouts, column_means, tally
 from kinevox.analysis.events import Footfalls, footfalls
 from kinevox.core.anatomy import across
 from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.series import interpolated
-from kinevox.core.skeleton import HEELS, HIPS, SHOULDERS
+from kinevox.core.skeleton import ANKLES, HEELS, HIPS, SHOULDERS
 
-_SIDES = ("left", "right")
-_MEASURES = ("stride_s", "stride_m", "step_m", "step_width_m", "speed_m_s", "stance_percent")
+SIDES = ("left", "right")
+MEASURES = ("stride_s", "stride_m", "step_m", "step_width_m", "speed_m_s", "stance_percent")
 _WHO = [("track", np.int64), ("side", "U5")]
 _EVENT = np.dtype([*_WHO, ("kind", "U7"), ("frame", float), ("time", float)])
-_STRIDE = np.dtype([*_WHO, *((name, float) for name in ("strike_s", "toe_off_s", *_MEASURES))])
+_STRIDE = np.dtype([*_WHO, *((name, float) for name in ("strike_s", "toe_off_s", *MEASURES))])
 
 _TURN_DEGREES = 30  # of the trunk's heading within a stride
 _LONGEST_STRIDE_S = 3.0  # a longer one holds a stop
 _OTHER_STRIKE = (0.2, 0.8)  # of the stride. Outside it, the feet land together, as in a jump.
+# One camera does not measure a stride that lies within this angle of its line of sight. A step's
+# width is ten times smaller, and needs a better view.
+_IN_DEPTH_DEGREES, _WIDTH_IN_DEPTH_DEGREES = 30, 45
+_ALONG = ("stride_m", "step_m", "speed_m_s")
+_SLOWEST_HZ = 15  # below this, events are off by 50 ms, which is too much of a stance
 _NO_FEET = "The input has no feet, so events are timed by the ankles, and are less exact."
 _NO_STRIDES = (
     "No stride was found. One needs two strikes of one foot, and one of the other between."
@@ -53,20 +58,21 @@ class Gait:
             cycle[:] = interpolated(values[rows].astype(float), np.linspace(start, end, points))
         return cycles
 
+    def means(self, track: int, side: str | None = None) -> dict[str, float]:
+        """Of each measure over a person's strides, or those of one side. NaN without any."""
+        own = self.strides[self.strides["track"] == track]
+        return column_means(own[own["side"] == side] if side else own, MEASURES)
+
     def symmetry(self, track: int) -> dict[str, float]:
         """Robinson's index of each measure: left less right, in percent of their mean.
 
-        It is empty unless that person has a stride on each side.
+        It lacks the measures that the person does not have on both sides.
         """
-        own = self.strides[self.strides["track"] == track]
-        sides = [own[own["side"] == side] for side in _SIDES]
-        if not all(map(len, sides)):
-            return {}
-        means = {name: [side[name].mean() for side in sides] for name in _MEASURES}
+        left, right = (self.means(track, side) for side in SIDES)
         return {
-            name: float(200 * (left - right) / (left + right))
-            for name, (left, right) in means.items()
-            if abs(left + right) > 0
+            name: 200 * (left[name] - right[name]) / total
+            for name in MEASURES
+            if abs(total := left[name] + right[name]) > 0
         }
 
 
@@ -74,26 +80,30 @@ def analyse_gait(result: Result) -> Gait:
     """Of walking and running, overground or on a treadmill."""
     notes: list[str] = []
     events, strides, spans = [np.empty(0, _EVENT)], [np.empty(0, _STRIDE)], []
-    omitted: dict[str, Counter[int]] = {}
+    omitted: defaultdict[str, Counter[int]] = defaultdict(Counter)
     latest: dict[tuple[int, str], Bout] = {}  # in which each foot last struck
     for bout in bouts(result, notes):
         feet = footfalls(bout)
-        for side, own, other in zip(_SIDES, feet, feet[::-1], strict=True):
+        for side, own, other in zip(SIDES, feet, feet[::-1], strict=True):
             events += [_events(bout, side, "strike", own.strikes)]
             events += [_events(bout, side, "toe_off", own.toe_offs)]
             if not len(own.strikes):
                 continue
             table, faults = _strides(bout, side, own, other)
             kept = faults == ""
+            for what, (names, unsupported) in _unsupported(bout, own).items():
+                for name in names:
+                    table[name][unsupported] = np.nan
+                omitted[what][bout.track] += int((unsupported & kept).sum())
             strides.append(table[kept])
             for start, end in zip(own.strikes[:-1][kept], own.strikes[1:][kept], strict=True):
                 first = int(start)
                 spans.append((bout.rows[first : int(end) + 2], start - first, end - first))
             for fault in [*faults[~kept].tolist(), *["a gap"] * ((bout.track, side) in latest)]:
-                omitted.setdefault(fault, Counter())[bout.track] += 1
+                omitted[f"Strides left out for {fault}"][bout.track] += 1
             latest[bout.track, side] = bout
-    for fault, counts in omitted.items():
-        notes += tally(f"Strides left out for {fault}", counts)
+    for what, counts in omitted.items():
+        notes += tally(what, counts)
     all_events, all_strides = np.concatenate(events), np.concatenate(strides)
     notes += [_NO_FEET] * bool(len(all_events) and np.isnan(result.joints[:, HEELS]).all())
     notes += [_NO_STRIDES] * (not spans)
@@ -122,8 +132,8 @@ def _strides(
     start, end = own.strikes[:-1], own.strikes[1:]
     toe_off = own.toe_offs[np.searchsorted(own.toe_offs, start)]
     opposite, astray = _opposite_strikes(own, other)
-    prints = interpolated(own.heel, own.strikes)
-    stride, step = np.diff(prints, axis=0), prints[1:] - interpolated(other.heel, opposite)
+    prints = own.prints(own.strikes)
+    stride, step = np.diff(prints, axis=0), prints[1:] - other.prints(opposite)
     forward = unit(stride)
 
     table = np.empty(len(start), _STRIDE)
@@ -148,6 +158,30 @@ def _strides(
         "a turn": np.vecdot(left[:-1], left[1:]) < np.cos(np.radians(_TURN_DEGREES)),
     }
     return table, np.select(list(faults.values()), list(faults), "")
+
+
+def _unsupported(bout: Bout, own: Footfalls) -> dict[str, tuple[tuple[str, ...], Mask]]:
+    """Each reason to leave some measures empty, with their names and the strides it holds for."""
+    forward = unit(np.diff(own.prints(own.strikes), axis=0) + 1e-9)
+    middles = (own.strikes[:-1] + own.strikes[1:]) / 2
+    sight = unit(interpolated(bout.joints[:, ANKLES].mean(1) - bout.camera, middles))[:, :2]
+    along = np.abs(np.vecdot(sight, forward)) > np.cos(np.radians(_IN_DEPTH_DEGREES))
+    sideways = np.abs(np.vecdot(sight, forward[:, ::-1] * [-1, 1]))
+    sideways = sideways > np.cos(np.radians(_WIDTH_IN_DEPTH_DEGREES))
+    return {
+        "Strides with no lengths or speed, which one camera sees only from the side": (
+            _ALONG,
+            along,
+        ),
+        "Strides with no step width, which one camera sees only from the front or behind": (
+            ("step_width_m",),
+            sideways,
+        ),
+        f"Strides with no toe-off or stance, which need {_SLOWEST_HZ} frames a second": (
+            ("toe_off_s", "stance_percent"),
+            np.full(len(middles), round(bout.rate) < _SLOWEST_HZ),
+        ),
+    }
 
 
 def _opposite_strikes(own: Footfalls, other: Footfalls) -> tuple[Floats, Mask]:

@@ -15,6 +15,7 @@ from kinevox.core.result import Result
 from kinevox.core.series import interpolated, runs
 from kinevox.core.skeleton import ANKLES, BIG_TOES, HEELS, HIPS, KNEES, root
 
+KINDS = ("squat", "sit_to_stand", "jump")
 _MEASURES = ("start_s", "end_s", "duration_s", "height_m", "knee_flexion_deg")
 _REPETITION = np.dtype([("track", np.int64), ("kind", "U12"), *((n, float) for n in _MEASURES)])
 
