@@ -71,6 +71,9 @@ _FORMATS = {
 # By the last word of a name.
 _NAMED_FORMATS = {
     "angles": {".csv": _Format("formats.exports.csv:write_angles"), ".png": _PLOT, ".jpg": _PLOT},
+    "com": {".csv": _Format("formats.exports.csv:write_centre_of_mass")},
+    "cycles": {".csv": _Format("formats.exports.measures:write_cycles")},
+    "summary": {".csv": _Format("formats.exports.measures:write_summary")},
     "gait": {".csv": _Format("formats.exports.measures:write_gait")},
     "repetitions": {".csv": _Format("formats.exports.measures:write_repetitions")},
 }

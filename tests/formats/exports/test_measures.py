@@ -1,14 +1,19 @@
-"""The tables of strides and repetitions, and a C3D's events."""
+"""The tables of gait, repetitions and the centre of mass, and a C3D's events."""
 
 import csv
 
 import ezc3d
 import numpy as np
 import pytest
-from movements import squatting, stepping
-from results import kinevox_says, result_of
+from bodies import walking
+from movements import jumping, squatting, stepping
+from results import Body, kinevox_says, result_of, result_with
 
 import kinevox
+from kinevox.body.model import NEUTRAL
+from kinevox.core.skeleton import KNEES, LEFT_WRIST
+from kinevox.formats.exports.overwriting import require_replaceable
+from kinevox.formats.exports.trials import write_trials
 
 
 def exported(capsys, folder, result, name):
@@ -39,6 +44,62 @@ def test_what_is_left_out_is_empty_and_the_reason_is_said(tmp_path, capsys):
     rows, said = exported(capsys, tmp_path, result, "take-gait.csv")
     assert rows == []
     assert "No stride was found" in said
+
+
+def test_cycles_have_each_strides_own_leg_from_strike_to_strike(tmp_path, capsys):
+    result = result_with([Body(NEUTRAL, walking(120, left_knee=2 / 3))])
+    result.contact[:], result.views[:, LEFT_WRIST] = 0, 0
+    rows, said = exported(capsys, tmp_path, result, "take-cycles.csv")
+    strides = kinevox.analyse_gait(result).strides
+    assert [(row["stride"], row["side"]) for row in rows if row["percent"] == "100"] == [
+        (str(number), side) for number, side in enumerate(strides["side"])
+    ]
+    for side, peak in (("left", 41), ("right", 61)):
+        own = [row for row in rows if row["side"] == side]
+        bent = max(own, key=lambda row: float(row["knee_flexion"]))
+        assert float(bent["knee_flexion"]) == pytest.approx(peak, abs=2)
+        assert int(bent["percent"]) == pytest.approx(73, abs=4)
+        assert {row["elbow_flexion"] == "" for row in own} == {side == "left"}
+    assert "not seen: shoulder_rotation, elbow_flexion." in said
+
+
+def test_the_summary_has_each_persons_means_and_symmetry(tmp_path, capsys):
+    moves = np.vstack([squatting([0.4, 0.3], back_m=0), jumping(0.3)])
+    result = result_of([stepping(7, limp_m=0.065), moves])
+    (walker, jumper), _ = exported(capsys, tmp_path, result, "take-summary.csv")
+    for row, true in (
+        (walker, {"cadence_steps_min": 109, "left_step_m": 0.715}),
+        (jumper, {"strides": 0, "squats": 2, "squat_height_m": 0.35, "jump_height_m": 0.3}),
+    ):
+        assert {name: float(row[name]) for name in true} == pytest.approx(true, rel=0.05)
+    assert float(walker["symmetry_step_m"]) == pytest.approx(20, abs=1)
+    assert walker["jump_height_m"] == jumper["speed_m_s"] == ""
+
+
+def test_the_centre_of_mass_is_upright_and_empty_without_the_legs(tmp_path, capsys):
+    joints = jumping(0.3)
+    result = result_of([joints])
+    result.views[60:, KNEES] = 0
+    rows, said = exported(capsys, tmp_path, result, "take-com.csv")
+    found = [[float(row[axis]) for axis in "xyz"] for row in rows[:60]]
+    assert found == pytest.approx(kinevox.centre_of_mass(joints[:60]), abs=1e-4)
+    assert rows[-1]["z"] == ""
+    assert "rows are empty, as a limb was not seen" in said
+
+
+def test_trials_names_stay_text_and_the_table_is_known_as_ones_own(tmp_path):
+    plain = ["walk 1", 'a "b", c', "März-Lauf", "marching", "歩行"]
+    others = ["=1+1", "+a", "-2", "@b", "\t=c", "007", "1-2", "1e5", "SEPT1", "mar 3", "TRUE"]
+    path, walk = tmp_path / "trials.csv", result_of([stepping(4)])
+    write_trials([("a\nb", walk), *((name, "=No.") for name in plain + others)], path)
+    with path.open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["trial"] for row in rows] == ["a b", *plain, *(f"'{name}" for name in others)]
+    assert (rows[0]["strides"], rows[1]["strides"], rows[1]["notes"]) == ("5", "", "Failed: =No.")
+    require_replaceable(path, overwrite=False)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(kinevox.KinevoxError, match="has been changed"):
+        require_replaceable(path, overwrite=False)
 
 
 def test_a_c3d_has_the_events_on_its_own_clock(tmp_path):

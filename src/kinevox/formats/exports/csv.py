@@ -1,20 +1,23 @@
-"""Tidy tables of joints and of joint angles. They hold no text from users' files."""
+"""Tidy tables of joints, joint angles and the centre of mass, with no text from users' files."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.body.isb import ISB_NAMES, isb_angles
-from kinevox.core.anatomy import joint_angles
-from kinevox.core.reliability import measured, only_measured
+from kinevox.analysis.mass import centre_of_mass
+from kinevox.core.arrays import Floats
+from kinevox.core.reliability import measured
 from kinevox.core.result import Result
-from kinevox.core.skeleton import JOINT_NAMES
-from kinevox.formats.exports.bodies import upright_bodies
+from kinevox.core.skeleton import JOINT_NAMES, KNEES
+from kinevox.formats.exports.angles import angles_of_joints, signed_angles
 from kinevox.formats.exports.people import upright_joints
 from kinevox.formats.exports.table import chunks, rows_as_text, write_table
 
 _KEYS = "frame,time,track"
+
+_log = logging.getLogger(__name__)
 
 
 def write_joints(result: Result, path: Path) -> None:
@@ -33,18 +36,35 @@ def write_joints(result: Result, path: Path) -> None:
 
 def write_angles(result: Result, path: Path) -> None:
     """A row for one person in one frame, in degrees."""
-    names = [*joint_angles(upright_joints(result, slice(0))), *ISB_NAMES]
-    mask, signed = measured(result), np.full((len(result), len(ISB_NAMES)), np.nan, np.float32)
-    for own, person in upright_bodies(result):
-        signed[own] = isb_angles(person, mask[own] & np.isfinite(result.joints[own]).all(-1))
+    _write_columns(result, path, angles_of_joints(result) | signed_angles(result), 2)
+
+
+def write_centre_of_mass(result: Result, path: Path) -> None:
+    """A row for one person in one frame, in metres in the upright world."""
+    centres = centres_of_mass(result)
+    _write_columns(result, path, dict(zip("xyz", centres.T, strict=True)), 4)
+    if empty := np.isnan(centres[:, 0]).sum():
+        _log.info("%s: %d rows are empty, as a limb was not seen.", path.name, empty)
+
+
+def centres_of_mass(result: Result) -> Floats:
+    """(N, 3) in the upright world. NaN without the thighs, which weigh too much to be guessed."""
+    centres = np.empty((len(result), 3))
+    for rows in chunks(len(result)):
+        centres[rows] = centre_of_mass(upright_joints(result, rows))
+    centres[~measured(result)[:, KNEES].all(1)] = np.nan
+    return centres
+
+
+def _write_columns(result: Result, path: Path, columns: dict[str, Floats], decimals: int) -> None:
+    template = "%s" + f",%.{decimals}f" * len(columns)
 
     def body() -> Iterator[str]:
         for rows in chunks(len(result)):
-            angles = joint_angles(only_measured(upright_joints(result, rows), mask[rows])).values()
-            columns = _keys(result, rows), *angles, *signed[rows].T
-            yield from rows_as_text("%s" + ",%.2f" * len(names), *columns)
+            cells = (column[rows] for column in columns.values())
+            yield from rows_as_text(template, _keys(result, rows), *cells)
 
-    write_table(path, [",".join([_KEYS, *names])], body())
+    write_table(path, [",".join([_KEYS, *columns])], body())
 
 
 def _keys(result: Result, rows: slice) -> np.ndarray:

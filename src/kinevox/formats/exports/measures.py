@@ -1,8 +1,8 @@
-"""Tables of strides and of repetitions, and gait events as a C3D lists them."""
+"""Tables of strides, gait cycles, repetitions and their means, and a C3D's gait events."""
 
 import logging
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,15 @@ import numpy as np
 
 from kinevox.analysis.gait import analyse_gait
 from kinevox.analysis.repetitions import find_repetitions
+from kinevox.analysis.summary import summarise
 from kinevox.core.result import Result
+from kinevox.formats.exports.angles import signed_angles
+from kinevox.formats.exports.csv import centres_of_mass
 from kinevox.formats.exports.people import Clock
 from kinevox.formats.exports.table import rows_as_text, write_table
 
+_CYCLE_POINTS = 101
+_FORMATS = {"i": "%d", "U": "%s", "f": "%.4f"}  # by the kind of a column's type
 _MOST_EVENTS = 255  # as the length of a C3D's list is one byte
 _C3D_EVENTS = {"strike": ("Foot Strike", 1), "toe_off": ("Foot Off", 2)}  # Vicon's label and icon
 
@@ -32,11 +37,56 @@ def write_repetitions(result: Result, path: Path) -> None:
     _write(path, repetitions.table, repetitions.notes)
 
 
-def _write(path: Path, table: Any, notes: Iterable[str]) -> None:
-    """A track, a word, and then measures."""
+def write_summary(result: Result, path: Path) -> None:
+    """A row for each person."""
+    summary = summarise(result)
+    _write(path, summary.table, summary.notes)
+
+
+def write_cycles(result: Result, path: Path) -> None:
+    """A row for each percent of each stride, with the signed angles of the stride's own side."""
+    gait, angles = analyse_gait(result), signed_angles(result)
+    angles["com_height_m"] = centres_of_mass(result)[:, 2]
+    left, right = (
+        {
+            name.removeprefix(own).removesuffix("_isb"): index
+            for index, name in enumerate(angles)
+            if not name.startswith(other)
+        }
+        for own, other in (("left_", "right_"), ("right_", "left_"))
+    )
+    cycles = gait.cycles(np.column_stack([*angles.values()]), _CYCLE_POINTS)
+    heading = cycles[..., left["pelvis_rotation"]]
+    heading -= heading.mean(1, keepdims=True)
+    template = "%d" + ",%.2f" * (len(left) - 1) + ",%.4f"
+
+    def body() -> Iterator[str]:
+        for number, (stride, cycle) in enumerate(zip(gait.strides, cycles, strict=True)):
+            columns = cycle.T[[*(left if stride["side"] == "left" else right).values()]]
+            keys = f"{stride['track']},{stride['side']},{number},"
+            yield from rows_as_text(keys + template, np.arange(_CYCLE_POINTS), *columns)
+
+    write_table(path, [",".join(["track", "side", "stride", "percent", *left])], body())
+    is_left = gait.strides["side"] == "left"
+    empty = np.asarray(np.isnan(cycles).any(1))
+    lacking = [n for n in left if np.where(is_left, empty[:, left[n]], empty[:, right[n]]).any()]
+    unseen = f"Empty where a joint was not seen: {', '.join(lacking)}."
+    _announce(path, [*gait.notes, *[unseen] * bool(lacking)])
+
+
+def as_text(table: Any) -> Iterator[str]:
+    """A structured array's lines, with empty cells for NaN."""
     names = table.dtype.names
-    template = "%d,%s" + ",%.4f" * (len(names) - 2)
-    write_table(path, [",".join(names)], rows_as_text(template, *(table[name] for name in names)))
+    template = ",".join(_FORMATS[table.dtype[name].kind] for name in names)
+    return rows_as_text(template, *(table[name] for name in names))
+
+
+def _write(path: Path, table: Any, notes: Iterable[str]) -> None:
+    write_table(path, [",".join(table.dtype.names)], as_text(table))
+    _announce(path, notes)
+
+
+def _announce(path: Path, notes: Iterable[str]) -> None:
     for note in notes:
         _log.info("%s: %s", path.name, note)
 

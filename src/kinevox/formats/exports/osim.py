@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import numpy as np
 
+from kinevox.analysis.mass import SEGMENT_MASSES
 from kinevox.body.landmarks import LANDMARKS
 from kinevox.body.model import CARRIERS, PATHS, Vector
 from kinevox.body.segments import Segments
@@ -22,21 +23,21 @@ from kinevox.formats.exports.rajagopal import (
 from kinevox.storage.signature import BLANK, signing
 
 _ADULT_KG = 70  # of the model's adult. Others are given the same body mass index.
-# Each body's percentage of the mass (de Leva 1996, men), and for the model's adult its centre of
-# mass and the radii of a solid ellipsoid, in metres on its own axes. The scapulae's shares are
-# taken from the trunk's, and the toes' from the foot's.
-_SOLIDS: dict[str, tuple[float, Vector, Vector]] = {
-    "pelvis": (11.17, (-0.065, -0.02, 0), (0.1, 0.1, 0.15)),
-    "torso": (30.29, (0.04, 0.09, 0), (0.11, 0.25, 0.16)),
-    "head": (6.94, (0.015, 0.02, 0), (0.1, 0.12, 0.08)),
-    "scapula": (1.0, (0, 0, 0), (0.05, 0.05, 0.05)),
-    "humerus": (2.71, (0, -0.167, 0), (0.045, 0.16, 0.045)),
-    "ulna": (1.62, (0, -0.114, 0), (0.036, 0.14, 0.036)),
-    "hand": (0.61, (0, -0.068, 0), (0.042, 0.09, 0.018)),
-    "femur": (14.16, (0, -0.167, 0), (0.08, 0.25, 0.08)),
-    "tibia": (4.33, (0, -0.187, 0), (0.052, 0.23, 0.052)),
-    "calcn": (1.17, (0.04, -0.04, 0), (0.11, 0.035, 0.042)),
-    "toes": (0.2, (0.025, -0.008, 0), (0.04, 0.015, 0.042)),
+# Each body's segment in de Leva's table and its share of that, and for the model's adult its
+# centre of mass and the radii of a solid ellipsoid, in metres on its own axes. For its centre, a
+# long bone has the segment that begins at its far end. The pelvis's share is the lower trunk's.
+_SOLIDS: dict[str, tuple[str, float, Vector | str, Vector]] = {
+    "pelvis": ("trunk", 0.275, (-0.065, -0.02, 0), (0.1, 0.1, 0.15)),
+    "torso": ("trunk", 0.675, (0.04, 0.09, 0), (0.11, 0.25, 0.16)),
+    "head": ("head", 1, (0.015, 0.02, 0), (0.1, 0.12, 0.08)),
+    "scapula": ("trunk", 0.025, (0, 0, 0), (0.05, 0.05, 0.05)),
+    "humerus": ("upper_arm", 0.5, "left_forearm", (0.045, 0.16, 0.045)),
+    "ulna": ("forearm", 0.5, "left_hand", (0.036, 0.14, 0.036)),
+    "hand": ("hand", 0.5, (0, -0.068, 0), (0.042, 0.09, 0.018)),
+    "femur": ("thigh", 0.5, "left_shank", (0.08, 0.25, 0.08)),
+    "tibia": ("shank", 0.5, "left_foot", (0.052, 0.23, 0.052)),
+    "calcn": ("foot", 0.425, (0.04, -0.04, 0), (0.11, 0.035, 0.042)),
+    "toes": ("foot", 0.075, (0.025, -0.008, 0), (0.04, 0.015, 0.042)),
 }
 _RANGE = 1000  # radians or metres. Angles are unwrapped, and the fit has already limited them.
 
@@ -53,7 +54,7 @@ def write_osim(
         for tag in ("BodySet", "JointSet", "MarkerSet")
     )
     for joint in JOINTS.values():
-        _add_body(bodies, joint.body, person.size)
+        _add_body(bodies, joint.body, person)
         _add_joint(joints, joint, place_on_parent(joint, person), pose)
     for marker, (joint, place) in _marker_places(person, markers).items():
         location = TO_BODY.apply(place - neutral_origin(joint, person))
@@ -64,9 +65,14 @@ def write_osim(
         ElementTree(document).write(temporary, "UTF-8", xml_declaration=True)
 
 
-def _add_body(parent: Element, name: str, size: float) -> None:
-    percent, *lengths = _SOLIDS[name.partition("_")[0]]
-    mass, (centre, radii) = percent / 100 * _ADULT_KG * size**2, size * np.array(lengths)
+def _add_body(parent: Element, name: str, person: Segments) -> None:
+    segment, share, place, extent = _SOLIDS[name.partition("_")[0]]
+    own, size = SEGMENT_MASSES[segment], person.size
+    mass, radii = share * own.percent / 100 * _ADULT_KG * size**2, size * np.array(extent)
+    if isinstance(place, str):
+        centre = own.along * TO_BODY.apply(person.vectors[SEGMENT_NAMES.index(place)])
+    else:
+        centre = size * np.array(place)
     inertia = [*mass * (radii @ radii - radii**2) / 5, 0, 0, 0]
     body = _add(parent, "Body", name, mass=mass, mass_center=centre, inertia=inertia)
     frame = _add_frame(_add(body, "components"), "centre", "..", centre)

@@ -35,6 +35,24 @@ _MEASURES_CSV = (
     rb"track,(?:side,strike_s,[a-z_,]+,stance_percent|kind,start_s,[a-z_,]+,knee_flexion_deg)\n"
     rb"(?:\d++,[a-z_]++(?:,(?:-?\d++\.\d{4})?)++\n)*+"
 )
+_CENTRE_OF_MASS_CSV = rb"frame,time,track,x,y,z\n(?:" + _KEYS + rb"(?:,(?:-?\d++\.\d{4})?){3}\n)*+"
+_CYCLES_CSV = (
+    rb"track,side,stride,percent,[a-z_,]+,com_height_m\n"
+    rb"(?:\d++,[a-z]++,\d++,\d++(?:,(?:-?\d++\.\d\d(?=,))?(?=,))++,(?:-?\d++\.\d{4})?\n)*+"
+)
+_SUMMARY_NAMES = rb"track,strides,[a-z_,]+,jump_knee_flexion_deg"
+_SUMMARY, _TEXT = rb"(?:\d*+,){4}\d*+(?:,(?:-?\d++\.\d{4})?(?=[,\n]))++", rb'(?:"[^"\n]*+")++'
+_SUMMARY_CSV = rb"%b\n(?:%b\n)*+" % (_SUMMARY_NAMES, _SUMMARY)
+_TRIALS_CSV = rb"\xef\xbb\xbftrial,%b,notes\n(?:%b,%b,%b\n)*+" % (
+    _SUMMARY_NAMES,
+    _TEXT,
+    _SUMMARY,
+    _TEXT,
+)
+_CSV = (
+    *(_JOINTS_CSV, _ANGLES_CSV, _MEASURES_CSV, _CENTRE_OF_MASS_CSV),
+    *(_CYCLES_CSV, _SUMMARY_CSV, _TRIALS_CSV),
+)
 _TRC = (
     rb"PathFileType\t4\t\(X/Y/Z\)\t[\w.-]++\nDataRate\t[\w\t]++\n(?:[\d.]++\t){4}m\t[\d.\t]++\n"
     rb"Frame#\tTime(?=[^\n]*\tRShoulder\t)(?:\t\w++\t\t)++\n\t(?:\t[XYZ]\d++)++\n\n"
@@ -140,7 +158,7 @@ def _has_3d_view(image: np.ndarray) -> bool:
 
 
 _TESTS: dict[str, _Test] = {
-    ".csv": _whole(b"|".join([_JOINTS_CSV, _ANGLES_CSV, _MEASURES_CSV])),
+    ".csv": _whole(b"|".join(_CSV)),
     ".trc": _whole(_TRC),
     ".bvh": _whole(_BVH),
     ".json": _whole(_JSON),
