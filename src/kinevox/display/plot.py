@@ -8,16 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from kinevox.core.anatomy import joint_angles
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.colours import track_colour
-from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
-from kinevox.formats.exports.people import clock_of, motions
+from kinevox.formats.exports.angles import angles_of_joints, signed_angles
+from kinevox.formats.exports.people import clock_of
 from kinevox.formats.exports.selection import tracks_by_presence
 from kinevox.storage.signature import BLANK, signing
 
-_COLUMNS = 4
+_COLUMNS = 5
 _MAX_PEOPLE = 6  # any more are a tangle
 _STYLES = {"left": "--", "right": "-"}
 _COLOUR_SCALE = 0.8 / 255  # the tracks' colours are made for a dark background
@@ -37,27 +36,27 @@ def angle_plot(result: Result) -> Figure:
     tracks, ticks = tracks_by_presence(result), clock_of(result).ticks
     if len(tracks) > _MAX_PEOPLE:
         _log.info("The plot has the %d longest tracks. Choose another with --track.", _MAX_PEOPLE)
-    people = [person for person in motions(result) if person.track in tracks[:_MAX_PEOPLE]]
+    angles = angles_of_joints(result) | signed_angles(result)
     assumed = result.metadata.fps_assumed
     times = result.frame.astype(float) if assumed else result.time
-    titles = dict.fromkeys(_parts(name)[1] for name in joint_angles(people[0].joints[:1]))
-    figure = Figure((16, 9), layout="constrained")
+    titles = dict.fromkeys(_parts(name)[1] for name in angles)
+    figure = Figure((20, 15), layout="constrained")
     *axes, key = figure.subplots(len(titles) // _COLUMNS + 1, _COLUMNS, sharex=True).flat
     panels = dict(zip(titles, axes, strict=False))
     legend = [Line2D([], [], color="grey", ls=style, label=side) for side, style in _STYLES.items()]
-    mask = measured(result)
-    for person in people:
-        colour = _COLOUR_SCALE * np.array(track_colour(person.track))
-        legend.append(Line2D([], [], color=colour, label=f"track {person.track}"))
-        for name, degrees in joint_angles(only_measured(person.joints, mask[person.rows])).items():
+    for track in sorted(tracks[:_MAX_PEOPLE]):
+        colour, rows = _COLOUR_SCALE * np.array(track_colour(track)), result.track == track
+        legend.append(Line2D([], [], color=colour, label=f"track {track}"))
+        for name, degrees in angles.items():
             style, title = _parts(name)
-            _draw(panels[title], times[person.rows], degrees, ticks[person.rows], colour, style)
+            _draw(panels[title], times[rows], degrees[rows], ticks[rows], colour, style)
     for title, panel in panels.items():
         panel.set_title(title)
         panel.grid(alpha=0.3)
         if not np.isfinite(panel.dataLim.y0):
             panel.text(0.5, 0.5, "No camera saw its joints", ha="center", transform=panel.transAxes)
-    key.axis("off")
+    for spare in [*axes[len(panels) :], key]:
+        spare.axis("off")
     key.legend(handles=legend, loc="center", frameon=False)
     figure.supxlabel("Frame" if assumed else "Time (s)")
     figure.supylabel("Degrees")
@@ -67,9 +66,8 @@ def angle_plot(result: Result) -> Figure:
 def _parts(name: str) -> tuple[str, str]:
     """An angle's style of line, and its panel's title."""
     side, _, rest = name.partition("_")
-    return _STYLES.get(side, "-"), (rest if side in _STYLES else name).replace(
-        "_", " "
-    ).capitalize()
+    title = (rest if side in _STYLES else name).replace("_", " ").capitalize()
+    return _STYLES.get(side, "-"), title.replace(" isb", " (ISB)")
 
 
 def _draw(
