@@ -15,6 +15,8 @@ from kinevox.runner.batch.cluster import run_on_cluster
 from kinevox.runner.batch.local import Watcher, run_here
 from kinevox.runner.batch.plan import plan as plan
 from kinevox.runner.batch.report import Report as Report
+from kinevox.runner.batch.subject import subject_of, with_subject
+from kinevox.runner.batch.trials import Trials as Trials
 from kinevox.runner.context import RunContext
 from kinevox.runner.notes import say
 from kinevox.runner.options import Options
@@ -28,6 +30,7 @@ def run(
     recording: Recording | Path | str,
     *,
     output: Path | str | None = None,
+    subject: Path | str | None = None,
     progress: Callable[[int], None] = lambda _: None,
     **options: Unpack[Options],
 ) -> Result:
@@ -35,10 +38,12 @@ def run(
 
     The options are those of `kinevox run`. `progress` is told how many frames are done. With an
     `output`, a `.npz` file, the run can be resumed, is not redone, and returns that file mapped.
+    The `subject` is an earlier result, whose first person's body is kept for this one's.
     """
     opened = recording if isinstance(recording, Recording) else None
     path = recording.files[0] if isinstance(recording, Recording) else recording
     take = Take.of(path, *([] if output is None else [Path(output)]), **options)
+    take = with_subject(take, subject_of(Path(subject))) if subject else take
     if opened and (misplaced := sorted(options.keys() & vars(take.opener).keys())):
         raise KinevoxError(f"The recording is open already. Give {misplaced[0]} to open_recording.")
     if output is None:
@@ -56,6 +61,8 @@ def run_many(
     *,
     jobs: int | None = None,
     ray: str | None = None,
+    subject: Path | str | None = None,
+    table: Path | str | None = None,
     finished: Callable[[Report], None] = lambda _: None,
     **options: Unpack[Options],
 ) -> list[Report]:
@@ -64,13 +71,14 @@ def run_many(
     `outputs` and the options are those of `kinevox run`. A bad take raises nothing: its report
     has the `error`. `finished` is given each report as its take ends.
     """
-    takes = plan([*map(Path, _several(recordings))], _several(outputs), Take.of(**options))
-    reports = {}
-    with closing(run_takes(takes, jobs, ray)) as ending:
+    inputs = [*map(Path, _several(recordings))]
+    shared = (Path(path) if path else None for path in (subject, table))
+    trials, reports = Trials.planned(inputs, _several(outputs), Take.of(**options), *shared), {}
+    with closing(trials.run(lambda takes: run_takes(takes, jobs, ray))) as ending:
         for report in ending:
             reports[report.recording] = report
             finished(report)
-    return [reports[take.opener.path] for take in takes]
+    return [reports[take.opener.path] for take in trials.takes]
 
 
 def run_takes(

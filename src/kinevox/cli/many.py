@@ -9,7 +9,7 @@ from statistics import median
 from rich.progress import TaskID
 from typer import Exit
 
-from kinevox.api import Report, Take, run_takes
+from kinevox.api import Report, Trials, run_takes
 from kinevox.cli.console import aligned, console, printable, progress_bars
 
 _INTERRUPTED = 130  # the shells' status for Ctrl-C
@@ -17,16 +17,18 @@ _HEADINGS = ("Take", "State", "People", "Frames", "Error", "Warnings", "Result")
 _UNFINISHED = "unfinished"
 
 
-def run_batch(takes: Sequence[Take], jobs: int | None, ray: str | None) -> None:
+def run_batch(trials: Trials, jobs: int | None, ray: str | None) -> None:
     """The exit status is 1 if any take failed."""
     reports: dict[Path, Report] = {}
-    paths = [take.opener.path for take in takes]
+    paths = [take.opener.path for take in trials.takes]
     try:
-        _follow(takes, jobs, ray, reports)
+        _follow(trials, jobs, ray, reports)
     except KeyboardInterrupt:
         console.print(table(paths, reports), "Interrupted. The same command goes on.", sep="\n")
         raise Exit(_INTERRUPTED) from None
     console.print(table(paths, reports))
+    if trials.table:
+        console.print(printable(f"Wrote {trials.table}"))
     if any(report.outcome is None for report in reports.values()):
         raise Exit(1)
 
@@ -39,11 +41,9 @@ def table(paths: Sequence[Path], reports: Mapping[Path, Report]) -> str:
     return "\n".join(["", *aligned(rows), f"{len(paths)} take{'s' * (len(paths) > 1)}: {counts}."])
 
 
-def _follow(
-    takes: Sequence[Take], jobs: int | None, ray: str | None, reports: dict[Path, Report]
-) -> None:
+def _follow(trials: Trials, jobs: int | None, ray: str | None, reports: dict[Path, Report]) -> None:
     with progress_bars() as shown:
-        whole = shown.add_task("Takes", total=len(takes))
+        whole = shown.add_task("Takes", total=len(trials.takes))
         running: dict[Path, TaskID] = {}
 
         def watch(path: Path, done: int, label: str, total: int | None) -> None:
@@ -51,7 +51,7 @@ def _follow(
                 running[path] = shown.add_task("", total=total)
             shown.move(running[path], done, f"{path.name}: {label}", total)
 
-        with closing(run_takes(takes, jobs, ray, watch)) as ending:
+        with closing(trials.run(lambda takes: run_takes(takes, jobs, ray, watch))) as ending:
             for report in ending:
                 path = report.recording
                 reports[path] = report
@@ -60,7 +60,7 @@ def _follow(
                 shown.move(whole, len(reports))
                 for warning in report.warnings:
                     console.print(printable(f"{path}: Warning: {warning}"), style="yellow")
-                line = printable(f"{len(reports)}/{len(takes)} {path}: {report.state}", "")
+                line = printable(f"{len(reports)}/{len(trials.takes)} {path}: {report.state}", "")
                 console.print(line, style=None if report.outcome else "red")
 
 

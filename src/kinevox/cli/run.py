@@ -58,6 +58,23 @@ def run(
     ] = False,
     redo: Annotated[bool, Option("--redo", help="Run finished takes again.")] = False,
     overwrite: options.OverwriteOption = False,
+    subject: Annotated[
+        Path | None,
+        Option(
+            metavar="TRIAL",
+            help="Measure the subject once, in this take or earlier result, and give track 0 of "
+            "every take that body.",
+            rich_help_panel=_MANY,
+        ),
+    ] = None,
+    table: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE.csv",
+            help="One table with a row of gait and repetition measures for each take.",
+            rich_help_panel=_MANY,
+        ),
+    ] = None,
     jobs: Annotated[
         int | None,
         Option(
@@ -99,9 +116,9 @@ def run(
         redo=redo,
         overwrite=overwrite,
     )
-    takes = api.plan(recordings, output or (), template)
-    if len(takes) > 1 or ray is not None:
-        run_batch(takes, jobs, ray)
+    trials = api.Trials.planned(recordings, output or (), template, subject, table)
+    if len(takes := trials.takes) > 1 or ray is not None or table:
+        run_batch(trials, jobs, ray)
         return
     with progress_bar(None, "Frames") as progress:
         outcome = api.run_take(

@@ -35,8 +35,8 @@ class Naming:
                 files.insert(0, folder / f"{NAME}{RESULT}")
         return cls(tuple(dict.fromkeys(files)))
 
-    def for_many(self) -> "Naming":
-        """Every file is a take's own, and one is the result, by which a finished take is known."""
+    def require_own_files(self) -> None:
+        """Several takes cannot share one."""
         for path in self.patterns:
             if NAME not in str(path):
                 raise KinevoxError(
@@ -44,10 +44,13 @@ class Naming:
                     f"extension such as {path.suffix}, or a pattern such as "
                     f"{path.with_stem(f'{path.stem}-{NAME}')}."
                 )
+
+    def with_result(self) -> "Naming":
+        """With one among the files, by which a finished take is known."""
         if not self.patterns or any(map(is_result, self.patterns)):
             return self
         first = self.patterns[0]
-        stem = first.stem if NAME in str(first.parent) else NAME
+        stem = NAME if NAME in first.name and NAME not in str(first.parent) else first.stem
         return Naming((first.with_name(stem + RESULT), *self.patterns))
 
     def homes(self) -> list[Path]:

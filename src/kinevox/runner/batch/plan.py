@@ -14,15 +14,26 @@ from kinevox.runner.batch.naming import RESULT, Naming
 from kinevox.runner.options import Take
 
 
-def plan(inputs: Sequence[Path], outputs: Sequence[Path | str], template: Take) -> list[Take]:
-    """A take like the `template` for each input, whose own path and outputs are replaced."""
+def plan(
+    inputs: Sequence[Path],
+    outputs: Sequence[Path | str],
+    template: Take,
+    *,
+    with_results: bool = False,
+) -> list[Take]:
+    """A take like the `template` for each input, whose own path and outputs are replaced.
+
+    Each of several has a result among its outputs, and so has a lone one `with_results`.
+    """
     naming, opener = Naming.read(outputs), template.opener
     calibration = read_calibration(opener.calibration) if opener.calibration else None
     paths = takes_among(inputs, calibration, naming.homes())
     if not paths:
         raise KinevoxError("There is no take to run. Give recordings' folders, videos or photos.")
     if len(paths) > 1:
-        naming = naming.for_many()
+        naming.require_own_files()
+    if len(paths) > 1 or with_results:
+        naming = naming.with_result()
     # Several takes in one folder are run by as many commands, which must not share a name.
     ending = "".join(f"-{word}" for word in words(opener.take or ""))
     takes = [
