@@ -5,7 +5,8 @@ import re
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class _Format:
     frames: str | None = None  # it shows footage, of the frames that this `module:function` picks
     library: str | None = None  # that it needs,
     extra: str = "view"  # and the extra that brings it
+    program: str | None = None  # the `module:function` that finds one that it needs
+    skinned: bool = False  # its writer takes a user's `character`, and then holds one person
     sidecar: str | None = None  # the extension of a second file, whose path the writer also takes
 
     def paths(self, path: Path) -> list[Path]:
@@ -57,10 +60,16 @@ _FORMATS = {
     ".mot": _Format(
         "formats.exports.mot:write_mot", timed=True, peopled=True, solo=True, sidecar=".osim"
     ),
-    ".bvh": _Format(
-        "formats.exports.bvh:write_bvh", timed=True, peopled=True, solo=True, padded=True
+    ".bvh": _Format("formats.exports.bvh:write_bvh", timed=True, peopled=True, solo=True),
+    ".glb": _Format("formats.exports.gltf:write_gltf", timed=True, peopled=True, skinned=True),
+    ".fbx": _Format(
+        "formats.exports.fbx:write_fbx",
+        timed=True,
+        peopled=True,
+        solo=True,
+        program="formats.exports.fbx:find_blender",
+        skinned=True,
     ),
-    ".glb": _Format("formats.exports.gltf:write_gltf", timed=True, peopled=True),
     ".csv": _Format("formats.exports.csv:write_joints"),
     ".json": _Format("formats.exports.json:write_json"),
     ".mp4": _Format("display.preview:write_preview", frames="display.preview:every_frame"),
@@ -86,18 +95,20 @@ def save(
     progress: FramesDone = lambda _: None,
     *,
     overwrite: bool = False,
+    character: Path | str | None = None,
 ) -> None:
     """Write the format that the name asks for. Nothing is half replaced.
 
     Previews show the `recording`, which is otherwise looked for where the run read it. A file
-    that is read-only, or that kinevox did not write, is replaced only with `overwrite`.
+    that is read-only, or that kinevox did not write, is replaced only with `overwrite`. A .glb or
+    .fbx is retargeted onto the `character`, a rigged .glb or .vrm file.
     """
     path, about = Path(path), result.metadata
     if is_sightings(path):
         raise KinevoxError(
             f"A result holds no sightings. To save them, give `kinevox run` -o {path}."
         )
-    kind = _format_of(path)
+    kind, write = _writer(path, character)
     _require_rate(path, kind, about.fps_assumed, len(result.processed_frames))
     if kind.peopled and not len(result):
         raise KinevoxError(f"The result holds nobody, so there is nothing to write to {path}.")
@@ -109,8 +120,9 @@ def save(
     written = [each for file in files for each in kind.paths(file)]
     for file in written:
         require_no_input(file, [*about.sources.values(), *_inputs(recording)])
+        if character and file.exists() and file.samefile(character):
+            raise KinevoxError(f"{file} is the character itself. Give the output another name.")
         require_replaceable(file, overwrite)
-    write = _imported(kind.writer)
     if kind.frames:
         with closing(footage(result, recording, _imported(kind.frames)(result))) as frames:
             write(result, frames, path, progress)
@@ -122,8 +134,10 @@ def save(
                 mark_companion(companion)
         if len(files) > 1:
             _log.info("Track %d is in %s, which holds one person.", part.track[0], file)
-    for file in kind.paths(path) if kind.solo else ():
-        _remove_stale_tracks(file, written)
+        if kind.solo and part.frame[0] > result.processed_frames[0]:
+            _log.info("%s starts with its person, at frame %d.", file, part.frame[0])
+    for file in kind.paths(path) if kind.solo or kind.skinned else ():
+        _remove_stale_tracks(file, written, character)
 
 
 def export_endings() -> dict[str, bool]:
@@ -153,7 +167,20 @@ def _format_of(path: Path) -> _Format:
         raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
     if kind.library:
         needs_extra(kind.extra, f"Writing {path}", kind.library)
+    if kind.program:
+        _imported(kind.program)()
     return kind
+
+
+def _writer(path: Path, character: Path | str | None) -> tuple[_Format, Callable]:
+    kind = _format_of(path)
+    write = _imported(kind.writer)
+    if character is None:
+        return kind, write
+    if not kind.skinned:
+        raise KinevoxError(f"{path} cannot hold a character. End its name in .glb or .fbx.")
+    rigged = _imported("formats.exports.character:read_character")(Path(character))
+    return replace(kind, solo=True), partial(write, character=rigged)
 
 
 def _require_rate(path: Path, kind: _Format, assumed: bool, frames: int | None) -> None:
@@ -177,13 +204,13 @@ def _file_for_each_person(result: Result, path: Path) -> dict[Path, Result]:
     }
 
 
-def _remove_stale_tracks(path: Path, written: Collection[Path]) -> None:
+def _remove_stale_tracks(path: Path, written: Collection[Path], kept: Path | str | None) -> None:
     """Those that an earlier export put beside `path` would pass for people of this result."""
     name = re.compile(rf"{re.escape(path.stem)}_track\d+{re.escape(path.suffix)}")
     for file in sorted(path.parent.iterdir()):
         if file in written or not name.fullmatch(file.name):
             continue
-        if is_own_companion(file):
+        if is_own_companion(file) and not (kept and file.samefile(kept)):
             with writing(file):
                 file.unlink()
             _log.info("Removed %s, which an earlier export had left.", file)

@@ -76,7 +76,7 @@ def test_it_says_who_went_to_which_file(command):
     ("arguments", "message"),
     [
         *[([f"a.{kind}"], "with --fps") for kind in ("c3d", "trc", "mot", "bvh", "glb")],
-        (["a.fbx"], "a.fbx has no known extension"),
+        (["a.usd"], "a.usd has no known extension"),
         (["a.csv", "--track", "7"], "no track 7. Choose among 0, 1"),
         (["a.csv", "--fps", "0"], "is no frame rate"),
         (["a.csv", "--fps", "nan"], "is no frame rate"),

@@ -181,8 +181,9 @@ def test_an_unsigned_export_of_an_earlier_version_is_ours(command, monkeypatch, 
     monkeypatch.setattr("kinevox.formats.exports.bvh.BLANK_DIGITS", "")
     monkeypatch.setattr("kinevox.display.preview.BLANK", "")
     command("export", "r.npz", name)
-    # Its JSON was of format 1.
-    Path(name).write_bytes(re.sub(rb'2,"signature":"[^"]*",', b"1,", Path(name).read_bytes()))
+    # Its JSON was of format 1, and its BVH began with the hips.
+    data = Path(name).read_bytes().replace(b"ROOT Root", b"ROOT Hips")
+    Path(name).write_bytes(re.sub(rb'2,"signature":"[^"]*",', b"1,", data))
     assert (read_signature(Path(name)), is_replaceable(name)) == (None, True)
 
 

@@ -60,8 +60,8 @@ def export(
     output: Annotated[
         Path,
         Argument(
-            help="A .c3d, .trc, .mot, .bvh, .glb, .csv, .json or .npz file; a preview as .mp4, "
-            ".jpg, .png or .rrd; joint angles as NAME-angles.csv or NAME-angles.png; "
+            help="A .c3d, .trc, .mot, .bvh, .glb, .fbx, .csv, .json or .npz file; a preview "
+            "as .mp4, .jpg, .png or .rrd; joint angles as NAME-angles.csv or NAME-angles.png; "
             "strides as NAME-gait.csv; or squats and jumps as NAME-repetitions.csv."
         ),
     ],
@@ -81,9 +81,14 @@ def export(
     in_place: Annotated[
         bool, Option("--in-place", help="Keep each person's hips above where they began.")
     ] = False,
+    character: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Animate this rigged .glb or .vrm, in a .glb or .fbx."),
+    ] = None,
 ) -> None:
     """Convert a result to the format that the output's name asks for."""
-    convert(result, output, Edits(fps, frames, join, track, rate, in_place), recording, overwrite)
+    edits = Edits(fps, frames, join, track, rate, in_place)
+    convert(result, output, edits, recording, overwrite, character)
     console.print(f"Wrote {output}")
 
 
@@ -93,6 +98,7 @@ def convert(
     edits: Edits,
     footage: Path | None,
     overwrite: bool = False,
+    character: Path | None = None,
 ) -> None:
     """The work of `export`, which `view` shares."""
     from kinevox.core.reliability import doubts
@@ -108,6 +114,6 @@ def convert(
     result = edits.applied(result)
     recording = find_recording(result, footage) if footage else None
     with progress_bar(len(result.processed_frames), output.name) as progress:
-        save(result, output, recording, progress, overwrite=overwrite)
+        save(result, output, recording, progress, overwrite=overwrite, character=character)
     if doubtful := doubts([vars(result)]):
         console.print(doubtful)

@@ -1,13 +1,14 @@
 """BVH and glTF, played back from their bytes by the formats' own rules."""
 
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from fingers import with_hands
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from playback import Playback
 from results import Body, away, dancer, result_of, result_with, without
 from scipy.spatial.transform import Rotation
 from studio import walk
@@ -16,8 +17,10 @@ from kinevox import KinevoxError, load, save
 from kinevox.body import recovery
 from kinevox.body.kinematics import Motion, angles_of
 from kinevox.body.model import COORDINATE_NAMES, POINT_NAMES
+from kinevox.core.hand import FINGER_POINTS
 from kinevox.core.skeleton import FACE, FEET, HIPS, LEFT_WRIST, SEGMENTS
-from kinevox.formats.exports.rotations import smooth_euler, smooth_quaternions
+from kinevox.formats.exports.gltf import gltf_bytes
+from kinevox.formats.exports.rotations import shortest_arc, smooth_euler, smooth_quaternions
 
 SIDES = ("Left", "Right")
 LIMBS = ("Shoulder", "Arm", "ForeArm", "Hand", "UpLeg", "Leg", "Foot", "ToeBase")
@@ -79,38 +82,15 @@ def play_bvh(path):
 
 def play_glb(path, times):
     """Each skin."""
-    data = path.read_bytes()
-    length = int.from_bytes(data[12:16], "little")
-    file, blob = json.loads(data[20 : 20 + length]), data[28 + length :]
-    for mesh in file["meshes"]:
-        assert {*mesh["primitives"][0]["attributes"]} == {"POSITION", "JOINTS_0", "WEIGHTS_0"}
-
-    def read(index):
-        accessor = file["accessors"][index]
-        view = file["bufferViews"][accessor["bufferView"]]
-        values = np.frombuffer(blob, "<f4", view["byteLength"] // 4, view["byteOffset"])
-        return values.reshape(accessor["count"], -1).astype(float)
-
-    [take], keyed = file["animations"], {}
-    for channel in take["channels"]:
-        sampler = take["samplers"][channel["sampler"]]
-        latest = np.searchsorted(read(sampler["input"])[:, 0], times + 1e-5) - 1
-        keyed[tuple(channel["target"].values())] = read(sampler["output"])[latest.clip(0)]
-
-    def pose(played, index, start, turn, at_rest):
-        node = file["nodes"][index]
-        head = start + turn.apply(keyed.get((index, "translation"), node["translation"]))
-        turn, name = turn * Rotation.from_quat(keyed[index, "rotation"]), node["name"]
-        at_rest = at_rest + node["translation"]
-        played.heads[name], played.turns[name], played.rest[name] = head @ Y_UP, turn, at_rest
-        for child in node.get("children", []):
-            pose(played, child, head, turn, at_rest)
-
-    for skin in file["skins"]:
-        played = Played({}, {}, {}, keyed[skin["joints"][0], "scale"][:, 0] == 1)
-        pose(played, skin["joints"][0], 0, Rotation.identity(), np.zeros(3))
-        bound = [played.rest[file["nodes"][index]["name"]] for index in skin["joints"]]
-        assert_allclose(-read(skin["inverseBindMatrices"])[:, 12:15], bound, atol=1e-6)
+    file = Playback(path)
+    rest, moving = file.world(), file.world(times, scaled=False)
+    for index, skin in enumerate(file.document["skins"]):
+        played = Played({}, {}, {}, file.world(times)[skin["joints"][0]][:, :3, :3].any((1, 2)))
+        for node in skin["joints"]:
+            name = file.document["nodes"][node]["name"]
+            played.heads[name], played.rest[name] = moving[node][:, :3, 3] @ Y_UP, rest[node][:3, 3]
+            played.turns[name] = Rotation.from_matrix(moving[node][:, :3, :3])
+        assert_allclose(file.skinned(index, rest), file.attribute(index, "POSITION"), atol=1e-3)
         yield played
 
 
@@ -150,17 +130,102 @@ def standing(frames):
     return Body(dancer(1).vectors, Motion(np.zeros((frames, 3)), level[:, 0], angles_of(level)))
 
 
-def test_every_segment_comes_back_on_one_clock_with_its_gaps(export):
+def test_every_segment_comes_back_with_its_gaps(export):
     bodies = dancer(20, 1, reach=1), dancer(20, 2, size=0.6, reach=1)
     people = away(bodies[0].joints, slice(8, 12)), away(bodies[1].joints, slice(0, 6))
     everyone = export(result_with(bodies, people, range(50, 70)))
     for played, body, person in zip(everyone, bodies, people, strict=True):
         there = np.isfinite(person[:, 0, 0])
-        assert played.shown.tolist() == there.tolist()
-        assert played.heads.keys() - {"Gap"} == {*BONES}
+        span = slice(there.argmax() if "Root" in played.heads else 0, None)  # a BVH's is its own
+        assert played.shown.tolist() == there[span].tolist()
+        assert played.heads.keys() - {"Gap", "Root"} == {*BONES}
         heads = np.stack([played.heads[bone] for bone in BONES], 1)
-        assert_allclose(heads[there], body.places[there, :SEGMENTS], atol=1e-4)
-        assert degrees_apart(played.rotations, body.motion.rotations())[there].max() < 0.01
+        assert_allclose(heads[played.shown], body.places[there, :SEGMENTS], atol=1e-4)
+        assert (
+            degrees_apart(played.rotations, body.motion.rotations()[span])[played.shown].max()
+            < 0.01
+        )
+
+
+def test_a_bvh_spans_its_own_person_and_says_where_it_starts(tmp_path, caplog):
+    people = [walk(20), away(walk(20), [*range(6), *range(15, 20)])]
+    with caplog.at_level("INFO"):
+        everyone = played_back(result_of(people, range(50, 70)), tmp_path / "a.bvh")
+    assert [len(played.shown) for played in everyone] == [20, 9]
+    assert errors_mm(everyone[1], people[1][6:15]).max() < 8
+    assert [text for text in caplog.messages if "starts" in text] == [
+        f"{tmp_path / 'a_track1.bvh'} starts with its person, at frame 56."
+    ]
+
+
+def finger_heads(played):
+    """(T, side, 5, 3, 3): of each finger's three bones."""
+    fingers = ("Thumb", "Index", "Middle", "Ring", "Pinky")
+    heads = [[[played.heads[f"{s}Hand{f}{n}"] for n in "123"] for f in fingers] for s in SIDES]
+    return np.moveaxis(heads, 3, 0)
+
+
+def test_fingers_come_back_and_are_bridged_where_unseen(export):
+    result = with_hands(result_with([dancer(20)]), size=1.1)
+    truth = result.metadata.rig.upright_points(result.hands)[:, :, FINGER_POINTS[:, :3]]
+    result.hands[[0, 1, 9, 10], 0] = np.nan
+    [played] = export(result)
+    errors = np.linalg.norm(finger_heads(played) - truth, axis=-1).max((2, 3))
+    assert errors[np.isfinite(result.hands[..., 0, 0])].max() < 1e-4
+    assert errors[9:11, 0].max() < 0.002
+    bend = played.turns["LeftHandIndex1"].inv() * played.turns["LeftHandIndex2"]
+    assert bend[0].approx_equal(bend[2], atol=1e-4)
+
+
+@pytest.mark.parametrize("seen", [0, 1])
+def test_a_hand_that_is_hardly_seen_keeps_one_shape(export, seen):
+    result = with_hands(result_with([dancer(5)]))
+    result.hands[seen:, 1] = np.nan
+    [played] = export(result)
+    curled = (played.turns["RightHand"].inv() * played.turns["RightHandRing3"]).magnitude()
+    assert np.ptp(curled) < 1e-4
+    assert (curled[0] > 0.01) == seen
+
+
+@pytest.mark.parametrize("fingers", [False, True])
+@pytest.mark.parametrize(("seed", "size"), [(0, 0.6), (1, 1.2)])
+def test_the_mannequin_is_a_closed_skin_round_the_persons_own_joints(seed, size, fingers):
+    result = result_with([dancer(2, seed, size)])
+    file = Playback(gltf_bytes(with_hands(result, size) if fingers else result))
+    vertices, faces = file.attribute(0, "POSITION"), file.faces(0)
+    assert len(file.data) < 250_000
+    assert abs(vertices[:, 1].min()) < 0.004 * size
+    assert vertices[:, 1].max() == pytest.approx(1.72 * size, rel=0.06)
+    assert_allclose(file.attribute(0, "WEIGHTS_0").sum(1), 1)
+    assert (np.vecdot(file.attribute(0, "NORMAL"), vertices - vertices.mean(0)) > 0).mean() > 0.6
+    for node in file.document["skins"][0]["joints"]:
+        # The winding number, by the triangles' solid angles.
+        corners = vertices[faces.T] - file.world()[node][:3, 3]
+        a, b, c = corners / np.linalg.norm(corners, axis=-1, keepdims=True)
+        sums = 1 + np.vecdot(a, b) + np.vecdot(b, c) + np.vecdot(c, a)
+        turns = np.arctan2(np.vecdot(a, np.cross(b, c)), sums).sum() / (2 * np.pi)
+        assert turns == pytest.approx(1, abs=1e-3), file.document["nodes"][node]["name"]
+
+
+def test_the_mannequin_keeps_its_volume_as_its_joints_bend():
+    file = Playback(gltf_bytes(with_hands(result_with([dancer(40, reach=0.7)]))))
+
+    def volume(world):
+        return np.linalg.det(file.skinned(0, world)[file.faces(0)]).sum() / 6
+
+    at_rest = volume(file.world())
+    assert 0.055 < at_rest < 0.085
+    for time in (0, 0.4, 0.8, 1.2):
+        assert volume(file.world(time)) == pytest.approx(at_rest, rel=0.12)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([None, 1, -1]))
+def test_the_shortest_arc_joins_any_two_directions(seed, parallel):
+    start, end = Rotation.random(2, np.random.default_rng(seed)).apply([0, 0, 1])
+    end = parallel * start if parallel else end
+    turn = shortest_arc(start, 3 * end)
+    assert_allclose(turn.apply(start), end, atol=1e-6)
+    assert np.cos(turn.magnitude()) == pytest.approx(start @ end, abs=1e-6)
 
 
 def test_a_bvh_states_its_rate(tmp_path):
@@ -173,8 +238,6 @@ def test_the_rest_pose_is_a_t_that_stands_on_the_floor(export):
     body = standing(5)
     [played] = export(result_with([body]))
     sole = body.places[0, SEGMENTS + POINT_NAMES.index("left_heel_contact"), 2]
-    if not played.rest["Hips"].any():  # a BVH rests about its hips
-        sole = body.places[0, 0, 2]
     for bone, (forward, left, up) in zip(BONES, body.places[0], strict=False):
         if not bone.endswith(("ForeArm", "Hand")):
             assert_allclose(played.rest[bone], [left, up - sole, forward], atol=1e-3)

@@ -173,10 +173,9 @@ def test_a_huge_jump_makes_no_huge_file(tmp_path):
     assert read_trc(tmp_path / "a_track1.trc")[1][0, 0] == 10**12
 
 
-@pytest.mark.parametrize("name", ["a.c3d", "a.bvh"])
-def test_a_long_stream_of_passers_by_is_refused_where_each_needs_every_frame(tmp_path, name):
+def test_a_long_stream_of_passers_by_is_refused_where_each_needs_every_frame(tmp_path):
     result = result_of([walk(500)])
     result.track[:] = np.arange(500)
     with pytest.raises(KinevoxError, match=r"500 people in 9,000 frames.*--track"):
-        save(replace(result, processed_frames=np.arange(9000)), tmp_path / name)
+        save(replace(result, processed_frames=np.arange(9000)), tmp_path / "a.c3d")
     assert not list(tmp_path.iterdir())

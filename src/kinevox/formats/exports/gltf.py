@@ -1,149 +1,138 @@
-"""Binary glTF: everyone as a skinned stick figure in one animation, in metres with Y up."""
+"""Binary glTF, in metres with Y up: everyone as a mannequin, or one as a user's character."""
 
 from pathlib import Path
 
 import numpy as np
-import pygltflib as gl
 
-from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.arrays import Ints
 from kinevox.core.colours import track_colour
 from kinevox.core.result import Result
-from kinevox.formats.exports.armature import Armature, Bone, armature_of
+from kinevox.formats.exports.armature import Armature, RestPose, armature_of
+from kinevox.formats.exports.character import Character
+from kinevox.formats.exports.glb import INDICES, VERTICES, Glb
+from kinevox.formats.exports.humanoid import HUMANOID
+from kinevox.formats.exports.mannequin import CREDIT, mannequin
 from kinevox.formats.exports.people import Clock, clock_of, motions
+from kinevox.formats.exports.retargeting import Channels, retarget
 from kinevox.formats.exports.rotations import smooth_quaternions
-from kinevox.storage.signature import BLANK, signing
+from kinevox.storage.signature import signing
 
-_TYPES = {(): gl.SCALAR, (3,): gl.VEC3, (4,): gl.VEC4, (4, 4): gl.MAT4}
-_COMPONENTS = {"float32": gl.FLOAT, "uint8": gl.UNSIGNED_BYTE}
-# A bone is drawn as a double pyramid: its head, its tail, and four points round it.
-_FACES = np.array(
-    [f for i in range(4) for f in [(0, 2 + (i + 1) % 4, 2 + i), (1, 2 + i, 2 + (i + 1) % 4)]]
-)
-_WIDEST_AT, _WIDTH = 0.2, 0.1  # as shares of its length
-_GAMMA = 2.2  # glTF's colours are linear
+TAKE = "Take"  # the animation's name
+_GAMMA, _ROUGHNESS = 2.2, 0.6  # glTF's colours are linear
 
 
-def write_gltf(result: Result, path: Path) -> None:
-    """Time runs from the result's first frame. In a gap, a person's scale is zero."""
-    clock = clock_of(result)
-    clock.warn_of_cuts()
-    scene = _Scene(clock)
-    for person in motions(result):
-        scene.add_person(person.track, armature_of(result, person), clock.ticks[person.rows])
+def write_gltf(result: Result, path: Path, character: Character | None = None) -> None:
+    if character:
+        clock = clock_of(result)
+        glb, channels = solo_scene(result, clock, character)
+        animate(glb, channels, clock.rate)
+        data = glb.as_bytes()
+    else:
+        data = gltf_bytes(result)
     with signing(path) as temporary:
-        temporary.write_bytes(scene.as_bytes())
+        temporary.write_bytes(data)
 
 
-class _Scene:
-    def __init__(self, clock: Clock) -> None:
-        self._clock, self._blob = clock, bytearray()
-        self._file = gl.GLTF2(
-            asset=gl.Asset(generator=BLANK),
-            scene=0,
-            scenes=[gl.Scene()],
-            animations=[gl.Animation(name="Take")],
-        )
-
-    def add_person(self, track: int, armature: Armature, ticks: Ints) -> None:
-        file, hips, name = self._file, armature.hips, f"Track{track}"
-        bones = hips.family()
-        nodes = {bone: len(file.nodes) + index for index, bone in enumerate(bones)}
-        rest: dict[Bone | None, Floats] = {None: np.zeros(3)}
-        for bone in bones:
-            rest[bone] = rest[bone.parent] + bone.offset
-        heads = np.array([rest[bone] for bone in bones])
-        times = self._accessor(ticks / self._clock.rate)
-        for bone, node in nodes.items():
-            children = [nodes[child] for child in bone.children]
-            file.nodes.append(
-                gl.Node(name=bone.name, translation=bone.offset.tolist(), children=children)
-            )
-            self._animate(node, "rotation", times, smooth_quaternions(bone.turns))
-        self._animate(nodes[hips], "translation", times, armature.positions)
-        self._hide_in_gaps(nodes[hips], ticks)
-        unbind = np.tile(np.eye(4), (len(bones), 1, 1))
-        unbind[:, 3, :3] = -heads  # column by column
-        file.scenes[0].nodes += [len(file.nodes), len(file.nodes) + 1]
-        file.nodes += [
-            gl.Node(name=name, children=[nodes[hips]]),
-            gl.Node(name=f"{name}Body", mesh=len(file.meshes), skin=len(file.skins)),
-        ]
-        file.skins.append(
-            gl.Skin(name=name, joints=[*nodes.values()], inverseBindMatrices=self._accessor(unbind))
-        )
-        self._add_mesh(name, track, bones, heads)
-
-    def as_bytes(self) -> bytes:
-        self._file.buffers = [gl.Buffer(byteLength=len(self._blob))]
-        self._file.set_binary_blob(bytes(self._blob))
-        return b"".join(self._file.save_to_bytes())
-
-    def _hide_in_gaps(self, node: int, ticks: Ints) -> None:
+def gltf_bytes(result: Result) -> bytes:
+    """Everyone, from the result's first frame on. In a gap, a person's scale is zero."""
+    clock, scene = clock_of(result), _Mannequins(result.hands is not None)
+    clock.warn_of_cuts()
+    for person in motions(result):
+        ticks = clock.ticks[person.rows]
+        hips, channels = scene.add(person.track, armature_of(result, person.rows))
+        animate(scene.glb, channels, clock.rate, ticks)
         # Halfway between frames, so that no rounding of a time decides who is shown in one.
         comes, goes = np.setdiff1d(ticks, ticks + 1) - 0.5, np.setdiff1d(ticks + 1, ticks) - 0.5
-        last = self._clock.count - 1
-        keys = np.unique(np.concatenate([[0, last], comes, goes]).clip(0, last))
+        keys = np.unique(np.r_[0, clock.count - 1, comes, goes].clip(0, clock.count - 1))
         scales = np.isin(np.ceil(keys), ticks)[:, None] * np.ones(3)
-        self._animate(node, "scale", self._accessor(keys / self._clock.rate), scales, "STEP")
+        animate(scene.glb, {(hips, "scale"): scales}, clock.rate, keys, "STEP")
+    return scene.glb.as_bytes()
 
-    def _add_mesh(self, name: str, track: int, bones: list[Bone], heads: Floats) -> None:
-        sticks = [
-            (index, heads[index] + _stick(tail))
-            for index, bone in enumerate(bones)
-            for tail in (*(child.offset for child in bone.children), bone.end)
-            if tail is not None and tail.any()
+
+def solo_scene(result: Result, clock: Clock, character: Character | None) -> tuple[Glb, Channels]:
+    """A result's one person, and their pose at each tick of their span. It is held in a gap."""
+    [person] = motions(result)
+    clock.warn_of_cuts()
+    armature = armature_of(result, person.rows)
+    if character:
+        glb, channels = character.glb.copy(), retarget(armature, character, clock)
+        others = [each for each in glb.document.get("animations", []) if each.get("name") != TAKE]
+        glb.document["animations"] = [{"name": TAKE, "channels": [], "samplers": []}, *others]
+    else:
+        scene = _Mannequins(result.hands is not None)
+        glb, channels = scene.glb, scene.add(person.track, armature)[1]
+    held = clock.held_rows()
+    return glb, {target: values[held] for target, values in channels.items()}
+
+
+def animate(
+    glb: Glb, channels: Channels, rate: float, ticks: Ints | None = None, how: str = "LINEAR"
+) -> None:
+    """Adds keys to the first animation, at every tick unless told which."""
+    ticks = np.arange(len(next(iter(channels.values())))) if ticks is None else ticks
+    take, times = glb.document["animations"][0], glb.accessor(ticks / rate, bounded=True)
+    for (node, part), values in channels.items():
+        target = {"node": node, "path": part}
+        take["channels"].append({"sampler": len(take["samplers"]), "target": target})
+        take["samplers"].append(
+            {"input": times, "output": glb.accessor(values), "interpolation": how}
+        )
+
+
+class _Mannequins:
+    """A scene in which everyone shares the mesh's triangles and weights."""
+
+    def __init__(self, fingers: bool) -> None:
+        self.glb = glb = Glb({"asset": {"copyright": CREDIT}, "scene": 0})
+        self._mesh = mesh = mannequin(fingers)
+        glb.add("scenes", nodes=[])
+        glb.add("animations", name=TAKE, channels=[], samplers=[])
+        self._indices = glb.accessor(mesh.faces.ravel(), INDICES)
+        self._skinning = {
+            "JOINTS_0": glb.accessor(mesh.bones, VERTICES),
+            "WEIGHTS_0": glb.accessor(mesh.weights, VERTICES, normalized=True),
+        }
+
+    def add(self, track: int, armature: Armature) -> tuple[int, Channels]:
+        """Gives the node of their hips, and their motion."""
+        glb, rest, name = self.glb, armature.rest, f"Track{track}"
+        nodes = {
+            bone: glb.add("nodes", name=HUMANOID[bone].mixamo, translation=offset.tolist())
+            for bone, offset in rest.offsets.items()
+        }
+        for bone, node in nodes.items():
+            if children := [nodes[child] for child in rest.children(bone)]:
+                glb.document["nodes"][node]["children"] = children
+        unbind = np.tile(np.eye(4), (len(nodes), 1, 1))
+        unbind[:, 3, :3] -= [*rest.heads().values()]  # column by column
+        skin = glb.add(
+            "skins", name=name, joints=[*nodes.values()], inverseBindMatrices=glb.accessor(unbind)
+        )
+        hips, mesh = nodes["pelvis"], self._add_mesh(name, track, rest)
+        glb.document["scenes"][0]["nodes"] += [
+            glb.add("nodes", name=name, children=[hips]),
+            glb.add("nodes", name=f"{name}Body", mesh=mesh, skin=skin),
         ]
-        owners = np.repeat([index for index, _ in sticks], _FACES.size)
-        only_first = np.eye(4)[0]
-        columns = {
-            "POSITION": np.concatenate([corners for _, corners in sticks]),
-            "JOINTS_0": np.outer(owners, only_first).astype(np.uint8),
-            "WEIGHTS_0": np.tile(only_first, (len(owners), 1)),
+        channels = {
+            (node, "rotation"): smooth_quaternions(armature.local_turns(bone))
+            for bone, node in nodes.items()
         }
+        return hips, channels | {(hips, "translation"): armature.positions}
+
+    def _add_mesh(self, name: str, track: int, rest: RestPose) -> int:
+        glb, vertices = self.glb, self._mesh.fitted(rest)
         attributes = {
-            key: self._accessor(values, gl.ARRAY_BUFFER) for key, values in columns.items()
+            "POSITION": glb.accessor(vertices, VERTICES, bounded=True),
+            "NORMAL": glb.accessor(self._mesh.normals(vertices), VERTICES),
         }
-        colour = [(part / 255) ** _GAMMA for part in track_colour(track)]
-        finish = gl.PbrMetallicRoughness(baseColorFactor=[*colour, 1], metallicFactor=0)
-        primitive = gl.Primitive(
-            attributes=gl.Attributes(**attributes), material=len(self._file.materials)
-        )
-        self._file.materials.append(gl.Material(name=name, pbrMetallicRoughness=finish))
-        self._file.meshes.append(gl.Mesh(name=name, primitives=[primitive]))
-
-    def _animate(
-        self, node: int, part: str, times: int, values: Floats, how: str = "LINEAR"
-    ) -> None:
-        [take] = self._file.animations
-        target = gl.AnimationChannelTarget(node=node, path=part)
-        take.channels.append(gl.AnimationChannel(sampler=len(take.samplers), target=target))
-        output = self._accessor(values)
-        take.samplers.append(gl.AnimationSampler(input=times, output=output, interpolation=how))
-
-    def _accessor(self, values: np.ndarray, target: int | None = None) -> int:
-        values = values if values.dtype == np.uint8 else values.astype("<f4")
-        flat, file = values.reshape(len(values), -1), self._file
-        file.accessors.append(
-            gl.Accessor(
-                bufferView=len(file.bufferViews),
-                componentType=_COMPONENTS[values.dtype.name],
-                count=len(values),
-                type=_TYPES[values.shape[1:]],
-                min=flat.min(0).tolist(),
-                max=flat.max(0).tolist(),
-            )
-        )
-        start = len(self._blob)
-        self._blob += values.tobytes()
-        file.bufferViews.append(
-            gl.BufferView(buffer=0, byteOffset=start, byteLength=values.nbytes, target=target)
-        )
-        return len(file.accessors) - 1
-
-
-def _stick(tail: Floats) -> Floats:
-    """(24, 3): the corners of the triangles of a bone from the origin."""
-    first = unit(np.cross(tail, np.eye(3)[np.abs(tail).argmin()])) * np.linalg.norm(tail)
-    second = np.cross(unit(tail), first)
-    ring = _WIDEST_AT * tail + _WIDTH * np.array([first, second, -first, -second])
-    return np.vstack([np.zeros(3), tail, ring])[_FACES.ravel()]
+        finish = {
+            "baseColorFactor": [*((part / 255) ** _GAMMA for part in track_colour(track)), 1],
+            "metallicFactor": 0,
+            "roughnessFactor": _ROUGHNESS,
+        }
+        primitive = {
+            "attributes": attributes | self._skinning,
+            "indices": self._indices,
+            "material": glb.add("materials", name=name, pbrMetallicRoughness=finish),
+        }
+        return glb.add("meshes", name=name, primitives=[primitive])

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.body.model import PARENTS
 from kinevox.core.anatomy import SIDES
+from kinevox.core.hand import FINGERS
 from kinevox.core.skeleton import SEGMENT_NAMES
 
 # From a world with Z up, such that Blender's importers undo it: (x, z, -y).
@@ -36,7 +37,6 @@ _LIMBS = {
     "toes": ("Toes", "ToeBase", "ball"),
 }
 _RAISED = ("upper_arm", "forearm", "hand")
-FINGERS = ("thumb", "index", "middle", "ring", "little")
 _PHALANGES = ("Proximal", "Intermediate", "Distal")
 _VRM_THUMB = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
 
@@ -86,3 +86,8 @@ def _bones() -> dict[str, HumanBone]:
 # The body's 21 segments, and then three bones of each finger, from `left_thumb_1` at the wrist
 # to `right_little_3`. Parents come first.
 HUMANOID = _bones()
+
+
+def finger_bones(side: str) -> list[str]:
+    """In the order of the hand model's bones."""
+    return [f"{side}_{finger}_{n}" for finger in FINGERS for n in (1, 2, 3)]

@@ -40,6 +40,11 @@ class Clock:
     ticks: Ints  # (N,) of the result's rows
     closed_cuts: int
 
+    def held_rows(self) -> Ints:
+        """Of one person: the latest row at each tick, from their first to their last."""
+        span = np.arange(self.ticks[0], self.ticks[-1] + 1)
+        return np.searchsorted(self.ticks, span, "right") - 1
+
     def warn_of_cuts(self) -> None:
         if self.closed_cuts:
             warnings.warn(

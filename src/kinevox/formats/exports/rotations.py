@@ -1,11 +1,11 @@
-"""Rotations over time that never flip."""
+"""Rotations over time that never flip, and between directions."""
 
 import warnings
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, unit
 
 # Euler orders with a different axis in the middle, the commonest in BVH files first.
 _ORDERS = ("ZXY", "XYZ", "YZX")
@@ -18,6 +18,17 @@ def smooth_quaternions(turns: Rotation) -> Floats:
     flips = np.cumsum(np.vecdot(quaternions[1:], quaternions[:-1]) < 0) % 2
     quaternions[1:] *= 1 - 2 * flips[:, None]
     return quaternions
+
+
+def shortest_arc(start: Floats, end: Floats) -> Rotation:
+    """From one direction (3,) or (T, 3) to another. Opposite ones are turned about any axis."""
+    start, end = unit(start), unit(end)
+    across = np.cross(start, np.eye(3)[np.abs(start).argmin(-1)])
+    middle = start + end
+    middle = np.where(np.vecdot(middle, middle)[..., None] < 1e-16, across, middle)
+    return Rotation.from_quat(
+        np.concatenate([np.cross(start, middle), np.vecdot(start, middle)[..., None]], -1)
+    )
 
 
 def smooth_euler(turns: Rotation) -> tuple[str, Floats]:
