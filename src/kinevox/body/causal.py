@@ -13,6 +13,7 @@ from kinevox.body.subject import Subject
 from kinevox.core.settings import Settings
 from kinevox.tracking.journal import as_records
 from kinevox.tracking.moment import Moment
+from kinevox.tracking.selection import Selection
 from kinevox.tracking.track import Track, best_seen
 from kinevox.tracking.tracker import REMEMBERED_S
 
@@ -39,6 +40,7 @@ class CausalFit:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._followed: dict[Track, _Followed] = {}
+        self._selection = Selection(settings.people)
 
     @one_blas_thread()
     def add(self, moment: Moment, fitter: Fitter) -> dict[Track, Bodies]:
@@ -59,7 +61,10 @@ class CausalFit:
             for track, person in moment.people.items()
             if (not person.vetoed if settings.raw else track.is_believable(moment.since_cut))
         ]
-        bodies = {t: _fit(self._followed[t], t, fitter) for t in best_seen(shown, settings.people)}
+        if moment.since_cut == 1:
+            self._selection = Selection(settings.people)
+        chosen = self._selection.choose(moment.time, [track.number for track in best_seen(shown)])
+        bodies = {t: _fit(self._followed[t], t, fitter) for t in shown if t.number in chosen}
         for track in moment.people.keys() - bodies.keys():
             self._followed[track].motion = None
         return bodies

@@ -98,6 +98,6 @@ def _learn_velocity(velocity: Floats, step: Floats, noise: Floats, elapsed: floa
         velocity[axis] += change[axis]
 
 
-def best_seen(tracks: Iterable[Track], most: int | None = None) -> list[Track]:
-    """The tracks with the most evidence, the best first."""
-    return sorted(tracks, key=lambda track: -track.evidence)[:most]
+def best_seen(tracks: Iterable[Track]) -> list[Track]:
+    """Those with the most evidence first."""
+    return sorted(tracks, key=lambda track: -track.evidence)
