@@ -70,6 +70,17 @@ def test_a_client_gets_a_greeting_then_strict_json_up_to_the_last_frame_and_a_cl
     assert (last["frame"], last["people"]) == (9, [])
 
 
+def test_hands_are_in_the_stream_only_if_the_run_looks_for_them():
+    hands = np.array([np.full((21, 3), np.nan), np.ones((21, 3))], np.float32)
+    with WebSocketServer(0) as server, joined(server) as client:
+        server.send(replace(update(0, [replace(POSE, hands=hands)]), has_hands=True))
+        server.send(update(1))
+        hello, first, second = (received(client) for _ in range(3))
+    assert hello["hand_point_names"][4] == "thumb_tip"
+    assert first["people"][0]["hands"] == [[[None] * 3] * 21, [[1] * 3] * 21]
+    assert "hands" not in second["people"][0]
+
+
 @pytest.mark.parametrize("origin", ["https://pages.example", "http://localhost:1", "null"])
 def test_a_web_page_is_refused_unless_its_origin_is_named(origin):
     with WebSocketServer(0) as server, pytest.raises(InvalidStatus, match="403"):

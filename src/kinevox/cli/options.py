@@ -40,6 +40,7 @@ HeightOption = Annotated[
     float | None,
     Option(metavar="M", help="The tallest person's height, if no calibration gives the scale."),
 ]
+HandsOption = Annotated[bool, Option("--hands", help="Also capture the fingers: 21 points a hand.")]
 OverwriteOption = Annotated[
     bool,
     Option("--overwrite", help="Also replace files that are read-only, or not kinevox's own."),

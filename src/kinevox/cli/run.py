@@ -52,6 +52,7 @@ def run(
     height: options.HeightOption = None,
     people: options.PeopleOption = None,
     smooth: options.SmoothOption = DEFAULT_SMOOTH_HZ,
+    hands: options.HandsOption = False,
     raw: Annotated[
         bool,
         Option("--raw", help="The networks' own output: no refinement, no help from other frames."),
@@ -113,6 +114,7 @@ def run(
         smooth=smooth,
         raw=raw,
         height=height,
+        hands=hands,
         redo=redo,
         overwrite=overwrite,
     )

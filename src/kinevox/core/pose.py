@@ -16,3 +16,4 @@ class Pose:
     rotations: Floats  # (21, 4)
     contact: Floats  # (4,)
     sigma_m: Floats  # (23,)
+    hands: Floats | None = None  # (2, 21, 3)

@@ -8,6 +8,7 @@ import numpy as np
 from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.colours import Colour, track_colour
+from kinevox.core.hand import HAND_BONES
 from kinevox.core.skeleton import BONES, EARS, JOINT_NAMES, NOSE, SHOULDERS
 from kinevox.formats.video.images import encode_image
 from kinevox.storage.signature import signing
@@ -25,10 +26,12 @@ def draw_lines(canvas: Image, ends: Floats, colour: Colour, thickness: int = 1) 
     cv2.polylines(canvas, list(lines), False, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
 
 
-def draw_people(canvas: Image, camera: Camera, joints: Floats, tracks: Ints) -> None:
+def draw_people(
+    canvas: Image, camera: Camera, joints: Floats, tracks: Ints, hands: Floats | None = None
+) -> None:
     """People (P, 23, 3) in their tracks' colours, paler on their left, with numbers overhead.
 
-    The canvas shows the camera's whole image, at any scale.
+    The canvas shows the camera's whole image, at any scale. `hands` are (P, 2, 21, 3).
     """
     pixels = project_scaled(canvas.shape[1::-1], camera, joints)
     for pose, track in zip(pixels, tracks.tolist(), strict=True):
@@ -37,6 +40,12 @@ def draw_people(canvas: Image, camera: Camera, joints: Floats, tracks: Ints) -> 
         x, y = pose[NOSE]
         if np.isfinite(x):
             draw_text(canvas, str(track), (int(x) - 5, int(y) - 18), track_colour(track))
+    if hands is not None:
+        pairs = project_scaled(canvas.shape[1::-1], camera, hands)[:, :, HAND_BONES]
+        for (left, right), track in zip(pairs, tracks.tolist(), strict=True):
+            draw_lines(canvas, np.vstack([left, right]), BACKGROUND, 2)  # or skin would hide them
+            draw_lines(canvas, right, track_colour(track))
+            draw_lines(canvas, left, track_colour(track, pale=True))
 
 
 def draw_text(canvas: Image, text: str, position: tuple[int, int], colour: Colour = WHITE) -> None:

@@ -78,13 +78,14 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
     for frame in frames:
         rows = rows_of(result, frame.number, frame.number)
         joints, tracks, rig = result.joints[rows], result.track[rows], result.rig_in(frame.number)
+        hands = None if result.hands is None else result.hands[rows]
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
-        canvas[:, -height:] = scene.draw(joints, tracks, rig)
+        canvas[:, -height:] = scene.draw(joints, tracks, rig, hands)
         for view, camera in enumerate(rig.cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)
-            draw_people(cell, camera, joints, tracks)
+            draw_people(cell, camera, joints, tracks, hands)
             draw_text(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
             canvas[top : top + cell.shape[0], left : left + cell.shape[1]] = cell

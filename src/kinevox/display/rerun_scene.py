@@ -12,8 +12,9 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.colours import track_colour
 from kinevox.core.frame import Frame
+from kinevox.core.hand import HAND_BONES, HAND_POINTS
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import BIG_TOES, HEELS
+from kinevox.core.skeleton import BIG_TOES, HEELS, JOINTS
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import IS_LEFT_LINE, LINES, project_scaled
 from kinevox.formats.video.images import encode_image
@@ -22,7 +23,11 @@ from kinevox.formats.video.source import limited_size
 _IMAGE_PX = 720  # the longer side
 _JPEG_QUALITY = 75
 _CAMERA_SYMBOL_M = 0.5
-_BONE_RADIUS_M = 0.012
+_BONE_RADIUS_M, _FINGER_RADIUS_M = 0.012, 0.004
+# Between `People.points`: the body's lines, and then the left hand's and the right hand's.
+_LINES = np.vstack([LINES, JOINTS + HAND_BONES, JOINTS + HAND_POINTS + HAND_BONES])
+_IS_LEFT = np.r_[IS_LEFT_LINE, np.repeat([1, 0], len(HAND_BONES))]
+_RADII_M = np.repeat([_BONE_RADIUS_M, _FINGER_RADIUS_M], [len(LINES), 2 * len(HAND_BONES)])
 _TAG_ABOVE_M = 0.25
 # A foot's contact is marked from this value on, at these joints.
 _IN_CONTACT, _CONTACT_JOINTS = 0.5, np.column_stack([HEELS, BIG_TOES]).ravel()
@@ -39,6 +44,14 @@ class People:
     joints: Floats  # (N, 23, 3) on the calibration's axes
     contact: Floats  # (N, 4)
     cameras: Sequence[Camera] = ()  # a lone one in each of the frames, if the scene is `moving`
+    hands: Floats | None = None  # (N, 2, 21, 3)
+
+    @property
+    def points(self) -> Floats:
+        """The joints, and after them any hands' points."""
+        if self.hands is None:
+            return self.joints
+        return np.hstack([self.joints, self.hands[:, 0], self.hands[:, 1]])
 
 
 class RerunScene:
@@ -50,9 +63,6 @@ class RerunScene:
         self._stream, self._rig, self._fps = stream, rig, fps
         self._is_blank = [False] * len(rig)
         stream.log("world", rr.ViewCoordinates.RIGHT_HAND_Z_UP, static=True)
-        stream.log(
-            "world/people/bones", rr.LineStrips3D.from_fields(radii=_BONE_RADIUS_M), static=True
-        )
         stream.log("world/people/tracks", rr.Points3D.from_fields(show_labels=True), static=True)
         marks = rr.Points3D.from_fields(radii=_CONTACT_RADIUS_M, colors=[_CONTACT_COLOUR])
         stream.log("world/people/contacts", marks, static=True)
@@ -90,10 +100,11 @@ class RerunScene:
 
     def send_people(self, people: People) -> None:
         """In 3D, with their tracks' numbers overhead and their planted heels and toes marked."""
-        poses = self._rig.upright_points(people.joints)
+        poses = self._rig.upright_points(people.points)
         if people.cameras:
             self._send_camera(people.numbers, people.cameras)
         self._send_skeletons("world/people/bones", rr.LineStrips3D, people, poses)
+        poses = poses[:, :JOINTS]
         above = np.fmax.reduce(poses[..., 2], axis=1) + _TAG_ABOVE_M
         tags = rr.Points3D.columns(
             positions=np.column_stack([np.nanmean(poses[..., :2], axis=1), above]),
@@ -113,12 +124,13 @@ class RerunScene:
 
     def send_overlays(self, people: People) -> None:
         """Their skeletons in each view: projected here, as Rerun's pinhole has no distortion."""
+        points = people.points
         for view, camera in enumerate(self._rig.cameras):
             # Rerun puts pixel centres at halves.
-            pixels = project_scaled(_size(camera), camera, people.joints) + 0.5
+            pixels = project_scaled(_size(camera), camera, points) + 0.5
             for number, own in zip(people.numbers, people.cameras, strict=False):
                 rows = people.frame == number
-                pixels[rows] = project_scaled(_size(own), own, people.joints[rows]) + 0.5
+                pixels[rows] = project_scaled(_size(own), own, points[rows]) + 0.5
             self._send_skeletons(f"world/cameras/{view}/skeletons", rr.LineStrips2D, people, pixels)
 
     def send_images(self, frame: Frame) -> None:
@@ -166,11 +178,12 @@ class RerunScene:
         people: People,
         points: Floats,
     ) -> None:
-        """The lines between points (N, 23, D) that have both their ends."""
-        lines = points.astype(np.float32)[:, LINES]
+        """The lines between the people's points (N, K, D) that have both their ends."""
+        lines = points.astype(np.float32)[:, _LINES[(points.shape[1] > _LINES).all(1)]]
         row, line = np.nonzero(np.isfinite(lines).all((2, 3)))
-        colours = _colours(people.track)[row, IS_LEFT_LINE[line].astype(int)]
-        columns = kind.columns(strips=_strips(lines[row, line]), colors=colours)
+        colours = _colours(people.track)[row, _IS_LEFT[line]]
+        radii = _RADII_M[line] if kind is rr.LineStrips3D else None
+        columns = kind.columns(strips=_strips(lines[row, line]), colors=colours, radii=radii)
         self.send(path, people.numbers, columns.partition(_counts(people, people.frame[row])))
 
 

@@ -88,7 +88,8 @@ def _people(result: Result, numbers: Ints) -> People:
     columns = result.frame, result.track, result.joints, result.contact
     cameras = [result.rig_in(n).cameras[0] for n in numbers] if len(result.camera_path) else []
     frame, track, joints, contact = (column[rows] for column in columns)
-    return People(numbers, frame, track, joints, contact, cameras)
+    hands = None if result.hands is None else result.hands[rows]
+    return People(numbers, frame, track, joints, contact, cameras, hands)
 
 
 def _plot(track: int) -> layout.View:

@@ -39,12 +39,13 @@ class SceneView:
         if not self._is_moving:
             self._draw_cameras(self._backdrop, self._rig)
 
-    def draw(self, joints: Floats, tracks: Ints, rig: Rig) -> Image:
+    def draw(self, joints: Floats, tracks: Ints, rig: Rig, hands: Floats | None = None) -> Image:
         """People (P, 23, 3) on the calibration's axes, and the cameras of their frame."""
         canvas = self._backdrop.copy()
         if self._is_moving:
             self._draw_cameras(canvas, rig)
-        draw_people(canvas, self._camera, rig.upright_points(joints), tracks)
+        hands = None if hands is None else rig.upright_points(hands)
+        draw_people(canvas, self._camera, rig.upright_points(joints), tracks, hands)
         return canvas
 
     def _draw_cameras(self, canvas: Image, rig: Rig) -> None:

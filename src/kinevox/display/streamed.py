@@ -26,6 +26,7 @@ class StreamedScene:
 
         `rig` is this frame's.
         """
+        hands = [pose.hands for pose in poses if pose.hands is not None]
         people = People(
             np.array([frame.number]),
             np.full(len(poses), frame.number),
@@ -33,6 +34,7 @@ class StreamedScene:
             np.array([pose.joints for pose in poses]).reshape(-1, JOINTS, 3),
             np.array([pose.contact for pose in poses]).reshape(-1, 4),
             rig.cameras if len(rig) == 1 else (),
+            np.array(hands) if hands else None,
         )
         self._scene.send_people(people)
         if images:

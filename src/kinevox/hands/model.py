@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Floats, Mask
+from kinevox.core.arrays import Floats, Mask, unit
 from kinevox.core.hand import FINGER_POINTS, FINGERS, HAND_PARENTS, HAND_POINTS
 
 # The bones that move, parents first, as VRM 1.0 names them.
@@ -26,11 +26,11 @@ PALM = np.array([0, *FINGER_POINTS[:, 0]])  # the points that are fixed on the h
 
 # Of the left hand: each finger's base from the wrist, and the lengths of its bones.
 _FINGERS = {
-    "thumb": ((0.024, -0.010, -0.024), (0.038, 0.032, 0.027)),
-    "index": ((0.023, 0, -0.090), (0.039, 0.023, 0.021)),
-    "middle": ((0, 0, -0.091), (0.043, 0.027, 0.022)),
-    "ring": ((-0.019, 0, -0.086), (0.040, 0.025, 0.022)),
-    "little": ((-0.037, 0, -0.077), (0.031, 0.019, 0.019)),
+    "thumb": ((0.025, -0.017, -0.024), (0.036, 0.029, 0.023)),
+    "index": ((0.021, -0.004, -0.090), (0.042, 0.023, 0.018)),
+    "middle": ((0, 0, -0.090), (0.046, 0.025, 0.019)),
+    "ring": ((-0.019, 0, -0.084), (0.043, 0.022, 0.018)),
+    "little": ((-0.036, -0.004, -0.074), (0.034, 0.018, 0.015)),
 }
 # (15, 3): each bone's direction at rest, on either side.
 DIRECTIONS = np.repeat([(0.5**0.5, 0, -(0.5**0.5)), *[(0, 0, -1)] * 4], 3, axis=0)
@@ -46,6 +46,7 @@ def _rest_offsets() -> Floats:
 
 # (2, 21, 3): each point from its parent in `HAND_PARENTS`, at rest.
 REST_OFFSETS = _rest_offsets()
+HAND_LENGTH_M = float(-REST_OFFSETS[0, FINGER_POINTS[2], 2].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,8 @@ class HandPose:
 
 def palm_axes(points: Floats) -> Floats:
     """(..., 21, 3) to the hand segment's rotation matrices (..., 3, 3), for either side."""
-    z = _unit(points[..., 0, :] - points[..., _MIDDLE, :])
-    y = _unit(np.cross(z, points[..., _INDEX, :] - points[..., _LITTLE, :]))
+    z = unit(points[..., 0, :] - points[..., _MIDDLE, :])
+    y = unit(np.cross(z, points[..., _INDEX, :] - points[..., _LITTLE, :]))
     return np.stack([np.cross(y, z), y, z], -1)
 
 
@@ -69,7 +70,7 @@ def hand_pose(points: Floats, side: int) -> HandPose:
     """Inverse kinematics of one person's hand (T, 21, 3), which is NaN where unseen."""
     vectors = (points - points[:, HAND_PARENTS]).astype(float)
     with np.errstate(invalid="ignore"):
-        axes, directions = palm_axes(points.astype(float)), _unit(vectors[:, BONE_TAILS])
+        axes, directions = palm_axes(points.astype(float)), unit(vectors[:, BONE_TAILS])
     seen = np.isfinite(axes.sum((1, 2)) + directions.sum((1, 2)))
     offsets = REST_OFFSETS[side].copy()
     palm = np.tile([0.0, 0, 0, 1], (len(points), 1))
@@ -80,13 +81,17 @@ def hand_pose(points: Floats, side: int) -> HandPose:
     lengths = np.linalg.norm(vectors[:, BONE_TAILS], axis=-1, keepdims=True)
     offsets[PALM] = np.median(vectors[:, PALM] @ axes, axis=0)
     offsets[BONE_TAILS] = np.median(lengths, axis=0) * DIRECTIONS
-    orientations = {-1: Rotation.from_matrix(axes)}
-    palm[seen] = orientations[-1].as_quat()
-    for bone, (parent, rest) in enumerate(zip(BONE_PARENTS, DIRECTIONS, strict=True)):
-        local = orientations[parent].apply(directions[:, bone], inverse=True)
+    palm[seen] = Rotation.from_matrix(axes).as_quat()
+    swings, parents = np.empty((len(axes), len(BONE_NAMES), 4)), axes[:, None]
+    for own in (slice(first, None, 3) for first in range(3)):  # one bone of every finger
+        rest, local = DIRECTIONS[own], np.vecdot(parents.mT, directions[:, own, None])
         # The shortest arc. The least excess in w leaves a bone that doubles back a rotation.
-        swing = Rotation.from_quat(np.c_[np.cross(rest, local), 1 + 1e-12 + local @ rest])
-        orientations[bone], bones[seen, bone] = orientations[parent] * swing, swing.as_quat()
+        swings[:, own] = unit(
+            np.dstack([np.cross(rest, local), 1 + 1e-12 + np.vecdot(rest, local)])
+        )
+        matrices = Rotation.from_quat(swings[:, own].reshape(-1, 4)).as_matrix()
+        parents = parents @ matrices.reshape(len(axes), -1, 3, 3)
+    bones[seen] = swings
     return HandPose(seen, offsets, palm, bones)
 
 
@@ -99,7 +104,3 @@ def hand_points(offsets: Floats, palm: Floats, bones: Floats) -> Floats:
         orientations[bone] = orientations[BONE_PARENTS[bone]] * Rotation.from_quat(bones[:, bone])
         points[:, tail] = points[:, head] + orientations[bone].apply(offsets[tail])
     return points
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -18,6 +18,7 @@ from kinevox.formats.clock import common_rate
 from kinevox.formats.results.npz import StoredResult
 from kinevox.live.cameras import Cameras
 from kinevox.live.frame_source import FrameSource
+from kinevox.live.hands import LiveHands
 from kinevox.live.playback import Playback
 from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
@@ -25,6 +26,7 @@ from kinevox.live.update import Update, has_images
 from kinevox.live.warm_up import warm_up
 from kinevox.runner.camera_notes import LIVE_NOTES
 from kinevox.runner.context import RunContext
+from kinevox.runner.hands import with_hands
 from kinevox.runner.loop import without_views
 from kinevox.runner.notes import say
 from kinevox.runner.options import Take
@@ -57,6 +59,7 @@ class Live:
         people: int | None = None,
         smooth: float = DEFAULT_SMOOTH_HZ,
         height: float | None = None,
+        hands: bool = False,
     ) -> None:
         if seconds is not None and not seconds > 0:
             raise KinevoxError(f"Cannot run for {seconds} s. Give --seconds a positive number.")
@@ -72,15 +75,19 @@ class Live:
             people=people,
             smooth=smooth,
             height=height,
+            hands=hands,
         )
         self._context = RunContext(take, self._say)
         self._journal = Journal() if record else None
+        self._hands: LiveHands | None = None
         self._stored: StoredResult | None = None
         self._notes: list[str] = []
         self._is_stopped = False
 
     def __enter__(self) -> Self:
         warm_up(self._context)
+        if self._context.take.hands:
+            self._hands = LiveHands(self._context, record=self._journal is not None)
         self._frame_source: FrameSource
         if any(source.kind == "file" for source in self._sources.values()):
             self._frame_source = Playback(self._sources, self._calibration, self._fps)
@@ -120,6 +127,8 @@ class Live:
         self.stop()  # settling ends the journal
         if self._stored is None:
             self._stored = self._pipeline.settle(self._journal, self.fps)
+            if self._hands:
+                self._stored = with_hands(self._stored, self._hands.log, self._context)
         about = replace(self._stored.metadata, sources=self.sources, notes=tuple(self._notes))
         return replace(self._stored, metadata=about)
 
@@ -155,11 +164,13 @@ class Live:
                 # With no image, nothing was looked at, and that is no empty room.
                 if has_images(frame):
                     poses = self._pipeline.step(frame, self._journal)
+                    if self._hands:
+                        poses = self._hands.add(frame, poses, self._pipeline.rig)
                     self._checker.check(frame, self._pipeline.sightings)
                     if note := unsaid.pop(self._pipeline.flow.state, None):
                         self._say(note, False)
                 arrived = time.time() - (time.monotonic() - arrival.arrived)
-                yield Update(frame, poses, arrived, self._pipeline.rig, self.fps)
+                yield Update(frame, poses, arrived, self._pipeline.rig, self.fps, bool(self._hands))
 
     def _say(self, note: str, warning: bool) -> None:
         if len(self._notes) < _MOST_NOTES:

@@ -16,6 +16,7 @@ class Update:
     arrived: float  # Unix time at which the first of its images came in
     rig: Rig  # the same throughout, unless it is a lone camera that moves
     fps: float
+    has_hands: bool = False  # whether the run looks for them
 
     @property
     def absent(self) -> list[str]:

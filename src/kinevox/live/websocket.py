@@ -16,6 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from kinevox.core.errors import KinevoxError
+from kinevox.core.hand import HAND_BONES, HAND_POINT_NAMES
 from kinevox.core.skeleton import BONES, JOINT_NAMES, SEGMENT_NAMES
 from kinevox.live.address import host_and_port
 from kinevox.live.update import Update
@@ -155,6 +156,8 @@ def _hello(update: Update) -> bytes:
         "cameras": update.rig.names,
         "to_upright": update.rig.to_upright,
     }
+    if update.has_hands:
+        about |= {"hand_point_names": HAND_POINT_NAMES, "hand_bones": HAND_BONES}
     return _dumps(about)
 
 
@@ -165,11 +168,14 @@ def _frame(update: Update) -> bytes:
         "time": update.frame.time,
         "arrived": update.arrived,
         "absent": update.absent,
-        "people": update.poses,
+        "people": [
+            {key: own for key, own in vars(pose).items() if own is not None}
+            for pose in update.poses
+        ],
     }
     return _dumps(about)
 
 
 def _dumps(value: object) -> bytes:
-    """orjson writes NaN as null, and a dataclass as an object."""
+    """orjson writes NaN as null."""
     return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY)

@@ -7,6 +7,7 @@ from functools import cached_property
 from kinevox.calibration.rig_check import RigCheck, check_before
 from kinevox.calibration.sampling import Sample, Span
 from kinevox.core.rig import Rig
+from kinevox.detectors.hand_finder import HandFinder
 from kinevox.detectors.registry import DEFAULT_DETECTOR
 from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.inference.weights import Weights
@@ -39,6 +40,10 @@ class RunContext:
     @cached_property
     def networks(self) -> Networks:
         return open_networks(Weights.open(self.take.weights, self.take.device))
+
+    @cached_property
+    def hand_finder(self) -> HandFinder:
+        return HandFinder()
 
     def check_rig(self, rig: Rig, samples: Iterable[Sample]) -> RigCheck:
         return check_before(rig, samples, self.networks.depth, self.take.settings.height)

@@ -87,7 +87,8 @@ def _bare(source: bytes) -> str:
 
 def _options(recording: Recording, take: Take) -> object:
     numbers = [np.array(value, float) for value in vars(take.settings).values()]
-    return numbers, tuple(take.frames), recording.rotate, take.detector, take.device
+    models = take.detector, take.device, bool(take.hands)
+    return numbers, tuple(take.frames), recording.rotate, models
 
 
 def _digest(value: Any) -> str:

@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     smooth: float
     raw: bool
     height: float | None
+    hands: bool
     redo: bool
     overwrite: bool
 
@@ -42,6 +43,7 @@ class Take:
     detector: str | None = None
     weights: Path | None = None
     device: str = "cpu"
+    hands: bool = False
     named: bool = True  # if not, an output whose name is in use gets another name
     redo: bool = False  # run it even if it is finished
     overwrite: bool = False  # also replace files that are read-only, or not kinevox's own

@@ -27,6 +27,7 @@ from kinevox.runner.autocalibration import calibrated, large_lags, offsets_of
 from kinevox.runner.backtracking import follow_back
 from kinevox.runner.camera_notes import camera_notes
 from kinevox.runner.context import RunContext
+from kinevox.runner.hands import find_hands, hands_note, prepare_hands, with_hands
 from kinevox.runner.loop import Pass, frame_loop
 from kinevox.runner.notes import Notes
 from kinevox.runner.replay import Replay
@@ -102,6 +103,10 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
         notes.add(why_nobody(recording, final.sightings), warning=True)
     if doubtful := doubts(result.rows.pieces()):
         notes.add(doubtful, warning=False)
+    if run.take.hands:
+        result = with_hands(result, find_hands(result, recording, check, run), run)
+        note, warning = hands_note(result)
+        notes.add(note, warning=warning)
     about = replace(_completed(result.metadata, recording, run), notes=tuple(notes.said))
     if changes := [*map(asdict, check.changes)]:
         about = replace(about, settings=about.settings | {"corrections": changes})
@@ -119,6 +124,8 @@ def _prepared(
             f"The detector {run.detector!r} needs images, but the recording is read from "
             "keypoint files. Name no detector, or add each camera's video."
         )
+    if run.take.hands:
+        prepare_hands(recording, run)
     recording = calibrated(recording, opener, run, notes)
     if scales := keypoint_scales(recording, run.take.frames, run.networks.depth):
         notes.add(other_resolution(scales), warning=True)

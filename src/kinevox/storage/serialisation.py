@@ -13,7 +13,7 @@ _SEQUENCES: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set
 # Where the dataclasses of a run are defined.
 _HOMES = re.compile(
     r"kinevox\.(core|storage|geometry|formats|inference|detectors|voxel|tracking|pipeline"
-    r"|body|odometry|calibration|runner)(\.[a-z]\w*)*"
+    r"|body|hands|odometry|calibration|runner)(\.[a-z]\w*)*"
 )
 
 
