@@ -39,6 +39,12 @@ def live(
     osc: Annotated[
         list[str] | None, Option(metavar="[HOST:]PORT", help="Send the skeletons there as OSC.")
     ] = None,
+    vmc: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[HOST:]PORT", help="Drive an avatar there by the VMC protocol, as in 39539."
+        ),
+    ] = None,
     output: Annotated[
         list[Path] | None,
         Option("--output", "-o", help="Record a result or an export. Repeat for several."),
@@ -55,13 +61,15 @@ def live(
     height: options.HeightOption = None,
     people: options.PeopleOption = None,
     smooth: options.SmoothOption = DEFAULT_SMOOTH_HZ,
+    hands: options.HandsOption = False,
 ) -> None:
     """Stream every person's 3D skeleton from webcams or network cameras."""
-    from kinevox.live.osc import OscSender
+    from kinevox.live.osc import OscSender, UdpSender
     from kinevox.live.recorder import recorded
     from kinevox.live.session import Live
     from kinevox.live.update import has_images
     from kinevox.live.viewing import Viewer
+    from kinevox.live.vmc import VmcSender
     from kinevox.live.websocket import WebSocketServer
 
     session = Live(
@@ -77,13 +85,15 @@ def live(
         people=people,
         smooth=smooth,
         height=height,
+        hands=hands,
     )
     with ExitStack() as stack:
         # Outermost, so that no signal cuts the saving short.
         stop_with = stack.enter_context(_signals())
         stack.enter_context(recorded(session, output or [], overwrite))
-        sinks: list[OscSender | WebSocketServer | Viewer] = [
-            stack.enter_context(OscSender(address)) for address in osc or []
+        sinks: list[UdpSender | WebSocketServer | Viewer] = [
+            *(stack.enter_context(OscSender(address)) for address in osc or []),
+            *(stack.enter_context(VmcSender(address)) for address in vmc or []),
         ]
         if websocket.strip().lower() != "off":
             sinks.append(
