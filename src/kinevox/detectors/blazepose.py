@@ -23,26 +23,22 @@ from kinevox.detectors.blazepose_depth import depth_sigma
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import CropPose
-from kinevox.inference.download_sources import Wheel
+from kinevox.inference.download_sources import MEDIAPIPE
 from kinevox.inference.downloads import Asset, fetch
 from kinevox.inference.runtime import Network
 from kinevox.inference.weights import Weights
 
-_WHEEL = Wheel(
-    "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl",
-    "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
-)
 ASSETS = (
     Asset(
         "pose_detection.tflite",
         "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
-        _WHEEL,
+        MEDIAPIPE,
         "mediapipe/modules/pose_detection/pose_detection.tflite",
     ),
     Asset(
         "pose_landmark_full.tflite",
         "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
-        _WHEEL,
+        MEDIAPIPE,
         "mediapipe/modules/pose_landmark/pose_landmark_full.tflite",
     ),
 )

@@ -6,23 +6,22 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, unit
 from kinevox.core.hand import FINGER_POINTS, HAND_POINTS
-from kinevox.detectors import blazepose
 from kinevox.detectors.crop import Crop, Images
+from kinevox.inference.download_sources import MEDIAPIPE
 from kinevox.inference.downloads import Asset, fetch
 from kinevox.inference.runtime import Network
 
-_WHEEL = blazepose.ASSETS[0].source
 ASSETS = (
     Asset(
         "hand_landmark_full.tflite",
         "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
-        _WHEEL,
+        MEDIAPIPE,
         "mediapipe/modules/hand_landmark/hand_landmark_full.tflite",
     ),
     Asset(
         "hand_recrop.tflite",
         "67d996ce96f9d36fe17d2693022c6da93168026ab2f028f9e2365398d8ac7d5d",
-        _WHEEL,
+        MEDIAPIPE,
         "mediapipe/modules/holistic_landmark/hand_recrop.tflite",
     ),
 )

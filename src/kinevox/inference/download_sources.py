@@ -76,6 +76,13 @@ class WebFile:
         raise DownloadError("; ".join(failures))
 
 
+# It has the networks of both BlazePose and the hands.
+MEDIAPIPE = Wheel(
+    "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl",
+    "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
+)
+
+
 def _pip_environment() -> dict[str, str]:
     """The user's environment, with an index that was named only to uv passed on to pip."""
     environment = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "false"}
