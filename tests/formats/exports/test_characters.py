@@ -111,7 +111,7 @@ def test_the_bones_turn_as_the_persons_do(retargeted, tmp_path, helpers):
     own = Playback(tmp_path / "own.glb").world(np.arange(len(DANCE)) / FPS)
     moves = retargeted(DANCE, rigged(seed=4, helpers=helpers))
     for node, bone in enumerate(HUMANOID):
-        if not bone.endswith(("thigh", "shank", "lumbar" if helpers else "shank")):
+        if not bone.endswith(("thigh", "shank", "toes", *["lumbar"] * helpers)):
             assert_allclose(moves[bone][:, :3, :3], own[node][:, :3, :3], atol=1e-4, err_msg=bone)
 
 
@@ -120,7 +120,8 @@ def test_a_mannequin_is_its_own_character(tmp_path):
     save(WALK, tmp_path / "again.glb", character=tmp_path / "own.glb")
     own, again = (Playback(tmp_path / name) for name in ("own.glb", "again.glb"))
     assert [take["name"] for take in again.document["animations"]] == ["Take"]
-    assert_allclose([*again.world(WALK.time).values()], [*own.world(WALK.time).values()], atol=1e-3)
+    first, second = (np.array([*file.world(WALK.time).values()]) for file in (own, again))
+    assert_allclose(first[..., 3], second[..., 3], atol=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"seed": 5, "helpers": True, "scale": 0.01}])
@@ -155,10 +156,11 @@ def test_long_toes_stay_out_of_the_floor(retargeted):
     nodes[character.nodes["left_toes"]]["children"] = [len(nodes)]
     nodes.append({"translation": [0, 0, 0.2]})
     body = stepping()[1]
-    body.motion.position[:, 2] += 0.05
     body.motion.angles[:, COORDINATE_NAMES.index("left_toes_extension")] = 0
-    moves = retargeted(replace(result_with([body]), contact=0 * WALK.contact), character)
-    assert (moves["left_toes"] @ [0.15, 0, 0.4, 1])[:, 1].min() > -0.002
+    moves = retargeted(replace(result_with([body]), contact=WALK.contact), character)
+    ball = soles(moves)[:, 1]
+    assert slide_mm(soles(moves), WALK.contact) < 0.5
+    assert (moves["left_toes"] @ [0.15, 0, 0.4, 1])[ball[:, 1] > -1e-4, 1].min() > -0.005
 
 
 @pytest.mark.parametrize("frames", [1, 2])

@@ -25,7 +25,7 @@ _TOUCHING_M = 0.03  # without contacts, a sole that is this low is planted
 # Of a leg's length. The hips sink before a knee is pulled straighter, where it would snap.
 _STRAIGHTEST = 0.995
 _SINKING_S = 0.2  # over which they do so
-_SHALLOWEST = 0.5  # the cosine of a leg's lean, beyond which sinking no longer helps it to reach
+_SHALLOWEST = 0.5  # the cosine of a lean, beyond which sinking or bending the toes helps little
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,22 +56,21 @@ class Leg:
 
 
 def planted(armature: Armature, legs: list[Leg], clock: Clock) -> Armature:
-    """With the travel scaled to the left and right `legs`, and their thighs and shanks turned."""
+    """With the travel scaled to the left and right `legs`, and their bones turned to suit."""
     own = [Leg.of(armature.rest, side) for side in SIDES]
     scale = (legs[0].length + legs[1].length) / (2 * own[0].length)
     heels = scale * own[0].sole[0, 1] - (legs[0].sole[0, 1] + legs[1].sole[0, 1]) / 2
     scaled = replace(armature, positions=scale * armature.positions - heels * _DOWN)
-    reaches, sinking = [], np.zeros(len(armature.positions))
+    reaches, turns, sinking = [], armature.turns.copy(), np.zeros(len(armature.positions))
     for index, (side, leg) in enumerate(zip(SIDES, legs, strict=True)):
         wanted, contact = own[index].points(armature, side)[2], armature.contact[:, index]
         contact = np.where(np.isnan(contact), wanted[..., 1] < _TOUCHING_M, contact)
         held = (2 * contact.astype(float)).clip(0, 1) ** _CONTACT_POWER
         hip, ankle, sole = leg.points(scaled, side)
         correction = _correction(scale * wanted, sole, held, clock)
-        # Longer toes must not dig deeper into the floor than the person's do.
-        toes = armature.turns[f"{side}_toes"].apply([0, 0, 1])[:, 1]
-        deepest = scale * (wanted[:, 1, 1] + own[index].toes * toes).clip(max=0)
-        correction[:, 1] = np.maximum(correction[:, 1], deepest - sole[:, 1, 1] - leg.toes * toes)
+        if leg.toes:
+            ball = sole[:, 1, 1] + correction[:, 1]
+            turns[f"{side}_toes"] = _above_floor(turns[f"{side}_toes"], ball / leg.toes)
         reach = ankle + correction - hip
         distance = np.linalg.norm(reach, axis=1)
         longest = np.maximum(np.linalg.norm(ankle - hip, axis=1), _STRAIGHTEST * leg.length)
@@ -81,7 +80,6 @@ def planted(armature: Armature, legs: list[Leg], clock: Clock) -> Armature:
         reaches.append(reach)
     window = round(_SINKING_S * clock.rate) | 1
     sunk = np.outer(uniform_filter1d(maximum_filter1d(sinking, window), window), _DOWN)
-    turns = armature.turns.copy()
     for side, leg, reach in zip(SIDES, legs, reaches, strict=True):
         thigh, shank = f"{side}_thigh", f"{side}_shank"
         turns[thigh], turns[shank] = _two_bone_ik(leg, turns[thigh], reach - sunk)
@@ -102,6 +100,14 @@ def _correction(wanted: Floats, sole: Floats, held: Floats, clock: Clock) -> Flo
     correction = solve_banded((1, 1), bands, -np.diff(np.pad(pulls, [(1, 1), (0, 0)]), axis=0))
     correction[:, 1] = wanted[..., 1].min(1) - sole[..., 1].min(1)
     return correction
+
+
+def _above_floor(toes: Rotation, height: Floats) -> Rotation:
+    """Bent up where they would dig in, from a ball at `height` (T,) in their own lengths."""
+    ahead = toes.apply([0, 0, 1])
+    lift = (np.arcsin(-height.clip(0, 1)) - np.arcsin(ahead[:, 1].clip(-1, 1))).clip(0)
+    lift *= (toes.apply([0, 1, 0])[:, 1] / _SHALLOWEST).clip(0, 1)  # a kneeler's are upside down
+    return toes * Rotation.from_euler("X", -lift[:, None])
 
 
 def _two_bone_ik(leg: Leg, thigh: Rotation, reach: Floats) -> tuple[Rotation, Rotation]:
