@@ -340,7 +340,8 @@ def test_blender_reads_the_motion_back_from_the_fbx(tmp_path):
     own.document["images"] = [{"uri": uri, "name": "../skin"} for uri in uris]
     own.document["textures"] = [{"source": 0}, {"source": 1}]
     own.document["materials"][0] |= {
-        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}},
+        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}, "baseColorFactor": [0.5] * 4},
+        "extensions": {"KHR_materials_unlit": {}},
         "normalTexture": {"index": 1},
     }
     (tmp_path / "hero.glb").write_bytes(glb_of(own.document, own.buffer))

@@ -57,7 +57,8 @@ def read_character(path: Path) -> Character:
             world[node] = world[parent] @ _matrix(nodes[node])
         bones = _bones(glb.document, parents)
         left, right = ([*_ancestors(parents, bones[f"{side}_upper_arm"])] for side in SIDES)
-        trunk = [node for node in left[: left.index(bones["pelvis"])] if node in set(right)]
+        shared = set(right)
+        trunk = [node for node in left[: left.index(bones["pelvis"])] if node in shared]
         character = Character(glb, bones, trunk[::-1], parents, world)
         _require_shape(character)
         for node in (*bones.values(), *trunk):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from kinevox.core.result import Result
 from kinevox.formats.exports.character import Character
 from kinevox.formats.exports.gltf import TAKE, animate, solo_scene
 from kinevox.formats.exports.people import clock_of
+from kinevox.formats.reading import reading
 from kinevox.storage.atomic import writing
 from kinevox.storage.signature import BLANK, signing
 
@@ -89,6 +91,8 @@ def write_fbx(result: Result, path: Path, character: Character | None = None) ->
         )
     glb, channels = solo_scene(result, clock, character)
     del glb.document["animations"][1:]
+    with reading(Path("The character"), "valid glTF"):
+        _simplify_materials(glb.document)
     # Engines take the pose of the frame at which Blender stands for the model's own. So it stands
     # at one more frame, which has the rest pose and is not exported.
     for (node, part), values in channels.items():
@@ -105,6 +109,20 @@ def write_fbx(result: Result, path: Path, character: Character | None = None) ->
         data = data.replace(name, b"_" * len(name))
     with signing(path) as temporary:
         temporary.write_bytes(data)
+
+
+def _simplify_materials(document: dict[str, Any]) -> None:
+    """Blender leaves out a colour texture that is unlit, or tinted by a factor or by vertices."""
+    textured = set()
+    for index, material in enumerate(document.get("materials", [])):
+        material.get("extensions", {}).pop("KHR_materials_unlit", None)
+        if "baseColorTexture" in (finish := material.get("pbrMetallicRoughness", {})):
+            finish.pop("baseColorFactor", None)
+            textured.add(index)
+    for mesh in document.get("meshes", []):
+        for primitive in mesh["primitives"]:
+            if primitive.get("material") in textured:
+                primitive["attributes"].pop("COLOR_0", None)
 
 
 def blender_environment(blender: str) -> dict[str, str]:
