@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from kinevox.core.sighting import Sightings as Sightings
     from kinevox.core.skeleton import JOINT_NAMES as JOINT_NAMES
     from kinevox.core.skeleton import SEGMENT_NAMES as SEGMENT_NAMES
+    from kinevox.formats.exports.mirroring import swap_sides as swap_sides
     from kinevox.formats.exports.resampling import resample as resample
+    from kinevox.formats.exports.selection import drop_tracks as drop_tracks
     from kinevox.formats.exports.selection import in_place as in_place
     from kinevox.formats.exports.selection import join_tracks as join_tracks
+    from kinevox.formats.exports.selection import only_tracks as only_tracks
     from kinevox.formats.exports.selection import trim as trim
     from kinevox.formats.recording import open_recording as open_recording
     from kinevox.live.session import Live as Live
@@ -51,15 +54,18 @@ _HOMES = {
     "Sightings": "core.sighting",
     "analyse_gait": "analysis.gait",
     "centre_of_mass": "analysis.mass",
+    "drop_tracks": "formats.exports.selection",
     "find_repetitions": "analysis.repetitions",
     "in_place": "formats.exports.selection",
     "join_tracks": "formats.exports.selection",
     "load": "api",
+    "only_tracks": "formats.exports.selection",
     "open_recording": "formats.recording",
     "resample": "formats.exports.resampling",
     "run": "api",
     "run_many": "api",
     "save": "outputs",
+    "swap_sides": "formats.exports.mirroring",
     "trim": "formats.exports.selection",
 }
 __all__ = list(_HOMES)
