@@ -13,6 +13,7 @@ from kinevox.formats.results.npz import is_result, read_npz
 from kinevox.runner.autocalibration import open_footage
 from kinevox.runner.batch.cluster import run_on_cluster
 from kinevox.runner.batch.local import Watcher, run_here
+from kinevox.runner.batch.local import Workers as Workers
 from kinevox.runner.batch.plan import plan as plan
 from kinevox.runner.batch.report import Report as Report
 from kinevox.runner.batch.subject import subject_of, with_subject

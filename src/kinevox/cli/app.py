@@ -4,6 +4,7 @@ import sys
 
 from typer import Typer
 
+from kinevox.cli.browser import browse
 from kinevox.cli.calibrate import calibrate
 from kinevox.cli.check import check
 from kinevox.cli.console import console, show_library_messages
@@ -22,6 +23,7 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("app")(browse)
 for command in (run, demo, check, calibrate, view, export, live, train):
     app.command()(command)
 app.add_typer(evaluate, name="evaluate")

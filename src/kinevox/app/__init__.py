@@ -1,0 +1,1 @@
+"""`kinevox app`: a page in the browser over the Python API, for one folder on this machine."""
