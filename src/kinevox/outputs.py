@@ -72,6 +72,7 @@ _FORMATS = {
     ),
     ".csv": _Format("formats.exports.csv:write_joints"),
     ".json": _Format("formats.exports.json:write_json"),
+    ".html": _Format("report.html:write_report", library="nicegui", extra="app"),
     ".mp4": _Format("display.preview:write_preview", frames="display.preview:every_frame"),
     ".rrd": _Format("display.rrd:write_rrd", frames="display.rrd:shown_frames", library="rerun"),
     **dict.fromkeys([".jpg", ".jpeg", ".png"], _IMAGE),

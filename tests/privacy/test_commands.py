@@ -53,6 +53,7 @@ def test_keypoints_are_run_checked_calibrated_exported_and_shown_offline(tmp_pat
         "check a",
         "calibrate stroll --image-size 1280x960 -o stroll.toml",
         "export out/a.npz a-angles.csv",
+        "export out/a.npz a.html",
         "view out/a.npz -o a.rrd",
     )
     assert {"openvino", "rerun", "av", "matplotlib"} <= loaded

@@ -62,7 +62,8 @@ def export(
         Argument(
             help="A .c3d, .trc, .mot, .bvh, .glb, .fbx, .csv, .json or .npz file; a preview "
             "as .mp4, .jpg, .png or .rrd; joint angles as NAME-angles.csv or NAME-angles.png; "
-            "strides as NAME-gait.csv; or squats and jumps as NAME-repetitions.csv."
+            "strides as NAME-gait.csv; squats and jumps as NAME-repetitions.csv; "
+            "or a report as .html."
         ),
     ],
     track: TrackOption = None,
