@@ -17,11 +17,17 @@ import kinevox
 from kinevox.core.result import COLUMNS
 from kinevox.core.series import interpolated
 from kinevox.core.skeleton import BIG_TOES, HEELS
+from kinevox.formats.exports.trials import write_trials
 
 SIDES = ("left", "right")
 MATCHED_S = 0.15
 FOOT_FLAT = (0.3, 0.6)  # of a stance
 SEEDS = 3
+OUTPUTS = (
+    *(f"a-{word}.csv" for word in ("gait", "cycles", "repetitions", "summary", "com", "angles")),
+    *("a-angles.png", "a.c3d", "a.trc", "a.mot"),
+)
+LENGTHS = (100, 10_000, 100_000)
 
 
 def event_errors(gait, truth):
@@ -64,7 +70,8 @@ def stride_errors(gait, truth, on_belt):
 
 def events(data):
     takes = {path.stem: LabelledGait.of_c3d(path) for path in sorted(data.glob("gait/*.c3d"))}
-    takes["run"] = LabelledGait.of_opensim_run(data / "gait" / "opensim")
+    takes["OpenSim's walk"] = LabelledGait.of_opensim_walk(data / "gait" / "opensim")
+    takes["OpenSim's run"] = LabelledGait.of_opensim_run(data / "gait" / "opensim")
     heading(
         *("Take, cameras", "Events", "Missed", "Median, ms", "Worst", "Strikes late by"),
         *("Toe-offs late by", "Strides", "Worst length, %"),
@@ -76,7 +83,7 @@ def events(data):
                 gait = kinevox.analyse_gait(truth.walk.filmed(views, seed).run())
                 errors, lost = event_errors(gait, truth)
                 strikes, offs = strikes + errors["strike"], offs + errors["toe_off"]
-                lengths += stride_errors(gait, truth, name in ("treadmill", "run"))
+                lengths += stride_errors(gait, truth, not name.startswith("overground"))
                 missed += int(lost)
             sizes = np.abs(strikes + offs)
             times = np.median(sizes), sizes.max(), np.mean(strikes), np.mean(offs)
@@ -105,15 +112,16 @@ def timing(data):
     with TemporaryDirectory() as folder:
         jobs = {
             name: lambda result, name=name: kinevox.save(result, Path(folder, name), overwrite=True)
-            for name in ("a-gait.csv", "a-repetitions.csv", "a.c3d")
+            for name in OUTPUTS
         } | {
+            "--table": lambda result: write_trials([("a", result)], Path(folder, "a.csv")),
             "--frames": lambda result: kinevox.trim(result, "1s"),
             "--rate 30": lambda result: kinevox.resample(result, 30),
             "--in-place": kinevox.in_place,
             "--join": lambda result: kinevox.join_tracks(result, [0, 1]),
         }
-        results = [repeated(count) for count in (100, 100, 100_000)]  # the first pays for imports
-        heading("CPU ms", "100 frames", "100,000")
+        results = [repeated(count) for count in (100, *LENGTHS)]  # the first pays for imports
+        heading("CPU ms, by frames", *(f"{count:,}" for count in LENGTHS))
         for name, job in jobs.items():
             spent = []
             for result in results:

@@ -35,7 +35,7 @@ def test_twenty_takes_give_the_same_eighteen_results_here_and_on_ray(tmp_path, m
     Path("day/take03/cam0.json").write_text('[{"image_id": 0, "keypoints": [1, ')
     for camera in Path("day/take11").iterdir():
         camera.unlink()
-    reports = run_many(takes, "here/{name}/r.npz")
+    reports = run_many(takes, "here/{name}/r.npz", subject=takes[0], table="here.csv")
     assert {report.recording.name for report in reports if report.state != "done"} == BROKEN
 
     Path(CLUSTER_FILE).write_text("{}")
@@ -44,6 +44,7 @@ def test_twenty_takes_give_the_same_eighteen_results_here_and_on_ray(tmp_path, m
         run = sealed(
             tmp_path,
             *(Path(__file__).with_name("on_two_nodes.py"), "run", *takes, "-o", "ray/{name}/r.npz"),
+            *("--subject", takes[0], "--table", "ray.csv"),
             loopback=True,
             **QUIET | PATIENT,
             HOME=tmp_path,
@@ -58,6 +59,7 @@ def test_twenty_takes_give_the_same_eighteen_results_here_and_on_ray(tmp_path, m
     assert Path("traps.log").read_text() == "killed-once\n"
     for name in set(names) - BROKEN:
         assert_same_results(f"here/{name}/r.npz", f"ray/{name}/r.npz")
+    assert Path("ray.csv").read_bytes() == Path("here.csv").read_bytes()
     assert run.reached and not run.outside
     assert run.listened <= LOOPBACK
 
