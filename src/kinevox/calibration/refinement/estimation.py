@@ -31,9 +31,10 @@ _CLOCK_M = 0.01  # how far joints move in the least time offset that is worth co
 _CONVINCING, _REACH_S, _PARTNERS = 0.5, 4.0, 3
 _SEARCHED_TICKS = 2500  # of such a camera are lifted, however long the take
 _GAIN = 1.1  # in matches, that a new pose or a searched offset must bring
-# Two cameras do not show a rotation within their epipolar plane, which can move people by far more
-# than a small correction mends. So a pair's poses change only for this much.
-_PAIR_GAIN = 1.3
+# That bias lasts, so any number of poses tell no more of a camera's pose than this many independent
+# ones would. The prior then holds what the views barely show: for two cameras, a rotation within
+# their epipolar plane, which can move people by far more than a small correction mends.
+_INDEPENDENT_POSES = 3
 # Of a camera's centre, in metres: as calibrated, and against earlier in the same take.
 _CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
 
@@ -78,7 +79,8 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
     )
     late, moved = fit.late, fit.moved
     while moved.any():  # with the others held, until every new pose has proved itself
-        fit = _adjusted(excerpt, _with_poses(layout, prior, ~moved), prior, moved, later) or fit
+        start = _with_poses(layout, prior, ~moved)
+        fit = _adjusted(excerpt, start, prior, moved, later, tempered=True) or fit
         layout = replace(_with_poses(fit.layout, prior, ~moved), lag=lags)
         proofs = [
             _gain(excerpt, layout, _with_poses(layout, prior, views == view), view) / fit.gain[view]
@@ -126,9 +128,14 @@ def _adjusted(
     prior: RigState,
     free: Mask,
     later: bool,
+    *,
     rounds: int = _MOST_ROUNDS,
+    tempered: bool = False,
 ) -> _Fit | None:
-    """Rounds of matching and adjustment. None if no two cameras match anyone."""
+    """Rounds of matching and adjustment. None if no two cameras match anyone.
+
+    A `tempered` likelihood allows for the detector's bias, but cannot leave a wrong pose's basin.
+    """
     priors = Priors(excerpt.tick_s, np.full(len(prior), np.nan), False, None, prior, free)
     priors = replace(priors, centre_sigma_m=_LATER_CENTRE_SIGMA_M if later else _CENTRE_SIGMA_M)
     slack_m = _ROUGH_SLACK_M
@@ -136,6 +143,8 @@ def _adjusted(
         views, rest = excerpt.views(layout)
         if not (bundle := gather(views, replace(rest, lag=0 * rest.lag), _POSES, slack_m)):
             return None
+        if tempered:
+            priors = replace(priors, pose_weight=max(bundle.weight.sum() / _INDEPENDENT_POSES, 1))
         solution = adjust(views, bundle, rest, priors, _ITERATIONS)
         judged = (bundle.rows >= 0).sum(0) >= _LEAST_POSES
         lag = layout.lag + (solution.layout.lag - rest.lag) * excerpt.step - prior.lag
@@ -149,7 +158,6 @@ def _adjusted(
             break
         slack_m = _ROUGH_SLACK_M if step > 1 else _FINE_SLACK_M
     gain = 1 + (_GAIN - 1) * (_POSE_M / (_displacement(solution, prior) + 1e-9)) ** 2
-    gain = np.maximum(gain, _PAIR_GAIN) if judged.sum() == 2 else gain
     stated = replace(prior, lag=layout.lag)
     moved = judged & free & (_matches(excerpt, layout) > gain * _matches(excerpt, stated))
     lags = STEP * np.arange(len(prior)) + LAG

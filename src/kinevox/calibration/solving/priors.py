@@ -41,6 +41,7 @@ class Priors:
     poses: RigState | None = None  # where the cameras stand, if that is known
     free: Mask | bool = False  # (V,) the cameras that may have left those poses
     centre_sigma_m: float = 0.02
+    pose_weight: float = 1.0  # the factor by which the keypoints overstate what they tell of a pose
     focal_sigma: Floats | float = _OWN_FOCAL_SIGMA
     distorting: bool = False  # whether the lenses may have more distortion than they were read with
     clocks: tuple[Clock, ...] = ()  # for each view, once the pose graph is built
@@ -65,7 +66,7 @@ class Priors:
         """In squared sigmas."""
         weights, errors = self._terms(layout)
         poses = cauchy_loss((self._pose_errors(layout) ** 2).sum(-1), _POSE_LOSS_SCALE)
-        return float(errors @ weights @ errors + poses.sum())
+        return float(errors @ weights @ errors + self.pose_weight * poses.sum())
 
     def equations(self, layout: RigState, pivots: Floats) -> tuple[Floats, Floats]:
         """The matrix and the gradient over all the cameras' steps about their pivots (V, 3)."""
@@ -82,7 +83,7 @@ class Priors:
             jacobian[:, 0, :, ROTATION] = np.eye(3) / _ROTATION_SIGMA
             jacobian[:, 1, :, ROTATION] = np.cross(pivots[:, None], np.eye(3)) / self.centre_sigma_m
             jacobian[:, 1, :, SHIFT] = -np.eye(3) / self.centre_sigma_m
-            robust = cauchy_weight((off**2).sum(-1), _POSE_LOSS_SCALE)
+            robust = self.pose_weight * cauchy_weight((off**2).sum(-1), _POSE_LOSS_SCALE)
             matrix += block_diag(*np.einsum("vk,vkia,vkib->vab", robust, jacobian, jacobian))
             gradient += np.einsum("vk,vkia,vki->va", robust, jacobian, off).ravel()
         return matrix + np.diag(stiffness.ravel()), gradient
