@@ -18,6 +18,9 @@ _ROUGH_M, _TIMES_ROUGH = 0.2, 1.5
 # Two cameras with a residual above this no longer find their people together.
 _ROUGH_PAIR_M = 0.15
 _LEAST_POSES, _LEAST_POSES_OF_FEW = 4, 8  # to judge a camera on: of many, and of two or three
+# A view in which the detector mostly fails has few sightings, and poor ones. So what must exceed a
+# limit is the median's lower confidence bound, at this many standard errors.
+_SIGMAS = 2.0
 # A change point splits the frames. Each part has this many at least, and is this nearly all alike.
 PART_FRAMES, _PART_SHARE = 6, 0.8
 # After a camera moves, a person's pose is shifted but keeps its shape, unlike a bystander's.
@@ -36,7 +39,8 @@ def isolate_faults(consistency: Consistency) -> tuple[list[Fault], Consistency]:
     changes = changes[: 1 if len(rest.lifted) <= 3 else None]
     residual = _median(np.array([typical_residual(rest, view) for view in rest.lifted]))
     limit = _RESIDUAL_OF_THREE_M if len(rest.lifted) > 2 else _SMALL_RESIDUAL_M
-    if not changes and residual > limit:
+    least = _median(np.array([typical_residual(rest, view, _SIGMAS) for view in rest.lifted]))
+    if not changes and least > limit:
         # With no good cameras left to compare with, the faults so far were a guess.
         return [_disagreement(consistency, residual, faults.ALWAYS, len(rest.lifted))], consistency
     apart = [
@@ -63,17 +67,18 @@ def worst_camera(consistency: Consistency) -> int | None:
         others = _median(np.array([m for other, m in residuals.items() if other != view]))
         rough = _TIMES_ROUGH * others if len(residuals) > 3 and others < _ROUGH_M else 0
         limit = min(max(_RESIDUAL_M, rough), max(_SMALL_RESIDUAL_M, _TIMES_THE_OTHERS * others))
-        if residual > (limit if len(residuals) > 3 else _RESIDUAL_OF_THREE_M):
+        least = typical_residual(consistency, view, _SIGMAS)
+        if least > (limit if len(residuals) > 3 else _RESIDUAL_OF_THREE_M):
             suspects[view] = consistency.support(view) / residual
     return min(suspects, key=suspects.__getitem__, default=None)
 
 
-def typical_residual(consistency: Consistency, view: int) -> float:
-    """The camera's median residual, or NaN on too little evidence."""
+def typical_residual(consistency: Consistency, view: int, sigmas: float = 0) -> float:
+    """The camera's median residual less those standard errors, or NaN on too little evidence."""
     residuals = consistency.residuals(view)
     judged = np.isin(consistency.lifted[view].frame, consistency.frames[~np.isnan(residuals)])
     least = _LEAST_POSES if len(consistency.lifted) > 3 else _LEAST_POSES_OF_FEW
-    return _median(residuals) if judged.sum() >= least else np.nan
+    return _median(residuals, sigmas) if judged.sum() >= least else np.nan
 
 
 def _change_point(consistency: Consistency, view: int) -> Fault | None:
@@ -109,9 +114,12 @@ def _is_apart(consistency: Consistency, view: int) -> bool:
     return seen and bool(np.isnan(consistency.residuals(view)).all())
 
 
-def _median(residuals: Floats) -> float:
+def _median(residuals: Floats, sigmas: float = 0) -> float:
+    """Or the order statistic that lies that many standard errors below it, as in a sign test."""
     known = np.minimum(residuals[~np.isnan(residuals)], OUTLIER_M)
-    return float(np.median(known)) if len(known) else np.nan
+    if not len(known):
+        return np.nan
+    return float(np.quantile(known, max(1 - sigmas / np.sqrt(len(known)), 0) / 2))
 
 
 def _name(consistency: Consistency, view: int) -> str:
