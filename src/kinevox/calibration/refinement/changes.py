@@ -7,12 +7,15 @@ import numpy as np
 from kinevox.calibration.refinement.estimation import estimate
 from kinevox.calibration.refinement.excerpt import Excerpt, SightedTake
 from kinevox.calibration.solving.rig_state import RigState
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Ints, Mask
 
 _MOST_SPLITS = 3  # one inside another
-_PART_MOMENTS = 4
+# Each part has this many moments, and lasts longer than a detector's passing errors do.
+_PART_MOMENTS, _PART_S = 4, 0.4
 # A split is tried where a camera's agreement falls to this share, by this many standard errors.
 _FALL, _SIGMAS = 0.9, 3.5
+# A few dropped frames cost less agreement than occlusion does, and show only against another lag.
+_RIVAL_TICKS = (-10, -4, -2, 2, 4, 10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +44,10 @@ def stretches(
         return whole
     jumps = new.lag - old.lag
     jump = round(jumps[np.abs(jumps).argmax()])
+    changed = (jumps != 0) | (new.rotation != old.rotation).any((1, 2))
     # The camera whose clock jumped shows the same frames in both, and the others shift against it.
-    split = _located(footage, frames, old, replace(new, lag=new.lag - jump))
-    if split <= excerpt.moments[_PART_MOMENTS // 2] * excerpt.step:
+    split = _located(footage, frames, old, replace(new, lag=new.lag - jump), changed)
+    if not _has_two_parts(excerpt, split):
         return whole
     first, second = range(frames.start, split), range(split + max(jump, 0), frames.stop)
     before = stretches(footage, first, prior, later=later, splits=splits + 1)
@@ -56,25 +60,32 @@ def stretches(
 def _worse_part(excerpt: Excerpt, layout: RigState, prior: RigState) -> range | None:
     """The start or the end of the frames, if some camera agrees clearly less there.
 
-    That is against how many people it could match, or where it matched more by the `prior`.
+    That is against how many people it could match, or where it matched more by the `prior` or at
+    another lag.
     """
     matched, chances = (table.sum(2).T for table in excerpt.agreement(layout))
-    series = [*zip(matched, chances, strict=True)]
+    rivals = [*excerpt.matches_if_late(layout, _RIVAL_TICKS).swapaxes(0, 1)]
     if layout is not prior:
-        stated = excerpt.agreement(prior)[0].sum(2).T
-        series += zip(matched, np.maximum(matched, stated), strict=True)
+        rivals.append(excerpt.agreement(prior)[0].sum(2).T)
+    series = [*zip(matched, chances, strict=True)]
+    for rival in rivals:
+        series += zip(matched, np.maximum(matched, rival), strict=True)
     best, part = _SIGMAS, None
     for own, most in series:
         if len(judged := np.flatnonzero(most)) >= 2 * _PART_MOMENTS:
-            sigmas = _t_statistics(own[judged] / most[judged])
+            splits = excerpt.step * excerpt.moments[judged[_PART_MOMENTS : 1 - _PART_MOMENTS]]
+            sigmas = _t_statistics(own[judged] / most[judged]) * _has_two_parts(excerpt, splits)
             if abs(t := sigmas[at := np.abs(sigmas).argmax()]) > best:
-                split, frames = int(excerpt.moments[judged[_PART_MOMENTS + at]]), excerpt.frames
-                split *= excerpt.step
-                best, part = (
-                    abs(t),
-                    range(*((split, frames.stop) if t > 0 else (frames.start, split))),
-                )
+                split, frames = int(splits[at]), excerpt.frames
+                best = abs(t)
+                part = range(split, frames.stop) if t > 0 else range(frames.start, split)
     return part
+
+
+def _has_two_parts(excerpt: Excerpt, splits: Ints | int) -> Mask:
+    margin = _PART_S * excerpt.footage.fps
+    first, last = excerpt.step * excerpt.moments[[0, -1]] + [margin, -margin]
+    return np.logical_and(first <= splits, splits <= last)
 
 
 def _t_statistics(values: Floats) -> Floats:
@@ -88,11 +99,13 @@ def _t_statistics(values: Floats) -> Floats:
     return between / np.sqrt(within) * (means.min(0) < _FALL * means.max(0))
 
 
-def _located(footage: SightedTake, frames: range, before: RigState, after: RigState) -> int:
-    """The first frame that the later layout explains better, by ever finer sampling."""
+def _located(
+    footage: SightedTake, frames: range, before: RigState, after: RigState, views: Mask
+) -> int:
+    """The first frame in which those views fit the later layout better, by ever finer sampling."""
     while True:
         excerpt = Excerpt(footage, frames, before.lag, dense=True)
-        old, new = (excerpt.agreement(layout)[0].sum((1, 2)) for layout in (before, after))
+        old, new = (excerpt.agreement(each)[0].sum(2) @ views for each in (before, after))
         lead = np.cumsum(np.append(0, old - new))
         split, edges = int(lead.argmax()), [frames.start, *excerpt.moments.tolist(), frames.stop]
         narrower = range(edges[max(split - 3, 0)], edges[min(split + 4, len(edges) - 1)])

@@ -12,7 +12,7 @@ from kinevox.calibration.refinement.excerpt import Excerpt
 from kinevox.calibration.sampling import spread
 from kinevox.calibration.solving.people.bundle import gather
 from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
-from kinevox.calibration.solving.people.two_view import scan
+from kinevox.calibration.solving.people.two_view import LEAST_OVERLAP, scan
 from kinevox.calibration.solving.priors import Priors
 from kinevox.calibration.solving.rig_state import LAG, STEP, RigState
 from kinevox.core.arrays import Floats, Mask, unit
@@ -105,16 +105,17 @@ def _unattenuated(excerpt: Excerpt, fit: _Fit, prior: RigState, later: bool) -> 
 
     Noise in the joints' velocities draws an estimate towards the frame that it was read at.
     """
-    lag, whole = fit.layout.lag, np.rint(fit.layout.lag)
-    side = np.sign(lag - whole) * fit.late
-    if not side.any():
-        return lag
-    across = replace(fit.layout, lag=np.where(side, whole + side, lag))
-    other = _adjusted(excerpt, across, prior, np.ones(len(prior), bool), later, rounds=1)
-    if not other:
-        return lag
-    forth, back = np.abs(lag - whole), np.maximum(side * (across.lag - other.layout.lag), 0)
-    return np.where(side, whole + side * forth / (forth + back + 1e-9), lag)
+    layout, every = fit.layout, np.ones(len(prior), bool)
+    lag, whole = layout.lag, np.rint(layout.lag)
+    side, forth = np.sign(lag - whole) * fit.late, np.abs(lag - whole)
+    for _ in range(_MOST_ROUNDS):  # until the frames bracket each lag
+        across = replace(layout, lag=np.where(side, whole + side, lag))
+        if not side.any() or not (other := _adjusted(excerpt, across, prior, every, later, 1)):
+            break
+        back = side * (across.lag - other.layout.lag)
+        lag = np.where(side, whole + side * forth / (forth + np.maximum(back, 0) + 1e-9), lag)
+        whole, side, forth = whole + side, side * (back < 0), -back
+    return lag
 
 
 def _gain(excerpt: Excerpt, layout: RigState, other: RigState, view: int) -> float:
@@ -128,8 +129,8 @@ def _adjusted(
     prior: RigState,
     free: Mask,
     later: bool,
-    *,
     rounds: int = _MOST_ROUNDS,
+    *,
     tempered: bool = False,
 ) -> _Fit | None:
     """Rounds of matching and adjustment. None if no two cameras match anyone.
@@ -202,7 +203,8 @@ def _searched(excerpt: Excerpt, prior: RigState, refined: RigState) -> RigState:
     matched, chances = (table.sum(0) for table in excerpt.agreement(refined))
     scores, layout = (matched / np.maximum(chances, _LEAST_POSES)).max(1), prior
     suspects = (scores < _CONVINCING) | (refined.rotation != prior.rotation).any((1, 2))
-    reach = min(round(_REACH_S / excerpt.tick_s), int(np.ptp(excerpt.numbers)) // excerpt.step // 2)
+    length = np.ptp(excerpt.numbers) / excerpt.step
+    reach = round(min(_REACH_S / excerpt.tick_s, (1 - LEAST_OVERLAP) * length))
     lags = np.arange(-reach, reach + 1)
     moments = excerpt.moments
     if len(moments) and np.ptp(moments) > _SEARCHED_TICKS:

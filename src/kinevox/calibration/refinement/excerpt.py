@@ -16,11 +16,13 @@ from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.geometry.lifting import DepthModel
-from kinevox.geometry.two_view import associate
+from kinevox.geometry.two_view import ViewPoses, associate
 
 # Moments are as many as give this many images, within these limits.
 _IMAGES, _MOMENTS = 128, (32, 64)
 _MOMENTS_OF_A_PART = 12
+# Cameras are touched most as a take starts and ends, so further moments crowd there, this near.
+_NEAREST_S = 0.2
 _TICK_HZ = 25  # near enough: a tick is a whole number of frames
 _VELOCITY_TICKS = 2  # on each side of a moment
 
@@ -57,7 +59,7 @@ class Excerpt:
         shared = shared[cameras > 1]
         shared = shared[(frames.start <= shared) & (shared < frames.stop)]
         count = int(np.clip(_IMAGES / len(footage.views), *_MOMENTS))
-        self.moments = np.array(spread(np.unique(-(-shared // self.step)).tolist(), count), int)
+        self.moments = _chosen(np.unique(-(-shared // self.step)), count, _NEAREST_S / self.tick_s)
         self._read = cache(footage.sample.__getitem__)
         self._at_moments = cache(self._lift_moments)
 
@@ -101,15 +103,38 @@ class Excerpt:
 
     def agreement(self, layout: RigState) -> tuple[Floats, Floats]:
         """(M, V, V) twice: each pair's soft count of matches, and the most that it could have."""
-        views, rest = self.views(layout)
-        rest = replace(rest, lag=0 * rest.lag)
-        placed = [view.placed(rest, index) for index, view in enumerate(views)]
-        heads = np.array([self._summed(view.tick) for view in views]).T
-        matched = np.zeros((len(self.moments), len(views), len(views)))
-        for a, b in combinations(range(len(views)), 2):
-            found = associate(placed[a], placed[b], self.moments, matching_cost)
-            matched[:, a, b] = matched[:, b, a] = self._summed(found.frame, 1 - found.cost)
-        return matched, np.minimum(heads[:, None], heads[..., None]) * (1 - np.eye(len(views)))
+        placed = self._placed(layout)
+        heads = np.array([self._summed(view.frame) for view in placed]).T
+        matched = np.zeros((len(self.moments), len(placed), len(placed)))
+        for a, b in combinations(range(len(placed)), 2):
+            matched[:, a, b] = matched[:, b, a] = self._matched(placed[a], placed[b])
+        return matched, np.minimum(heads[:, None], heads[..., None]) * (1 - np.eye(len(placed)))
+
+    def matches_if_late(self, layout: RigState, ticks: Sequence[int]) -> Floats:
+        """(V, K, M): each view's matches with all others, if it alone lagged by those `ticks`."""
+        placed, rest = self._placed(layout), replace(layout, lag=0 * layout.lag)
+        matched = np.zeros((len(placed), len(ticks), len(self.moments)))
+        for view, index in np.ndindex(matched.shape[:2]):
+            shift = round(layout.lag[view]) + ticks[index] * self.step
+            own = self.around(view, shift, 0, self.moments).placed(rest, view)
+            for other in placed[:view] + placed[view + 1 :]:
+                matched[view, index] += self._matched(own, other)
+        return matched
+
+    def _placed(self, layout: RigState) -> list[ViewPoses]:
+        rest = replace(layout, lag=0 * layout.lag)
+        return [view.placed(rest, index) for index, view in enumerate(self.views(layout)[0])]
+
+    def _matched(self, first: ViewPoses, second: ViewPoses) -> Floats:
+        found = associate(first, second, self.moments, matching_cost)
+        return self._summed(found.frame, 1 - found.cost)
 
     def _summed(self, ticks: Ints, weights: Floats | None = None) -> Floats:
         return np.bincount(self.moments.searchsorted(ticks), weights, len(self.moments)) * 1.0
+
+
+def _chosen(ticks: Ints, count: int, nearest: float) -> Ints:
+    """`count` of them evenly, and towards each end others at half the spacing, and half again."""
+    halves = len(ticks) / count / 2 ** np.arange(1, 32)
+    places = halves[halves >= nearest].astype(int)
+    return np.union1d(spread(ticks.tolist(), count), ticks[[*places, *(-1 - places)]]).astype(int)

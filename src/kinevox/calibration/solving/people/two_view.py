@@ -32,7 +32,7 @@ _SAME_LAG_S, _SAME_ANGLE = 0.2, np.radians(20)
 _RIVAL_AGREEMENT, _RIVAL_SUPPORT = 0.85, 0.5
 # Cameras must have filmed together for this share of the shorter one's time. Any two short
 # stretches of walking match.
-_LEAST_OVERLAP = 1 / 3
+LEAST_OVERLAP = 1 / 3
 # True edges agree by 0.4 to 0.8, and unrelated footage by under 0.2 unless it barely moves.
 # So the fewer the poses, the better they must agree.
 _LEAST_AGREEMENT, _LEAST_EVIDENCE = 0.3, 0.45
@@ -83,7 +83,7 @@ def estimate_two_view(
     audio_lag = float(priors.audio_lag[1] - priors.audio_lag[0])
     expected = 0.0 if np.isnan(audio_lag) and priors.together else audio_lag
     same_lag = _SAME_LAG_S / priors.tick_s
-    shared = _overlaps(first, second, scores.lag) >= _LEAST_OVERLAP
+    shared = _overlaps(first, second, scores.lag) >= LEAST_OVERLAP
     guesses = peaks(scores.count * shared, int(np.ceil(same_lag)), _GUESSES).tolist()
     if not np.isnan(expected) and not (np.abs(scores.lag[guesses] - expected) < 2).any():
         guesses.append(int(np.abs(scores.lag - expected).argmin()))
