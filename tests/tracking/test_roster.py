@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from studio import CLEAN, FPS, capture, error_mm, film, ring, walk
 
 from kinevox import Settings
+from kinevox.core.skeleton import FACE, FEET
 from kinevox.tracking.journal import Journal
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.roster import Roster
 from kinevox.tracking.tracker import Tracker
+from kinevox.training.faults import Faults
 from kinevox.voxel.stage import VoxelStage
 
 RED = [(45, 60, 40), (20, 0, 0), (20, 0, 0)]
@@ -98,6 +101,31 @@ def test_each_shot_keeps_its_own_subject(raw):
     frames = film(rig, [walk(2), walk(2, (-1.5, 1))])
     frames[1] = replace(frames[1], number=300, time=10)
     assert capture(rig, frames, people=1, raw=raw).track.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", [14, 15, 16])
+def test_someone_who_gets_down_on_the_floor_stays_one_person(seed):
+    """In noisy keypoints with no face or feet, whose stray sightings start tracks beside them."""
+    lean = 88 * np.clip((np.arange(60)[:, None] - 10) / 20, 0, 1)
+    person = walk(60, speed=0.05) @ Rotation.from_euler("x", -lean, degrees=True).as_matrix().mT
+    person[..., 2] -= person[..., 2].min(1, keepdims=True)
+    faults = Faults(noise_m=0.1, outliers=0.05, mirrored=0.3, lacks=(*FACE, *FEET))
+    assert set(capture(ring(4), film(ring(4), [person], faults, seed)).track) == {0}
+
+
+def test_views_that_split_into_two_groups_are_one_person(networks):
+    rig, tracker, journal = ring(4), Tracker(), Journal()
+    seen = film(rig, [walk(1)])[0].sightings
+    [first], [second] = (VoxelStage(rig, networks).find(seen[seen.view // 2 == i]) for i in (0, 1))
+    for frame in range(40):
+        people = [
+            replace(person, joints=person.joints + 0.25 * i, track=i if frame else None)
+            for i, person in enumerate((first, second))
+        ]
+        tracked = dict(zip(tracker.update(frame / FPS, people), people, strict=True))
+        journal.add(Moment(frame, frame / FPS, tracker.frames, tracked))
+    journal.close()
+    assert len(Roster(journal, rig, FPS, Settings()).tracks) == 1
 
 
 def test_a_double_that_outlives_its_person_is_that_person(networks):

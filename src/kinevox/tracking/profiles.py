@@ -37,6 +37,7 @@ PROFILE = np.dtype(
         ("frames", "i8"),
         ("times", "f8", (2,)),  # when it was first and last seen without a veto
         ("places", "f8", (2, 3)),  # and where its root was
+        ("views", "i8"),  # the most that saw it at once
         ("salience", "f8"),  # apparent size times movement, summed over its sightings
         ("proportions", "f8", (len(_BONES),)),  # log length against the size, summed over frames
         ("triangulated", "f8"),  # how many frames those are
@@ -85,6 +86,7 @@ def _add_ends(track: np.void, own: np.ndarray, start: int, times: Floats) -> Non
         track["first"], track["times"] = start + own["frame"][0], np.nan
     track["stop"], track["frames"] = start + own["frame"][-1] + 1, track["frames"] + len(own)
     if len(own := own[~own["vetoed"]]):
+        track["views"] = max(track["views"], (own["stop"] - own["first"]).max())
         ends = [0, -1] if np.isnan(track["times"][0]) else [-1]
         track["times"][ends] = times[own["frame"][ends]]
         track["places"][ends] = root(own["joints"][ends])
@@ -146,11 +148,15 @@ def _add_meetings(
         alone = in_one_image & (counts[a] == 1) & (counts[b] == 1)
         offset -= rays[a] * (np.vecdot(offset, rays[a]) * alone)[:, None]
         distance = np.linalg.norm(offset, axis=1)
-        near = distance < _SAME_PLACE_M * np.maximum(sizes[a], sizes[b])
+        # Noisy views of one person can split into two groups, which then share no image.
+        reach = np.where(in_one_image, _SAME_PLACE_M, _HANDOVER_M)
+        near = distance < reach * np.maximum(sizes[a], sizes[b])
         # Two tracks in different views may be one person, if one view has misplaced them.
         placed = (np.minimum(counts[a], counts[b]) > 1) | (distance > _MISPLACED_M)
         apart = ~near & (placed | in_one_image)
         found.together.update(map(tuple, pairs[near].tolist()))
         found.apart.update(map(tuple, pairs[apart].tolist()))
-        far.update(map(tuple, pairs[apart & (placed | (distance > _HANDOVER_M))].tolist()))
+        # A track that began on a stray sighting may go on to take someone over.
+        clearly = (placed | (distance > _HANDOVER_M)) & ~(people["vetoed"][a] | people["vetoed"][b])
+        far.update(map(tuple, pairs[apart & clearly].tolist()))
     return far

@@ -104,7 +104,7 @@ def _travel(a: np.ndarray, b: np.ndarray) -> Floats:
     steps = (y["places"][..., 0, :] - x["places"][..., 1, :] for x, y in ((a, b), (b, a)))
     gap, step = np.maximum(*gaps), np.where((gaps[0] > gaps[1])[..., None], *steps)[..., :2]
     stray = np.minimum(_STRAY_M + _STRAY_M_PER_S * np.abs(gap), _SCENE_M)
-    one_view = np.minimum(a["triangulated"], b["triangulated"]) == 0
+    one_view = np.minimum(a["views"], b["views"]) < 2
     ratio = _cue(step, stray[..., None], _SCENE_M, one_view[..., None] * _ONE_VIEW_SIGMA_M**2)
     ratio += (ratio > 0) * np.log1p(_SOON_S / (np.abs(gap) + _AT_ONCE_S))
     too_far = np.linalg.norm(step, axis=-1) > _PLACE_ERROR_M + _FASTEST_M_PER_S * np.abs(gap)
