@@ -27,6 +27,7 @@ def check(
     weights: options.WeightsOption = None,
     device: options.DeviceOption = "cpu",
     fps: options.FpsOption = None,
+    rotate: options.RotateOption = 0,
     height: options.HeightOption = None,
     overwrite: options.OverwriteOption = False,
 ) -> None:
@@ -47,6 +48,7 @@ def check(
         fps=fps,
         skeleton=skeleton,
         take=take,
+        rotate=rotate,
         frames=options.frame_span(frames),
         detector=detector,
         weights=weights,

@@ -30,6 +30,14 @@ DeviceOption = Annotated[
 FpsOption = Annotated[
     float | None, Option(help="The rate of filming. It overrides a video's clock.")
 ]
+RotateOption = Annotated[
+    int,
+    Option(
+        metavar="DEG",
+        help="Turn footage that plays on its side clockwise, by 90, 180 or 270 degrees.",
+        show_default=False,
+    ),
+]
 PeopleOption = Annotated[
     int | None, Option(help="Keep only this many people, the likeliest subjects.")
 ]

@@ -41,14 +41,7 @@ def run(
     weights: options.WeightsOption = None,
     device: options.DeviceOption = "cpu",
     fps: options.FpsOption = None,
-    rotate: Annotated[
-        int,
-        Option(
-            metavar="DEG",
-            help="Turn footage that plays on its side clockwise, by 90, 180 or 270 degrees.",
-            show_default=False,
-        ),
-    ] = 0,
+    rotate: options.RotateOption = 0,
     height: options.HeightOption = None,
     people: options.PeopleOption = None,
     smooth: options.SmoothOption = DEFAULT_SMOOTH_HZ,
