@@ -9,20 +9,10 @@ from kinevox.cli.console import aligned
 from kinevox.cli.summary import error_words, head_count
 from kinevox.core.result import Result
 from kinevox.display.rig import FloorPlan
+from kinevox.runner.camera_notes import blind_spots
 from kinevox.runner.passes import Capture
 
 _HEADINGS = ("Camera", "Source", "Image", "FOV", "Height", "Reprojection", "Against the others")
-# By the number of cameras. Three check each other.
-_BLIND_SPOTS = {
-    1: (
-        "One camera has nothing to be checked against. A wrong focal length, scale or depth leaves "
-        "its reprojection error as small as a right one.",
-    ),
-    2: (
-        "Two cameras cannot show which of them moved, a wrong distance between them, or much of a "
-        "shift in the plane that holds them and the people. A third would check their poses.",
-    ),
-}
 
 
 def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
@@ -49,7 +39,7 @@ def report(captured: Capture, result: Result | None, plan: FloorPlan) -> str:
         lines.append("Nothing was found wrong.")
         if unchecked and cameras > 1:
             lines.append(f"No other camera saw enough of the people in {', '.join(unchecked)}.")
-    return "\n".join([*lines, *_BLIND_SPOTS.get(len(recording.rig), ())])
+    return "\n".join([*lines, *blind_spots(check)])
 
 
 def _rows(captured: Capture, result: Result | None) -> list[tuple[str, ...]]:

@@ -1,9 +1,10 @@
-"""What a run says of a lone camera's motion, and of where it is not known."""
+"""What a run says of a lone camera's motion, and of what few cameras cannot know."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from kinevox.calibration.rig_check import RigCheck
 from kinevox.calibration.world.shots import Shots
 from kinevox.core.arrays import Ints
 from kinevox.core.flow import BRIEF_FRAMES, FlowState
@@ -19,6 +20,26 @@ LIVE_NOTES = {
     FlowState.LOST: "While too little background can be tracked, the camera is taken to be still.",
     FlowState.CUT: "The view has cut to another. Tracks end, and the floor may now be wrong.",
 }
+# By the number of cameras. Three check each other.
+_BLIND_SPOTS = {
+    1: (
+        "One camera has nothing to be checked against, so its reprojection error proves nothing. "
+        "It places people by their size and by one level floor: on stairs, a slope or a platform, "
+        "their heights and distances are wrong. It reads too little of a bend towards itself, "
+        "such as a knee's from the front."
+    ),
+    2: (
+        "Two cameras cannot show which of them moved, a wrong distance between them, or much of a "
+        "turn or shift in the plane that holds them and the people. If one has been touched since "
+        "calibrating, places and sizes may be off. A third would check their poses."
+    ),
+}
+
+
+def blind_spots(check: RigCheck) -> list[str]:
+    """What the usable cameras cannot show, if they are few."""
+    cameras = len(check.stated) - len(check.unusable)
+    return [_BLIND_SPOTS[cameras]] if cameras in _BLIND_SPOTS else []
 
 
 def camera_notes(log: SightingLog, found: Shots | None) -> Iterator[tuple[str, bool]]:

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from kinevox.calibration.diagnostics.faults import ALWAYS, Fault
 from kinevox.calibration.rig_check import RigCheck
@@ -35,11 +35,13 @@ class Notes:
         if world.conclusion != but.conclusion:
             self.said.remove(world.conclusion)
 
-    def announce(self, check: RigCheck) -> None:
+    def announce(self, check: RigCheck, limits: Iterable[str] = ()) -> None:
         if check.world:
             self.add(check.world.conclusion, warning=False)
             if check.world.caveat:
                 self.add(check.world.caveat, warning=True)
+        for limit in limits:
+            self.add(limit, warning=False)
         for fault in check.faults:
             self.add(fault.message + _consequence(fault), warning=True)
         for remark in check.remarks:

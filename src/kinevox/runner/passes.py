@@ -25,7 +25,7 @@ from kinevox.formats.results.npz import StoredResult
 from kinevox.formats.results.sightings import Header, write_sightings
 from kinevox.runner.autocalibration import calibrated, large_lags, offsets_of
 from kinevox.runner.backtracking import follow_back
-from kinevox.runner.camera_notes import camera_notes
+from kinevox.runner.camera_notes import blind_spots, camera_notes
 from kinevox.runner.context import RunContext
 from kinevox.runner.hands import find_hands, hands_note, prepare_hands, with_hands
 from kinevox.runner.loop import Pass, frame_loop
@@ -90,7 +90,7 @@ def capture(recording: Recording, run: RunContext, opener: Opener | None = None)
         return Capture(recording, check, None, checked)
     if check.shots and before.world:
         notes.withdraw(before.world, but=check.shots.world)
-    notes.announce(check)
+    notes.announce(check, blind_spots(check) if check.world else ())
     for note, warning in camera_notes(checked.sightings, check.shots):
         notes.add(note, warning=warning)
 
