@@ -3,9 +3,12 @@ from dataclasses import replace
 import av
 import numpy as np
 import pytest
-from studio import capture, film, ring, walk
+from mishaps import turned, with_camera
+from studio import capture, film, ring, walk, write_recording
+from uncalibrated import wander
 
-from kinevox import Frame
+import kinevox
+from kinevox import Frame, Sightings
 from kinevox.core.colours import track_colour
 from kinevox.core.image import Presentation
 from kinevox.display.backdrop import backdrop
@@ -48,3 +51,23 @@ def test_a_backdrop_from_decoded_planes_matches_one_from_rgb(turns):
         for image in (planes, np.rot90(rgb, turns).copy())
     )
     np.testing.assert_allclose(fast.astype(int), plain, atol=5)
+
+
+@pytest.mark.filterwarnings("ignore:Camera cam1")
+@pytest.mark.parametrize(("degrees", "dropped"), [(4, 0), (0, 8)])
+def test_the_skeleton_stays_on_the_person_after_a_camera_changes(tmp_path, degrees, dropped):
+    rig, person = ring(3), wander(70, 0)
+    knocked = with_camera(rig, 1, lambda camera: turned(camera, (0, degrees, 0)))
+    frames, later = film(rig, [person])[:60], film(knocked, [person])[dropped:]
+    for n in range(30, 60):
+        old, new = frames[n].sightings, later[n].sightings
+        seen = Sightings.join([old[old.view != 1], new[new.view == 1]])
+        frames[n] = replace(frames[n], sightings=seen)
+    result = kinevox.run(write_recording(tmp_path, rig, frames))
+    [(_, image)] = preview_images(result, [frames[45]])
+    width = (image.shape[1] - len(image)) // 2
+    painted = (image[: len(image) // 2, width : 2 * width] == track_colour(0)).all(-1)
+    ys, xs = np.nonzero(painted)
+    filmed = knocked.cameras[1].project(person[45 + dropped, :17]) * width / 1280
+    assert [xs.min(), xs.max()] == pytest.approx([filmed[:, 0].min(), filmed[:, 0].max()], abs=6)
+    assert ys.max() == pytest.approx(filmed[:, 1].max(), abs=6)

@@ -1,13 +1,16 @@
 """The preview, as a video or an image: the skeletons in each view, beside a 3D view."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from kinevox.core.arrays import Image, Ints
+from kinevox.core.arrays import Floats, Image, Ints
+from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.display.backdrop import backdrop
@@ -77,20 +80,46 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
     scene = SceneView(result, (height, height))
     for frame in frames:
         rows = rows_of(result, frame.number, frame.number)
-        joints, tracks, rig = result.joints[rows], result.track[rows], result.rig_in(frame.number)
-        hands = None if result.hands is None else result.hands[rows]
+        (joints, tracks, hands), rig = _people(result, rows), result.rig_in(frame.number)
         canvas = np.zeros((height, columns * cell_width + height, 3), np.uint8)
         canvas[:, -height:] = scene.draw(joints, tracks, rig, hands)
         for view, camera in enumerate(rig.cameras):
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)
-            draw_people(cell, camera, joints, tracks, hands)
+            filming, shown = _as_filmed(result, camera, frame.number)
+            draw_people(cell, filming, *_people(result, shown))
             draw_text(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
             canvas[top : top + cell.shape[0], left : left + cell.shape[1]] = cell
         draw_text(canvas, f"frame {frame.number}", (columns * cell_width + 8, 20))
         yield frame, canvas
+
+
+def _people(result: Result, rows: slice) -> tuple[Floats, Ints, Floats | None]:
+    hands = None if result.hands is None else result.hands[rows]
+    return result.joints[rows], result.track[rows], hands
+
+
+def _as_filmed(result: Result, camera: Camera, number: int) -> tuple[Camera, slice]:
+    """The camera behind its image of a frame, after any knocks, and the rows that the image shows.
+
+    Footage is read with the offset that it had at first, so dropped frames put it ahead.
+    """
+    about, first, later = result.metadata, 0, 0.0
+    fps = about.settings.get("run_fps", about.fps)
+    for change in about.settings.get("corrections", ()):
+        if change["camera"] != camera.name:
+            continue
+        if not change["from_frame"]:
+            first = round(change["time_offset_s"] * fps)
+        elif number - first >= change["from_frame"]:
+            later += change["time_offset_s"] * fps
+            turn = Rotation.from_rotvec(change["rotation_vector"]).as_matrix()
+            camera = replace(
+                camera, rotation=turn @ camera.rotation, translation=turn @ camera.translation
+            )
+    return camera, rows_of(result, number + round(later), number + round(later))
 
 
 def _layout(sizes: list[tuple[int, int]]) -> tuple[int, tuple[int, int]]:

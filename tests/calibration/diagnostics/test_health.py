@@ -67,7 +67,7 @@ def test_inverted_extrinsics_are_named_in_one_camera_and_in_all(faults, views, m
 
 
 @pytest.mark.parametrize(
-    ("views", "early"), [(2, {1: 4}), (3, {0: -3}), (5, {2: 20}), (3, {1: 6, 2: -9})]
+    ("views", "early"), [(2, {1: 4}), (3, {0: -4}), (5, {2: 20}), (3, {1: 6, 2: -9})]
 )
 def test_cameras_out_of_sync_are_named_with_their_offsets(networks, views, early):
     check = checked(RIGS[views], started_early(SAMPLES[views], early), networks)

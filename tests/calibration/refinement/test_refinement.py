@@ -59,10 +59,12 @@ def test_a_time_offset_is_found_to_a_fraction_of_a_frame(networks, views, view, 
     check = checked(rig, filmed(rig, view, FRAMES + lag), networks)
     [own] = check.corrections
     assert (own.view, own.camera) == (view, None) and own.lag == pytest.approx(lag, abs=0.25)
-    assert [fault.cause for fault in check.faults] == ["out of sync"]
+    # Phones that an app starts together are up to 0.1 s apart, and nothing is wrong with them.
+    assert [fault.cause for fault in check.faults] == ["out of sync"] * (abs(lag) > 0.1 * FPS)
+    assert check.faults or f"time offset of cam{view}" in check.remarks[0]
 
 
-@pytest.mark.parametrize(("views", "view", "at", "lost"), [(2, 0, 60, 12), (3, 2, 35, 7)])
+@pytest.mark.parametrize(("views", "view", "at", "lost"), [(2, 0, 60, 12), (3, 2, 35, 4)])
 def test_dropped_frames_are_found_with_their_camera_and_place(networks, views, view, at, lost):
     rig = uneven_ring(views)
     check = checked(rig, filmed(rig, view, FRAMES + lost * (at <= FRAMES)), networks)
@@ -84,6 +86,26 @@ def test_a_rotated_camera_is_corrected_and_the_others_stay(networks, views, degr
     assert own.view == 1 and own.lag == pytest.approx(lag, abs=0.3)
     assert degrees_between(check.rig.cameras[1], true) < 0.5
     assert np.array_equal(check.rig.cameras[0].rotation, rig.cameras[0].rotation)
+
+
+def test_a_long_offset_is_found_while_a_third_of_the_take_overlaps(networks):
+    rig = uneven_ring(3)
+    [own] = checked(rig, started_early(filmed(rig, 0), {1: 58}), networks).corrections
+    assert (own.view, own.camera) == (1, None) and own.lag == pytest.approx(-58, abs=0.3)
+
+
+def test_a_knock_as_a_long_take_ends_is_found(networks):
+    rig = uneven_ring(3)
+    knocked = with_camera(rig, 2, lambda camera: turned(camera, (3, 0, 0)))
+    before, after = (by_number(film(each, [wander(200, 3)], ROUGH)) for each in (rig, knocked))
+    sample = {n: (before if n < 2900 else after)[n % 200] for n in range(3000)}
+    _, own = checked(rig, sample, networks).corrections
+    assert (own.view, own.frames.start) == (2, 2900)
+
+
+def test_two_facing_cameras_are_not_turned_within_their_epipolar_plane(data, networks):
+    recording = kinevox.open_recording(data / "campus", cameras=["0", "2"])
+    assert not checked(recording.rig, by_number(recording.frames()), networks).corrections
 
 
 def test_a_correction_is_in_the_units_of_the_calibration(networks):

@@ -12,8 +12,9 @@ from kinevox.calibration.refinement.corrections import Correction
 from kinevox.core.arrays import Floats
 from kinevox.core.rig import Rig
 
-# Shutters that are not locked to each other differ by less, and no trimming would help them.
-_FAULT_FRAMES, _FAULT_S = 1.5, 0.05
+# Shutters that are not locked to each other differ by less than these frames, and phones that an
+# app starts together by less than these seconds. Nothing is wrong with such a rig.
+_FAULT_FRAMES, _FAULT_S = 1.5, 0.1
 # A calibration from a small board or from people may be off by less.
 _FAULT_DEGREES, _FAULT_M = 2.0, 0.25
 
@@ -36,6 +37,7 @@ class Change:
     rotation_deg: float
     shift_m: float
     time_offset_s: float
+    rotation_vector: list[float]  # radians, on the camera's axes
 
 
 def changes(
@@ -48,13 +50,16 @@ def changes(
         if not (before and own.frames.start):
             before = Correction(own.view, range(0), clocks.rounding[own.view] if own.lag else 0)
         old, new = (each.camera or stated for each in (before, own))
+        turn = Rotation.from_matrix(new.rotation @ old.rotation.T)
         amounts = (
-            np.degrees(Rotation.from_matrix(new.rotation @ old.rotation.T).magnitude()),
+            np.degrees(turn.magnitude()),
             scale * np.linalg.norm(new.centre - old.centre),
             (own.lag - before.lag) / clocks.fps,
         )
-        if any(rounded := np.round(amounts, 4).tolist()):
-            found.append(Change(stated.name, own.frames.start, *rounded))
+        degrees, metres, seconds = np.round(amounts, 4).tolist()
+        if degrees or metres or seconds:
+            vector = (turn.as_rotvec().round(6) + 0).tolist()
+            found.append(Change(stated.name, own.frames.start, degrees, metres, seconds, vector))
     return tuple(found)
 
 
@@ -77,6 +82,7 @@ def findings(
             late = name, seconds * fps, fps
             found.append(faults.skipped(*late, since) if when else faults.out_of_sync(*late))
         elif seconds:
-            small.append(f"the time offset of {name}{when} by {seconds:+.3f} s")
+            frames = f"{seconds * fps:+.1f} frames"
+            small.append(f"the time offset of {name}{when} by {seconds:+.3f} s ({frames})")
     remark = f"From the people, this run has refined {', '.join(small)}."
     return tuple(found), (remark,) * bool(small)
