@@ -146,6 +146,17 @@ def test_a_cut_is_found_and_a_flash_is_none(shake):
     assert [i for i, state in enumerate(states(images)) if state == FlowState.CUT] == [10]
 
 
+@pytest.mark.parametrize("frames", [10, 40])
+def test_a_dissolve_is_a_cut_and_dimming_lights_are_none(frames):
+    first, other = render(START), render(camera_at((4, 0, 1.2)))
+    shares = np.clip(np.arange(-3, frames + 3) / frames, 0, 1)
+    dissolve, dimming = (
+        states([cv2.addWeighted(first, 1 - share, last, share, 0) for share in shares])
+        for last in (other, first // 4)
+    )
+    assert (dissolve.count(FlowState.CUT), dimming.count(FlowState.CUT)) == (1, 0)
+
+
 def test_a_black_frame_or_a_hand_over_the_lens_is_no_cut():
     images = [render(START)] * 9
     images[3:6] = [0 * images[0]] * 3

@@ -39,6 +39,8 @@ _KEPT_SHARE = 0.7
 _PATIENCE_FRAMES = 15
 # Frames of one shot are more alike than this, even if blurred.
 _SAME_SHOT = 0.45
+# A dissolve replaces keyframe after keyframe. One that lasts this long shows a settled view.
+_SETTLED_FRAMES = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,15 @@ class _Match:
     found: Mask  # (N,) of the keyframe's features
     places: Floats  # (N, 2) as predicted where not found
     homography: Floats  # (3, 3) from the keyframe
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """A keyframe of a camera that stands still."""
+
+    grey: Image
+    people: Floats  # (P, 2, 2) boxes
+    points: Floats  # (N, 2) its features
 
 
 @dataclass(eq=False)
@@ -66,11 +77,14 @@ class BackgroundTracker:
     _watch: Watch | None = None  # on a camera that stands still
     _people: Floats = field(default_factory=lambda: np.zeros((0, 2, 2)))  # boxes
     _overlays: Floats = field(default_factory=lambda: np.zeros((0, 2)))
+    _settled: _View | None = None  # the shot's first keyframe, or the latest that has lasted
+    _age: int = 0  # of the keyframe, in frames
     _has_moved: bool = False  # in this shot
     _lost_frames: int = 0
     _issued: int = 0  # ids
 
     def track(self, image: AnyImage) -> Flow:
+        self._age += 1
         if self._watch and self._are_enough(self._watch.unmoved(image)):
             return Flow(FlowState.STILL)
         before, grey, last = self._latest, patches.small_grey(image), self._match
@@ -81,7 +95,7 @@ class BackgroundTracker:
             return Flow(FlowState.STILL)
         match = self._matched(grey, last, self._step)
         if match is None:
-            shift, likeness = patches.best_shift(*map(self._without_people, (before, grey)))
+            shift, likeness = patches.best_shift(*_without(self._people, before, grey))
             match = self._matched(grey, last, np.vstack([np.c_[np.eye(2), shift], [0, 0, 1]]))
             if match is None:
                 return self._cut() if likeness < _SAME_SHOT else self._lost(last)
@@ -92,6 +106,8 @@ class BackgroundTracker:
         unmoved = match.found & (moves < _STILL_PX)
         expected = np.linalg.norm(mapped(match.homography, self._points) - self._points, axis=1)
         if not self._has_moved and (np.median(expected) < _STILL_PX or self._are_enough(unmoved)):
+            if self._has_dissolved(grey):
+                return self._cut()
             self._match = _Match(match.found, self._points, np.eye(3))
             self._watch = None if self._keyframe is None else Watch.of(image, self._points)
             return Flow(FlowState.STILL)
@@ -110,6 +126,8 @@ class BackgroundTracker:
         low, high = points.min(1, initial=1e6, where=seen), points.max(1, initial=-1e6, where=seen)
         margin = _BODY_MARGIN * (high - low).max(1, keepdims=True).clip(0) + MARGIN_PX
         self._people = np.stack([low - margin, high + margin], 1)
+        if self._keyframe is not None and self._age == _SETTLED_FRAMES:
+            self._settled = _View(self._keyframe, self._people, self._points)
         if self._keyframe is not None or self._latest is None:
             return
         kept = self._match.found if self._match else np.zeros(len(self._ids), bool)
@@ -119,8 +137,20 @@ class BackgroundTracker:
         wanted = self._in_view(places) & ~self._on_overlay(places)
         self._ids, self._points, self._sharpness = ids[wanted], places[wanted], sharpness[wanted]
         self._keyframe, self._issued = self._latest, self._issued + len(places) - len(old)
-        self._most_found = 0
+        self._most_found = self._age = 0
         self._match = _Match(np.ones(len(self._ids), bool), self._points, np.eye(3))
+        self._settled = self._settled or _View(self._keyframe, self._people, self._points)
+
+    def _has_dissolved(self, grey: Image) -> bool:
+        """Whether the settled view has lost its features, and looks like another."""
+        view = self._settled
+        assert view is not None
+        points = view.points[self._in_view(view.points)]
+        same = patches.correlations(view.grey, points, grey, points) > _SAME_PATCH
+        if same.sum() >= _LEAST_SHARE * len(points):
+            return False
+        people = np.concatenate([view.people, self._people])
+        return patches.best_shift(*_without(people, view.grey, grey))[1] < _SAME_SHOT
 
     def _matched(self, grey: Image, last: _Match, step: Floats) -> _Match | None:
         """From a guess at the homography since the `last` match."""
@@ -176,7 +206,7 @@ class BackgroundTracker:
         return features
 
     def _cut(self) -> Flow:
-        self._keyframe = self._match = None
+        self._keyframe = self._match = self._settled = None
         self._step, self._overlays = np.eye(3), np.zeros((0, 2))
         self._has_moved, self._lost_frames = False, 0
         return Flow(FlowState.CUT)
@@ -213,8 +243,10 @@ class BackgroundTracker:
     def _on_overlay(self, points: Floats) -> Mask:
         return cdist(points, self._overlays).min(1, initial=np.inf) < _OVERLAY_REACH_PX
 
-    def _without_people(self, grey: Image) -> Image:
-        grey = grey.copy()
-        for (left, top), (right, bottom) in self._people.clip(0, max(grey.shape)).astype(int):
-            grey[top:bottom, left:right] = 128
-        return grey
+
+def _without(people: Floats, *greys: Image) -> Image:
+    """The images, blank in those boxes (P, 2, 2)."""
+    images = np.array(greys)
+    for (left, top), (right, bottom) in people.clip(0, max(images.shape)).astype(int):
+        images[:, top:bottom, left:right] = 128
+    return images

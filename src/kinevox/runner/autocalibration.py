@@ -56,6 +56,7 @@ def calibrated(
         ),
     )
     run.say(found.quality.describe(), False)
+    notes.said += found.quality.caveats
     if warning := found.quality.warning:
         notes.add(warning, warning=True)
     if take.outputs:

@@ -25,8 +25,8 @@ _BLIND_SPOTS = {
     1: (
         "One camera has nothing to be checked against, so its reprojection error proves nothing. "
         "It places people by their size and by one level floor: on stairs, a slope or a platform, "
-        "their heights and distances are wrong. It reads too little of a bend towards itself, "
-        "such as a knee's from the front."
+        "their heights and distances are wrong. Without a calibration its tilt may be 10 degrees "
+        "off. It reads too little of a bend towards itself, such as a knee's from the front."
     ),
     2: (
         "Two cameras cannot show which of them moved, a wrong distance between them, or much of a "

@@ -140,7 +140,8 @@ def assess(
     )
     evidence = f"{len(solution.bundle)} poses that several cameras saw"
     caveats = tuple(_caveats(cameras, solution, sigmas.tilt_degrees))
-    return Quality(cameras, evidence, f"The scale comes from {scale}.", caveats, sigmas.joint_m)
+    world = f"The scale comes from {scale}, and the floor from the lowest level that feet use."
+    return Quality(cameras, evidence, world, caveats, sigmas.joint_m)
 
 
 def _caveats(
