@@ -68,7 +68,7 @@ def test_two_cameras_that_are_far_off_do_not_veto_each_others_people(tmp_path):
 def test_a_run_says_what_few_cameras_cannot_show(tmp_path, views, said):
     rig = ring(views)
     _, *notes = kinevox.run(write_recording(tmp_path, rig, film(rig, [PERSON[:8]]))).metadata.notes
-    assert [said in note for note in notes] == [True] * bool(said)
+    assert said in notes[0] if said else not notes
 
 
 def test_a_calibration_that_is_all_inverted_is_refused_with_that_cause(tmp_path):

@@ -115,7 +115,7 @@ class Excerpt:
         placed, rest = self._placed(layout), replace(layout, lag=0 * layout.lag)
         matched = np.zeros((len(placed), len(ticks), len(self.moments)))
         for view, index in np.ndindex(matched.shape[:2]):
-            shift = round(layout.lag[view]) + ticks[index] * self.step
+            shift = round(float(layout.lag[view])) + ticks[index] * self.step
             own = self.around(view, shift, 0, self.moments).placed(rest, view)
             for other in placed[:view] + placed[view + 1 :]:
                 matched[view, index] += self._matched(own, other)
