@@ -31,10 +31,11 @@ _CLOCK_M = 0.01  # how far joints move in the least time offset that is worth co
 _CONVINCING, _REACH_S, _PARTNERS = 0.5, 4.0, 3
 _SEARCHED_TICKS = 2500  # of such a camera are lifted, however long the take
 _GAIN = 1.1  # in matches, that a new pose or a searched offset must bring
-# That bias lasts, so any number of poses tell no more of a camera's pose than this many independent
+# That bias lasts, so any number of poses tell no more of a camera's pose than 3 to 8 independent
 # ones would. The prior then holds what the views barely show: for two cameras, a rotation within
-# their epipolar plane, which can move people by far more than a small correction mends.
-_INDEPENDENT_POSES = 3
+# their epipolar plane, which can move people by far more than a small correction mends. A new pose
+# must prove itself with the fewest, which understate it, and is then measured with the most.
+_FEWEST_INDEPENDENT, _MOST_INDEPENDENT = 3, 8
 # Of a camera's centre, in metres: as calibrated, and against earlier in the same take.
 _CENTRE_SIGMA_M, _LATER_CENTRE_SIGMA_M = 0.02, 0.002
 
@@ -80,7 +81,7 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
     late, moved = fit.late, fit.moved
     while moved.any():  # with the others held, until every new pose has proved itself
         start = _with_poses(layout, prior, ~moved)
-        fit = _adjusted(excerpt, start, prior, moved, later, tempered=True) or fit
+        fit = _adjusted(excerpt, start, prior, moved, later, independent=_FEWEST_INDEPENDENT) or fit
         layout = replace(_with_poses(fit.layout, prior, ~moved), lag=lags)
         proofs = [
             _gain(excerpt, layout, _with_poses(layout, prior, views == view), view) / fit.gain[view]
@@ -89,6 +90,8 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
             for view in range(len(prior))
         ]
         if min(proofs) > 1:
+            fit = _adjusted(excerpt, layout, prior, moved, later, independent=_MOST_INDEPENDENT)
+            layout = fit.layout if fit else layout
             break
         moved = moved & (views != np.argmin(proofs))
     layout = replace(_with_poses(layout, prior, ~moved), lag=lags)
@@ -131,11 +134,11 @@ def _adjusted(
     later: bool,
     rounds: int = _MOST_ROUNDS,
     *,
-    tempered: bool = False,
+    independent: float = np.inf,
 ) -> _Fit | None:
     """Rounds of matching and adjustment. None if no two cameras match anyone.
 
-    A `tempered` likelihood allows for the detector's bias, but cannot leave a wrong pose's basin.
+    With few `independent` poses, the likelihood is tempered, and needs a good start.
     """
     priors = Priors(excerpt.tick_s, np.full(len(prior), np.nan), False, None, prior, free)
     priors = replace(priors, centre_sigma_m=_LATER_CENTRE_SIGMA_M if later else _CENTRE_SIGMA_M)
@@ -144,8 +147,7 @@ def _adjusted(
         views, rest = excerpt.views(layout)
         if not (bundle := gather(views, replace(rest, lag=0 * rest.lag), _POSES, slack_m)):
             return None
-        if tempered:
-            priors = replace(priors, pose_weight=max(bundle.weight.sum() / _INDEPENDENT_POSES, 1))
+        priors = replace(priors, pose_weight=max(bundle.weight.sum() / independent, 1))
         solution = adjust(views, bundle, rest, priors, _ITERATIONS)
         judged = (bundle.rows >= 0).sum(0) >= _LEAST_POSES
         lag = layout.lag + (solution.layout.lag - rest.lag) * excerpt.step - prior.lag
