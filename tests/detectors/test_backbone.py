@@ -47,7 +47,7 @@ def scene(monkeypatch):
     rig = Rig(tuple(replace(camera, distortion=distortion) for camera in ring(4).cameras))
 
     class GroundTruth:
-        def __init__(self, path, shape):
+        def __init__(self, path, *_):
             index = BACKBONE.networks.index(path.stem)
             self.outputs = cycle([true_outputs(camera)[index] for camera in rig.cameras])
 

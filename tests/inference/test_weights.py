@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from kinevox import KinevoxError
-from kinevox.core.image_presets import LIMB_PRESETS
+from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS
 from kinevox.core.preset import PRESETS, with_decay
 from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, VOXEL, Model, Weights
 
@@ -17,8 +17,8 @@ def test_the_shipped_weights_are_small_and_of_the_default_preset():
     weights = Weights.open()
     assert weights.model(VOXEL).preset == PRESETS["default"]
     assert weights.model(LIMB_DEPTH).preset == LIMB_PRESETS["default"]
-    assert sum(weights.model(VOXEL).path(name).stat().st_size for name in VOXEL.networks) < 8e6
-    assert weights.model(LIMB_DEPTH).path("limb-depth").stat().st_size < 12e6
+    assert weights.model(BACKBONE).preset == BACKBONE_PRESETS["default"]
+    assert sum(path.stat().st_size for path in weights.folder.iterdir()) < 27e6
 
 
 def test_the_shipped_models_stand_in_for_those_that_a_folder_lacks(folder):
@@ -26,8 +26,6 @@ def test_the_shipped_models_stand_in_for_those_that_a_folder_lacks(folder):
     weights = Weights.open(folder)
     assert weights.model(VOXEL).folder == Weights.open().folder
     assert weights.model(LIMB_DEPTH).folder == folder
-    with pytest.raises(KinevoxError, match="kinevox train --model backbone"):
-        weights.model(BACKBONE)
 
 
 def test_a_folder_with_no_model_is_refused(tmp_path):

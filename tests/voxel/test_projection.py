@@ -42,8 +42,7 @@ def rays_through(points, view, rig, confidence):
 
 
 def decayed(rays, rig, decay, voxel_m):
-    settled = {"root_range": rays.root_range, "range_sigma": np.zeros(len(rays)), "size": 1.0}
-    return decay_rays(rays, rig, decay, slice(None), voxel_m=voxel_m, **settled)
+    return decay_rays(rays, rig, decay, slice(None), np.zeros(len(rays)), voxel_m)
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from(DECAYS), st.booleans())

@@ -1,9 +1,13 @@
 """The data that `train` and `evaluate` take."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from kinevox.cli.options import camera_names
+from kinevox.core.arrays import Image
+from kinevox.core.errors import KinevoxError
 
 if TYPE_CHECKING:
     from kinevox.datasets import Dataset
@@ -23,3 +27,13 @@ def open_data(
     return open_dataset(
         path, "train" if split == "train" else "test", camera_names(cameras), recording=recording
     )
+
+
+def open_photos(folder: Path) -> list[Callable[[], Image]]:
+    """A reader for each image in a folder."""
+    from kinevox.formats.footage import files_in
+    from kinevox.formats.video.images import SUFFIXES, read_image
+
+    if not (files := sorted(files_in(folder, SUFFIXES))):
+        raise KinevoxError(f"{folder} holds no image. Name a folder of photos.")
+    return [partial(read_image, file) for file in files]

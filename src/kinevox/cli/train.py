@@ -1,13 +1,14 @@
 """`kinevox train`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
-from kinevox.cli.data import open_data
+from kinevox.cli.data import open_data, open_photos
 from kinevox.cli.options import CamerasOption, FootageOption, camera_names
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from kinevox.core.rig import Rig
     from kinevox.training.motions import MotionBank
     from kinevox.training.recipe import TrainingRecipe
+    from kinevox.training.scenes import Scenes
 
 _PRESETS: dict[str, dict[str, Any]] = {
     VOXEL.name: PRESETS,
@@ -70,6 +72,14 @@ def train(
     calibration: Annotated[
         Path | None, Option(help="Train for the rig in this file alone.", rich_help_panel=_VOXEL)
     ] = None,
+    heatmaps: Annotated[
+        Literal["generated", "backbone"] | None,
+        Option(
+            help="Learn from simulated keypoints, or from the backbone's reading of renders.",
+            show_default="generated",
+            rich_help_panel=_VOXEL,
+        ),
+    ] = None,
     cameras: CamerasOption = None,
     recording: FootageOption = None,
     depth_maps: Annotated[
@@ -79,8 +89,17 @@ def train(
         bool,
         Option("--no-heatmaps", help="Leave its heatmaps unsupervised.", rich_help_panel=_IMAGES),
     ] = False,
+    backgrounds: Annotated[
+        Path | None,
+        Option(
+            help="Photos with nobody in them, to render people before.", rich_help_panel=_IMAGES
+        ),
+    ] = None,
     scratch: Annotated[
-        bool, Option("--scratch", help="Start trunks from random weights.", rich_help_panel=_IMAGES)
+        bool,
+        Option(
+            "--scratch", help="Start ImageNet trunks from random weights.", rich_help_panel=_IMAGES
+        ),
     ] = False,
     device: Annotated[Literal["auto", "cpu", "cuda"], Option(rich_help_panel=_MACHINES)] = "auto",
     devices: Annotated[int, Option(min=1, help="On each machine.", rich_help_panel=_MACHINES)] = 1,
@@ -101,7 +120,15 @@ def train(
     from kinevox.training.voxel_recipe import VoxelRecipe
 
     kind = KINDS[model]
-    _only_for(VOXEL, kind, decay=decay, sigma_mm=sigma_mm, edn=edn, calibration=calibration)
+    _only_for(
+        VOXEL,
+        kind,
+        decay=decay,
+        sigma_mm=sigma_mm,
+        edn=edn,
+        calibration=calibration,
+        heatmaps=heatmaps,
+    )
     _only_for(LIMB_DEPTH, kind, depth_maps=depth_maps, no_heatmaps=no_heatmaps)
     if (preset or "default") not in _PRESETS[model]:
         known = " or ".join(_PRESETS[model])
@@ -115,9 +142,10 @@ def train(
     chosen = first.preset if first and not preset else _PRESETS[model][preset or "default"]
     if kind is VOXEL:
         chosen = with_edn(with_decay(chosen, decay, sigma_mm and sigma_mm / 1000), edn)
-        recipe: TrainingRecipe = VoxelRecipe(
-            chosen, Scenes(_bank(data), _rig(calibration, cameras))
-        )
+        scenes = Scenes(_bank(data), _rig(calibration, cameras))
+        if heatmaps == "backbone":
+            scenes = _filmed(scenes, output)
+        recipe: TrainingRecipe = VoxelRecipe(chosen, scenes)
     elif kind is MOTION:
         # It learns to follow the voxel networks that it will run with.
         voxel = Weights.open(output if VOXEL.index(output).exists() else None).model(VOXEL)
@@ -134,6 +162,7 @@ def train(
             opened,
             lambda index: open_data(data[index], "val", cameras, recording),
             pretrained=not scratch,
+            backgrounds=open_photos(backgrounds) if backgrounds else (),
         )
     with progress_bar(None, "Starting") as bar:
         trained = run_plan(
@@ -182,6 +211,15 @@ def _bank(data: list[Path]) -> "MotionBank":
     return MotionBank.of_poses(
         "CMU Panoptic", [clip.joints for clip in panoptic_poses(data[0], "train")]
     )
+
+
+def _filmed(scenes: "Scenes", output: Path) -> "Scenes":
+    """By the backbone in the output folder, or else the shipped one."""
+    from kinevox.detectors.backbone import Backbone
+    from kinevox.training.filmed_scenes import FilmedScenes
+
+    backbone = Weights.open(output if BACKBONE.index(output).exists() else None).model(BACKBONE)
+    return FilmedScenes(scenes.bank, scenes.rig, open_backbone=partial(Backbone, backbone))
 
 
 def _rig(calibration: Path | None, cameras: str | None) -> "Rig | None":

@@ -6,6 +6,8 @@ from typing import Any, Literal
 DepthMaps = Literal["limb", "joint", "none"]
 # Every map has one cell to this many pixels each way.
 STRIDE = 4
+# The one trunk that is not timm's. It is always pretrained, and wholly frozen.
+BLAZEPOSE = "blazepose"
 
 
 def to_cells(pixels: Any) -> Any:
@@ -25,7 +27,7 @@ def fitted(size: tuple[int, ...], input_size: tuple[int, int]) -> tuple[tuple[in
 
 @dataclass(frozen=True)
 class Extractor:
-    """A trunk from timm, and the way from it to maps at a quarter of the image's size."""
+    """A trunk, and the way from it to maps at a quarter of the image's size."""
 
     trunk: str
     # SimpleBaseline's three transposed convolutions, HRNet's finest branch, or a light pyramid.
@@ -67,23 +69,18 @@ class BackbonePreset:
     mirrored_too: bool = True
     # Whether heatmaps are logistic and learned by cross-entropy, which is much faster than eq. 4.
     logistic: bool = False
+    # Of an image pyramid. Each level is half the size of the last, and finds people twice as large.
+    levels: int = 1
 
 
-# The first layers cost half of a step, and what they learned from photographs carries a model
-# that is trained on renders over to real ones.
-_MOBILE = Extractor(
-    "mobilenetv3_large_100.ra_in1k",
-    "pyramid",
-    96,
-    frozen=("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2"),
-)
-_MOBILE_WIDE = replace(_MOBILE, context=(1, 2, 3, 1))
+_COMPACT = Extractor(BLAZEPOSE, "pyramid", 96)
+_COMPACT_WIDE = replace(_COMPACT, context=(1, 2, 3, 1))
 _SIMPLE_BASELINE = Extractor("resnet50.a1_in1k", "deconvolution", 256)
 _LIMB_PAPER = LimbPreset("paper", _SIMPLE_BASELINE, (256, 256), 87, (128, 256, 256, 512))
 
 LIMB_PRESETS = {
     "default": LimbPreset(
-        "default", replace(_MOBILE, attention=3), (96, 160), 25, (64, 96, 128, 256)
+        "default", replace(_COMPACT, attention=2), (160, 256), 25, (64, 96, 128, 256)
     ),
     "paper": _LIMB_PAPER,
     "paper-hrnet": replace(
@@ -93,13 +90,15 @@ LIMB_PRESETS = {
 BACKBONE_PRESETS = {
     "default": BackbonePreset(
         "default",
-        _MOBILE_WIDE,
-        _MOBILE_WIDE,
-        picture=(960, 512),
-        window=(160, 192),
-        heatmap_sigma=1.1,
+        _COMPACT_WIDE,
+        _COMPACT_WIDE,
+        picture=(896, 512),
+        window=(192, 256),
+        heatmap_sigma=1.4,
         peak_weight=2.0,
+        mirrored_too=False,
         logistic=True,
+        levels=3,
     ),
     "paper": BackbonePreset(
         "paper",

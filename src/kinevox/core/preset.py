@@ -50,10 +50,16 @@ class Preset:
     cube_voxels: int  # along each side of a person's cube
     cube_m: float
     localisation: Edn
-    # A second pass: a person's cube grows with their size and holds only their own rays, faded
-    # around the place that all their views and their track have settled. Without it the cube
-    # holds everyone's rays as the search saw them, and only the box keeps people apart.
+    # A second pass: a person's cube grows with their size, and rays fade around the place that all
+    # their views and their track have settled. Without it they fade as the search saw them.
     settle: bool
+    # Whether a cube holds its person's rays alone. Otherwise only the box keeps people apart.
+    # Unless it is given, it goes with the second pass.
+    exclude_others: bool | None = None
+
+    @property
+    def own_rays(self) -> bool:
+        return self.settle if self.exclude_others is None else self.exclude_others
 
 
 _DEFAULT = Preset(

@@ -17,6 +17,7 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, JOINT_NAMES, JOINTS, MIRROR, root
 from kinevox.detectors.backbone_peaks import Peaks, suppress_roots
+from kinevox.detectors.blazepose_trunk import trunk_weights
 from kinevox.detectors.crop import Images
 from kinevox.inference.runtime import Network
 from kinevox.inference.weights import BACKBONE, Model, Weights
@@ -145,7 +146,10 @@ class _CpuRunner:
     def __init__(self, model: Model[BackbonePreset], views: Sequence["View"], joints: Mask) -> None:
         @cache
         def networks(size: tuple[int, int]) -> list[Network]:
-            return [Network(model.path(name), shape=(3, *size[::-1])) for name in BACKBONE.networks]
+            return [
+                Network(model.path(name), None, (3, *size[::-1]), trunk_weights)
+                for name in BACKBONE.networks
+            ]
 
         self._views, self._networks = views, [networks(view.size) for view in views]
         self._joints, self._flip_test = joints, model.preset.mirrored_too

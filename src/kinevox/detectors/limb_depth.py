@@ -11,6 +11,7 @@ from kinevox.core.image_presets import LimbPreset
 from kinevox.core.rig import Rig
 from kinevox.core.skeleton import BODY, JOINT_NAMES, MIRROR, body_size
 from kinevox.detectors.blazepose import ASSETS, BlazePose
+from kinevox.detectors.blazepose_trunk import trunk_weights
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.follower.estimation import confident_poses
@@ -45,7 +46,9 @@ class Lifter:
 
     def __init__(self, model: Model[LimbPreset]) -> None:
         self.size = model.preset.crop
-        self._network = open_network(model.path(LIMB_DEPTH.name), device=model.device)
+        self._network = open_network(
+            model.path(LIMB_DEPTH.name), constants=trunk_weights, device=model.device
+        )
 
     def lift(self, images: Images, crops: Sequence[Crop]) -> list[LimbDepthOutput]:
         """With a flip test: each crop's output is averaged with its mirror image's."""

@@ -12,7 +12,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.extras import needs_extra
-from kinevox.inference.runtime import Network
+from kinevox.inference.runtime import Constants, Network
 
 PROVIDER = "CUDAExecutionProvider"
 _MAX_BATCH = 32  # bounds the GPU's memory in a crowd
@@ -41,11 +41,12 @@ def open_network(
     path: Path,
     outputs: Sequence[str] | None = None,
     shape: Sequence[int] | None = None,
+    constants: Constants = list,
     *,
     device: str,
 ) -> Network:
     """An ONNX file, ready to run on a device. The other arguments are those of `Network`."""
-    return (CudaNetwork if device == "cuda" else Network)(path, outputs, shape)
+    return (CudaNetwork if device == "cuda" else Network)(path, outputs, shape, constants)
 
 
 class CudaNetwork(Network):
@@ -56,9 +57,14 @@ class CudaNetwork(Network):
         path: Path,
         outputs: Sequence[str] | None = None,
         shape: Sequence[int] | None = None,
+        constants: Constants = list,
     ) -> None:
         self._session, self._outputs = _session(path), outputs and list(outputs)
-        given = self._session.get_inputs()[0]
+        given, *further = self._session.get_inputs()
+        self._constants = {
+            each.name: values.reshape(each.shape)
+            for each, values in zip(further, constants() if further else (), strict=False)
+        }
         self._input, (batch, *sides) = given.name, given.shape
         self._batch = 1 if isinstance(batch, int) else _MAX_BATCH
         fits = shape is None or (
@@ -71,7 +77,8 @@ class CudaNetwork(Network):
     def each(self, samples: Iterable[np.ndarray]) -> list[list[Floats]]:
         copies, done = (np.array(sample, np.float32) for sample in samples), []
         while batch := list(islice(copies, self._batch)):
-            outputs = self._session.run(self._outputs, {self._input: np.stack(batch)})
+            inputs = self._constants | {self._input: np.stack(batch)}
+            outputs = self._session.run(self._outputs, inputs)
             done += [list(own) for own in zip(*outputs, strict=True)]
         return done
 

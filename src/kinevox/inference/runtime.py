@@ -3,7 +3,7 @@
 import hashlib
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -16,6 +16,8 @@ from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
 from kinevox.core.threads import spread
 from kinevox.inference import model_cache
+
+Constants = Callable[[], Sequence[Floats]]
 
 # Two threads that both make OpenVINO's first arrays can deadlock.
 _FIRST_USE = Lock()
@@ -59,11 +61,15 @@ class Network:
         path: Path,
         outputs: Sequence[str] | None = None,
         shape: Sequence[int] | None = None,
+        constants: Constants = list,
     ) -> None:
-        """`outputs` names those to compute, and `shape` fixes one sample's."""
+        """`outputs` names those to compute, and `shape` fixes one sample's.
+
+        `constants` gives the values of any further inputs, and must always give the same.
+        """
         stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
         outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
-        self._pool = _pool(path, stamp, outputs, shape)
+        self._pool = _pool(path, stamp, outputs, shape, constants)
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -84,6 +90,17 @@ class Network:
         return outputs
 
 
+def convolutions(path: Path, output: str) -> list[Floats]:
+    """The kernel and then the bias of each convolution on the way to an output, in order."""
+    model, values = _read(path, [output], None), []
+    for node in model.get_ordered_ops():
+        before = node.input_value(0).get_node() if node.get_type_name() == "Add" else None
+        if before is not None and "Convolution" in before.get_type_name():
+            values += [before.input_value(1), node.input_value(1)]
+    constants = _core().compile_model(openvino().Model(values, []), "CPU", _CONFIG)
+    return list(constants().values())
+
+
 class _Replica:
     def __init__(self, compiled: Any) -> None:
         with _FIRST_USE:
@@ -100,12 +117,16 @@ class _ReplicaPool:
     """One network's replicas. All are imported from one compilation, which is six times faster."""
 
     def __init__(
-        self, path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None
+        self,
+        path: Path,
+        outputs: Sequence[str] | None,
+        shape: Sequence[int] | None,
+        constants: Constants,
     ) -> None:
         self.idle: list[_Replica] = []
         self._key, self._compiling = _key(path, outputs, shape, _CONFIG), Lock()
         self._blob = model_cache.load(self._key)
-        self._model = None if self._blob else _read(path, outputs, shape)
+        self._model = None if self._blob else _read(path, outputs, shape, constants)
 
     def new(self) -> _Replica:
         with self._compiling:
@@ -135,12 +156,22 @@ def _key(path: Path, *options: object) -> str:
     return digest.hexdigest()
 
 
-def _read(path: Path, outputs: Sequence[str] | None, shape: Sequence[int] | None) -> Any:
+def _read(
+    path: Path,
+    outputs: Sequence[str] | None,
+    shape: Sequence[int] | None,
+    constants: Constants = list,
+) -> Any:
     try:
         model = _core().read_model(path)
     except RuntimeError as error:
         raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
     try:
+        if further := model.get_parameters()[1:]:
+            for given, values in zip(further, constants(), strict=False):
+                constant = openvino().op.Constant(values.reshape(list(given.shape)))
+                given.output(0).replace(constant.output(0))
+                model.remove_parameter(given)
         if outputs is not None:
             chosen = [model.output(name) for name in outputs]
             model = openvino().Model(chosen, model.get_parameters())

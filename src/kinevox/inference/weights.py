@@ -84,14 +84,7 @@ class Weights:
         return cls(folder, {kind.name: _read(kind, folder, device) for kind in kinds}, device)
 
     def model(self, kind: Kind[AnyPreset]) -> Model[AnyPreset]:
-        if kind.name in self.own:
-            return self.own[kind.name]
-        if not kind.index(SHIPPED).exists():
-            raise KinevoxError(
-                f"No {kind.name} model is shipped. Train one with `kinevox train --model "
-                f"{kind.name}`, and name its folder with --weights."
-            )
-        return _read(kind, SHIPPED, self.device)
+        return self.own.get(kind.name) or _read(kind, SHIPPED, self.device)
 
     @property
     def name(self) -> str:

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate
 
 from kinevox.core.errors import KinevoxError
-from kinevox.core.image_presets import Extractor
+from kinevox.core.image_presets import BLAZEPOSE, Extractor
+from kinevox.networks.blazepose_trunk import BlazePoseTrunk
 from kinevox.networks.edn import conv_bn
 
 
@@ -34,9 +35,15 @@ class ExtractorNetwork(nn.Module):
         self, shape: Extractor, maps: int, size: tuple[int, int], *, pretrained: bool
     ) -> None:
         super().__init__()
-        self.trunk = _trunk(shape, pretrained)
+        self.trunk: Any
+        if shape.trunk == BLAZEPOSE:
+            self.trunk = BlazePoseTrunk()
+            channels, colours = list(self.trunk.channels), {"mean": [0.0] * 3, "std": [1.0] * 3}
+        else:
+            self.trunk = _timm_trunk(shape, pretrained)
+            channels, colours = self.trunk.feature_info.channels(), self.trunk.pretrained_cfg
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.trunk.pretrained_cfg[name])[:, None, None])
+            self.register_buffer(name, torch.tensor(colours[name])[:, None, None])
         self._frozen = [self.trunk.get_submodule(name) for name in shape.frozen]
         for module in self._frozen:
             module.requires_grad_(False)
@@ -46,7 +53,6 @@ class ExtractorNetwork(nn.Module):
                 stride *= block.conv_dw.stride[0]
                 if isinstance(block.se, SqueezeExcite):
                     block.se = _LocalSqueezeExcite(block.se, size[1] // stride, size[0] // stride)
-        channels = self.trunk.feature_info.channels()
         self.decoder: nn.Module
         if shape.decoder == "pyramid":
             attention = _Attention(shape, size) if shape.attention else _DilatedContext(shape)
@@ -69,7 +75,7 @@ class ExtractorNetwork(nn.Module):
         return self
 
 
-def _trunk(shape: Extractor, pretrained: bool) -> Any:
+def _timm_trunk(shape: Extractor, pretrained: bool) -> Any:
     options: dict[str, Any] = {
         "deconvolution": {"out_indices": (4,)},
         "branch": {"out_indices": (1,), "feature_location": ""},
@@ -183,6 +189,8 @@ class _Attention(nn.Module):
         super().__init__()
         self.places = nn.Parameter(0.1 * torch.randn(1, size[0] * size[1] // 16**2, shape.width))
         self.blocks = nn.Sequential(*(Block(shape.width, 4, 2.0) for _ in range(shape.attention)))
+        for block in self.blocks:
+            block.attn.fused_attn = False  # on a CPU, its backward pass is several times slower
         for name, parameter in self.blocks.named_parameters():
             if ".proj." in name or ".fc2." in name:
                 nn.init.zeros_(parameter)

@@ -10,6 +10,7 @@ from typing import Any
 import onnx
 import torch
 
+from kinevox.networks.blazepose_trunk import BlazePoseTrunk
 from kinevox.storage.atomic import replacing
 
 # A larger network is stored in half precision.
@@ -27,6 +28,7 @@ def save_onnx(network: Any, path: Path) -> None:
     model = program.model_proto
     # The exporter's notes hold stack traces, and with them the paths of the machine that trained.
     graph = model.graph
+    _leave_out_trunk(network, graph)
     for part in (
         graph,
         *graph.node,
@@ -40,6 +42,18 @@ def save_onnx(network: Any, path: Path) -> None:
         _store_half_precision(graph)
     with replacing(path) as temporary:
         onnx.save(model, temporary)
+
+
+def _leave_out_trunk(network: Any, graph: onnx.GraphProto) -> None:
+    """BlazePose's weights are Google's to distribute. They become inputs, in their own order."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    for prefix, module in network.named_modules():
+        if isinstance(module, BlazePoseTrunk):
+            for name, _ in module.named_parameters(prefix):
+                tensor = stored[name]
+                described = onnx.helper.make_tensor_value_info(name, tensor.data_type, tensor.dims)
+                graph.input.append(described)
+                graph.initializer.remove(tensor)
 
 
 def _store_half_precision(graph: onnx.GraphProto) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from kinevox.core.arrays import Image
 from kinevox.core.errors import KinevoxError
 from kinevox.core.image_presets import BackbonePreset, LimbPreset
 from kinevox.inference.weights import LIMB_DEPTH, Weights
@@ -24,9 +25,13 @@ def image_recipe(
     held_out: Callable[[int], "MotionBank | Dataset"],
     *,
     pretrained: bool = True,
+    backgrounds: Sequence[Callable[[], Image]] = (),
 ) -> TrainingRecipe:
-    """A motion bank is rendered. `held_out` opens the held-out part of one of the `data`."""
-    sources = [_source(part, 0) for part in data]
+    """A motion bank is rendered, also before the photos that `backgrounds` read.
+
+    `held_out` opens the held-out part of one of the `data`.
+    """
+    sources = [_source(part, 0, backgrounds) for part in data]
     with_depth = [index for index, source in enumerate(sources) if source.has_depth]
     if not with_depth:
         raise KinevoxError(
@@ -41,7 +46,9 @@ def image_recipe(
     )
 
 
-def _source(data: "MotionBank | Dataset", texture_seed: int) -> SampleSource:
+def _source(
+    data: "MotionBank | Dataset", texture_seed: int, backgrounds: Sequence[Callable[[], Image]] = ()
+) -> SampleSource:
     if isinstance(data, MotionBank):
-        return RenderSource(data, texture_seed)
+        return RenderSource(data, texture_seed, tuple(backgrounds))
     return PhotoSource(data.name, data.images)

@@ -18,6 +18,7 @@ from kinevox.voxel.features import (
     box_around,
     cube_at,
     cube_features,
+    cube_rays,
     tile_at,
     tile_features,
 )
@@ -106,15 +107,18 @@ class Samples:
         assert self.depth_model is not None
         rays = estimate_rays(scene.sightings, scene.rig, self.depth_model)
         views = np.arange(len(scene.rig))
-        for person in rng.permutation(np.unique(scene.person[scene.person >= 0])):
-            rows, truth = np.flatnonzero(scene.person == person), scene.people[person]
+        seen = {p: np.flatnonzero(scene.person == p) for p in np.unique(scene.person) if p >= 0}
+        in_every_cube = seen.values() if self.preset.settle and not self.preset.own_rays else ()
+        others = [(rows, place(rays[rows])) for rows in in_every_cube]
+        for person in rng.permutation(list(seen)):
+            rows, truth = seen[person].copy(), scene.people[person]
             if len(rows) > 2 and rng.random() < _MISASSOCIATED:
                 slot = rng.integers(len(rows))
-                others = np.flatnonzero(
+                rivals = np.flatnonzero(
                     (rays.view == rays.view[rows[slot]]) & (scene.person != person)
                 )
-                nearness = rays.root_direction[others] @ rays.root_direction[rows[slot]]
-                rows[slot] = others[nearness.argmax()] if others.size else rows[slot]
+                nearness = rays.root_direction[rivals] @ rays.root_direction[rows[slot]]
+                rows[slot] = rivals[nearness.argmax()] if rivals.size else rows[slot]
             own = rays[rows]
             placement = place(own)
             if len(own) == 1:
@@ -125,8 +129,9 @@ class Samples:
                 placement = replace(placement, root=placement.root + rng.normal(0, 0.04, 3))
             box = box_around(truth, placement.root) + rng.normal(0, 0.07, 4)
             cube = cube_at(placement, box, self.preset)
-            inside = own if self.preset.settle else rays
-            features = cube_features(inside, placement.size, cube, scene.rig, views, self.preset)
+            people = [*others, (rows, placement)]
+            inside = cube_rays(rays, people, np.arange(len(rays)), self.preset)[-1]
+            features = cube_features(inside, cube, scene.rig, views, self.preset)
             yield (
                 features.planes(),
                 ((truth - cube.centre) / (cube.voxel_m * cube.shape[0])).clip(-0.5, 0.5),

@@ -38,6 +38,8 @@ class Scenes:
     bank: MotionBank
     rig: Rig | None = None
 
+    heatmaps = "generated"
+
     def moment(self, rng: np.random.Generator) -> Scene:
         """A few people or a crowd, with a false person now and then."""
         radius = np.exp(rng.uniform(np.log(1.0), np.log(6.0)))

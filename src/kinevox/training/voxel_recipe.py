@@ -40,7 +40,10 @@ class VoxelRecipe:
 
     def describe_data(self) -> dict[str, Any]:
         rig = self.scenes.rig
-        return {"data": [self.scenes.bank.name], "rig": rig and rig.frustums.round(4).tolist()}
+        data = {"data": [self.scenes.bank.name], "rig": rig and rig.frustums.round(4).tolist()}
+        # A stored checkpoint resumes only on the same description, and older ones lack this key.
+        heatmaps = self.scenes.heatmaps
+        return data if heatmaps == Scenes.heatmaps else data | {"heatmaps": heatmaps}
 
     def tasks(self, start: Model[Preset] | None) -> Iterator[TrainingTask]:
         preset, samples, depth = (

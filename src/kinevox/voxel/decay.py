@@ -58,20 +58,18 @@ def decay_rays(
     rig: Rig,
     decay: Decay,
     joints: Ints | slice,
-    *,
-    root_range: Floats,
     range_sigma: Floats,
-    size: float,
     voxel_m: float,
 ) -> DecayedRays:
-    """Fade some joints' rays, for roots at ranges (S,) that are known to `range_sigma` metres."""
+    """Fade some joints' rays, for roots whose ranges are known to `range_sigma` (S,) metres."""
+    root_range = rays.root_range
     direction = np.ascontiguousarray(rays.direction[:, joints])
     weight = rays.confidence[:, joints]
     if decay.mode == "joint":
         precision = cauchy_weight(rays.lateral_sigma[:, joints] ** 2, _HALF_WEIGHT_M)
         weight = (1 + weight) / 2 * precision
-        centre = direction * (root_range[:, None] + size * rays.depth[:, joints])[..., None]
-        sigma = np.hypot(size * rays.depth_sigma[:, joints], range_sigma[:, None])
+        centre = direction * (root_range[:, None] + rays.depth[:, joints])[..., None]
+        sigma = np.hypot(rays.depth_sigma[:, joints], range_sigma[:, None])
         sigma = np.maximum(sigma, _NARROWEST_VOXELS * voxel_m)
     else:
         centre = (rays.root_direction * root_range[:, None])[:, None]

@@ -1,6 +1,7 @@
 """What the two voxel networks look at. Training and running both build it here."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,14 +53,16 @@ def tile_features(
     rays: Rays, tiles: list[Volume], rig: Rig, views: Ints, preset: Preset
 ) -> list[FeatureVolume]:
     """Everyone's rays in each tile. `views` are those with data."""
-    decayed = _first_pass(rays, rig, preset, BODY, preset.tile_voxel_m)
+    decayed = decay_rays(
+        rays, rig, preset.decay, BODY, _first_pass_sigma(rays), preset.tile_voxel_m
+    )
     return [FeatureVolume(decayed, tile, rig, views) for tile in tiles]
 
 
 def cube_at(placement: Placement, box: Floats, preset: Preset) -> Volume:
     """A person's cube. `box` (4,) is metres from the root to its low and then high x and y."""
     side = preset.cube_m * (placement.size if preset.settle else 1)
-    reach = box + (_OWN_RAYS_MARGIN_M if preset.settle else 0)
+    reach = box + (_OWN_RAYS_MARGIN_M if preset.own_rays else 0)
     corners = np.concatenate([placement.root[:2] - reach[:2], placement.root[:2] + reach[2:]])
     return Volume(placement.root, side / preset.cube_voxels, (preset.cube_voxels,) * 3, corners)
 
@@ -70,38 +73,32 @@ def box_around(joints: Floats, centre: Floats) -> Floats:
     return np.concatenate([-offsets.min(-2), offsets.max(-2)], axis=-1) + BOX_MARGIN_M
 
 
-def cube_features(
-    rays: Rays, size: float, cube: Volume, rig: Rig, views: Ints, preset: Preset
-) -> FeatureVolume:
-    """The rays in a person's cube: their own if the preset settles, and else everyone's."""
+def cube_rays(
+    rays: Rays, people: Sequence[tuple[Ints, Placement]], everyone: Ints, preset: Preset
+) -> list[Rays]:
+    """What each person's cube holds, given their rows of `rays` and their placement.
+
+    `everyone` has a row for each sighting. Settled rays have their lengths in metres, whatever the size of their person.
+    """
     if preset.settle:
-        decayed = decay_rays(
-            rays,
-            rig,
-            preset.decay,
-            _ALL_JOINTS,
-            root_range=np.linalg.norm(cube.centre - rays.origin, axis=1),
-            range_sigma=np.full(len(rays), _SETTLED_SIGMA_M),
-            size=size,
-            voxel_m=cube.voxel_m,
-        )
-        views = rays.view
-    else:
-        decayed = _first_pass(rays, rig, preset, _ALL_JOINTS, cube.voxel_m)
-    return FeatureVolume(decayed, cube, rig, views)
+        root_range, size = rays.root_range.copy(), np.ones((len(rays), 1))
+        for rows, placement in people:
+            root_range[rows] = np.linalg.norm(placement.root - rays.origin[rows], axis=1)
+            size[rows] = placement.size
+        depth, sigma = size * rays.depth, size * rays.depth_sigma
+        rays = replace(rays, root_range=root_range, depth=depth, depth_sigma=sigma)
+    if preset.own_rays:
+        return [rays[rows] for rows, _ in people]
+    return [rays[everyone]] * len(people)
 
 
-def _first_pass(
-    rays: Rays, rig: Rig, preset: Preset, joints: Ints | slice, voxel_m: float
-) -> DecayedRays:
-    """Rays faded by what each view says alone, taking everyone for an adult."""
-    return decay_rays(
-        rays,
-        rig,
-        preset.decay,
-        joints,
-        root_range=rays.root_range,
-        range_sigma=rays.root_range * np.hypot(rays.range_sigma, ADULT_SIZE_SIGMA),
-        size=1.0,
-        voxel_m=voxel_m,
-    )
+def cube_features(rays: Rays, cube: Volume, rig: Rig, views: Ints, preset: Preset) -> FeatureVolume:
+    """For one person's `cube_rays`."""
+    sigma = np.full(len(rays), _SETTLED_SIGMA_M) if preset.settle else _first_pass_sigma(rays)
+    decayed = decay_rays(rays, rig, preset.decay, _ALL_JOINTS, sigma, cube.voxel_m)
+    return FeatureVolume(decayed, cube, rig, rays.view if preset.own_rays else views)
+
+
+def _first_pass_sigma(rays: Rays) -> Floats:
+    """Of each root's range, by what its view says alone, taking everyone for an adult."""
+    return rays.root_range * np.hypot(rays.range_sigma, ADULT_SIZE_SIGMA)

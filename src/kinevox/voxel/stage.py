@@ -21,7 +21,7 @@ from kinevox.geometry.placement import Placement, place
 from kinevox.geometry.rays import Rays
 from kinevox.voxel.candidate import Candidate
 from kinevox.voxel.detection import search
-from kinevox.voxel.features import box_around, cube_at, cube_features
+from kinevox.voxel.features import box_around, cube_at, cube_features, cube_rays
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.veto import is_double, with_vetoes
 
@@ -80,19 +80,24 @@ class VoxelStage:
         if evidence is None:
             return []
         rays, views = evidence.rays, np.array(sorted(set(range(len(self._rig))) - absent))
+        # Of two who turn out to be one, the first stays: the better seen, or the better known.
+        assigned = sorted(
+            self._assign(evidence, views, predictions, floor), key=lambda person: -len(person[0])
+        )
+        if not assigned:
+            return []
         candidates = []
-        for taken, own, placement, box, known in self._assign(evidence, views, predictions, floor):
+        for taken, own, placement, box, known in assigned:
             rows = np.full(len(self._rig), -1)
             rows[own.view] = evidence.rows[taken]
             seen, mirrored = evidence.both_ways[taken], all(row % 2 for row in taken.tolist())
             candidates.append(Candidate(own, seen, rows, mirrored, placement, box, known))
-        # Of two who turn out to be one, the first stays: the better seen, or the better known.
-        candidates.sort(key=lambda candidate: -len(candidate.rays))
+        inside = self._cube_rays(rays, [(taken, placement) for taken, _, placement, *_ in assigned])
         if self._coming and prepared:
             self._coming.before_spreading(len(candidates))
         people: list[Person] = []
         for candidate, pose in zip(
-            candidates, self._localise(candidates, rays, views), strict=True
+            candidates, self._localise(candidates, inside, views), strict=True
         ):
             if not is_double(candidate.rays, pose, candidate.placement.size, people):
                 people.append(candidate.person(pose, floor, refined=self._refined))
@@ -132,14 +137,22 @@ class VoxelStage:
                 placement = replace(placement, root=centre)
             yield rows, own, placement, proposal.box, None
 
-    def _localise(self, candidates: list[Candidate], rays: Rays, views: Ints) -> Iterator[Floats]:
+    def _cube_rays(self, rays: Rays, people: list[tuple[Ints, Placement]]) -> list[Rays]:
+        everyone, preset = np.arange(0, len(rays), 2), self._networks.preset
+        if preset.settle:  # which also settles each sighting's left and right
+            for rows, _ in people:
+                everyone[rows // 2] = rows
+        return cube_rays(rays, people, everyone, preset)
+
+    def _localise(
+        self, candidates: list[Candidate], inside: list[Rays], views: Ints
+    ) -> Iterator[Floats]:
         """Run the Joint Localization Network on each person's cube."""
         preset = self._networks.preset
-        everyone = None if preset.settle else rays[np.arange(0, len(rays), 2)]
         cubes = [cube_at(c.placement, c.box, preset) for c in candidates]
         features = (
-            cube_features(everyone or c.rays, c.placement.size, cube, self._rig, views, preset)
-            for c, cube in zip(candidates, cubes, strict=True)
+            cube_features(rays, cube, self._rig, views, preset)
+            for rays, cube in zip(inside, cubes, strict=True)
         )
         for cube, pose in zip(cubes, self._networks.localise(features), strict=True):
             yield cube.centre + pose * cube.voxel_m * cube.shape[0]

@@ -10,12 +10,16 @@ from studio import ring, walk
 from kinevox import Frame, KinevoxError, Pipeline
 from kinevox.core.image_presets import BACKBONE_PRESETS, LIMB_PRESETS, Extractor
 from kinevox.datasets import open_dataset
+from kinevox.detectors.blazepose_trunk import trunk_weights
+from kinevox.detectors.crop import Crop
+from kinevox.detectors.limb_depth import Lifter
 from kinevox.inference.runtime import Network
 from kinevox.inference.weights import BACKBONE, LIMB_DEPTH, Weights
 from kinevox.networks.backbone import BackboneNetwork, DepthEstimator
 from kinevox.networks.limb_depth import LimbDepthNetwork
 from kinevox.networks.loading import load_onnx
 from kinevox.training.image_recipes import image_recipe
+from kinevox.training.images.rendered import RenderSource
 from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.rendering.filming import Studio
@@ -24,7 +28,7 @@ from kinevox.training.train import Plan, train
 TINY = Extractor("test_resnet", "pyramid", 8)
 TINY_LIMB = replace(LIMB_PRESETS["default"], extractor=TINY, crop=(32, 64), lifting=(8, 8, 8, 16))
 TINY_BACKBONE = replace(
-    BACKBONE_PRESETS["default"], backbone=TINY, estimator=TINY, picture=(192, 128), window=(96, 96)
+    BACKBONE_PRESETS["default"], backbone=TINY, estimator=TINY, picture=(256, 128), window=(96, 96)
 )
 
 
@@ -68,7 +72,7 @@ def test_the_shipped_limb_export_gives_what_its_pytorch_definition_gives():
     network = LimbDepthNetwork(model.preset).eval()
     load_onnx(network, model.path("limb-depth"))
     crops = torch.rand(2, *network.input_shape, generator=torch.Generator().manual_seed(0))
-    exported = Network(model.path("limb-depth"))(crops.numpy())
+    exported = Network(model.path("limb-depth"), constants=trunk_weights)(crops.numpy())
     for given, defined in zip(exported, network(crops), strict=True):
         np.testing.assert_allclose(given, defined.detach(), atol=5e-3)
 
@@ -107,6 +111,26 @@ def test_two_processes_train_one_model_together(motions, tmp_path):
     model = Weights.open(tmp_path).model(LIMB_DEPTH)
     assert model.training["limb-depth"][-1]["batch_size"] == 4
     assert model.validation["mpjpe_mm"] < 200
+
+
+def test_a_model_of_the_first_releases_preset_goes_on_training_and_runs(recipe, tmp_path):
+    frozen = ("conv_stem", "bn1", "blocks.0", "blocks.1", "blocks.2")
+    extractor = Extractor("mobilenetv3_large_100.ra_in1k", "pyramid", 96, frozen, attention=3)
+    preset = replace(LIMB_PRESETS["default"], extractor=extractor, crop=(96, 160))
+    train(Plan(recipe(preset), {"limb-depth": 1}, batch_size=2), tmp_path)
+    model = Weights.open(tmp_path).model(LIMB_DEPTH)
+    load_onnx(LimbDepthNetwork(model.preset), model.path("limb-depth"))
+    crop = Crop(0, np.array([50.0, 80]), np.array([0, -80.0]))
+    [lifted] = Lifter(model).lift([np.zeros((160, 100, 3), np.uint8)], [crop])
+    assert np.isfinite(lifted.joints).all()
+
+
+def test_half_of_the_renders_stand_before_the_photos(motions):
+    green = np.full((300, 400, 3), (0, 200, 0), np.uint8)
+    source = RenderSource(MotionBank.load(motions, "train"), backgrounds=(lambda: green,))
+    images = source.crops(np.random.default_rng(0), 40, (32, 64)).make(torch.device("cpu"))
+    is_green = (images[:, 0] + images[:, 2] == 0).float().mean((1, 2)) > 0.3
+    assert 12 < is_green.sum() < 28
 
 
 def test_2d_labels_alone_are_refused(data):

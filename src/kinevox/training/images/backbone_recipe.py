@@ -20,12 +20,12 @@ from kinevox.training.muon import Muon
 from kinevox.training.recipe import Hyperparameters, TrainingTask
 
 _COMPACT = (
-    Hyperparameters(16, 3e-3, 3_000, optimizer=Muon),
-    Hyperparameters(16, 3e-3, 200, optimizer=Muon),
+    Hyperparameters(24, 3e-3, 5_000, optimizer=Muon),
+    Hyperparameters(24, 2e-3, 600, optimizer=Muon),
 )
 # Section 4.1. It gives the Depth Estimator only its epochs.
 _PAPER_BATCH, _PAPER_RATE, _PAPER_EPOCHS = 16, 1e-4, (40, 20)
-_VALIDATION_IMAGES = 64
+_VALIDATION_IMAGES = 48
 _SHARED_PARTS = tuple(
     f"extractor.{part}." for part in ("trunk", "decoder.finest", "decoder.sides", "decoder.merges")
 )
@@ -65,10 +65,8 @@ class BackboneRecipe:
                 start is None or not self.is_compatible(name, start.preset)
             )
             network = self._network(build, shape) if from_pretrained else build(self.preset)
-            if (
-                from_pretrained and index and shape == self.preset.backbone
-            ):  # start from the trained backbone
-                for part in ("extractor.trunk", "extractor.decoder"):
+            if from_pretrained and index and shape == self.preset.backbone:
+                for part in ("extractor.trunk", "extractor.decoder"):  # of the trained backbone
                     state = previous.get_submodule(part).state_dict()
                     network.get_submodule(part).load_state_dict(state)
             previous = network
@@ -85,11 +83,9 @@ class BackboneRecipe:
 
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
         cpu, errors = torch.device("cpu"), []
-        cells = _VALIDATION_IMAGES * 192 * 192  # so that large windows take no longer
-        for seed in range(max(cells // int(np.prod(self.preset.window)), 4)):
-            batch = self.held_out.windows(
-                np.random.default_rng(seed), 1, self.preset.window, self.preset.picture
-            )
+        whole = self.preset.picture
+        for seed in range(_VALIDATION_IMAGES):
+            batch = self.held_out.windows(np.random.default_rng(seed), 1, whole, whole)
             keypoints, _, joints, matrix = people([batch], cpu)
             with torch.inference_mode():
                 estimated, true = depth_errors(

@@ -5,21 +5,25 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy, mse_loss
 
 from kinevox.core.image_presets import BackbonePreset, to_cells
-from kinevox.core.skeleton import HIPS, JOINTS, MIRROR
+from kinevox.core.skeleton import HIPS, JOINTS, MIRROR, SHOULDERS
+from kinevox.networks.backbone import oversize
 
 _BOX_WEIGHT = 0.02  # lambda in eq. 3, for boxes in cells and heatmaps' errors summed over a map
 # A root is found to within about a cell, so boxes and depths are learned that far around it.
 _AROUND_ROOT = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+_TORSO_SHARE = 0.3  # of a person's height
 
 
-def heatmap_targets(cells: Tensor, shape: tuple[int, ...], sigma: float) -> Tensor:
-    """Everyone's joints (B, P, K, 2) as Gaussians with a peak of one: (B, K, H, W)."""
+def heatmap_targets(
+    cells: Tensor, shape: tuple[int, ...], sigma: float, peaks: Tensor | float = 1.0
+) -> Tensor:
+    """Everyone's joints (B, P, K, 2) as Gaussians with `peaks` (B, P, 1, 1): (B, K, H, W)."""
     rows, columns = (torch.arange(side, device=cells.device) for side in shape)
     x, y = (
         (-0.5 * ((axis - cells[..., index, None]) / sigma) ** 2).clamp(min=-30).exp().nan_to_num()
         for index, axis in enumerate((columns, rows))
     )
-    return (y[..., :, None] * x[..., None, :]).amax(1)
+    return ((peaks * y)[..., :, None] * x[..., None, :]).amax(1)
 
 
 def at_roots(maps: Tensor, keypoints: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -47,10 +51,11 @@ def backbone_loss(
 ) -> Tensor:
     """Eq. 3-5. Within a person's box, a joint that has no label is not taken for background."""
     cells = to_cells(torch.cat([keypoints, keypoints[:, :, HIPS].mean(2, keepdim=True)], 2))
-    targets, boxes = (
-        heatmap_targets(cells, heatmaps.shape[2:], preset.heatmap_sigma),
-        to_cells(boxes),
+    peaks = 1 - oversize(_heights(keypoints, boxes)) * (preset.levels > 1)
+    targets = heatmap_targets(
+        cells, heatmaps.shape[2:], preset.heatmap_sigma, peaks[..., None, None]
     )
+    boxes = to_cells(boxes)
     # The contralateral joint counts as much as its own peak, as it is the likeliest error.
     weights = 1 + preset.peak_weight * targets.maximum(targets[:, [*MIRROR.tolist(), JOINTS]])
     unlabelled = cells[..., 0].isnan() & boxes[..., :1].isfinite()
@@ -70,9 +75,16 @@ def backbone_loss(
         + _BOX_WEIGHT
         * preset.heatmap_sigma**2
         * (1 + preset.peak_weight)
-        * (predicted - target).abs().sum()
+        * ((predicted - target).abs().sum(1) * peaks.flatten()[owner]).sum()
         / len(_AROUND_ROOT)
     ) / len(heatmaps)
+
+
+def _heights(keypoints: Tensor, boxes: Tensor) -> Tensor:
+    """(B, P): roughly how many pixels high each person would stand."""
+    torso = (keypoints[:, :, SHOULDERS] - keypoints[:, :, HIPS]).mean(2).norm(dim=-1)
+    longest = (boxes[..., 2:] - boxes[..., :2]).amax(-1)
+    return longest.fmax(torso / _TORSO_SHARE).nan_to_num()
 
 
 def depth_errors(

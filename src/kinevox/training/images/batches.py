@@ -11,6 +11,8 @@ from kinevox.training.images.augment import augment
 from kinevox.training.images.source import CropBatch, SampleSource, padded
 
 Batch = tuple[list[CropBatch], int]  # and a seed for the augmentation
+# A smaller 2D data set has less of each batch, or the network would learn it by heart.
+_ENOUGH_PHOTOS = 10_000
 
 
 def mixed(
@@ -19,10 +21,11 @@ def mixed(
     count: int,
     draw: Callable[[SampleSource, int], CropBatch],
 ) -> Batch:
-    """Sources with depth share half of the batch, and those without it the other half."""
+    """Sources with depth share half of the batch, and large ones without it the other half."""
     with_depth = np.array([source.has_depth for source in sources])
+    enough = np.sqrt([min(source.epoch / _ENOUGH_PHOTOS, 1) for source in sources])
     weights = np.where(
-        with_depth, 1 / max(with_depth.sum(), 1), 1 / max((~with_depth).sum(), 1)
+        with_depth, 1 / max(with_depth.sum(), 1), enough / max((~with_depth).sum(), 1)
     ).cumsum()
     counts = np.diff((count * (weights / weights[-1]) + rng.random()).astype(int), prepend=0)
     parts = [draw(source, int(n)) for source, n in zip(sources, counts, strict=True) if n]

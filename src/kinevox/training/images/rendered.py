@@ -1,14 +1,16 @@
 """Endless images of rendered people in a motion bank's poses."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from kinevox.core.arrays import Floats, Mask
+from kinevox.core.arrays import Floats, Image, Mask
 from kinevox.core.camera import level_axes
-from kinevox.core.skeleton import JOINTS, body_size, root
-from kinevox.detectors.limb_crops import crop_axes, framing
+from kinevox.core.skeleton import BODY, JOINTS, body_size, root
+from kinevox.detectors.crop import Crop
+from kinevox.detectors.limb_crops import crop_axes, cut_smoothly, framing
 from kinevox.training.bodies import random_sizes
 from kinevox.training.images.seating import seat
 from kinevox.training.images.source import CropBatch, jittered, padded
@@ -24,12 +26,15 @@ VALIDATION_TEXTURES, TEST_TEXTURES = 1, 2
 _WITH_NEIGHBOUR = 0.33
 _EMPTY = 0.02
 _NOWHERE_PX = -1e4
-# A window's first person is this high, as a fraction of the whole view, at such fields of view.
-_LOG_HEIGHT_SHARES = (np.log(0.14), np.log(0.42))
+# A window's first person is this high, as a fraction of the whole view: the quantiles at steps of
+# a sixth. The last step is of people so near that a window shows only a part.
+_LOG_HEIGHT_SHARES = np.log([0.11, 0.2, 0.27, 0.34, 0.42, 0.55, 1.6])
+_NEAREST_M = 2.0
 _VIEW_ANGLES = (np.radians(40), np.radians(85))
 # How far a camera usually looks down: one in the hand, and one of a rig.
 _HELD_RADIANS, _MOUNTED_RADIANS = 0.15, 0.28
 _CHILDREN = 0.05
+_BEFORE_PHOTO = 0.5  # fraction of the images, where there are photos for backgrounds
 _FLESH_M = 0.12  # from the outermost joints to a person's box
 
 
@@ -39,10 +44,14 @@ class RenderSource:
 
     bank: MotionBank
     texture_seed: int = 0
+    backgrounds: tuple[Callable[[], Image], ...] = ()  # each reads a photo with nobody in it
 
-    name = "renders"
     has_depth = True
     epoch = 312_000  # as many as Human3.6M has to train on
+
+    @property
+    def name(self) -> str:
+        return f"renders before {len(self.backgrounds)} photos" if self.backgrounds else "renders"
 
     @property
     def joints(self) -> Mask:
@@ -66,7 +75,7 @@ class RenderSource:
         keypoints[empty], local[empty] = _NOWHERE_PX, np.nan
         image_index = np.concatenate([np.arange(count), shared])
         shown = np.flatnonzero(~empty[image_index])
-        environment = Environment.random(rng, count, self.texture_seed)
+        environment = self._environment(rng, count, size)
         batch = RenderBatch(
             size,
             matrices @ extrinsics,
@@ -94,14 +103,19 @@ class RenderSource:
             rng, positions, random_sizes(rng, len(positions), _CHILDREN)
         )
         focal = whole[1] / 2 / np.tan(rng.uniform(*_VIEW_ANGLES, count) / 2)
-        distance = 1.7 * focal / whole[1] / np.exp(rng.uniform(*_LOG_HEIGHT_SHARES, count))
+        quantiles = np.linspace(0, 1, len(_LOG_HEIGHT_SHARES))
+        px_per_m = (
+            whole[1] * np.exp(np.interp(rng.random(count), quantiles, _LOG_HEIGHT_SHARES)) / 1.7
+        )
+        focal = np.maximum(focal, _NEAREST_M * px_per_m)
         roots = root(posed.joints[first])
         aim_jitter = 0.35 * np.divide(whole, focal[:, None])
-        extrinsics = _cameras(rng, roots, distance.clip(2), _MOUNTED_RADIANS, aim_jitter)
+        extrinsics = _cameras(rng, roots, focal / px_per_m, _MOUNTED_RADIANS, aim_jitter)
         # The window is a part of the view around the first person, so the axis may lie outside it.
-        seen_at = focal[:, None] * _dehomogenised(_to_camera(extrinsics, roots[:, None]))[
-            :, 0
-        ] + np.divide(whole, 2)
+        joint = posed.joints[first, rng.choice(BODY, count)]
+        shown_part = roots + rng.random((count, 1)) ** 2 * (joint - roots)
+        slopes = _dehomogenised(_to_camera(extrinsics, shown_part[:, None]))[:, 0]
+        seen_at = focal[:, None] * slopes + np.divide(whole, 2)
         corner = (seen_at - rng.uniform(0.2, 0.8, (count, 2)) * size).clip(
             0, np.subtract(whole, size)
         )
@@ -110,7 +124,7 @@ class RenderSource:
         local = _to_camera(extrinsics[image_index], posed.joints)
         shown = np.flatnonzero(local[..., 2].min(1) > 1)
         image_index, local = image_index[shown], local[shown]
-        environment = Environment.random(rng, count, self.texture_seed)
+        environment = self._environment(rng, count, size)
         batch = RenderBatch(
             size,
             matrices @ extrinsics,
@@ -129,6 +143,16 @@ class RenderSource:
         )
         return CropBatch(partial(render, batch), keypoints, boxes, joints, matrices)
 
+    def _environment(
+        self, rng: np.random.Generator, count: int, size: tuple[int, int]
+    ) -> Environment:
+        environment = Environment.random(rng, count, self.texture_seed)
+        if not self.backgrounds:
+            return environment
+        chosen = rng.integers(len(self.backgrounds), size=rng.binomial(count, _BEFORE_PHOTO))
+        photos = tuple(_part_of(rng, self.backgrounds[index], size) for index in chosen)
+        return replace(environment, photos=photos)
+
     def _people(
         self, rng: np.random.Generator, positions: Floats, sizes: Floats
     ) -> tuple[Appearance, Posed]:
@@ -140,6 +164,15 @@ class RenderSource:
         poses[..., :2] += positions[:, None]
         appearance = random_appearance(rng, len(positions))
         return appearance, pose_bodies(appearance.shape, poses)
+
+
+def _part_of(rng: np.random.Generator, photo: Callable[[], Image], size: tuple[int, int]) -> Image:
+    """At least a third of the most that fits in the photo, and mirrored half of the time."""
+    image = photo()
+    shape = np.array(image.shape[1::-1])
+    span = np.multiply(size, (shape / size).min() * rng.uniform(1 / 3, 1))
+    crop = Crop(0, span / 2 + rng.random(2) * (shape - span), np.array([0, -span[1] / 2]))
+    return np.ascontiguousarray(cut_smoothly(crop, [image], size)[:, :: rng.choice([1, -1])])
 
 
 def _around(rng: np.random.Generator, count: int, reach_m: float) -> Floats:

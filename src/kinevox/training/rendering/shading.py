@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, normalize
 
-from kinevox.core.arrays import Floats, Ints, unit
+from kinevox.core.arrays import Floats, Image, Ints, unit
 from kinevox.training.rendering.appearance import MATERIALS, Appearance, materials
 from kinevox.training.rendering.mesh import body_mesh
 from kinevox.training.rendering.raster import rasterise
@@ -40,6 +40,7 @@ class Environment:
     warp: Floats  # (B, 2, 3) from the image's pixels to the texture's sides at -1 and 1
     tint: Floats  # (B, 3)
     texture_seed: int
+    photos: tuple[Image, ...] = ()  # of the images' size: the first images' backgrounds instead
 
     @classmethod
     def random(
@@ -116,6 +117,8 @@ def backgrounds(environment: Environment, size: tuple[int, int], device: torch.d
     ]
     chosen = textures(environment.texture_seed, device)[torch.as_tensor(environment.texture)]
     images = grid_sample(chosen, grid, padding_mode="reflection", align_corners=False)
+    for image, photo in zip(images, environment.photos, strict=False):
+        image.copy_(torch.as_tensor(photo, device=device).movedim(-1, 0) / 255)
     return images * torch.as_tensor(environment.tint).to(images)[..., None, None]
 
 
