@@ -78,7 +78,8 @@ def cube_rays(
 ) -> list[Rays]:
     """What each person's cube holds, given their rows of `rays` and their placement.
 
-    `everyone` has a row for each sighting. Settled rays have their lengths in metres, whatever the size of their person.
+    `everyone` has a row for each sighting. Settled rays have their lengths in metres, whatever the
+    size of their person.
     """
     if preset.settle:
         root_range, size = rays.root_range.copy(), np.ones((len(rays), 1))
