@@ -97,19 +97,21 @@ def save(
     *,
     overwrite: bool = False,
     character: Path | str | None = None,
+    like: Path | None = None,
 ) -> None:
     """Write the format that the name asks for. Nothing is half replaced.
 
     Previews show the `recording`, which is otherwise looked for where the run read it. A file
     that is read-only, or that kinevox did not write, is replaced only with `overwrite`. A .glb or
-    .fbx is retargeted onto the `character`, a rigged .glb or .vrm file.
+    .fbx is retargeted onto the `character`, a rigged .glb or .vrm file. The format is that of the
+    name `like`, if there is one.
     """
     path, about = Path(path), result.metadata
     if is_sightings(path):
         raise KinevoxError(
             f"A result holds no sightings. To save them, give `kinevox run` -o {path}."
         )
-    kind, write = _writer(path, character)
+    kind, write = _writer(like or path, character)
     _require_rate(path, kind, about.fps_assumed, len(result.processed_frames))
     if kind.peopled and not len(result):
         raise KinevoxError(f"The result holds nobody, so there is nothing to write to {path}.")

@@ -145,5 +145,5 @@ def test_every_export_is_offered_also_a_new_one_and_holds_the_chosen_person(
         files |= app.export("odd gait.npz", ending, track=1)
     assert len(files) == len(offered) + 1 and all(files.values())
     assert b"Track1" in files["odd gait.osim"] and b"Track0" not in files["odd gait.osim"]
-    assert files["odd gait-export.csv"].startswith(b"frame,time,track,joint")
+    assert files["odd gait.csv"].startswith(b"frame,time,track,joint")
     assert [path.name for path in folder.glob("[!.]*")] == ["odd gait.npz"]

@@ -13,7 +13,6 @@ import kinevox
 from kinevox.app.folder import Folder
 from kinevox.app.review import Review
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.names import words
 from kinevox.outputs import export_endings
 from kinevox.runner.batch.report import relaying
 
@@ -88,7 +87,8 @@ class Downloads:
         if not (recording := review.stills.recording):  # or `save` would look outside the folder
             result = replace(result, metadata=replace(result.metadata, sources={}))
         key, said = secrets.token_hex(8), list[str]()
-        path = self._folder.own(_KIND, key) / _file_name(review.path.stem, request.ending)
+        path = self._folder.own(_KIND, key) / f"{review.path.stem}{request.ending}"
+        like = Path(f"take{request.ending}")  # as the stem's last word could pick another format
 
         def advance(done: int) -> None:
             if self._cancelled:
@@ -100,7 +100,7 @@ class Downloads:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 try:
                     with relaying(said.append):
-                        kinevox.save(result, path, recording, advance)
+                        kinevox.save(result, path, recording, advance, like=like)
                 except KinevoxError as error:
                     raise KinevoxError(_by_name(str(error), path)) from error
             said += dict.fromkeys(f"Warning: {warning.message}" for warning in caught)
@@ -123,12 +123,6 @@ class Downloads:
 
     def close(self) -> None:
         shutil.rmtree(self._folder.own(_KIND), ignore_errors=True)
-
-
-def _file_name(stem: str, ending: str) -> str:
-    """A stem's last word could pick another format, as `normal-gait` would for `.csv`."""
-    last = "".join(f"-{word}" for word in words(stem)[-1:])
-    return f"{stem}{'-export' * (last + ending in export_endings() and bool(last))}{ending}"
 
 
 def _by_name(message: str, path: Path) -> str:

@@ -1,6 +1,6 @@
 """The options of a run. The command line, the API, batches and `live` all make this one value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
@@ -47,7 +47,8 @@ class Take:
     named: bool = True  # if not, an output whose name is in use gets another name
     redo: bool = False  # run it even if it is finished
     overwrite: bool = False  # also replace files that are read-only, or not kinevox's own
-    derived: tuple[Path, ...] = ()  # the outputs that are named after the take, and not in full
+    # The outputs that are named after the take, each with its pattern, which decides its format.
+    derived: Mapping[Path, Path] = field(default_factory=dict)
 
     @classmethod
     def of(cls, path: Path | str = "", *outputs: Path, **options: Unpack[Options]) -> Self:

@@ -104,7 +104,7 @@ def run_take(
             seconds = time.perf_counter() - start
             shown = shown or _as_run(recording, opener, home)
             exports = [path for path in outputs if path not in own]
-            result = _exported(home, exports, shown, progress, take.overwrite)
+            result = _exported(home, exports, shown, progress, take)
             frames, about = len(result.processed_frames), result.metadata
             tracks, rows = _spans(result), len(result)
             del result  # Windows cannot remove a file that is mapped
@@ -142,7 +142,7 @@ def _as_run(recording: Recording, opener: Opener | None, home: Path) -> Recordin
 
 
 def _exported(
-    home: Path, paths: list[Path], recording: Recording, progress: TakeProgress, overwrite: bool
+    home: Path, paths: list[Path], recording: Recording, progress: TakeProgress, take: Take
 ) -> Result:
     result = read_npz(home, mapped=True)
 
@@ -151,7 +151,8 @@ def _exported(
 
     for path in paths:
         if not is_export(path, home):
-            save(result, path, recording, partial(report, path.name), overwrite=overwrite)
+            done, like = partial(report, path.name), take.derived.get(path)
+            save(result, path, recording, done, overwrite=take.overwrite, like=like)
             mark_export(path, home)
     return result
 

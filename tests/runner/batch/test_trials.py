@@ -116,3 +116,10 @@ def test_mistakes_are_refused_before_any_work(command, options, words):
     status, said = command("walk", *options)
     assert (status, words in " ".join(said.split())) == (1, True), said
     assert not Path("walk.npz").exists()
+
+
+def test_a_takes_own_name_does_not_pick_the_table(command):
+    write_trial("normal-gait", standing(10))
+    command("normal-gait", "--fps", "30", "-o", "out", "-o", ".csv", "-o", "{name}-com.csv")
+    assert Path("out/normal-gait.csv").read_text().startswith("frame,time,track,joint")
+    assert "joint" not in Path("out/normal-gait-com.csv").read_text()

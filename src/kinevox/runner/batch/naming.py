@@ -60,9 +60,10 @@ class Naming:
     def files(self, name: str) -> tuple[Path, ...]:
         return tuple(Path(str(path).replace(NAME, name)) for path in self.patterns)
 
-    def derived(self, name: str) -> tuple[Path, ...]:
-        """The files whose names nobody typed in full."""
-        return tuple(path for path in self.files(name) if path not in self.patterns)
+    def derived(self, name: str) -> dict[Path, Path]:
+        """The files whose names nobody typed in full, and their patterns."""
+        pairs = zip(self.files(name), self.patterns, strict=True)
+        return {path: pattern for path, pattern in pairs if path not in self.patterns}
 
 
 def _is_folder(output: Path | str) -> bool:

@@ -1,5 +1,6 @@
 """Synthetic occlusion and photometric distortion, on the device that trains."""
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ _OCCLUDED = 0.33  # fraction of the images
 _TRUNCATED = 0.12  # by the edge of the view
 _BEHIND_FURNITURE = 0.08
 _CROSSED = 0.15  # by a pole or a rope
+_CLUTTER = 0.8  # small things in an image, on average
 _SHADOWED = 0.35
 _GREY = 0.1
 _LARGEST_OCCLUDER_PX = 64  # in an image 160 high
@@ -23,6 +25,8 @@ def augment(rng: np.random.Generator, images: Tensor) -> Tensor:
         if rng.random() < _OCCLUDED:
             for _ in range(rng.integers(1, 4)):
                 _occlude(rng, image)
+        for _ in range(rng.poisson(_CLUTTER)):
+            _clutter(rng, image)
         if rng.random() < _BEHIND_FURNITURE:
             _cover(image, _half_plane(rng, image, np.pi / 2, 0.2), _texture_patch(rng, image))
         if rng.random() < _CROSSED:
@@ -51,6 +55,18 @@ def _occlude(rng: np.random.Generator, image: Tensor) -> None:
     occluder = bank[rng.integers(len(bank)), :, :height, :width]
     place = image[:, top : top + height, left : left + width]
     _cover(place, inside, occluder if rng.random() < 0.85 else 0.5)
+
+
+def _clutter(rng: np.random.Generator, image: Tensor) -> None:
+    """A small, ragged and intricate thing. Otherwise all such things would be distant people."""
+    sides = np.array(image.shape[1:])
+    height, width = (sides.min() * rng.uniform(0.08, 0.4, 2)).astype(int) + 2
+    top, left = rng.integers(sides - [height, width] + 1)
+    y, x = np.linspace(-1, 1, height)[:, None], np.linspace(-1, 1, width)
+    coarse = rng.standard_normal(rng.integers(4, 12, 2))
+    inside = x**2 + y**2 + 0.4 * cv2.resize(coarse, (int(width), int(height))) < 0.5
+    place = image[:, top : top + height, left : left + width]
+    _cover(place, inside, _texture_patch(rng, place) ** rng.uniform(1, 3))
 
 
 def _cross(rng: np.random.Generator, image: Tensor) -> None:

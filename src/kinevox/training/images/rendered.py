@@ -28,7 +28,7 @@ _EMPTY = 0.02
 _NOWHERE_PX = -1e4
 # A window's first person is this high, as a fraction of the whole view: the quantiles at steps of
 # a sixth. The last step is of people so near that a window shows only a part.
-_LOG_HEIGHT_SHARES = np.log([0.11, 0.2, 0.27, 0.34, 0.42, 0.55, 1.6])
+_LOG_HEIGHT_SHARES = np.log([0.14, 0.22, 0.29, 0.36, 0.44, 0.58, 1.6])
 _NEAREST_M = 2.0
 _VIEW_ANGLES = (np.radians(40), np.radians(85))
 # How far a camera usually looks down: one in the hand, and one of a rig.
@@ -167,10 +167,10 @@ class RenderSource:
 
 
 def _part_of(rng: np.random.Generator, photo: Callable[[], Image], size: tuple[int, int]) -> Image:
-    """At least a third of the most that fits in the photo, and mirrored half of the time."""
+    """At least half of the most that fits in the photo, and mirrored half of the time."""
     image = photo()
     shape = np.array(image.shape[1::-1])
-    span = np.multiply(size, (shape / size).min() * rng.uniform(1 / 3, 1))
+    span = np.multiply(size, (shape / size).min() * rng.uniform(0.5, 1))
     crop = Crop(0, span / 2 + rng.random(2) * (shape - span), np.array([0, -span[1] / 2]))
     return np.ascontiguousarray(cut_smoothly(crop, [image], size)[:, :: rng.choice([1, -1])])
 
