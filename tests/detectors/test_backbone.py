@@ -51,8 +51,8 @@ def scene(monkeypatch):
             index = BACKBONE.networks.index(path.stem)
             self.outputs = cycle([true_outputs(camera)[index] for camera in rig.cameras])
 
-        def each(self, images):
-            return [next(self.outputs)]
+        def run(self, image):
+            return next(self.outputs)
 
     monkeypatch.setattr(backbone, "Network", GroundTruth)
     model = Model(BACKBONE, Path(), PRESET, {}, {"joints": JOINT_NAMES, "root_depth_sigma": 0.05})

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import methodcaller
 from typing import Any
 
 import cv2
@@ -16,6 +17,7 @@ from kinevox.core.prediction import Prediction
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import BODY, JOINT_NAMES, JOINTS, MIRROR, root
+from kinevox.core.threads import spread
 from kinevox.detectors.backbone_peaks import Peaks, suppress_roots
 from kinevox.detectors.blazepose_trunk import trunk_weights
 from kinevox.detectors.crop import Images
@@ -160,9 +162,9 @@ class _CpuRunner:
                 continue
             backbone, estimator = self._networks[index]
             resized = self._views[index].fit(np.asarray(image))
-            [(maps, sides)], [(spans,)] = backbone.each([resized]), estimator.each([resized])
+            (maps, sides), (spans,) = spread(methodcaller("run", resized), [backbone, estimator])
             if self._flip_test:
-                [(mirrored, _)] = backbone.each([resized[..., ::-1]])
+                mirrored, _ = backbone.run(resized[..., ::-1])
                 maps = (maps + mirrored[[*MIRROR, JOINTS], :, ::-1]) / 2
             values = np.ascontiguousarray(
                 maps[:JOINTS].transpose(1, 2, 0).clip(0, 1) * self._joints
