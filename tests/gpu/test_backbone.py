@@ -44,9 +44,6 @@ class Dots(nn.Module):
         joints = green * torch.linspace(0.5, 1, JOINTS)[:, None, None]
         return torch.cat([joints, red], 1), blue + torch.tensor([3, 4, 5, 6])[:, None, None]
 
-    def each(self, images):
-        return [self.run(image) for image in images]
-
     def run(self, image):
         return [part[0].numpy() for part in self(torch.tensor(image.copy())[None])]
 
@@ -54,7 +51,7 @@ class Dots(nn.Module):
 @pytest.fixture
 def detectors(on_cpu, monkeypatch):
     """The CPU's and the GPU's, for a rig."""
-    monkeypatch.setattr(backbone, "Network", lambda path, **_: Dots(path.stem))
+    monkeypatch.setattr(backbone, "Network", lambda path, *_: Dots(path.stem))
     monkeypatch.setattr("kinevox.gpu.backbone.load", lambda model, name, device: Dots(name))
 
     def opened(rig, mirrored_too=False):

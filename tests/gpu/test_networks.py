@@ -83,14 +83,14 @@ def test_a_graph_can_record_the_voxel_networks(name):
 def test_a_graph_can_record_everything_from_images_to_peaks(preset, monkeypatch):
     monkeypatch.setattr("kinevox.gpu.backbone.open_device", lambda: META)
     monkeypatch.setattr(modules, "load_onnx", lambda *_: None)
-    preset = replace(preset, picture=(256, 192))
+    preset = replace(preset, picture=(256, 128))
     views = [View(camera, preset.picture) for camera in ring(2).cameras]
     with META:
         runner = GpuBackboneRunner(Model(BACKBONE, Path(), preset), views, np.ones(JOINTS, bool))
     [(_, graph)] = runner._batches
     with Recordable():
         values, *_ = graph()
-    assert (values.shape, values.dtype) == ((2, 48, 64, JOINTS), torch.float16)
+    assert (values.shape, values.dtype) == ((2, 32, 64, JOINTS), torch.float16)
 
 
 def test_pytorchs_compiler_can_trace_a_half_precision_image_network(monkeypatch):

@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from kinevox import KinevoxError
+from kinevox.detectors.blazepose_trunk import trunk_weights
 from kinevox.inference import cuda_runtime
 from kinevox.inference.cuda_runtime import open_network
 from kinevox.inference.weights import LIMB_DEPTH, Weights
@@ -29,7 +30,7 @@ def test_the_limb_model_gives_what_it_gives_in_openvino(on_cpu):
     model = Weights.open().model(LIMB_DEPTH)
     crops = np.random.default_rng(0).random((2, 3, *model.preset.crop[::-1]), np.float32)
     ours, plain = (
-        open_network(model.path(LIMB_DEPTH.name), device=device)(crops)
+        open_network(model.path(LIMB_DEPTH.name), constants=trunk_weights, device=device)(crops)
         for device in ("cuda", "cpu")
     )
     for output, expected in zip(ours, plain, strict=True):

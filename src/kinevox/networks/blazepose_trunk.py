@@ -37,14 +37,15 @@ class BlazePoseTrunk(nn.Module):
         self.stem = nn.Sequential(
             *_activated(3, wide, 3, 2), *_depthwise(wide, 3), nn.Conv2d(wide, inputs, 1)
         )
-        self.stages = nn.ModuleList(nn.Sequential() for _ in _STAGES)
-        for stage, blocks in zip(self.stages, _STAGES, strict=True):
+        stages = [nn.Sequential() for _ in _STAGES]
+        self.stages = nn.ModuleList(stages)
+        for stage, blocks in zip(stages, _STAGES, strict=True):
             for outputs, *shape in blocks:
                 stage.append(_InvertedBottleneck(inputs, outputs, *shape))
                 inputs = outputs
         wide, outputs = _NECK
         neck = [*_activated(inputs, wide, 1), *_depthwise(wide, 3), *_depthwise(wide, 3)]
-        self.stages[-1].append(nn.Sequential(*neck, *_activated(wide, outputs, 1)))
+        stages[-1].append(nn.Sequential(*neck, *_activated(wide, outputs, 1)))
         self.requires_grad_(False)
         for parameter, values in zip(self.parameters(), trunk_weights(), strict=False):
             parameter.copy_(torch.tensor(values).view(parameter.shape))

@@ -188,8 +188,9 @@ class _Attention(nn.Module):
     def __init__(self, shape: Extractor, size: tuple[int, int]) -> None:
         super().__init__()
         self.places = nn.Parameter(0.1 * torch.randn(1, size[0] * size[1] // 16**2, shape.width))
-        self.blocks = nn.Sequential(*(Block(shape.width, 4, 2.0) for _ in range(shape.attention)))
-        for block in self.blocks:
+        blocks: list[Any] = [Block(shape.width, 4, 2.0) for _ in range(shape.attention)]
+        self.blocks = nn.Sequential(*blocks)
+        for block in blocks:
             block.attn.fused_attn = False  # on a CPU, its backward pass is several times slower
         for name, parameter in self.blocks.named_parameters():
             if ".proj." in name or ".fc2." in name:

@@ -78,13 +78,19 @@ def test_keypoints_follow_the_image_through_cutting_and_mirroring(whole):
 
 
 def test_a_batch_is_half_3d_and_half_2d_however_many_sources_there_are(renders):
-    flat = PhotoSource("flat", [replace(dotted(), joints=None, matrix=None)])
+    flat = PhotoSource("flat", [replace(dotted(), joints=None, matrix=None)] * 10_000)
     rng = np.random.default_rng(0)
     batch = mixed(rng, [PHOTOS, flat, PHOTOS], 8, lambda source, n: draw(source, False, rng, n))
     images, keypoints, _, joints, _ = prepare(batch, CPU)
     assert images.shape == (8, 3, 160, 96)
     assert keypoints.isfinite().all()
     assert joints.isfinite().flatten(1).all(1).tolist() == [True] * 2 + [False] * 4 + [True] * 2
+
+
+def test_a_few_photos_have_a_smaller_share_of_a_batch():
+    few = PhotoSource("few", [replace(dotted(), joints=None, matrix=None)] * 100)
+    counts, _ = mixed(np.random.default_rng(0), [PHOTOS, few], 44, lambda _, count: count)
+    assert counts == [40, 4]
 
 
 def test_renders_depend_only_on_their_seeds(renders):
