@@ -30,17 +30,10 @@ _SAME_PERSON_M = 0.25
 _LEVELS = 255  # heatmaps are kept in 8 bits
 
 
-def film(
-    scene: Scene, rng: np.random.Generator, room: Studio | None = None
-) -> tuple[Scene, tuple[Image, ...]]:
-    """The scene with the cameras and bodies that were rendered, and its images.
-
-    A `room` fixes the backgrounds and the light.
-    """
+def film(scene: Scene, rng: np.random.Generator) -> tuple[Scene, tuple[Image, ...]]:
+    """The scene with the cameras and bodies that were rendered, and its images."""
     rig = replace(scene.rig, cameras=tuple(map(_small_pinhole, scene.rig.cameras)))
     studio = Studio.random(rng, rig, len(scene.people), 0)
-    if room:
-        studio = replace(studio, environments=room.environments)
     return replace(scene, rig=rig, people=studio.joints(scene.people)), studio.film(scene.people)
 
 
