@@ -1,108 +1,129 @@
-"""Redoes FasterVoxelPose+'s Tables 2 to 4 on synthetic scenes, and prints them as Markdown.
+"""Redoes FasterVoxelPose+'s Tables 2 to 4 in one rendered room, and prints them as Markdown.
 
-    python benchmarks/paper_tables.py MOTIONS [--folder runs/tables] [--scale 1]
+    python benchmarks/paper_tables.py MOTIONS [--folder runs/tables] [--seeds 3] [--scale 1]
 
-It trains 13 sets of weights, and resumes if it is stopped. docs/paper-tables.md has the method.
+It resumes if it is stopped. docs/paper-tables.md has the method.
 """
 
 import argparse
-from dataclasses import replace
-from functools import cache
+import json
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
+from accuracy import heading, row
+from room.filming import Room, depth_error_mm, moments, room_backbone
+from room.voxels import SeenScenes, make_samples, score, trained
+from spread import spread
 
-from kinevox.core.preset import EDN_ROWS, PRESETS, with_decay, with_edn
-from kinevox.core.rig import Rig
-from kinevox.core.settings import Settings
-from kinevox.evaluation.precision import score_precision
-from kinevox.evaluation.synthetic import compare, on_body
-from kinevox.evaluation.synthetic_takes import make_take
-from kinevox.inference.weights import VOXEL, Weights
+from kinevox.core.preset import EDN_ROWS, PRESETS, Preset, with_decay, with_edn
 from kinevox.training.motions import MotionBank
-from kinevox.training.rigs import ring_rig
-from kinevox.training.scenes import Scenes
-from kinevox.training.train import Plan, train
-from kinevox.training.voxel_recipe import VoxelRecipe
 
-STEPS = {"depth": 3000, "detection": 500, "localisation": 1000}
-TAKES, EVERY_NTH_FRAME = 20, 15
-OWN_RIG, OTHER_RIG = (ring_rig(np.random.default_rng(seed), 5, r) for seed, r in ((0, 2), (1, 6)))
+TRAINING_MOMENTS, TEST_MOMENTS = 600, 100
+VIEWS, CURVE_VIEWS, CURVE_ERRORS_MM = (5, 4, 3, 2, 1), (5, 2), (25, 50, 100, 200, 400)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A pair of voxel networks, and the views and depth errors that it is scored with."""
+
+    preset: Preset
+    edn: str | None = None
+    depth_error_mm: int | None = None  # in training. None is the Depth Estimator's own.
+    tests: tuple = tuple((views, None) for views in VIEWS)
+
 
 # The default preset with a finer cube, as the tables score the networks without refinement.
 SETTLED = replace(PRESETS["default"], cube_voxels=32)
-PAPER = replace(SETTLED, decay=PRESETS["paper"].decay, settle=False)
-MODELS = {
-    "root": PAPER,
-    "none-a": with_edn(with_decay(PAPER, "none"), "a"),
-    "none": with_decay(PAPER, "none"),
-    "joint": replace(PAPER, decay=PRESETS["default"].decay),
-    "settled": SETTLED,
-    "own-rig": PAPER,
-    **{f"root-{mm}": with_decay(PAPER, "root", mm / 1000) for mm in (100, 300)},
-    **{f"root-{row}": with_edn(PAPER, row) for row in EDN_ROWS if row != "e"},
+JOINT = replace(SETTLED, settle=False, cube_m=PRESETS["paper"].cube_m)
+ROOT = replace(JOINT, decay=PRESETS["paper"].decay)
+NONE, FIVE_VIEWS = with_decay(ROOT, "none"), ((5, None),)
+CURVE = tuple((views, error) for views in CURVE_VIEWS for error in CURVE_ERRORS_MM)
+# Those that differ only in their EDN follow each other, as they share their samples.
+VARIANTS = {
+    "none": Variant(NONE, tests=Variant.tests + CURVE),
+    "none-a": Variant(NONE, "a"),
+    "root": Variant(ROOT),
+    **{f"root-{r}": Variant(ROOT, r, tests=FIVE_VIEWS) for r in EDN_ROWS if r != "e"},
+    "joint": Variant(JOINT),
+    "settled": Variant(replace(SETTLED, exclude_others=False)),
+    "own-rays": Variant(replace(JOINT, exclude_others=True)),
+    "both": Variant(SETTLED),
+    **{
+        f"error-{mm}": Variant(ROOT, None, mm, tuple((views, mm) for views in CURVE_VIEWS))
+        for mm in CURVE_ERRORS_MM
+    },
+    **{
+        f"sigma-{mm}": Variant(with_decay(ROOT, "root", mm / 1000), tests=FIVE_VIEWS)
+        for mm in (100, 300)
+    },
 }
-DECAYS = {
+TABLE_2 = {
     "No decay, EDN (a)": "none-a",
     "No decay": "none",
     "Root decay": "root",
     "Per-joint decay": "joint",
-    "Per-joint decay, second pass": "settled",
+    "Per-joint decay, settled depth": "settled",
+    "Per-joint decay, own rays": "own-rays",
+    "Per-joint decay, both": "both",
 }
+TABLE_3 = {"100 mm": "sigma-100", "200 mm": "root", "300 mm": "sigma-300"}
+TABLE_4 = {f"({r})": "root" if r == "e" else f"root-{r}" for r in EDN_ROWS}
 
 
-def train_all(bank, folder, scale):
-    """The first model trains the depth network, and the others share it."""
-    steps, depth = {name: round(count * scale) for name, count in STEPS.items()}, None
-    for name, preset in MODELS.items():
-        if not VOXEL.index(folder / name).exists():
-            print(f"Training {name}", flush=True)
-            rig = OWN_RIG if name == "own-rig" else None
-            train(Plan(VoxelRecipe(preset, Scenes(bank, rig)), steps, depth), folder / name)
-        if depth is None:
-            first = Weights.open(folder / name).model(VOXEL)
-            depth = replace(first, training={"depth": first.training["depth"]})
-            steps = steps | {"depth": 0}
-
-
-def print_tables(bank, folder):
-    @cache
-    def takes(rig, views):
-        # Every other camera of the ring first, so that a few views still surround the people.
-        cameras = Rig(tuple(rig.cameras[view] for view in (0, 2, 4, 1, 3)[:views]))
-        made = (make_take(bank, "room", cameras, seed) for seed in range(TAKES))
-        return [take.thinned(EVERY_NTH_FRAME) for take in made]
+def measure(motions, folder, seeds, scale):
+    """Each variant's scores for each seed, by views and depth error. Files keep those done."""
+    backbone = room_backbone(motions, folder / "backbone", scale)
+    test = moments(Room(MotionBank.load(motions, "test")), backbone, TEST_MOMENTS, 1)
+    print(f"The Depth Estimator is off by {depth_error_mm(test):.0f} mm (RMS).", flush=True)
 
     @cache
-    def cells(model, views=5, rig=OWN_RIG):
-        run = compare(takes(rig, views), Settings(raw=True), folder / model)
-        scores = score_precision(*on_body(run), run.confidence)
-        numbers = (*scores.ap.values(), scores.recall_500mm, scores.mpjpe_mm)
-        return " | ".join(f"{number:.1f}" for number in numbers)
+    def training():
+        room = Room(MotionBank.load(motions, "train"))
+        return moments(room, backbone, round(scale * TRAINING_MOMENTS), 2)
 
-    def table(title, heading, rows):
-        print(
-            f"\n## {title}\n\n| {heading} | Views | AP25 | AP50 | AP100 | AP150 | Recall | MPJPE |"
-        )
-        print("| --- " * 8 + "|")
-        for label, model, views, *rig in rows:
-            print(f"| {label} | {views} | {cells(model, views, *rig)} |", flush=True)
+    @lru_cache(1)
+    def samples(preset, error_mm):
+        return make_samples(SeenScenes(training(), error_mm), preset, scale)
 
-    table("Table 2", "Decay", [(k, m, v) for v in range(5, 0, -1) for k, m in DECAYS.items()])
-    sigmas = {"100 mm": "root-100", "200 mm": "root", "300 mm": "root-300"}
-    table("Table 3", "Sigma", [(k, m, 5) for k, m in sigmas.items()])
-    table("Table 4", "EDN", [(f"({r})", "root" if r == "e" else f"root-{r}", 5) for r in EDN_ROWS])
-    trained = {"one rig": "own-rig", "any rig": "root"}
-    tested = {"that rig": OWN_RIG, "another": OTHER_RIG}
-    rows = [(f"{a}; {b}", m, 5, rig) for b, rig in tested.items() for a, m in trained.items()]
-    table("One rig or any", "Trained on; tested on", rows)
+    def scores(name, seed):
+        variant, path = VARIANTS[name], folder / f"{name}-{seed}.json"
+        if not path.exists():
+            print(f"Training {name}, seed {seed}", flush=True)
+            own = samples(variant.preset, variant.depth_error_mm)
+            networks = trained(with_edn(variant.preset, variant.edn), own, seed, scale)
+            path.write_text(json.dumps([score(networks, test, *case) for case in variant.tests]))
+        return dict(zip(variant.tests, json.loads(path.read_text()), strict=True))
+
+    return {name: [scores(name, seed) for seed in range(seeds)] for name in VARIANTS}
+
+
+def print_tables(scores):
+    def values(name, views=5, error_mm=None, figure="MPJPE"):
+        return np.array([seed[views, error_mm][figure] for seed in scores[name]])
+
+    for figure in ("MPJPE", "AP50", "AP100", "Recall"):
+        heading(f"Table 2: {figure}", *(f"{views} views" for views in VIEWS))
+        for label, name in TABLE_2.items():
+            print(row(label, *(spread(values(name, v, figure=figure)) for v in VIEWS)))
+    for title, names in (("Table 3", TABLE_3), ("Table 4", TABLE_4)):
+        heading(title, *names)
+        print(row("MPJPE", *(spread(values(name)) for name in names.values())))
+    for figure in ("MPJPE", "AP100"):
+        heading(f"{figure} by the root depth's error", *(f"{mm} mm" for mm in CURVE_ERRORS_MM))
+        for views in CURVE_VIEWS:
+            none = [values("none", views, mm, figure) for mm in CURVE_ERRORS_MM]
+            root = [values(f"error-{mm}", views, mm, figure) for mm in CURVE_ERRORS_MM]
+            print(row(f"{views} views, no decay", *map(spread, none)))
+            print(row(f"{views} views, root decay", *map(spread, root)))
+            print(row("The difference", *(spread(d, signed=True) for d in np.subtract(root, none))))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("motions", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("runs/tables"))
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="times the training budget")
-    arguments = parser.parse_args()
-    train_all(MotionBank.load(arguments.motions, "train"), arguments.folder, arguments.scale)
-    print_tables(MotionBank.load(arguments.motions, "test"), arguments.folder)
+    print_tables(measure(**vars(parser.parse_args())))

@@ -69,7 +69,7 @@ class RenderSource:
         crops = [jittered(rng, framing(0, slopes, size)) for slopes in _dehomogenised(local)]
         matrices = np.array([crop.from_image(size) for crop in crops])
         axes = np.array([crop_axes(crop, np.eye(3)) for crop in crops])
-        keypoints, boxes = _dehomogenised(local @ matrices.mT), _boxes(local, matrices)
+        keypoints, boxes = _dehomogenised(local @ matrices.mT), person_boxes(local, matrices)
         local = local @ axes.mT
         empty = rng.random(count) < _EMPTY
         keypoints[empty], local[empty] = _NOWHERE_PX, np.nan
@@ -137,7 +137,7 @@ class RenderSource:
             padded([rows[image_index == index] for index in range(count)])
             for rows in (
                 _dehomogenised(local @ matrices[image_index].mT),
-                _boxes(local, matrices[image_index]),
+                person_boxes(local, matrices[image_index]),
                 local,
             )
         )
@@ -215,7 +215,8 @@ def _dehomogenised(points: Floats) -> Floats:
     return points[..., :2] / points[..., 2:]
 
 
-def _boxes(local: Floats, matrices: Floats) -> Floats:
+def person_boxes(local: Floats, matrices: Floats) -> Floats:
+    """(P, 4) pixels around joints (P, 23, 3) on a camera's axes."""
     low, high = (
         _dehomogenised((local + np.array([side, side, 0])) @ matrices.mT)
         for side in (-_FLESH_M, _FLESH_M)

@@ -1,0 +1,1 @@
+"""FasterVoxelPose+ as its paper trains and tests it: in one room, from images."""
