@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 from accuracy import heading, row
-from room.filming import Room, depth_error_mm, moments, room_backbone
+from room.filming import Room, depth_errors, moments, room_backbone
 from room.voxels import SeenScenes, make_samples, score, trained
 from spread import spread
 
 from kinevox.core.preset import EDN_ROWS, PRESETS, Preset, with_decay, with_edn
 from kinevox.training.motions import MotionBank
 
-TRAINING_MOMENTS, TEST_MOMENTS = 600, 100
+TRAINING_MOMENTS, TEST_MOMENTS = 500, 100
 VIEWS, CURVE_VIEWS, CURVE_ERRORS_MM = (5, 4, 3, 2, 1), (5, 2), (25, 50, 100, 200, 400)
 
 
@@ -34,9 +34,8 @@ class Variant:
     tests: tuple = tuple((views, None) for views in VIEWS)
 
 
-# The default preset with a finer cube, as the tables score the networks without refinement.
-SETTLED = replace(PRESETS["default"], cube_voxels=32)
-JOINT = replace(SETTLED, settle=False, cube_m=PRESETS["paper"].cube_m)
+SETTLED = replace(PRESETS["default"], cube_m=PRESETS["paper"].cube_m)
+JOINT = replace(SETTLED, settle=False)
 ROOT = replace(JOINT, decay=PRESETS["paper"].decay)
 NONE, FIVE_VIEWS = with_decay(ROOT, "none"), ((5, None),)
 CURVE = tuple((views, error) for views in CURVE_VIEWS for error in CURVE_ERRORS_MM)
@@ -76,7 +75,7 @@ def measure(motions, folder, seeds, scale):
     """Each variant's scores for each seed, by views and depth error. Files keep those done."""
     backbone = room_backbone(motions, folder / "backbone", scale)
     test = moments(Room(MotionBank.load(motions, "test")), backbone, TEST_MOMENTS, 1)
-    print(f"The Depth Estimator is off by {depth_error_mm(test):.0f} mm (RMS).", flush=True)
+    print("Root depths are off by {:.0f} mm (median) and {:.0f} (RMS).".format(*depth_errors(test)))
 
     @cache
     def training():

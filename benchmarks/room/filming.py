@@ -117,11 +117,11 @@ def true_depths(scene):
     return np.where(scene.person >= 0, depths, np.nan)
 
 
-def depth_error_mm(scenes):
-    """The Depth Estimator's root mean square error."""
+def depth_errors(scenes):
+    """The Depth Estimator's median and root mean square, in mm."""
     estimated = [row.root_depth for scene in scenes for row in scene.sightings.heatmaps]
     errors = estimated - np.concatenate([true_depths(scene) for scene in scenes])
-    return 1000 * np.sqrt(np.nanmean(errors**2))
+    return 1000 * np.nanmedian(np.abs(errors)), 1000 * np.sqrt(np.nanmean(errors**2))
 
 
 def with_depth_error(rng, scene, error_mm):

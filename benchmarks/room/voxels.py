@@ -22,7 +22,7 @@ from kinevox.voxel.stage import VoxelStage
 from room.filming import MACHINES, RIG, with_depth_error
 
 # The samples that are made for each network, and its training steps.
-BUDGET = {"detection": (2000, 400), "localisation": (4000, 1200)}
+BUDGET = {"detection": (1500, 300), "localisation": (4000, 900)}
 _AT_ONCE = 100
 
 

@@ -31,6 +31,9 @@ Item = TypeVar("Item")
 # through three frames, so those start with one and keep a distance.
 _KEYPOINT_ROUNDS, _IMAGE_ROUNDS = (32, 512), (1, 12, 48)
 _IMAGES_APART_S = 0.25
+# Three quarters of a search go to small people. They are sought in one image of this many, and in
+# the others only for want of a large one.
+_WHOLE_SEARCH_EVERY = 6
 # A seek decodes from a key frame, so over a shorter way than this it saves nothing.
 _WORTH_A_SEEK_S = 2.0
 # A video that does not state its length is sampled as if it were this long.
@@ -168,20 +171,21 @@ class Sampler:
     def find(self, frame: Frame) -> Sightings:
         """A view that has yet to show anyone is tried again, at another orientation each frame."""
         views = range(len(frame.images))
-        first = self._detect(frame, {view: self._found.get(view, 0) for view in views})
+        people = 1 if self._frames % _WHOLE_SEARCH_EVERY else None
+        first = self._detect(frame, {view: self._found.get(view, 0) for view in views}, people)
         other = 1 + self._frames % (self._orientations - 1)
         self._frames += 1
-        second = self._detect(frame, {view: other for view in views if view not in self._found})
-        return Sightings.join([first, second])
+        others = {view: other for view in views if view not in self._found}
+        return Sightings.join([first, self._detect(frame, others, people)])
 
-    def _detect(self, frame: Frame, orientations: dict[int, int]) -> Sightings:
+    def _detect(self, frame: Frame, orientations: dict[int, int], people: int | None) -> Sightings:
         images = [
             image if orientations.get(view) == orientation else None
             for view, image in enumerate(frame.images)
             for orientation in range(self._orientations)
         ]
         self._detector.reset()
-        seen = keypoints_only(self._detector.detect(images, []))
+        seen = keypoints_only(self._detector.detect(images, [], people))
         seen = replace(seen, view=seen.view // self._orientations)
         self._found |= {view: orientations[view] for view in seen.view.tolist()}
         return seen

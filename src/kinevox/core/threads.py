@@ -44,6 +44,11 @@ def spread(work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Retu
     return [outcomes[index] for index in range(len(outcomes))]
 
 
+def begin(work: Callable[..., Returned], *arguments: object) -> Future[Returned]:
+    """The call, on another core. With only one core, it is never begun."""
+    return _HELPERS.submit(work, *arguments) if CORES > 1 else Future()
+
+
 class Prefetcher(Generic[Item]):
     """Items that are made in advance by the cores that `spread` leaves idle.
 

@@ -97,6 +97,9 @@ class Backbone:
         visible = [one for one in guided if one.confidence[:, BODY].mean() >= _MIN_GUIDED_SCORE]
         return Sightings.join([self._latest, *visible])
 
+    def anticipate(self, images: Images) -> None:
+        """Its networks already keep the cores busy."""
+
     def reset(self) -> None:
         self._outputs = []
         self._latest = Sightings.join([])

@@ -30,7 +30,7 @@ class Detector(Protocol):
 
         The predictions come sorted by score, best first. If only so many `people` are wanted, it
         may spend less on the others. After a long `elapsed_s` since the frame before, it may
-        search more.
+        search more, and after a short one less.
         """
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -38,6 +38,9 @@ class Detector(Protocol):
 
         The predictions name rows of what `detect` has just returned.
         """
+
+    def anticipate(self, images: Images) -> None:
+        """The next call of `detect` will be for these images. It may begin on them at once."""
 
     def reset(self) -> None:
         """Forget everything, at a cut."""
@@ -58,8 +61,15 @@ class CropPose:
         return self.next_crop.view
 
 
-class TopDownModel(Protocol):
-    """A person detector and a single-person pose estimator."""
+class PoseEstimator(Protocol):
+    """A single-person pose estimator."""
+
+    def estimate(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
+        """The pose in each of at least one crop, or None where there is nobody."""
+
+
+class TopDownModel(PoseEstimator, Protocol):
+    """With a person detector."""
 
     joints: Mask  # (23,)
 
@@ -71,6 +81,3 @@ class TopDownModel(Protocol):
 
     def crop_around(self, view: int, keypoints: Floats) -> Crop:
         """The crop for a person whose joints are at `keypoints` (23, 2)."""
-
-    def estimate(self, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
-        """The pose in each of at least one crop, or None where there is nobody."""

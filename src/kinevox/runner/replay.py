@@ -42,11 +42,15 @@ class Replay:
         return self._made == len(self._calls)
 
     def detect(
-        self, detector: Detector, images: Images, predictions: Sequence[Prediction]
+        self,
+        detector: Detector,
+        images: Images,
+        predictions: Sequence[Prediction],
+        people: int | None,
     ) -> Sightings:
         if self.has_caught_up:
             first = len(self._rows)
-            self._rows.append(as_records([detector.detect(images, predictions)]))
+            self._rows.append(as_records([detector.detect(images, predictions, people)]))
             self._calls.append(np.array([(first, len(self._rows))], _CALL))
             self._work.state[f"{self._name}-memories"] = [each.memory for each in self._detectors]
             if self._work.is_due:
@@ -60,8 +64,10 @@ class _Replayed:
     def __init__(self, replay: Replay, detector: Detector) -> None:
         self._replay, self._detector = replay, detector
 
-    def detect(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
-        return self._replay.detect(self._detector, images, predictions)
+    def detect(
+        self, images: Images, predictions: Sequence[Prediction], people: int | None = None
+    ) -> Sightings:
+        return self._replay.detect(self._detector, images, predictions, people)
 
     def reset(self) -> None:
         if self._replay.has_caught_up:  # until then, its memory is already that of a later call

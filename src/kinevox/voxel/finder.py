@@ -1,6 +1,7 @@
 """The people in one frame: its images go through a detector, and sightings to the voxel stage."""
 
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -32,12 +33,20 @@ class Finder:
         self._stage = VoxelStage(rig, networks, refined=not settings.raw)
         self._detector_name = detector
         self.detector: Detector | None = None  # opened at the first frame with images
+        self._coming: Frame | None = None
         self.joints = ~np.isin(np.arange(JOINTS), FEET) if joints is None else joints.copy()
         self.sightings = Sightings.join([])  # all of the latest frame's, of people or not
 
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
-        """The same frames, with some of the work on their keypoints done by another thread."""
-        return self._stage.ahead(frames)
+        """The same frames. Another thread begins on the next one while this one is in `find`."""
+        with closing(self._stage.ahead(frames)) as prepared:
+            for frame in prepared:
+                while frame.sightings is None and (coming := next(prepared, None)):
+                    self._coming = coming
+                    yield frame
+                    frame = coming
+                self._coming = None
+                yield frame
 
     def find(
         self,
@@ -61,6 +70,9 @@ class Finder:
             detector.reset()
         expected = [_in_image(each, camera, self._rig) for each in predictions]
         sightings = detector.detect(frame.images, expected, self._settings.people, elapsed_s)
+        if self._coming and not afresh:
+            absent_views(self._coming, self._rig)  # refuses a wrong image
+            detector.anticipate(self._coming.images)
         people = self._among(camera, sightings, frame, predictions, floor)
         # One good view places a newcomer, and says where to look for them in all the others.
         if new := [person for person in people if person.track is None and (person.rows < 0).any()]:

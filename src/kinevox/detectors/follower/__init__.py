@@ -1,5 +1,6 @@
 """A top-down `Detector`: person detection, pose estimation and optical-flow tracking."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,11 +14,19 @@ from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images
+from kinevox.detectors.follower.anticipation import Anticipation
 from kinevox.detectors.follower.estimation import estimate_poses, new_people, pose_score, recovered
 from kinevox.detectors.follower.memory import Detection, FollowerMemory
-from kinevox.detectors.follower.optical_flow import make_template
+from kinevox.detectors.follower.optical_flow import FlowTemplate, make_template
 from kinevox.detectors.follower.overlap import distinct
-from kinevox.detectors.follower.regions import Region, count_misses, project_regions, track_regions
+from kinevox.detectors.follower.rate import stride_of
+from kinevox.detectors.follower.regions import (
+    Region,
+    count_misses,
+    followed,
+    project_regions,
+    track_regions,
+)
 from kinevox.detectors.follower.schedule import select_regions
 from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search, sweep_steps
 from kinevox.detectors.interface import CropPose, TopDownModel
@@ -36,10 +45,28 @@ class Follower:
         self.joints = model.joints
         self._model, self._rig = model, rig
         self._search = Search([model.tiles(*pair) for pair in enumerate(rig.cameras)])
+        self._next = Anticipation(model, ())
         self.reset()
 
     def reset(self) -> None:
         self.memory = FollowerMemory(self._search.start())
+        # The latest frame's regions, each with its template if it had the person, and its options.
+        self._latest: list[dict[Region, FlowTemplate | None]] = []
+        self._wanted: int | None = None
+        self._stride = 1
+
+    def anticipate(self, images: Images) -> None:
+        """Begins on the crops that `detect` will choose if the 3D stage agrees with every view."""
+        self._next = work = Anticipation(self._model, images)
+        people = []
+        for regions in self._latest:
+            seen = {r: last for r, last in regions.items() if images[r.crop.view] is not None}
+            views = sum(map(bool, seen.values()))
+            people.append(
+                [followed(last, work.track, self._stride, views) for last in seen.values() if last]
+            )
+        chosen = select_regions(people, len(self._rig), self._wanted, self._stride)
+        work.begin([region.crop for region in chosen])
 
     def detect(
         self,
@@ -48,16 +75,17 @@ class Follower:
         people: int | None = None,
         elapsed_s: float = 0.0,
     ) -> Sightings:
-        before, model = self.memory, self._model
+        before, model, stride = self.memory, self._model, stride_of(elapsed_s)
+        work = self._next if self._next.images is images else Anticipation(model, images)
         expected = project_regions(model, self._rig, images, predictions)
         missed = count_misses(before, predictions, expected)
         by_person = [
-            track_regions(self._rig, images, before, *own)
+            track_regions(self._rig, work.track, stride, before, *own)
             for own in zip(predictions, expected, missed, strict=True)
         ]
         regions = [region for own in by_person for region in own]
         to_estimate, unmatched = (
-            select_regions(by_person, len(self._rig), people),
+            select_regions(by_person, len(self._rig), people, stride),
             self._unmatched(predictions, images),
         )
         chosen = set(to_estimate)
@@ -67,7 +95,8 @@ class Follower:
             if region.template and region not in chosen
         ]
         bodies = [KnownPerson(region.crop, region.keypoints) for region in regions]
-        steps = sweep_steps(before.steps, elapsed_s)
+        done = sweep_steps(before.steps, elapsed_s)
+        steps = range(math.ceil(before.steps), math.ceil(done))
         visits = self._search.visits(images, steps, before.backgrounds, bodies + _bodies(unmatched))
 
         crops = [region.crop for region in to_estimate] + [
@@ -76,18 +105,21 @@ class Follower:
         small = [visit for visit in visits if people and self._search.is_small(visit.tile)]
         visits = [visit for visit in visits if visit not in small]
         tiles = [visit.tile for visit in visits if visit.is_due]
-        poses, found = self._estimate_and_detect(images, crops, _poses(detections), tiles)
+        poses, found = self._estimate_and_detect(work, crops, _poses(detections), tiles)
         histories = [(region.template, 0) for region in to_estimate]
         histories += [
             (detection.template, detection.unmatched_frames + 1) for detection in unmatched
         ]
-        estimated = [
-            Detection(make_template(images, pose, previous), frames)
+        renewed = [
+            pose and Detection(make_template(images, pose, previous), frames)
             for pose, (previous, frames) in zip(poses, histories, strict=True)
-            if pose
         ]
+        estimated = [detection for detection in renewed if detection]
+        keyframes = {r: d and d.template for r, d in zip(to_estimate, renewed, strict=False)}
+        self._latest = [{r: keyframes.get(r, r.template) for r in own} for own in by_person]
+        self._wanted, self._stride = people, stride
 
-        failed = {region for region, pose in zip(to_estimate, poses, strict=False) if not pose}
+        failed = {region for region, template in keyframes.items() if not template}
         for person, own in zip(predictions, by_person, strict=True):
             last = _last_view(own, failed, chosen)
             if last and (person.believable or not last.missed):
@@ -110,7 +142,7 @@ class Follower:
         backgrounds = self._search.update(
             before.backgrounds, visits, bodies + _bodies(estimated + new), lost
         )
-        self.memory = FollowerMemory(backgrounds, steps.stop, [], missed)
+        self.memory = FollowerMemory(backgrounds, done, [], missed)
         return self._publish(_best_first(detections + estimated) + new)
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
@@ -151,17 +183,17 @@ class Follower:
 
     def _estimate_and_detect(
         self,
-        images: Images,
+        work: Anticipation,
         crops: Sequence[Crop],
         tracked: Sequence[CropPose],
         tiles: Sequence[Crop],
     ) -> tuple[list[CropPose | None], list[Crop]]:
         """The two networks run concurrently, as neither alone keeps all the cores busy."""
         jobs: list[Callable[[], Any]] = [
-            lambda: estimate_poses(self._model, images, crops, tracked),
-            lambda: self._model.detect(images, tiles) if tiles else [],
+            lambda: self._model.detect(work.images, tiles) if tiles else [],
+            lambda: estimate_poses(work, work.images, crops, tracked),
         ]
-        poses, found = spread(lambda job: job(), jobs) if crops and tiles else [j() for j in jobs]
+        found, poses = spread(lambda job: job(), jobs) if crops and tiles else [j() for j in jobs]
         return poses, found
 
     def _publish(self, detections: Sequence[Detection]) -> Sightings:

@@ -8,7 +8,7 @@ import numpy as np
 from kinevox.core.skeleton import BODY
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.overlap import distinct, duplicate_crops, mask_out
-from kinevox.detectors.interface import CropPose, TopDownModel
+from kinevox.detectors.interface import CropPose, PoseEstimator
 from kinevox.geometry.occlusion import lies_on
 
 # A view is worth a crop if this many of a person's 13 body joints are in its image.
@@ -31,7 +31,7 @@ _ROTATED = ((-90, 1), (-45, 1), (45, 1), (90, 1))
 
 
 def estimate_poses(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+    model: PoseEstimator, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
 ) -> list[CropPose | None]:
     """A crop that drifted onto somebody else is run again with that person masked out."""
     poses = _infer(model, images, crops)
@@ -44,7 +44,7 @@ def estimate_poses(
 
 
 def recovered(
-    model: TopDownModel, images: Images, crop: Crop, known: Sequence[CropPose], *, rotate: bool
+    model: PoseEstimator, images: Images, crop: Crop, known: Sequence[CropPose], *, rotate: bool
 ) -> CropPose | None:
     """The best pose in variants of a crop that has lost its person, if it is nobody else's."""
     pose = _best_variant(model, images, crop, _RESIZED + _ROTATED * rotate)
@@ -53,7 +53,7 @@ def recovered(
 
 
 def new_people(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+    model: PoseEstimator, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
 ) -> list[CropPose]:
     """New people in proposals. An uncertain one is tried again with the others masked out."""
     poses = _infer_twice(model, images, crops, known)
@@ -72,7 +72,7 @@ def new_people(
     return confident + found
 
 
-def confident_poses(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose]:
+def confident_poses(model: PoseEstimator, images: Images, crops: Sequence[Crop]) -> list[CropPose]:
     """The distinct, confident poses in proposals, by descending score."""
     poses = sorted(filter(_is_confident, _infer_twice(model, images, crops, [])), key=pose_score)
     poses.reverse()
@@ -80,7 +80,7 @@ def confident_poses(model: TopDownModel, images: Images, crops: Sequence[Crop]) 
 
 
 def _infer_twice(
-    model: TopDownModel, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
+    model: PoseEstimator, images: Images, crops: Sequence[Crop], known: Sequence[CropPose]
 ) -> list[CropPose]:
     """A proposal's pose gives a better crop, unless that grows over a neighbour."""
     initial = sorted(
@@ -95,7 +95,7 @@ def _infer_twice(
 
 
 def _refined(
-    model: TopDownModel, images: Images, poses: Sequence[CropPose]
+    model: PoseEstimator, images: Images, poses: Sequence[CropPose]
 ) -> list[CropPose | None]:
     """The better of each pose and that of its own crop. None if that crop shows nobody."""
     again = _infer_with_retries(model, images, [pose.next_crop for pose in poses])
@@ -103,7 +103,7 @@ def _refined(
 
 
 def _infer_with_retries(
-    model: TopDownModel, images: Images, crops: Sequence[Crop]
+    model: PoseEstimator, images: Images, crops: Sequence[Crop]
 ) -> list[CropPose | None]:
     return [
         pose or _best_variant(model, images, crop, _RESIZED * (crop.height < _SMALL_CROP_PX))
@@ -112,13 +112,13 @@ def _infer_with_retries(
 
 
 def _best_variant(
-    model: TopDownModel, images: Images, crop: Crop, variants: Sequence[tuple[float, float]]
+    model: PoseEstimator, images: Images, crop: Crop, variants: Sequence[tuple[float, float]]
 ) -> CropPose | None:
     poses = _infer(model, images, [crop.varied(*variant) for variant in variants])
     return max(filter(None, poses), key=pose_score, default=None)
 
 
-def _infer(model: TopDownModel, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
+def _infer(model: PoseEstimator, images: Images, crops: Sequence[Crop]) -> list[CropPose | None]:
     poses = model.estimate(images, crops) if crops else []
     return [
         pose and _validated(pose, crop, images) for pose, crop in zip(poses, crops, strict=True)

@@ -26,6 +26,6 @@ class Missed:
 @dataclass(frozen=True, eq=False)
 class FollowerMemory:
     backgrounds: Backgrounds
-    steps: int = 0  # of the search, since a cut
+    steps: float = 0  # of the search, since a cut
     detections: list[Detection] = field(default_factory=list)  # the sightings last returned
     missed: list[Missed] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """Each known person's region of interest in each view, before inference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from kinevox.core.skeleton import BODY, root
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.estimation import MIN_VISIBLE_JOINTS, pose_score
 from kinevox.detectors.follower.memory import FollowerMemory, Missed
-from kinevox.detectors.follower.optical_flow import FlowTemplate, track_template
+from kinevox.detectors.follower.optical_flow import FlowTemplate
 from kinevox.detectors.interface import TopDownModel
 
 # More views than this add next to nothing. A large rig keeps a few more, so that the skipped
@@ -75,7 +75,8 @@ def count_misses(
 
 def track_regions(
     rig: Rig,
-    images: Images,
+    track: Callable[[FlowTemplate], FlowTemplate],
+    stride: int,
     memory: FollowerMemory,
     person: Prediction,
     regions: list[Region],
@@ -88,13 +89,18 @@ def track_regions(
         region, view = replace(expected, missed=misses), expected.crop.view
         if not misses:
             last, camera = memory.detections[person.sightings[view]].template, rig.cameras[view]
-            # No other view can correct a single one, so that gets inference in every frame.
-            template = track_template(images, last) if frames.count(0) > 1 else None
-            pose = (template or last).pose
+            own = followed(last, track, stride, frames.count(0))
             distance = np.linalg.norm(root(person.joints) - camera.centre)
-            if pose.next_crop.agrees_with(
-                region.crop, person.spread * camera.matrix[0, 0] / distance
-            ):
-                region = Region(pose.next_crop, pose.keypoints, template)
+            if own.crop.agrees_with(region.crop, person.spread * camera.matrix[0, 0] / distance):
+                region = own
         found.append(region)
     return found
+
+
+def followed(
+    last: FlowTemplate, track: Callable[[FlowTemplate], FlowTemplate], stride: int, views: int
+) -> Region:
+    """In the next frame. A lone view at a stride of one has no frames between its keyframes."""
+    template = track(last) if views > 1 or stride > 1 else None
+    pose = (template or last).pose
+    return Region(pose.next_crop, pose.keypoints, template)

@@ -1,5 +1,6 @@
 """Keyframe selection: which regions get inference in this frame, and which only optical flow."""
 
+import math
 from collections.abc import Sequence
 
 from kinevox.detectors.follower.estimation import pose_score
@@ -22,7 +23,7 @@ _EARLY_URGENCY = 0.65
 
 
 def select_regions(
-    people: Sequence[Sequence[Region]], cameras: int, wanted: int | None
+    people: Sequence[Sequence[Region]], cameras: int, wanted: int | None, stride: int
 ) -> list[Region]:
     """The regions to run inference on. The people come sorted by score, best first."""
     scores = [
@@ -32,12 +33,11 @@ def select_regions(
     # Someone who now scores higher than one of the wanted people may be wanted in the end.
     min_score = min(scores[:wanted], default=0)
     now: list[Region] = []
-    soon: dict[Region, float] = {}
     for regions, score in zip(people, scores, strict=True):
         interval_factor = 1 if score >= min_score else _LOW_PRIORITY_FACTOR
         views = sum(not region.missed for region in regions)
         urgency = {
-            region: _urgency(region.template, views) / interval_factor
+            region: _urgency(region.template, views, stride) / interval_factor
             for region in regions
             if region.template
         }
@@ -54,19 +54,16 @@ def select_regions(
         now += stale + _retried(
             regions, _LOW_PRIORITY_FACTOR if views >= kept_views(cameras) else interval_factor
         )
-        soon |= {
-            s: value for s, value in urgency.items() if value > _EARLY_URGENCY and s not in stale
-        }
-    # Two cores run two crops in the time of one.
-    return [*now, max(soon, key=soon.__getitem__)] if soon and len(now) % 2 else now
+    return now
 
 
-def _urgency(template: FlowTemplate, views: int) -> float:
-    interval = (
-        _FIRST_INTERVALS[template.keyframes - 1]
-        if template.keyframes <= len(_FIRST_INTERVALS)
-        else MAX_TRACKED_FRAMES
-    )
+def _urgency(template: FlowTemplate, views: int, stride: int) -> float:
+    is_new = template.keyframes <= len(_FIRST_INTERVALS)
+    if template.frames < stride and not is_new:
+        return template.error
+    if views == 1:  # which no other view can correct
+        return math.inf
+    interval = _FIRST_INTERVALS[template.keyframes - 1] if is_new else MAX_TRACKED_FRAMES * stride
     return max(template.error / min(views / _REDUNDANT_VIEWS, 1), template.frames / interval)
 
 

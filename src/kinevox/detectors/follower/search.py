@@ -11,10 +11,10 @@ import numpy as np
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.overlap import padded_hull
+from kinevox.detectors.follower.rate import RATE_HZ, stride_of
 
-# Every tile is visited once in this many frames: a second at 30 frames a second, half at 60.
+# Every tile is visited once in this many frames at `RATE_HZ`, which are the steps of a sweep.
 SWEEP_FRAMES = 30
-_SWEEP_S = 1.0  # in slower footage, a frame takes several steps of the sweep
 # One tile in this many frames is searched though nothing has changed, for someone who was missed
 # and keeps still. More cameras make the round longer, but each of them is another chance.
 IDLE_FRAMES = 6
@@ -108,9 +108,9 @@ class Search:
         return backgrounds
 
 
-def sweep_steps(done: int, elapsed_s: float) -> range:
-    """The next frame's steps of the search."""
-    return range(done, done + min(max(round(SWEEP_FRAMES * elapsed_s / _SWEEP_S), 1), SWEEP_FRAMES))
+def sweep_steps(done: float, elapsed_s: float) -> float:
+    """The steps that are done after the next frame, which may take several, or a part of one."""
+    return done + min(max(round(RATE_HZ * elapsed_s), 1), SWEEP_FRAMES) / stride_of(elapsed_s)
 
 
 def _thumbnail(images: Images, tile: Crop) -> Ints:
