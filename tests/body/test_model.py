@@ -96,4 +96,5 @@ def test_the_banded_kernels_solve_the_dense_normal_equations(seed, frames):
     banded = Factorisation.of(system, from_pelvis(rotations, NEUTRAL), axes)
     pull = rng.normal(size=(frames, POINTS, 3, 1))
     expected = np.linalg.solve(dense, jacobian.T @ pull.ravel())
-    assert banded.solve(banded.on_unknowns(pull)).ravel() == pytest.approx(expected, abs=1e-4)
+    solved = banded.back(banded.forward(banded.on_unknowns(pull))[:, 0])
+    assert solved.ravel() == pytest.approx(expected, abs=1e-4)

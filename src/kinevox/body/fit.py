@@ -107,15 +107,15 @@ def fit_subject(window: Window, subject: Subject, slacks: Sequence[float] = SLAC
         at = _linearised(window, subject, motion, 0, slack, window.smoothed and index > 0)
         matrix, by_motion = at.iteration.factorised()
         border, information, gradient = _border(at, matrix, window, subject)
-        solved = matrix.solve(np.concatenate([border, by_motion[..., None]], -1))
-        reduction = np.tensordot(border, solved, ((0, 1), (0, 1)))
+        halfway = matrix.forward(np.concatenate([border, by_motion[..., None]], -1))
+        reduction = halfway[:, :-1].T @ halfway
         information = known.information + share * (information - reduction[:, :-1])
         gradient = known.information @ (subject.mean - known.mean) + share * (
             gradient - reduction[:, -1]
         )
         step = np.linalg.solve(information, -gradient)
         subject = replace(subject, mean=subject.mean + step, information=information)
-        motion = at.iteration.advanced(-solved @ np.append(step, 1))
+        motion = at.iteration.advanced(matrix.back(-halfway @ np.append(step, 1)))
     return subject
 
 

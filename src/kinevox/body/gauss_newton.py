@@ -33,7 +33,7 @@ class Iteration:
         """The next motion, whose first `held` frames stay as they are."""
         self.system.unknowns.bands[0, :held] += _HELD
         matrix, gradient = self.factorised()
-        return self.advanced(matrix.solve(-gradient[..., None])[..., 0])
+        return self.advanced(matrix.back(-matrix.forward(gradient[..., None])[:, 0]))
 
     def advanced(self, step: Floats) -> Motion:
         """By a step (T, UNKNOWNS)."""

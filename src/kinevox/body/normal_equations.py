@@ -11,8 +11,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_solve_banded, cholesky_banded
 
+from kinevox.body import banded
 from kinevox.body.model import CARRIERS, COORDINATE_NAMES, COORDINATE_SEGMENTS, PATHS, POINTS
 from kinevox.core.arrays import Floats
 from kinevox.core.jit import long_kernel
@@ -109,7 +109,8 @@ class Factorisation:
         _differentiate(places, axes, jacobian)
         weights = system.absolute, system.relative, system.points.bands, system.unknowns.bands
         _assemble(jacobian, *weights, matrix)
-        return cls(jacobian, cholesky_banded(matrix.T, True, lower=True, check_finite=False))
+        banded.factorise(matrix)
+        return cls(jacobian, matrix)
 
     def on_unknowns(self, values: Floats) -> Floats:
         """The transposed Jacobian times values (T, 27, 3, G): (T, UNKNOWNS, G)."""
@@ -117,10 +118,15 @@ class Factorisation:
         _transposed_product(self.jacobian, np.ascontiguousarray(values), product)
         return product
 
-    def solve(self, values: Floats) -> Floats:
-        """The inverse of the matrix times values (T, UNKNOWNS, G)."""
+    def forward(self, values: Floats) -> Floats:
+        """Forward substitution of values (T, UNKNOWNS, G): (T * UNKNOWNS, G)."""
         flat = values.reshape(-1, values.shape[-1])
-        return cho_solve_banded((self.factor, True), flat, check_finite=False).reshape(values.shape)
+        return banded.substitute(self.factor, flat, transposed=False)
+
+    def back(self, column: Floats) -> Floats:
+        """Back substitution of one such column, which completes its solution (T, UNKNOWNS)."""
+        solved = banded.substitute(self.factor, column[:, None], transposed=True)
+        return solved.reshape(-1, UNKNOWNS)
 
 
 @long_kernel

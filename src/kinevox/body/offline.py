@@ -1,7 +1,8 @@
 """Fits every track of a journal with the benefit of hindsight, a window of frames at a time."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -85,10 +86,8 @@ def fitted_windows(
             for own in _runs(frames["time"], people, tracks["number"], fitter.settings)
             if people["frame"][own[0]] < stop - low and people["frame"][own[-1]] >= start - low
         ]
-        for track, _ in jobs:
-            if track not in progress.subjects:
-                ground = progress.grounds.get(_shot(roster, tracks[track]))
-                progress.subjects[track] = _measure(roster, tracks[track], fitter, fps, ground)
+        new = sorted({track for track, _ in jobs} - progress.subjects.keys())
+        progress.subjects |= _measured(roster, new, fitter, fps, progress.grounds)
         window = FittedWindow(frames, people, sightings, [])
         span = range(start - low, stop - low)
         fitted = spread(lambda job: _fit(window, *job, span, ahead, fitter, progress), jobs)  # noqa: B023
@@ -116,14 +115,14 @@ def _level(roster: Roster, among: Ints, fitter: Fitter, fps: float, progress: Fi
     tracks = roster.tracks
     order = among[np.argsort(-tracks["evidence"][among], kind="stable")]
     best, *others = order[:_MAIN_PEOPLE].tolist()
-    shot, ground = _shot(roster, tracks[best]), _measure(roster, tracks[best], fitter, fps, None)
+    shot, ground = _shot(roster, tracks[best]), _measured(roster, [best], fitter, fps, {})[best]
     progress.subjects[best], progress.grounds[shot], progress.floors[shot] = ground, ground, 0.0
-    for track in others:
-        if tracks["evidence"][track] >= _MAIN_SHARE * tracks["evidence"][best]:
-            progress.subjects[track] = own = _measure(roster, tracks[track], fitter, fps, ground)
-            height = float(ground.heights(np.append(own.pivot, own.mean[GROUND][2])))
-            if height < -_OTHER_LEVEL_M:
-                progress.floors[shot] = min(progress.floors[shot], height)
+    main = [t for t in others if tracks["evidence"][t] >= _MAIN_SHARE * tracks["evidence"][best]]
+    for track, own in _measured(roster, main, fitter, fps, progress.grounds).items():
+        progress.subjects[track] = own
+        height = float(ground.heights(np.append(own.pivot, own.mean[GROUND][2])))
+        if height < -_OTHER_LEVEL_M:
+            progress.floors[shot] = min(progress.floors[shot], height)
 
 
 def _fit(
@@ -158,23 +157,33 @@ def _shot(roster: Roster, track: np.void) -> int:
     return int(roster.read(int(track["first"]), int(track["first"]) + 1)[0]["shot"][0])
 
 
-def _measure(
+def _measured(
+    roster: Roster, numbers: list[int], fitter: Fitter, fps: float, grounds: dict[int, Subject]
+) -> dict[int, Subject]:
+    """Those tracks' subjects, on their shots' `grounds`. One thread at a time reads the roster."""
+    jobs = (
+        _measurement(roster, track, fitter, fps, grounds.get(_shot(roster, track)))
+        for track in roster.tracks[numbers]
+    )
+    return dict(zip(numbers, spread(operator.call, jobs), strict=True))
+
+
+def _measurement(
     roster: Roster, track: np.void, fitter: Fitter, fps: float, ground: Subject | None
-) -> Subject:
+) -> Callable[[], Subject]:
     first, stop = int(track["first"]), int(track["stop"])
     length = min(math.ceil(_SAMPLE_S * fps), _MOST_MARGIN_FRAMES)
     count = min(math.ceil((stop - first) / length), _SAMPLES)
     length = min(length, math.ceil((stop - first) / count))
     known = fitter.settings.proportions if track["number"] == 0 else None
-    size, windows = size_of(known, fitter.detector) if known else float(track["size"]), []
+    size, records = size_of(known, fitter.detector) if known else float(track["size"]), []
     # The first of them begins with a frame in which the person was seen.
     for start in np.linspace(first, stop - length, count).astype(int).tolist():
         frames, people, sightings = roster.read(start, start + length)
         lenient = replace(fitter.settings, raw=False)
         if runs := list(_runs(frames["time"], people, track["number"], lenient)):
-            own = people[max(runs, key=len)]
-            windows.append(fitter.window(frames, own, sightings, size))
-    return fitter.measure(windows, ground, known)
+            records.append((frames, people[max(runs, key=len)], sightings))
+    return lambda: fitter.measure([fitter.window(*own, size) for own in records], ground, known)
 
 
 def _runs(times: Floats, people: np.ndarray, numbers: Ints, settings: Settings) -> Iterator[Ints]:
