@@ -64,6 +64,14 @@ def test_a_time_offset_is_found_to_a_fraction_of_a_frame(networks, views, view, 
     assert check.faults or f"time offset of cam{view}" in check.remarks[0]
 
 
+@pytest.mark.parametrize("still", [30, 50, 70])
+def test_a_time_offset_holds_from_the_start_though_people_wait_at_first(networks, still):
+    rig = uneven_ring(2)
+    sample = filmed(rig, 1, FRAMES + 6, people=lambda times: PEOPLE(np.maximum(times, still)))
+    [own] = checked(rig, sample, networks).corrections
+    assert own.frames.start == 0 and own.lag == pytest.approx(6, abs=0.5)
+
+
 @pytest.mark.parametrize(("views", "view", "at", "lost"), [(2, 0, 60, 12), (3, 2, 35, 4)])
 def test_dropped_frames_are_found_with_their_camera_and_place(networks, views, view, at, lost):
     rig = uneven_ring(views)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinevox.calibration.refinement.estimation import estimate
+from kinevox.calibration.refinement.estimation import estimate, is_better
 from kinevox.calibration.refinement.excerpt import Excerpt, SightedTake
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints, Mask
@@ -54,6 +54,11 @@ def stretches(
     after = stretches(footage, second, before[-1].layout, later=True, splits=splits + 1)
     if after[0].layout is before[-1].layout:
         return whole if len(before) == len(after) == 1 else [*before, *after[1:]]
+    # People who keep still at first fit any time offset, so that is no sign of a change.
+    stated = not later and before[-1].layout is prior
+    if stated and not is_better(Excerpt(footage, first, prior.lag), prior, after[0].layout):
+        alone = len(after) == 1 and layout is not prior
+        return whole if alone else [Stretch(frames.start, after[0].layout), *after[1:]]
     return [*before, Stretch(split, after[0].layout), *after[1:]]
 
 

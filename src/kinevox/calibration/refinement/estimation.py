@@ -121,6 +121,18 @@ def _unattenuated(excerpt: Excerpt, fit: _Fit, prior: RigState, later: bool) -> 
     return lag
 
 
+def is_better(excerpt: Excerpt, layout: RigState, other: RigState) -> bool:
+    """Whether some camera matches a clearly larger share of its people by the `layout`.
+
+    A count would favour no time offset, as any other leaves frames unpaired at the take's ends.
+    """
+    matched, chances = np.sum(
+        [excerpt.agreement(layout), excerpt.agreement(other)], (2, 3)
+    ).swapaxes(0, 1)
+    own, others = matched / np.maximum(chances, 1)
+    return bool((own > _GAIN * others).any())
+
+
 def _gain(excerpt: Excerpt, layout: RigState, other: RigState, view: int) -> float:
     """The view's matches by the `layout`, against those by the `other`."""
     return _matches(excerpt, layout)[view] / max(_matches(excerpt, other)[view], 1)
