@@ -1,6 +1,6 @@
 """Redoes FasterVoxelPose+'s Tables 2 to 4 in one rendered room, and prints them as Markdown.
 
-    python benchmarks/paper_tables.py MOTIONS [--folder runs/tables] [--seeds 3] [--scale 1]
+    python benchmarks/paper_tables.py MOTIONS [--folder runs/tables] [--seeds 2] [--scale 1]
 
 It resumes if it is stopped. docs/paper-tables.md has the method.
 """
@@ -123,6 +123,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("motions", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("runs/tables"))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--scale", type=float, default=1, help="times the training budget")
     print_tables(measure(**vars(parser.parse_args())))

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from tempfile import TemporaryDirectory
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np

@@ -151,6 +151,9 @@ class Oracle:
     def complete(self, *_):
         return self.latest
 
+    def anticipate(self, _):
+        pass
+
     def reset(self):
         pass
 

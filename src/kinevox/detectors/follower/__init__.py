@@ -1,6 +1,7 @@
 """A top-down `Detector`: person detection, pose estimation and optical-flow tracking."""
 
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +32,7 @@ from kinevox.detectors.follower.schedule import select_regions
 from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search, sweep_steps
 from kinevox.detectors.interface import CropPose, TopDownModel
 
-# A sighting with no track is followed for this many frames. A second camera then has half a sweep
+# A sighting with no track is followed for this many frames. A second camera then has part of a sweep
 # to find the same person, and a false positive does not cost inference for ever.
 UNMATCHED_FRAMES = SWEEP_FRAMES // 2
 _MIN_FULL_VIEWS = 0.75  # the fraction of the views that must show enough large people
@@ -111,11 +112,13 @@ class Follower:
             (detection.template, detection.unmatched_frames + 1) for detection in unmatched
         ]
         renewed = [
-            pose and Detection(make_template(images, pose, previous), frames)
+            Detection(make_template(images, pose, previous), frames) if pose else None
             for pose, (previous, frames) in zip(poses, histories, strict=True)
         ]
         estimated = [detection for detection in renewed if detection]
-        keyframes = {r: d and d.template for r, d in zip(to_estimate, renewed, strict=False)}
+        keyframes = {
+            r: d.template if d else None for r, d in zip(to_estimate, renewed, strict=False)
+        }
         self._latest = [{r: keyframes.get(r, r.template) for r in own} for own in by_person]
         self._wanted, self._stride = people, stride
 
@@ -193,7 +196,7 @@ class Follower:
             lambda: self._model.detect(work.images, tiles) if tiles else [],
             lambda: estimate_poses(work, work.images, crops, tracked),
         ]
-        found, poses = spread(lambda job: job(), jobs) if crops and tiles else [j() for j in jobs]
+        found, poses = spread(operator.call, jobs) if crops and tiles else [j() for j in jobs]
         return poses, found
 
     def _publish(self, detections: Sequence[Detection]) -> Sightings:
@@ -210,8 +213,8 @@ def _lost(people: Sequence[Sequence[Region]], failed: set[Region]) -> Iterator[C
     """The crops of people who have just been lost in every view."""
     for regions in people:
         had = [region for region in regions if not region.missed]
-        if failed.issuperset(had):
-            yield from (region.crop for region in had)
+        if had and failed.issuperset(had):
+            yield from (region.crop for region in regions)
 
 
 def _last_view(regions: Sequence[Region], failed: set[Region], tried: set[Region]) -> Region | None:
