@@ -2,36 +2,60 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from kinevox.core.arrays import Floats
+from kinevox.core.waits import waiting
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Values = TypeVar("Values", float, Floats)
 _RELAXED = {"contract", "reassoc", "arcp", "nsz"}
+_kernels: list[Any] = []
 
 
-class _FirstRun(event.Listener):
-    """Explains the pause while kernels compile."""
+class _QuickCache(FunctionCache):
+    """Numba's own cache sets up the whole compiler before each load, 0.3 s in all.
 
-    said = False
+    Compiled code needs only the runtime, and a compilation sets up the rest for itself.
+    """
 
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+        return None
+
+
+class _Compiling(event.Listener):
+    """Reports the wait while kernels compile. Numba compiles one at a time, callees included."""
+
+    def __init__(self) -> None:
+        self._outermost, self._wait, self._has_explained = None, ExitStack(), False
+
+    def on_start(self, start: Any) -> None:
+        if self._outermost or (own := start.data["dispatcher"]) not in _kernels:
+            return
+        if not self._has_explained:
+            self._has_explained = True
             logging.getLogger("kinevox").info("Compiling for this machine. Later runs skip this.")
+        self._outermost, done = own, sum(bool(each.signatures) for each in _kernels)
+        self._wait.enter_context(waiting("Compiling kernels", done, len(_kernels)))
 
-    def on_end(self, _: event.Event) -> None:
-        pass
+    def on_end(self, end: Any) -> None:
+        if end.data["dispatcher"] is self._outermost:
+            self._outermost = None
+            self._wait.close()
 
 
-event.register("numba:compile", _FirstRun())
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Function) -> Function:
@@ -50,11 +74,12 @@ def jitable(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, nogil: bool) -> Function:
-    compiler = partial(numba.njit, nogil=nogil, fastmath=_RELAXED, error_model="numpy")
-    try:
-        return cast(Function, compiler(cache=True)(function))
-    except RuntimeError:  # neither the install nor the user's cache can be written
-        return cast(Function, compiler()(function))
+    options = {"fastmath": _RELAXED, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(nogil=nogil, **options)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache can be written
+        compiled._cache = _QuickCache(function)
+    _kernels.append(compiled)
+    return cast(Function, compiled)
 
 
 @kernel
