@@ -70,8 +70,8 @@ def test_with_the_models_in_place_pictures_are_run_offline_and_live(tmp_path):
         "run photo.jpg --detector limb-depth",
         ["live", video, "--seconds", "0.2", "--websocket", "0"],
     )
-    assert {"openvino", "pooch", "websockets"} <= loaded
-    assert not {"openvino_telemetry", "torch"} & loaded
+    assert {"openvino", "websockets"} <= loaded
+    assert not {"openvino_telemetry", "pooch", "torch"} & loaded
     assert len(np.load(tmp_path / "video.npz")["track"])
 
 

@@ -42,11 +42,11 @@ record = server.server_port, asked[:first], asked[first:]
 pathlib.Path("asked.json").write_text(json.dumps(record))
 """
 MODELS = """
-import pooch, zipfile
+import platformdirs, pooch, zipfile
 from kinevox.inference.downloads import Asset, fetch
 from kinevox.inference.download_sources import WebFile, Wheel
 
-pooch.os_cache = lambda _: pathlib.Path("cache").resolve()
+platformdirs.user_cache_path = lambda _: pathlib.Path("cache").resolve()
 with zipfile.ZipFile("served", "w") as archive:
     archive.writestr("m-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: m\\nVersion: 1\\n")
     archive.writestr("m-1.dist-info/WHEEL", "Wheel-Version: 1.0\\n")

@@ -3,13 +3,12 @@
 They are Google's and stay frozen, so an exported network leaves them out, and takes them as inputs.
 """
 
-import os
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
+from kinevox.inference.folders import supplied_folder
 
 # Where the models' folder holds this, neither OpenVINO nor a download is needed.
 SAVED_NAME = "blazepose_trunk.npz"
@@ -18,9 +17,7 @@ SAVED_NAME = "blazepose_trunk.npz"
 @cache
 def trunk_weights() -> list[Floats]:
     """The kernel and then the bias of each convolution, from the image to the points in metres."""
-    if (folder := os.environ.get("KINEVOX_MODELS")) and (
-        saved := Path(folder).expanduser() / SAVED_NAME
-    ).is_file():
+    if (folder := supplied_folder()) and (saved := folder / SAVED_NAME).is_file():
         return list(np.load(saved).values())
     from kinevox.detectors.blazepose import ASSETS
     from kinevox.inference.downloads import fetch

@@ -1,15 +1,15 @@
 """Where files are downloaded from: the user's package index, or their makers' own addresses."""
 
+import hashlib
 import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
-
 # A server that says nothing for this many seconds is taken to be out of reach.
 _TIMEOUT_S = 30
+_CHUNK_BYTES = 2**20  # each write waits for the GIL, which a compilation may be holding
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
 
 
@@ -44,7 +44,7 @@ class Wheel:
         if pip.returncode:
             raise DownloadError(pip.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: "))
         path = folder / self.filename
-        if not path.is_file() or pooch.file_hash(str(path)) != self.sha256:
+        if not has_hash(path, self.sha256):
             raise DownloadError(f"what arrived does not have the SHA-256 {self.sha256}")
         return path
 
@@ -64,11 +64,13 @@ class WebFile:
         return " or ".join(self.urls)
 
     def download(self, folder: Path) -> Path:
+        from pooch import HTTPDownloader  # slow to load, and few runs download
+
         path = folder / self.filename
         failures = []
         for url in self.urls:
             try:
-                pooch.HTTPDownloader(timeout=_TIMEOUT_S)(url, str(path), None)
+                HTTPDownloader(chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_S)(url, str(path), None)
             except OSError as error:
                 failures.append(str(error))
             else:
@@ -81,6 +83,14 @@ MEDIAPIPE = Wheel(
     "mediapipe-0.10.21-cp311-cp311-manylinux_2_28_x86_64.whl",
     "05dc4a9e593655a79558d05d6227d31018c2537a4bd3362b51e230cf22aecfe3",
 )
+
+
+def has_hash(path: Path, sha256: str) -> bool:
+    """Whether that file is there."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
 
 
 def _pip_environment() -> dict[str, str]:

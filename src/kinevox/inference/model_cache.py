@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kinevox.core.errors import KinevoxError
+from kinevox.inference.folders import cache_folder
 from kinevox.storage.atomic import replacing
 
 _MAX_FILES = 32  # of all detectors and several sets of weights; older ones are removed
@@ -16,9 +17,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 def load(key: str) -> bytes | None:
     """The blob under a key, if its checksum is right."""
-    with suppress(OSError):
-        content = (_folder() / key).read_bytes()
-        digest, blob = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+    with suppress(OSError), (_folder() / key).open("rb", buffering=0) as file:
+        digest, blob = file.read(_DIGEST_BYTES), file.read()
         if hashlib.sha256(blob).digest() == digest:
             return blob
     return None
@@ -34,6 +34,4 @@ def store(key: str, blob: bytes) -> None:
 
 
 def _folder() -> Path:
-    import platformdirs  # only a machine that runs OpenVINO needs it
-
-    return platformdirs.user_cache_path("kinevox") / "compiled"
+    return cache_folder() / "compiled"
