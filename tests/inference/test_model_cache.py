@@ -49,6 +49,21 @@ def test_a_network_is_compiled_once_until_its_file_changes(cache, network):
         in_a_new_run(path)
 
 
+def test_a_compilation_is_reused_only_with_the_constants_that_it_holds(cache, tmp_path):
+    make, path = onnx.helper, tmp_path / "a.onnx"
+    x, c, y = (make.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 2]) for n in "xcy")
+    graph = make.make_graph([make.make_node("Add", ["x", "c"], ["y"])], "", [x, c], [y])
+    onnx.save(make.make_model(graph, opset_imports=[make.make_opsetid("", 17)]), path)
+    for term in (10, 20, 10):
+        network = Network(path, constants=lambda term=term: [np.float32([term, term])])
+        assert network.run(np.array([1, 2]))[0].tolist() == [term + 1, term + 2]
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_constants_are_not_asked_for_by_a_network_that_takes_none(cache, network):
+    assert Network(network(1), constants=pytest.fail).run(np.array([1, 2]))[0].tolist() == [2, 3]
+
+
 @pytest.mark.parametrize("corrupt", [lambda b: b"", lambda b: b[:-9], lambda b: b[:50] + b[:49:-1]])
 def test_a_corrupt_compilation_is_made_again(cache, network, corrupt):
     in_a_new_run(path := network(1))

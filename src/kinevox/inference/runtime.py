@@ -7,20 +7,22 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any
 
 import numpy as np
 
 from kinevox.core.arrays import Floats
 from kinevox.core.errors import KinevoxError
-from kinevox.core.threads import spread
+from kinevox.core.threads import CORES, spread
 from kinevox.inference import model_cache
 
 Constants = Callable[[], Sequence[Floats]]
 
 # Two threads that both make OpenVINO's first arrays can deadlock.
 _FIRST_USE = Lock()
+_OPENING = RLock()  # so that two threads that open one network share it
+_PRELOADED_REPLICAS = 2  # even one person in one camera keeps so many busy
 _CONFIG = {
     # Left to itself, OpenVINO computes in bfloat16 on x86 CPUs that have it and in float16 on ARM.
     # bfloat16 moves BlazePose's depths by centimetres, and changes who is found.
@@ -65,11 +67,12 @@ class Network:
     ) -> None:
         """`outputs` names those to compute, and `shape` fixes one sample's.
 
-        `constants` gives the values of any further inputs, and must always give the same.
+        `constants` gives the values of any further inputs, and always the same in one process.
         """
         stamp = (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
         outputs, shape = outputs and tuple(outputs), shape and tuple(shape)
-        self._pool = _pool(path, stamp, outputs, shape, constants)
+        with _OPENING:
+            self._pool = _pool(path, stamp, outputs, shape, constants)
 
     def __call__(self, batch: Iterable[np.ndarray]) -> list[Floats]:
         """Each output, for a batch of at least one sample."""
@@ -78,6 +81,11 @@ class Network:
     def each(self, samples: Iterable[np.ndarray]) -> list[list[Floats]]:
         """Each sample's outputs. The samples are spread over the cores."""
         return spread(self.run, samples)
+
+    def preload(self) -> None:
+        """Make the first replicas now, and not when samples are waiting for them."""
+        for _ in range(min(CORES, _PRELOADED_REPLICAS) - len(self._pool.idle)):
+            self._pool.idle.append(self._pool.new())
 
     def run(self, sample: np.ndarray) -> list[Floats]:
         """One sample's outputs, computed by the calling thread. Several may call at once."""
@@ -92,13 +100,17 @@ class Network:
 
 def convolutions(path: Path, output: str) -> list[Floats]:
     """The kernel and then the bias of each convolution on the way to an output, in order."""
-    model, values = _read(path, [output], None), []
+    if blob := model_cache.load(key := _key(path, output)):
+        return list(np.load(io.BytesIO(blob)).values())
+    model, values = _adapted(_read(path), path, [output]), []
     for node in model.get_ordered_ops():
         before = node.input_value(0).get_node() if node.get_type_name() == "Add" else None
         if before is not None and "Convolution" in before.get_type_name():
             values += [before.input_value(1), node.input_value(1)]
-    constants = _core().compile_model(openvino().Model(values, []), "CPU", _CONFIG)
-    return list(constants().values())
+    arrays = list(_core().compile_model(openvino().Model(values, []), "CPU", _CONFIG)().values())
+    np.savez(stream := io.BytesIO(), *arrays)
+    model_cache.store(key, stream.getvalue())
+    return arrays
 
 
 class _Replica:
@@ -125,8 +137,17 @@ class _ReplicaPool:
     ) -> None:
         self.idle: list[_Replica] = []
         self._key, self._compiling = _key(path, outputs, shape, _CONFIG), Lock()
-        self._blob = model_cache.load(self._key)
-        self._model = None if self._blob else _read(path, outputs, shape, constants)
+        self._blob, self._model = model_cache.load(self._key), None
+        if self._blob:
+            return
+        model = _read(path)
+        # They may need a download, so they are asked for only by a network that takes them.
+        if values := constants() if len(model.inputs) > 1 else ():
+            hashes = [hashlib.sha256(each.tobytes()).digest() for each in values]
+            self._key = _key(path, outputs, shape, _CONFIG, hashes)
+            self._blob = model_cache.load(self._key)
+        if not self._blob:
+            self._model = _adapted(model, path, outputs, shape, values)
 
     def new(self) -> _Replica:
         with self._compiling:
@@ -156,22 +177,26 @@ def _key(path: Path, *options: object) -> str:
     return digest.hexdigest()
 
 
-def _read(
-    path: Path,
-    outputs: Sequence[str] | None,
-    shape: Sequence[int] | None,
-    constants: Constants = list,
-) -> Any:
+def _read(path: Path) -> Any:
     try:
-        model = _core().read_model(path)
+        return _core().read_model(path)
     except RuntimeError as error:
         raise KinevoxError(f"{path} is not a readable network. Replace the file.") from error
+
+
+def _adapted(
+    model: Any,
+    path: Path,
+    outputs: Sequence[str] | None,
+    shape: Sequence[int] | None = None,
+    constants: Sequence[Floats] = (),
+) -> Any:
+    """The model of that file, with only those outputs, that shape, and one input."""
     try:
-        if further := model.get_parameters()[1:]:
-            for given, values in zip(further, constants(), strict=False):
-                constant = openvino().op.Constant(values.reshape(list(given.shape)))
-                given.output(0).replace(constant.output(0))
-                model.remove_parameter(given)
+        for given, values in zip(model.get_parameters()[1:], constants, strict=False):
+            constant = openvino().op.Constant(values.reshape(list(given.shape)))
+            given.output(0).replace(constant.output(0))
+            model.remove_parameter(given)
         if outputs is not None:
             chosen = [model.output(name) for name in outputs]
             model = openvino().Model(chosen, model.get_parameters())
