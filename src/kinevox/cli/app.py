@@ -1,5 +1,7 @@
 """The `kinevox` command. Commands import their work as they run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 
 from typer import Typer
@@ -31,6 +33,7 @@ app.add_typer(evaluate, name="evaluate")
 
 def main(arguments: list[str] | None = None) -> None:
     show_library_messages()
+    atexit.register(gc.freeze)  # or Python would search the whole heap for garbage as it exits
     try:
         app(arguments, prog_name="kinevox")
     except KinevoxError as error:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
+from kinevox.cli.startup import importing
 from kinevox.core.errors import KinevoxError
 
 _SIDES_PX = range(16, 32_769)
@@ -45,9 +46,10 @@ def calibrate(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Find the cameras' intrinsics, extrinsics and time offsets, from people or a board."""
-    from kinevox.calibration import solving
-    from kinevox.formats.exports.overwriting import require_replaceable
-    from kinevox.formats.recording import open_recording
+    with importing():
+        from kinevox.calibration import solving
+        from kinevox.formats.exports.overwriting import require_replaceable
+        from kinevox.formats.recording import open_recording
 
     span, size = options.frame_span(frames), _size(image_size)
     pattern = None if board is None else solving.Board.parse(board)

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 
 from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
+from kinevox.cli.startup import importing
 from kinevox.core.errors import KinevoxError
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -32,14 +33,15 @@ def check(
     overwrite: options.OverwriteOption = False,
 ) -> None:
     """Say what was understood of a recording, and what is wrong with its cameras."""
-    from kinevox.calibration.sampling import stretches
-    from kinevox.cli.report import report
-    from kinevox.cli.summary import introduction
-    from kinevox.display.rig import FloorPlan
-    from kinevox.outputs import check_output
-    from kinevox.runner.context import RunContext
-    from kinevox.runner.options import Take
-    from kinevox.runner.passes import capture
+    with importing():
+        from kinevox.calibration.sampling import stretches
+        from kinevox.cli.report import report
+        from kinevox.cli.summary import introduction
+        from kinevox.display.rig import FloorPlan
+        from kinevox.outputs import check_output
+        from kinevox.runner.context import RunContext
+        from kinevox.runner.options import Take
+        from kinevox.runner.passes import capture
 
     asked = Take.of(
         recording,

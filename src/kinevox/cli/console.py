@@ -11,6 +11,8 @@ from rich import progress as bars
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
+from kinevox.core.waits import showing_waits
+
 # Where output goes to a file, a bar cannot move, and is printed anew this often.
 _LOG_EVERY_S = 20
 # Names from users' files are printed as they are, never read as markup.
@@ -54,7 +56,7 @@ class _Rate(bars.ProgressColumn):
 
 @contextmanager
 def progress_bars() -> Iterator["Bars"]:
-    """Bars with a rate and the time left, which vanish at the end."""
+    """Bars with a rate and the time left, which vanish at the end. Waits add their own."""
     columns = (
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
@@ -62,13 +64,16 @@ def progress_bars() -> Iterator["Bars"]:
         _Rate(),
         bars.TimeRemainingColumn(),
     )
-    with Bars(
-        *columns,
-        console=console,
-        transient=True,
-        refresh_per_second=4,
-        disable=not console.is_terminal,
-    ) as shown:
+    with (
+        Bars(
+            *columns,
+            console=console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not console.is_terminal,
+        ) as shown,
+        showing_waits(shown.wait),
+    ):
         yield shown
 
 
@@ -86,6 +91,16 @@ class Bars(bars.Progress):
         if self.disable and self.get_time() - self._printed > _LOG_EVERY_S:
             console.print(self.make_tasks_table(self.tasks))
             self._printed = self.get_time()
+
+    @contextmanager
+    def wait(self, label: str, done: int, total: int | None) -> Iterator[None]:
+        """A further bar, for as long as the block takes."""
+        bar = self.add_task(label, total=total, completed=done)
+        try:
+            self.move(bar, done)
+            yield
+        finally:
+            self.remove_task(bar)
 
 
 @contextmanager

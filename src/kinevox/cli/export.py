@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from kinevox.cli.console import console, progress_bar
 from kinevox.cli.options import FootageOption, OverwriteOption, ResultArgument
+from kinevox.cli.startup import importing
 from kinevox.core.errors import KinevoxError
 
 if TYPE_CHECKING:
@@ -102,11 +103,12 @@ def convert(
     character: Path | None = None,
 ) -> None:
     """The work of `export`, which `view` shares."""
-    from kinevox.core.reliability import doubts
-    from kinevox.formats.exports.origin import find_recording
-    from kinevox.formats.exports.selection import require_valid
-    from kinevox.formats.results.npz import read_npz
-    from kinevox.outputs import save
+    with importing():
+        from kinevox.core.reliability import doubts
+        from kinevox.formats.exports.origin import find_recording
+        from kinevox.formats.exports.selection import require_valid
+        from kinevox.formats.results.npz import read_npz
+        from kinevox.outputs import save
 
     result = read_npz(source)
     require_valid(result, source)

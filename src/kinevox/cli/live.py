@@ -9,7 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from kinevox.cli import options
-from kinevox.cli.console import console, progress_bar
+from kinevox.cli.console import console, progress_bar, progress_bars
+from kinevox.cli.startup import importing
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ
 
 # Ctrl-C, `kill`, and a terminal that is closed.
@@ -64,13 +65,14 @@ def live(
     hands: options.HandsOption = False,
 ) -> None:
     """Stream every person's 3D skeleton from webcams or network cameras."""
-    from kinevox.live.osc import OscSender, UdpSender
-    from kinevox.live.recorder import recorded
-    from kinevox.live.session import Live
-    from kinevox.live.update import has_images
-    from kinevox.live.viewing import Viewer
-    from kinevox.live.vmc import VmcSender
-    from kinevox.live.websocket import WebSocketServer
+    with importing():
+        from kinevox.live.osc import OscSender, UdpSender
+        from kinevox.live.recorder import recorded
+        from kinevox.live.session import Live
+        from kinevox.live.update import has_images
+        from kinevox.live.viewing import Viewer
+        from kinevox.live.vmc import VmcSender
+        from kinevox.live.websocket import WebSocketServer
 
     session = Live(
         sources,
@@ -104,7 +106,8 @@ def live(
             sinks.append(stack.enter_context(Viewer()))
         for name, label in session.sources.items():
             console.print(f"Camera {name}: {label}")
-        stack.enter_context(session)
+        with progress_bars():
+            stack.enter_context(session)
         stop_with(session.stop)
         console.print(f"Running at up to {session.fps:.4g} frames a second. Ctrl-C stops it.")
         done = passed = 0

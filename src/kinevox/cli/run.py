@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from kinevox.cli import options
 from kinevox.cli.console import console, progress_bar
+from kinevox.cli.startup import compiling_while_downloading, importing, preload_detector
 from kinevox.core.settings import DEFAULT_SMOOTH_HZ
 
 _MANY = "Many takes"
@@ -88,9 +89,12 @@ def run(
     ] = None,
 ) -> None:
     """Find every person's 3D skeleton in recordings, videos or photos."""
-    from kinevox import api
-    from kinevox.cli.many import run_batch
-    from kinevox.cli.summary import introduction, summary
+    with importing():
+        if len(recordings) == 1 and detector is None and ray is None:
+            preload_detector(recordings[0])
+        from kinevox import api
+        from kinevox.cli.many import run_batch
+        from kinevox.cli.summary import introduction, summary
 
     template = api.Take.of(
         calibration=calibration,
@@ -115,7 +119,7 @@ def run(
     if len(takes := trials.takes) > 1 or ray is not None or table:
         run_batch(trials, jobs, ray)
         return
-    with progress_bar(None, "Frames") as progress:
+    with compiling_while_downloading(), progress_bar(None, "Frames") as progress:
         outcome = api.run_take(
             takes[0],
             opened=lambda opened: console.print(introduction(takes[0].opener.path, opened)),

@@ -26,11 +26,12 @@ _VIDEOS = [
         "cam04.mp4": "1490149dc40e7301fa5ceae23862b044ba5c398a8b2a40df21ed894702728c09",
     }.items()
 ]
+ASSETS = (_CALIBRATION, *_VIDEOS)
 
 
 def sample_recording() -> Path:
     """A recording folder with four videos and their calibration, downloaded on first use."""
-    calibration, *videos = fetch([_CALIBRATION, *_VIDEOS])
+    calibration, *videos = fetch(ASSETS)
     if strays := [video for video in videos if calibration.parent not in video.parents]:
         raise KinevoxError(
             f"The sample is in two places: {calibration} and {strays[0]}. "

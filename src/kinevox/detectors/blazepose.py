@@ -100,6 +100,10 @@ class BlazePose:
             landmarker, ["Identity", "Identity_1", "Identity_3", "Identity_4"]
         )
 
+    def preload(self) -> None:
+        self._detector.preload()
+        self._landmarker.preload()
+
     def tiles(self, view: int, camera: Camera) -> list[Crop]:
         """Squares that overlap by half, each rotated so that standing people are upright."""
         tiles = []

@@ -23,13 +23,13 @@ from kinevox.live.playback import Playback
 from kinevox.live.rig_check import RigChecker
 from kinevox.live.sources import assign
 from kinevox.live.update import Update, has_images
-from kinevox.live.warm_up import warm_up
 from kinevox.runner.camera_notes import LIVE_NOTES
 from kinevox.runner.context import RunContext
 from kinevox.runner.hands import with_hands
 from kinevox.runner.loop import without_views
 from kinevox.runner.notes import say
 from kinevox.runner.options import Take
+from kinevox.runner.warm_up import warm_up
 from kinevox.tracking.journal import Journal
 
 # The first image is run this often before the clock starts, by when its tracks are confirmed.
