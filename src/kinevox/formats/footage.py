@@ -15,7 +15,7 @@ from kinevox.formats.names import (
     pose2sim_order,
     words,
 )
-from kinevox.formats.reading import visible_entries
+from kinevox.formats.reading import entries_in
 
 Source = TypeVar("Source", covariant=True)
 
@@ -49,8 +49,7 @@ class Footage(Generic[Source]):
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """A folder's files of some types, or none if `folder` is not one."""
-    paths = visible_entries(folder) if folder.is_dir() else []
-    return [path for path in paths if path.suffix.lower() in suffixes]
+    return [folder / entry.name for entry in entries_in(folder, suffixes)]
 
 
 def recognise(

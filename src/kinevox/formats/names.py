@@ -140,7 +140,7 @@ class _Numbered(Mapping[int, Path]):
         return self._folder / os.fsdecode(self._names[at])
 
 
-def numbered(folder: Path, files: Iterable[Path]) -> Mapping[int, Path]:
+def numbered(folder: Path, files: Iterable[Path | os.DirEntry[str]]) -> Mapping[int, Path]:
     """A folder's files by frame, in order. The frame is the last number that varies among them."""
     names = _longest_series(folder, [path.name for path in files])
     rows = [_NUMBER.findall(_stem(name)) or ["0"] for name in names]

@@ -3,8 +3,9 @@
 import csv
 import io
 import json
+import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -47,20 +48,13 @@ def reading(
 
 def read_bytes(path: Path, limit_mb: int) -> bytes:
     """All of a file that is no larger than the limit."""
-    require_size(path, limit_mb)
-    return path.read_bytes()
-
-
-def require_size(path: Path, limit_mb: int) -> None:
-    """Refuses a file that is larger than the limit."""
-    if path.stat().st_size > limit_mb * 1_000_000:
-        raise ValueError(f"it is larger than the limit of {limit_mb} MB")
+    with _open(path, limit_mb) as file:
+        return file.readall()
 
 
 def open_text(path: Path, limit_mb: int) -> TextIO:
     """A file that is no larger than the limit, to be read a piece at a time."""
-    require_size(path, limit_mb)
-    file = path.open("rb")
+    file = io.BufferedReader(_open(path, limit_mb))
     return _as_text(file, file.peek(4)[:4])
 
 
@@ -77,11 +71,14 @@ def read_head(path: Path) -> str:
         return _as_text(io.BytesIO(head), head).read()
 
 
-def parse_json(text: str) -> Any:
+def read_json(path: Path, limit_mb: int) -> Any:
     """JSON, also as Python writes it: with NaN and Infinity, which become missing numbers."""
     import orjson  # here, as machines that only train read no keypoint files and lack it
 
-    return orjson.loads(without_nan(text))
+    try:  # standard JSON in UTF-8, as nearly all is, needs no decoding first
+        return orjson.loads(read_bytes(path, limit_mb))
+    except orjson.JSONDecodeError:
+        return orjson.loads(without_nan(read_text(path, limit_mb)))
 
 
 def without_nan(text: str) -> str:
@@ -113,6 +110,26 @@ def visible_entries(folder: Path) -> list[Path]:
     """What a folder holds, less hidden files such as `.DS_Store` and macOS's `._` files."""
     with reading(folder, "a folder"):
         return [path for path in folder.iterdir() if not path.name.startswith(".")]
+
+
+def entries_in(folder: Path, suffixes: Collection[str]) -> list[os.DirEntry[str]]:
+    """The visible ones of some types, or none if `folder` is not one.
+
+    For a folder with a file a frame, making their paths would take longer than listing them.
+    """
+    if not folder.is_dir():
+        return []
+    endings = tuple(suffixes)
+    with reading(folder, "a folder"), os.scandir(folder) as entries:
+        return [e for e in entries if e.name.lower().endswith(endings) and e.name[0] != "."]
+
+
+def _open(path: Path, limit_mb: int) -> io.FileIO:
+    file = io.FileIO(path)
+    if os.fstat(file.fileno()).st_size > limit_mb * 1_000_000:
+        file.close()
+        raise ValueError(f"it is larger than the limit of {limit_mb} MB")
+    return file
 
 
 def _as_text(file: BinaryIO, head: bytes) -> TextIO:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from kinevox.core.arrays import Floats
-from kinevox.formats.footage import FootageFormat, files_in
+from kinevox.formats.footage import FootageFormat
 from kinevox.formats.keypoints.source import KeypointSource, as_people
 from kinevox.formats.names import numbered
-from kinevox.formats.reading import parse_json, read_head, read_text, reading
+from kinevox.formats.reading import entries_in, read_head, read_json, reading
 
 _LIMIT_MB = 20  # a person with face and hands takes 0.005
 _SNIFFED_FILES = 5  # so that a stray, broken or empty file does not hide the folder
@@ -21,7 +21,7 @@ class FrameFolder:
 
     def __init__(self, path: Path, kind: str, rows: Callable[[Any], list[Any]]) -> None:
         self.path, self._kind, self._rows = path, kind, rows
-        self._files = numbered(path, files_in(path, [".json"]))
+        self._files = numbered(path, entries_in(path, [".json"]))
         self.numbers: Sequence[int] = list(self._files)
 
     def people(self, number: int) -> Floats | None:
@@ -29,7 +29,7 @@ class FrameFolder:
         if path is None:
             return None
         with reading(path, self._kind, "Restore it, or delete it to skip that frame."):
-            rows = self._rows(parse_json(read_text(path, _LIMIT_MB)))
+            rows = self._rows(read_json(path, _LIMIT_MB))
             return as_people([row for row in rows if row])
 
 
@@ -39,8 +39,8 @@ def folder_format(
     """The format whose files hold `marker`. `rows` takes each person's points from one."""
 
     def recognises(path: Path) -> bool:
-        files = sorted(files_in(path, [".json"]), key=str)
-        spread = files[:: max(len(files) // _SNIFFED_FILES, 1)]
-        return any(marker in read_head(file) for file in spread)
+        names = sorted(entry.name for entry in entries_in(path, [".json"]))
+        spread = names[:: max(len(names) // _SNIFFED_FILES, 1)]
+        return any(marker in read_head(path / name) for name in spread)
 
     return FootageFormat(recognises, lambda path: FrameFolder(path, kind, rows))

@@ -11,7 +11,6 @@ from kinevox.formats.names import LARGEST_FRAME_NUMBER, last_number
 
 MAX_PEOPLE = 200  # in one image; detectors stop at 100
 _MAX_COORDINATE_PX = 1e6  # beyond any image: a value that stands for "missing"
-_UPPER_BOUNDS = np.array([np.inf, np.inf, 1])
 
 
 class KeypointSource(Protocol):
@@ -55,8 +54,10 @@ def as_people(rows: Sequence[Sequence[Any]] | Floats) -> Floats:
     if values[0].size % 3 or not values.size or values.shape[2:] not in ((), (3,)):
         raise ValueError("its keypoints are not triples of x, y and confidence")
     people = values.reshape(len(rows), -1, 3)
-    magnitude = np.abs(people[..., :2]).max(-1)
-    seen = (
-        (magnitude > 0) & (magnitude < _MAX_COORDINATE_PX) & (people[..., 2] > 0)
-    )  # NaN fails each
-    return np.where(seen[..., None], np.minimum(people, _UPPER_BOUNDS), 0)
+    x, y, confidence = people.T
+    magnitude = np.maximum(np.abs(x), np.abs(y))
+    # NaN fails each comparison.
+    seen = (magnitude > 0) & (magnitude < _MAX_COORDINATE_PX) & (confidence > 0)
+    np.minimum(confidence, 1, out=confidence)
+    people[~seen.T] = 0
+    return people

@@ -16,6 +16,7 @@ from kinevox.formats.keypoints.layouts import KeypointLayout
 from kinevox.formats.keypoints.shapes import MIN_CONFIDENCE, identify
 from kinevox.formats.keypoints.source import KeypointSource
 
+NOBODY = np.zeros((0, JOINTS, 3))
 _SAMPLED_FRAMES = 40  # with people in them: enough to outvote a few false detections
 _MAX_NORMALISED = 2  # coordinates that mostly stay below this are normalised
 
@@ -64,8 +65,8 @@ class KeypointView:
         people = self.source.people(number)
         if people is None:
             return None
-        if self.layout is None or not people.any():
-            return np.zeros((0, JOINTS, 3))
+        if self.layout is None or not np.count_nonzero(people):
+            return NOBODY
         _require_points(self.source, number, people, self.layout.points)
         converted = self.layout.convert(people)
         converted = converted[converted[..., 2].any(1)]
@@ -84,7 +85,7 @@ def open_views(
     views = []
     for source, sample, own in zip(sources, samples, found, strict=True):
         layout = own or _shared_layout(source, sample, settled)
-        people = layout.convert(sample) if layout and len(sample) else np.zeros((0, JOINTS, 3))
+        people = layout.convert(sample) if layout and len(sample) else NOBODY
         views.append(KeypointView(source, layout, people))
     return views
 

@@ -16,7 +16,7 @@ from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINTS
 from kinevox.formats.clock import ASSUMED_FPS, common_rate
 from kinevox.formats.keypoints.layouts import layout_named
-from kinevox.formats.keypoints.view import KeypointView, open_views
+from kinevox.formats.keypoints.view import NOBODY, KeypointView, open_views
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.recording.contents import find_contents
 from kinevox.formats.recording.image_size import around, first_size_mismatch
@@ -144,13 +144,10 @@ class Recording:
 
     def _keypoint_frame(self, number: int) -> Frame:
         by_view = [view.people(number) for view in self._keypoints]
-        sightings = Sightings.join(
-            [
-                Sightings.in_view(view, people[..., :2], people[..., 2])
-                for view, people in enumerate(by_view)
-                if people is not None
-            ]
-        )
+        parts = [NOBODY if people is None else people for people in by_view]
+        views, rows = np.arange(len(parts)).repeat([*map(len, parts)]), np.concatenate(parts)
+        no_depths = np.full((2, len(rows), JOINTS), np.nan)
+        sightings = Sightings(views, rows[..., :2].copy(), rows[..., 2].copy(), *no_depths)
         return Frame(number, number / self.fps, sightings=sightings, absent=_absent(by_view))
 
     def _frames_with_images(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
