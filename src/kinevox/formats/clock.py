@@ -35,14 +35,19 @@ def checked_offset(seconds: float, camera: str) -> float:
     return float(seconds)
 
 
+def nearest_frame(position: float) -> int:
+    """To a time that is counted in frames. Of two that are equally near, the earlier."""
+    return math.ceil(position - 0.5)
+
+
 def first_frame(position: float) -> int:
     """The frame at which a camera joins that started at `position`, counted in frames."""
-    return max(math.ceil(position - 0.5), 0)
+    return max(nearest_frame(position), 0)
 
 
 def shifted(numbers: Iterable[int], by_frames: float) -> dict[int, int]:
     """A camera's own frame for each of the recording's, given its time offset in frames."""
-    shift = math.ceil(by_frames - 0.5)
+    shift = nearest_frame(by_frames)
     return {own + shift: own for own in numbers if own + shift >= 0}
 
 

@@ -63,6 +63,19 @@ def test_cameras_are_chosen_and_shifted_by_the_new_calibration(stale, tmp_path):
     )
 
 
+def test_an_offset_half_way_between_frames_shifts_them_as_it_does_their_footage(stale):
+    offsets = {"cam3": 1.5 / FPS}
+    footage = open_recording(stale.with_name("take"), offsets=offsets)
+    assert open_recording(stale, offsets=offsets).numbers == footage.numbers == [*range(41)]
+
+
+def test_frames_that_are_numbered_beyond_a_floats_precision_still_ascend(stale, tmp_path):
+    numbers = 2**60 + np.arange(40)
+    with np.load(stale) as arrays, (tmp_path / "b.sightings").open("wb") as file:
+        np.savez(file, **{**arrays, "frame": numbers})
+    assert [f.number for f in open_recording(tmp_path / "b.sightings").frames()] == [*numbers]
+
+
 def test_a_camera_with_a_time_offset_is_synchronised_again(tmp_path):
     late = started_early(by_number(film(ring(3), [PERSON])), {1: 5})
     file = saved(tmp_path, ring(3), [Frame(n, 0, sightings=s) for n, s in late.items()])

@@ -1,13 +1,13 @@
 """Saved sightings as a recording, under the calibration that they were made with or another."""
 
 import warnings
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from kinevox.core.sighting import Sightings
 from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.cameras import resolve_camera
-from kinevox.formats.clock import common_rate
+from kinevox.formats.clock import common_rate, nearest_frame
 from kinevox.formats.footage import Footage, FootageFormat, listed, pair
 from kinevox.formats.names import footage_name
 from kinevox.formats.reading import reading
@@ -52,34 +52,22 @@ class _Saved(Recording):
 
     def _sighted_frames(self, numbers: Sequence[int]) -> Generator[Frame, None, None]:
         with reading(self.file.path, "a file of sightings"), self.file.path.open("rb") as file:
-            read = partial(self.file.at, file)
-            for number in map(int, numbers):
-                frame = _shifted_frame(read, number, self.fps, self.views, self.shifts)
-                yield replace(frame, flow=self.file.flow(file, number - self.shifts[0]))
+            for number in numbers:
+                yield self._frame(file, number)
 
-
-def _shifted_frame(
-    read: Callable[[int], tuple[Sightings, Mask] | None],
-    number: int,
-    fps: float,
-    views: Sequence[int],
-    shifts: Sequence[int],
-) -> Frame:
-    """Each of its views is the stored one in `views`, from so many frames earlier as `shifts` says.
-
-    `read` gives a stored frame's sightings and its absent views (V,), or None if there is none.
-    """
-    parts, absent = [], set(range(len(views)))
-    for shift in set(shifts):
-        if stored := read(number - shift):
-            seen, lacking = stored
-            now = np.full(len(lacking), -1)
-            for view, own in enumerate(views):
-                if shifts[view] == shift and not lacking[own]:
-                    now[own] = view
-                    absent.remove(view)
-            parts.append(replace(seen, view=now[seen.view])[now[seen.view] >= 0])
-    return Frame(number, number / fps, (), Sightings.join(parts), frozenset(absent))
+    def _frame(self, file: IO[bytes], number: int) -> Frame:
+        parts, absent = [], set(range(len(self.views)))
+        for shift in set(self.shifts):
+            if stored := self.file.at(file, number - shift):
+                seen, lacking = stored
+                now = np.full(len(lacking), -1)
+                for view, own in enumerate(self.views):
+                    if self.shifts[view] == shift and not lacking[own]:
+                        now[own] = view
+                        absent.remove(view)
+                parts.append(replace(seen, view=now[seen.view])[now[seen.view] >= 0])
+        flow = self.file.flow(file, number - self.shifts[0])
+        return Frame(number, number / self.fps, (), Sightings.join(parts), frozenset(absent), flow)
 
 
 def open_saved(
@@ -103,7 +91,8 @@ def open_saved(
     rate = common_rate([] if metadata.fps_assumed else [metadata.fps], fps) or metadata.fps
     offsets_s = time_offsets(contents, offsets, rate)
     shifts = [
-        round(offsets_s[name] * rate) - round(header.time_offsets[view] * metadata.fps)
+        nearest_frame(offsets_s[name] * rate)
+        - nearest_frame(header.time_offsets[view] * metadata.fps)
         for name, view in views.items()
     ]
     numbers = np.unique(np.concatenate([file.numbers + shift for shift in set(shifts)]))

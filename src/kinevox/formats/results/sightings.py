@@ -14,7 +14,6 @@ from kinevox.core.rig import Unknown
 from kinevox.core.sighting import Sightings
 from kinevox.core.skeleton import JOINT_NAMES, JOINTS
 from kinevox.formats.clock import checked_offset
-from kinevox.formats.names import LARGEST_FRAME_NUMBER
 from kinevox.formats.reading import reading
 from kinevox.formats.results.archive import (
     Member,
@@ -118,7 +117,7 @@ def read_sightings(path: Path) -> SightingsFile:
     with reading(path, "a file of sightings", remedy), unpacking(path, _LIMIT_GB) as arrays:
         require_version(path, arrays, FORMAT_VERSION)
         numbers = checked(arrays, "frame", np.int64, (None,))
-        if (np.diff(numbers, prepend=-1, append=LARGEST_FRAME_NUMBER + 1) <= 0).any():
+        if (numbers <= np.append(-1, numbers[:-1])).any():
             raise ValueError("its frame numbers do not ascend")
         header = _header(arrays, path)
         shape = len(numbers), len(header.metadata.rig)
