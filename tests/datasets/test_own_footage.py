@@ -8,11 +8,12 @@ from studio import walk
 
 from kinevox import JOINT_NAMES, KinevoxError, Result, Rig
 from kinevox.core.camera import aimed_camera
+from kinevox.core.camera_path import CAMERA_PATH, store_camera
 from kinevox.core.result import Metadata
 from kinevox.core.skeleton import LEFT_SHOULDER, LEFT_WRIST, NOSE
 from kinevox.datasets import open_dataset, own_footage
 from kinevox.datasets.projected import LabelledTake, ProjectedView
-from kinevox.formats.results.npz import write_npz
+from kinevox.formats.results.npz import read_npz, write_npz
 
 CAMERAS = tuple(
     replace(
@@ -106,6 +107,31 @@ def test_one_camera_is_enough_only_if_the_result_has_no_other(write, marks):
     marks.check(open_dataset(write(CAMERAS[:1], views=1), "train"))
     with pytest.raises(KinevoxError, match="labels nobody"):
         open_dataset(write(views=1), "train")
+
+
+def test_a_lone_camera_that_pans_and_zooms_is_labelled_as_it_was_in_each_frame(write, marks):
+    file, path = write(CAMERAS[:1], views=1), np.zeros(len(PERSON), CAMERA_PATH)
+    path["frame"], dots = range(len(PERSON)), []
+    for record, pose in zip(path, PERSON, strict=True):
+        angle = 1 - record["frame"] / 50
+        camera = aimed_camera("cam01", CAMERAS[0].centre, pose.mean(0), angle, (320, 240))
+        store_camera(record, camera)
+        dots.append(replace(camera, distortion=CAMERAS[0].distortion).project(pose[marks.joint]))
+    marks.video(file.parent / "take/videos/cam01.mp4", (320, 240), dots, fps=30)
+    write_npz(replace(read_npz(file), camera_path=path), file)
+    dataset = open_dataset(file, "train")
+    assert len(dataset.images) == len(FRAMES)
+    marks.check(dataset)
+
+
+def test_a_camera_is_labelled_only_until_it_is_knocked(write):
+    result = read_npz(file := write())
+    result.metadata.settings["corrections"] = [
+        {"camera": "cam01", "from_frame": 0, "time_offset_s": 0.0},
+        {"camera": "cam02", "from_frame": 9, "time_offset_s": 0.0},
+    ]
+    write_npz(result, file)
+    assert len(open_dataset(file, "train").images) == 12 + 7 + 12
 
 
 def test_footage_of_another_size_is_refused(write, marks, tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from kinevox.core.arrays import Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.errors import KinevoxError
-from kinevox.core.result import Metadata
+from kinevox.core.result import Metadata, Result
 from kinevox.core.skeleton import JOINT_NAMES
 from kinevox.datasets.dataset import Concatenated, Dataset, chosen_cameras
 from kinevox.datasets.projected import LabelledTake, ProjectedView
@@ -39,13 +39,13 @@ def open_own_footage(
     names = chosen_cameras(path, requested, rig.names)
     cameras = [camera for camera in rig.cameras if camera.name in names]
     sources = [_source(path, metadata, camera, recording) for camera in cameras]
-    seen = [take.frames_seen(camera) for camera in cameras]
+    seen = [_labelled_frames(take, camera, result) for camera in cameras]
     pixels = sum(
         len(f) * math.prod(_downscaled(c).size) for c, f in zip(cameras, seen, strict=True)
     )
     step = math.ceil(pixels / _MAX_PIXELS)
     images = Concatenated(
-        _view(take, camera, source, frames[::step], metadata)
+        _view(take, camera, source, frames[::step], result)
         for camera, source, frames in zip(cameras, sources, seen, strict=True)
         if frames.size
     )
@@ -57,18 +57,31 @@ def open_own_footage(
     return Dataset(path.stem, images, tuple(np.flatnonzero(reliable.any(0)).tolist()))
 
 
+def _labelled_frames(take: LabelledTake, camera: Camera, result: Result) -> Ints:
+    """The rig has a camera as it was at first, so its frames end where it was knocked."""
+    frames = take.frames_seen(None if len(result.camera_path) else camera)
+    fps, first = run_clock(result.metadata)[0], 0
+    for change in result.metadata.settings.get("corrections", ()):
+        if change["camera"] == camera.name:
+            if change["from_frame"]:  # which counts from before the first offset was corrected
+                return frames[frames - first < change["from_frame"]]
+            first = round(change["time_offset_s"] * fps)
+    return frames
+
+
 def _view(
-    take: LabelledTake, camera: Camera, source: ImageSource, frames: Ints, metadata: Metadata
+    take: LabelledTake, camera: Camera, source: ImageSource, frames: Ints, result: Result
 ) -> ProjectedView:
     import cv2
 
     small = _downscaled(camera)
-    fps, offsets = run_clock(metadata)
+    fps, offsets = run_clock(result.metadata)
     jpegs = {}
     for frame, image in read_frames(source, frames, fps, offsets.get(camera.name, 0)):
         resized = np.asarray(cv2.resize(image, small.size, interpolation=cv2.INTER_AREA), np.uint8)
         jpegs[frame] = encode_image(resized, ".jpg", JPEG_QUALITY)
-    return ProjectedView(take, small, np.array(list(jpegs), int), partial(_decode, jpegs))
+    moving = {n: _downscaled(result.rig_in(n).cameras[0]) for n in jpegs if len(result.camera_path)}
+    return ProjectedView(take, small, np.array(list(jpegs), int), partial(_decode, jpegs), moving)
 
 
 def _decode(jpegs: Mapping[int, bytes], frame: int) -> Image:

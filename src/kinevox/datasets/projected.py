@@ -1,7 +1,7 @@
 """People who are known in 3D, labelled in a calibrated camera's images by projection."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -28,9 +28,10 @@ class LabelledTake:
     reliable: Mask | None = None  # (N, K) the points that are good enough for labels, if not all
     action: str = ""
 
-    def frames_seen(self, camera: Camera) -> Ints:
-        """The frames in which that camera has a labelled person in view."""
-        seen = camera.sees(self.points) & np.isin(self.names, JOINT_NAMES)
+    def frames_seen(self, camera: Camera | None) -> Ints:
+        """The frames in which that camera, or else any, has a labelled person in view."""
+        in_view = camera.sees(self.points) if camera else np.isfinite(self.points).all(-1)
+        seen = in_view & np.isin(self.names, JOINT_NAMES)
         if self.reliable is not None:
             seen &= self.reliable
         return np.unique(self.frame[seen.sum(1) >= _MIN_JOINTS])
@@ -44,12 +45,14 @@ class ProjectedView(LazyImages):
     camera: Camera
     frames: Ints
     read: Callable[[int], Image]  # by frame
+    moving: Mapping[int, Camera] = field(default_factory=dict)  # by frame, in place of `camera`
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def image(self, index: int) -> LabelledImage:
-        take, camera, frame = self.take, self.camera, int(self.frames[index])
+        take, frame = self.take, int(self.frames[index])
+        camera = self.moving.get(frame, self.camera)
         rows = np.arange(*np.searchsorted(take.frame, [frame, frame + 1]))
         rows = rows[camera.sees(take.points[rows]).sum(1) >= _MIN_JOINTS]
         points = take.points[rows].astype(float)
