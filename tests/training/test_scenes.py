@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from studio import ring, walk
 
-from kinevox import KinevoxError, Rig
+from kinevox import JOINT_NAMES, KinevoxError, Rig
 from kinevox.core.camera import aimed_camera
 from kinevox.core.skeleton import BONES, FEET, HIPS, MIRROR, body_size, bone_lengths, root
 from kinevox.training.bodies import rebuild
@@ -77,6 +77,28 @@ def test_scenes_for_a_given_rig_put_people_where_it_looks(motions):
 def test_a_bank_gives_only_the_split_asked_for(motions):
     bank = MotionBank.load(motions, "val")
     assert (len(bank.joints), len(bank.clips), len(bank.couples)) == (4 * 130, 4, 2)
+
+
+def bank_without(joint, motions, folder):
+    arrays = dict(np.load(motions / "motions.npz"))
+    arrays["joints_mm"] = arrays["joints_mm"].astype(float)
+    arrays["joints_mm"][5:, JOINT_NAMES.index(joint)] = np.nan
+    np.savez(folder / "motions.npz", **arrays)
+    (folder / "clips.json").write_bytes((motions / "clips.json").read_bytes())
+    return MotionBank.load(folder, "train")
+
+
+def test_a_bank_that_lacks_toes_is_given_feet_and_makes_scenes(motions, tmp_path):
+    bank = bank_without("left_small_toe", motions, tmp_path)
+    whole = MotionBank.load(motions, "train")
+    assert (bank.joints[:, : FEET[0]] == whole.joints[:, : FEET[0]]).all()
+    assert np.linalg.norm(bank.joints - whole.joints, axis=-1)[:, FEET].mean() < 0.06
+    assert len(Scenes(bank).line_up(np.random.default_rng(0), 8).sightings)
+
+
+def test_a_bank_that_lacks_another_joint_is_refused(motions, tmp_path):
+    with pytest.raises(KinevoxError, match="has no left_knee in frame 5"):
+        bank_without("left_knee", motions, tmp_path)
 
 
 def test_a_folder_that_is_no_bank_is_explained(tmp_path):

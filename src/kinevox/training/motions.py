@@ -22,6 +22,7 @@ from kinevox.core.skeleton import (
     JOINT_NAMES,
     JOINTS,
     LEFT_HIP,
+    LEFT_KNEE,
     RIGHT_HIP,
     SEGMENT_NAMES,
     SEGMENTS,
@@ -39,9 +40,8 @@ _SPLITS = ("train", "val", "test")
 # Sitting, crouching and lying are rare in motion capture and common in life.
 _LOW_ROOT_M = 0.62
 _LOW_POSE_WEIGHT = 3.0
-_HIP, _KNEE = JOINT_NAMES.index("left_hip"), JOINT_NAMES.index("left_knee")
 # From the ankle to the big toe, the small toe and the heel: to the left, forward and up.
-_LEFT_FOOT_M = np.array([[0, 0.17, -0.06], [0.06, 0.14, -0.06], [0, -0.05, -0.06]])
+LEFT_FOOT_M = np.array([[0, 0.17, -0.06], [0.06, 0.14, -0.06], [0, -0.05, -0.06]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +75,7 @@ class MotionBank:
         if not ends[-1]:
             raise KinevoxError(f"That part of {name} has no pose with all its joints. Add more.")
         joints = np.concatenate(whole).astype(np.float32)
-        left = unit((joints[:, LEFT_HIP] - joints[:, RIGHT_HIP]) * [1, 1, 0])
-        axes = np.stack(
-            [left, np.cross(left, [0, 0, 1]), np.broadcast_to([0, 0, 1], left.shape)], 1
-        )
-        feet = np.concatenate([_LEFT_FOOT_M, _LEFT_FOOT_M * [-1, 1, 1]]) @ axes
-        joints[:, FEET] = joints[:, ANKLES.repeat(3)] + feet
+        joints[:, FEET] = _default_feet(joints)
         return cls(joints, [slice(*pair) for pair in pairwise(ends)], [], name)
 
     @classmethod
@@ -109,11 +104,11 @@ class MotionBank:
         present, starts, counts = np.unique(clip[rows], return_index=True, return_counts=True)
         spans = {int(i): slice(a, a + n) for i, a, n in zip(present, starts, counts, strict=True)}
         couples = [(spans[i], spans[partners[i]]) for i in spans if partners[i] in spans]
-        joints, bodies = joints[rows] / 1000, None
+        joints, bodies = _completed(joints[rows] / 1000, rows, folder), None
         if segments:
             quaternions, measured = segments
             # A subject's skeleton is fitted once, and its thigh tells one fit from another.
-            thighs = np.linalg.norm(joints[starts, _KNEE] - joints[starts, _HIP], axis=1)
+            thighs = np.linalg.norm(joints[starts, LEFT_KNEE] - joints[starts, LEFT_HIP], axis=1)
             fits = [
                 f"{listed[i].get('subject')} {t:.2f}" for i, t in zip(spans, thighs, strict=True)
             ]
@@ -135,6 +130,28 @@ class MotionBank:
             weight[clip] /= np.sqrt(clip.stop - clip.start)
         total = weight.cumsum()
         return total / total[-1]
+
+
+def _completed(joints: Floats, rows: Ints, folder: Path) -> Floats:
+    """With feet in the frames that lack any of their points. No scene can be made of a NaN."""
+    unknown: Mask = np.logical_not(np.isfinite(joints).all(-1))
+    if unknown[:, :COCO_JOINTS].any():
+        row, joint = np.argwhere(unknown[:, :COCO_JOINTS])[0]
+        raise KinevoxError(
+            f"{folder / 'motions.npz'} has no {JOINT_NAMES[joint]} in frame {rows[row]}. Fill it "
+            "in, or leave that frame out."
+        )
+    footless = np.flatnonzero(unknown.any(1))
+    joints[footless[:, None], FEET] = _default_feet(joints[footless])
+    return joints
+
+
+def _default_feet(joints: Floats) -> Floats:
+    """(frames, 6, 3): level, and pointing the way that the hips face."""
+    left = unit((joints[:, LEFT_HIP] - joints[:, RIGHT_HIP]) * [1, 1, 0])
+    axes = np.stack([left, np.cross(left, [0, 0, 1]), np.broadcast_to([0, 0, 1], left.shape)], 1)
+    offsets = np.concatenate([LEFT_FOOT_M, LEFT_FOOT_M * [-1, 1, 1]]) @ axes
+    return joints[:, ANKLES.repeat(3)] + offsets
 
 
 def _read_segments(path: Path, frames: int, clips: int) -> tuple[Ints, Mask] | None:
@@ -172,7 +189,7 @@ def _check(clips: list[dict[str, Any]]) -> None:
             raise ValueError(
                 f"clip {index} has the split {clip.get('split')!r}, not one of {_SPLITS}"
             )
-        if clip.get("partner") not in (None, *range(len(clips))):
+        if clip.get("partner") is not None and clip["partner"] not in range(len(clips)):
             raise ValueError(
                 f"clip {index} has the partner {clip['partner']!r}, which is no clip's index"
             )

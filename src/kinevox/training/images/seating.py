@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.core import skeleton
 from kinevox.core.arrays import Floats, Ints, unit
 from kinevox.core.skeleton import ARMS, FACE, HIPS, LEFT_HIP, RIGHT_HIP, SHOULDERS, root
+from kinevox.training.motions import LEFT_FOOT_M
 
 _SEATED = 0.33  # fraction of the upright poses
 # A posture's share, and then ranges in degrees: of the thigh's pitch forwards from hanging, its
@@ -24,8 +25,6 @@ _POSTURES = [
 _SHARES = np.array([share for share, *_ in _POSTURES])
 _RANGES = np.radians([ranges for _, *ranges in _POSTURES])
 _LEGS = list(zip(HIPS, skeleton.KNEES, skeleton.ANKLES, skeleton.FEET.reshape(2, -1), strict=True))
-# From the left ankle to the big toe, the small toe and the heel: to the left, back and up.
-_FOOT_M = np.array([[0, -0.17, -0.06], [0.06, -0.14, -0.06], [0, 0.05, -0.06]])
 _UPRIGHT = 0.85  # the least cosine of a trunk's lean
 _ABOVE_FLOOR_M = 0.04
 
@@ -62,7 +61,7 @@ def _bend_leg(
     upper, lower = np.linalg.norm(body[:, [knee, ankle]] - body[:, [hip, knee]], axis=-1).T
     body[:, knee] = body[:, hip] - upper[:, None] * thigh[..., 2]
     body[:, ankle] = body[:, knee] - lower[:, None] * shin[..., 2]
-    body[:, foot] = body[:, [ankle]] + _FOOT_M * [side, 1, 1] @ (shin @ _euler("X", toes)).mT
+    body[:, foot] = body[:, [ankle]] + LEFT_FOOT_M * [side, -1, 1] @ (shin @ _euler("X", toes)).mT
 
 
 def _lean(rng: np.random.Generator, body: Floats, lean: Floats) -> None:
