@@ -47,7 +47,9 @@ def film(rng, bank, model):
         [c.matrix @ np.column_stack([c.rotation, c.translation]) for c in cameras]
     )
     environment, same = Environment.random(rng, 1, 0, rng.uniform(*TEXEL_PX)), np.zeros(FRAMES, int)
-    arrays = {key: value[same] for key, value in vars(environment).items() if key != "texture_seed"}
+    arrays = {
+        key: own[same] for key, own in vars(environment).items() if isinstance(own, np.ndarray)
+    }
     batch = RenderBatch(
         SIZE,
         projections,

@@ -1,4 +1,6 @@
 import json
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,6 +93,15 @@ def test_a_prior_learns_and_runs_from_its_folder(folder, tmp_path):
     pipeline = Pipeline(rig, weights=tmp_path)
     result = pipeline.result([pipeline.observe(frame) for frame in film(rig, [poses])], FPS)
     assert error_mm(result.joints, poses) < 20
+
+
+def test_the_tool_that_measures_blazepose_films_a_person_whom_it_finds(folder, tmp_path):
+    tool = runpy.run_path(Path(__file__).parents[2] / "tools" / "film_detector.py")
+    tool["main"](folder, "train", tmp_path, 1)
+    with np.load(tmp_path / "00000.npz") as filmed:
+        sight, seen = filmed["joints"] - filmed["centre"], filmed["confidence"] > 0.5
+        errors = np.linalg.norm(np.cross(sight, filmed["directions"]), axis=-1)
+    assert np.median(errors[seen]) < 0.06
 
 
 def test_a_bank_without_rotations_is_refused_by_name(motions):
