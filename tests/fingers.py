@@ -6,8 +6,21 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from kinevox.body.model import segment_indices
+from kinevox.core.hand import HAND_POINTS
 from kinevox.core.skeleton import WRISTS
-from kinevox.hands.model import DIRECTIONS, REST_OFFSETS, hand_points
+from kinevox.hands.model import BONE_HEADS, BONE_TAILS, DIRECTIONS, PALM, REST_OFFSETS
+
+
+def hand_points(offsets, palm, bones):
+    """Forward kinematics, from the fields of a `HandPose`: (T, 21, 3) from the wrist."""
+    orientations = {-1: Rotation.from_quat(palm)}
+    points = np.zeros((len(palm), HAND_POINTS, 3))
+    points[:, PALM] = offsets[PALM] @ orientations[-1].as_matrix().mT
+    for bone, (head, tail) in enumerate(zip(BONE_HEADS, BONE_TAILS, strict=True)):
+        parent = bone - 1 if bone % 3 else -1
+        orientations[bone] = orientations[parent] * Rotation.from_quat(bones[:, bone])
+        points[:, tail] = points[:, head] + orientations[bone].apply(offsets[tail])
+    return points
 
 
 def curls(time, side, seed=0):

@@ -15,7 +15,7 @@ from kinevox.body.model import CARRIERS, OPPOSITE_SEGMENTS
 from kinevox.core.camera import level_axes
 from kinevox.core.skeleton import BODY, FACE, JOINT_NAMES, JOINTS, LEGS, MIRROR, SEGMENTS, root
 from kinevox.detectors.blazepose import BlazePose
-from kinevox.training.detector_errors import PATH, regressors
+from kinevox.training.detector_errors import PATH, STORED_UNITS, regressors
 
 OWN = CARRIERS[SEGMENTS : SEGMENTS + JOINTS]
 # Errors beyond these count linearly (Huber): across the ray, in depth and in confidence.
@@ -119,10 +119,7 @@ def main(folder):
     np.savez_compressed(
         PATH,
         bias=bias.T.astype(np.float16),
-        residuals=(1000 * residuals[:half] / [1, 1, 4, 10])
-        .round()
-        .clip(-32000, 32000)
-        .astype(np.int16),
+        residuals=(residuals[:half] / STORED_UNITS).round().clip(-32000, 32000).astype(np.int16),
         facing=rotations[:half, :, 0, :, 0].mean(1).astype(np.float16),
     )
 

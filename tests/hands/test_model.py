@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from fingers import hand_points
 from scipy.spatial.transform import Rotation
 
 from kinevox.core.hand import HAND_POINT_NAMES
-from kinevox.hands.model import BONE_TAILS, DIRECTIONS, REST_OFFSETS, hand_points, hand_pose
+from kinevox.hands.model import BONE_TAILS, DIRECTIONS, REST_OFFSETS, hand_pose
 
 
 @pytest.mark.parametrize("side", [0, 1])

@@ -57,14 +57,11 @@ class CausalHands:
         row["joints"], row["rotations"] = pose.joints, pose.rotations
         for side, hand in enumerate(person.hands):
             if len(seen := found[found["side"] == side]):
-                hand.past = {t: own for t, own in hand.past.items() if time - t < _PAST_S} | {
-                    time: seen
-                }
-                past = [*hand.past.values()]
+                hand.past = {t: own for t, own in hand.past.items() if time - t < _PAST_S}
+                hand.past[time] = seen
+                times, past = np.array([*hand.past]), [*hand.past.values()]
                 frames = np.arange(len(past)).repeat([*map(len, past)])
-                fused = fuse(np.array([*hand.past]), frames, np.concatenate(past), self._cutoff_hz)[
-                    -1:
-                ]
+                fused = fuse(times, frames, np.concatenate(past), self._cutoff_hz)[-1:]
                 person.shape.add(fused)
                 offsets = person.shape.offsets(side, float(arm_size(pose.joints)))
                 hand.last = row.copy(), fit_hand(fused, offsets, side)

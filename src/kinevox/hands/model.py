@@ -19,9 +19,8 @@ BONE_NAMES = (
     *(f"thumb_{bone}" for bone in ("metacarpal", "proximal", "distal")),
     *(f"{name}_{bone}" for name in FINGERS[1:] for bone in ("proximal", "intermediate", "distal")),
 )
-# The points at which each bone begins and ends, and the bone before it, or -1 for the palm.
+# The points at which each bone begins and ends.
 BONE_HEADS, BONE_TAILS = FINGER_POINTS[:, :-1].ravel(), FINGER_POINTS[:, 1:].ravel()
-BONE_PARENTS = np.array([bone - 1 if bone % 3 else -1 for bone in range(len(BONE_NAMES))])
 PALM = np.array([0, *FINGER_POINTS[:, 0]])  # the points that are fixed on the hand segment
 
 # Of the left hand: each finger's base from the wrist, and the lengths of its bones.
@@ -34,7 +33,7 @@ _FINGERS = {
 }
 # (15, 3): each bone's direction at rest, on either side.
 DIRECTIONS = np.repeat([(0.5**0.5, 0, -(0.5**0.5)), *[(0, 0, -1)] * 4], 3, axis=0)
-_INDEX, _MIDDLE, _LITTLE = FINGER_POINTS[[1, 2, 4], 0]
+INDEX_MCP, MIDDLE_MCP, LITTLE_MCP = FINGER_POINTS[[1, 2, 4], 0]
 
 
 def _rest_offsets() -> Floats:
@@ -61,8 +60,8 @@ class HandPose:
 
 def palm_axes(points: Floats) -> Floats:
     """(..., 21, 3) to the hand segment's rotation matrices (..., 3, 3), for either side."""
-    z = unit(points[..., 0, :] - points[..., _MIDDLE, :])
-    y = unit(np.cross(z, points[..., _INDEX, :] - points[..., _LITTLE, :]))
+    z = unit(points[..., 0, :] - points[..., MIDDLE_MCP, :])
+    y = unit(np.cross(z, points[..., INDEX_MCP, :] - points[..., LITTLE_MCP, :]))
     return np.stack([np.cross(y, z), y, z], -1)
 
 
@@ -93,14 +92,3 @@ def hand_pose(points: Floats, side: int) -> HandPose:
         parents = parents @ matrices.reshape(len(axes), -1, 3, 3)
     bones[seen] = swings
     return HandPose(seen, offsets, palm, bones)
-
-
-def hand_points(offsets: Floats, palm: Floats, bones: Floats) -> Floats:
-    """Forward kinematics, from the fields of a `HandPose`: (T, 21, 3) from the wrist."""
-    orientations = {-1: Rotation.from_quat(palm)}
-    points = np.zeros((len(palm), HAND_POINTS, 3))
-    points[:, PALM] = offsets[PALM] @ orientations[-1].as_matrix().mT
-    for bone, (head, tail) in enumerate(zip(BONE_HEADS, BONE_TAILS, strict=True)):
-        orientations[bone] = orientations[BONE_PARENTS[bone]] * Rotation.from_quat(bones[:, bone])
-        points[:, tail] = points[:, head] + orientations[bone].apply(offsets[tail])
-    return points

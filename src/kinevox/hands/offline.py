@@ -61,10 +61,8 @@ class HandProgress:
 @one_blas_thread()
 def fit_hands(bodies: StoredBodies, log: Table, fps: float, cutoff_hz: float, work: Work) -> Table:
     """The bodies' rows as `ROW_WITH_HANDS`, from a `log` of `HAND_SIGHTING`. It can be resumed."""
-    table, done = (
-        work.table("hands-rows", ROW_WITH_HANDS),
-        work.state.setdefault("hands-fit", HandProgress()),
-    )
+    table = work.table("hands-rows", ROW_WITH_HANDS)
+    done = work.state.setdefault("hands-fit", HandProgress())
     sightings, frames = ByFrame(log), np.unique(bodies.rows.frames)
     windows = [frames[at : at + _WINDOW_FRAMES] for at in range(0, len(frames), _WINDOW_FRAMES)]
     margin_s = FADE_S + max(_MARGIN_S, _MARGIN_PERIODS / cutoff_hz if cutoff_hz else 0)

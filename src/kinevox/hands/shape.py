@@ -5,13 +5,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.hand import FINGER_POINTS
 from kinevox.hands.fusion import Fused
-from kinevox.hands.model import BONE_HEADS, BONE_TAILS, PALM, REST_OFFSETS
+from kinevox.hands.model import (
+    BONE_HEADS,
+    BONE_TAILS,
+    INDEX_MCP,
+    LITTLE_MCP,
+    MIDDLE_MCP,
+    PALM,
+    REST_OFFSETS,
+)
 
-_INDEX, _MIDDLE, _LITTLE = FINGER_POINTS[[1, 2, 4], 0]
 # The lengths that are measured: the 15 bones, and then the palm's width and its length.
-_FROM, _TO = np.r_[BONE_HEADS, _LITTLE, 0], np.r_[BONE_TAILS, _INDEX, _MIDDLE]
+_FROM, _TO = np.r_[BONE_HEADS, LITTLE_MCP, 0], np.r_[BONE_TAILS, INDEX_MCP, MIDDLE_MCP]
 _REST_M = np.linalg.norm(
     [*REST_OFFSETS[0, BONE_TAILS], *(REST_OFFSETS[0, _TO[-2:]] - REST_OFFSETS[0, _FROM[-2:]])],
     axis=1,

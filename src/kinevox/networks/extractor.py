@@ -47,7 +47,7 @@ class ExtractorNetwork(nn.Module):
         self._frozen = [self.trunk.get_submodule(name) for name in shape.frozen]
         for module in self._frozen:
             module.requires_grad_(False)
-        stride = 2
+        stride = 2  # no preset has such blocks, but weights trained with kinevox 0.1 do
         for block in self.trunk.modules():
             if isinstance(block, (DepthwiseSeparableConv, InvertedResidual)):
                 stride *= block.conv_dw.stride[0]

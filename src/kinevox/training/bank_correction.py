@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.body.kinematics import exp, swing_and_twist
 from kinevox.body.model import CONTACTS, NEUTRAL, segment_indices
 from kinevox.core.arrays import Floats, Mask
-from kinevox.core.skeleton import JOINT_NAMES, SEGMENTS
+from kinevox.core.skeleton import ANKLES, FEET, HIPS, KNEES, SEGMENTS
 
 # Everybody straightens a knee or an elbow at times. This percentile of its flexion should be the
 # reference. Someone who only runs or crouches is corrected by no more than the limit.
@@ -39,14 +39,6 @@ _CLAVICLES, _ARMS, _FOREARMS, _HANDS = map(
 _SPINE = segment_indices("pelvis", "lumbar", "thorax", "neck", "head")
 _PELVIS, _, _THORAX, _, _ = _SPINE
 _OUTWARD = (1, -1)
-_LEGS = [
-    [
-        JOINT_NAMES.index(f"{side}_{n}")
-        for n in ("hip", "knee", "ankle", "big_toe", "small_toe", "heel")
-    ]
-    for side in ("left", "right")
-]
-_ANKLES = [leg[2] for leg in _LEGS]
 _X, _Y, _Z = np.eye(3)
 
 
@@ -85,7 +77,8 @@ def corrected_rotations(rotations: Floats, measured: Mask) -> Floats:
 def corrected_joints(joints: Floats, before: Floats, after: Floats) -> Floats:
     """Keypoints (T, 23, 3) whose legs follow the corrected rotations, on the same ground."""
     moved = joints.copy()
-    for side, (hip, knee, ankle, *foot) in enumerate(_LEGS):
+    for side, foot in enumerate(FEET.reshape(2, -1)):
+        hip, knee, ankle = HIPS[side], KNEES[side], ANKLES[side]
         links = (hip, [knee], _THIGHS), (knee, [ankle], _SHANKS), (ankle, foot, _FEET)
         for start, ends, segments in links:
             turn = after[:, segments[side]] @ before[:, segments[side]].mT
@@ -97,7 +90,7 @@ def corrected_joints(joints: Floats, before: Floats, after: Floats) -> Floats:
 def foot_contacts(joints: Floats, rotations: Floats, fps: float) -> tuple[Floats, Floats]:
     """Of one clip as it was measured: the contacts (T, 4) from 0 to 1, and the soles' heights."""
     feet = np.repeat(_FEET, 2)
-    soles = joints[:, np.repeat(_ANKLES, 2)] + np.matvec(
+    soles = joints[:, ANKLES.repeat(2)] + np.matvec(
         rotations[:, feet], NEUTRAL[SEGMENTS:][CONTACTS]
     )
     speed = fps * np.linalg.norm(gaussian_filter1d(soles, 0.8, 0, 1, mode="nearest"), axis=-1)

@@ -16,14 +16,25 @@ from kinevox.body.offsets import PERSONAL_OFFSETS, keypoint_offsets, personal_of
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.camera import Camera, level_axes
 from kinevox.core.sighting import Sightings
-from kinevox.core.skeleton import ARMS, FACE, FEET, HIPS, JOINT_NAMES, JOINTS, LEGS, MIRROR, root
+from kinevox.core.skeleton import (
+    ARMS,
+    BIG_TOES,
+    FACE,
+    FEET,
+    HIPS,
+    JOINTS,
+    LEGS,
+    MIRROR,
+    SMALL_TOES,
+    root,
+)
 from kinevox.detectors.blazepose_depth import depth_sigma
 from kinevox.training.sequences import wandering
 
 PATH = Path(__file__).with_name("detector_errors.npz")
 _RESIDUAL_HZ = 10
-_STORED_UNITS = np.array([1, 1, 4, 10], np.float32) / 1000
-_SMALL_TOES = [JOINT_NAMES.index(f"{side}_small_toe") for side in ("left", "right")]
+# Of a residual's x, y, depth and confidence, which the file has as integers.
+STORED_UNITS = np.array([1, 1, 4, 10], np.float32) / 1000
 _ORIENTED = segment_indices("pelvis", "head", "thigh", "foot")
 # Residuals are drawn from the sequence, of this many, whose person faces most nearly the same way.
 _CANDIDATES = 8
@@ -31,7 +42,7 @@ _CANDIDATES = 8
 # 5 degrees more than on renders. So each sequence leans by a slope in this range, and each pair of
 # joints has an offset of this standard deviation, with heavy tails.
 _DEPTH_SLOPES, _DEPTH_HABIT_M = (-0.03, 0.17), 0.035
-_ALL = np.arange(JOINTS)
+_ALL, _NONE = np.arange(JOINTS), np.arange(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +51,7 @@ class SimulatedDetector:
 
     offsets: Floats  # (23, 3) of its keypoints on their segments
     has_depth: bool
-    lacks: list[int]
+    lacks: Ints
     jitter_m: float  # drawn afresh in every frame
 
     @classmethod
@@ -50,11 +61,11 @@ class SimulatedDetector:
         personal = np.tensordot(rng.normal(size=PERSONAL_OFFSETS), personal_offsets("blazepose"), 1)
         if blazepose:
             jitter_m = np.exp(rng.uniform(np.log(0.001), np.log(0.008)))
-            return cls(own + personal, True, _SMALL_TOES, jitter_m)
+            return cls(own + personal, True, SMALL_TOES, jitter_m)
         habit = rng.normal(0, rng.uniform(0, 0.012), (JOINTS, 3))
         offsets = rng.uniform(0, 1.2) * (rng.integers(2) * own + personal)
         offsets += (habit + habit[MIRROR] * [1, -1, 1]) / 2**0.5
-        lacks = [[], [], _SMALL_TOES, FEET.tolist(), FEET.tolist()][rng.integers(5)]
+        lacks = [_NONE, _NONE, SMALL_TOES, FEET, FEET][rng.integers(5)]
         return cls(offsets, False, lacks, np.exp(rng.uniform(np.log(0.003), np.log(0.025))))
 
     def detect(
@@ -78,8 +89,8 @@ class SimulatedDetector:
         error += self.jitter_m * rng.standard_normal(error.shape)
         confidence = (bias[..., 3] + residual[..., 3]).clip(0, 1)
         if not self.has_depth:
-            confidence[:, _SMALL_TOES] = confidence[:, np.subtract(_SMALL_TOES, 1)]
-            error[:, _SMALL_TOES] = error[:, np.subtract(_SMALL_TOES, 1)]
+            confidence[:, SMALL_TOES] = confidence[:, BIG_TOES]
+            error[:, SMALL_TOES] = error[:, BIG_TOES]
             even = rng.choice([rng.uniform(0, 0.7), 1], p=[0.85, 0.15])
             confidence += even * (rng.uniform(0.6, 1) - confidence)
         depth = ranges - np.linalg.norm(root(sight), axis=-1, keepdims=True)
@@ -134,7 +145,7 @@ def _measured() -> tuple[Floats, Floats, Floats]:
     """The bias's coefficients, the residuals (N, frames, 23, 4), and how each pelvis faced."""
     with np.load(PATH) as stored:
         bias, facing = (stored[key].astype(np.float32) for key in ("bias", "facing"))
-        residuals = stored["residuals"] * _STORED_UNITS
+        residuals = stored["residuals"] * STORED_UNITS
     mirrored = residuals[:, :, MIRROR] * np.array([-1, 1, 1, 1], np.float32)
     return bias, np.concatenate([residuals, mirrored]), np.vstack([facing, facing * [-1, 1, 1]])
 

@@ -1,4 +1,4 @@
-"""Networks to and from the ONNX files that the package ships."""
+"""Networks as the ONNX files that the package ships."""
 
 import contextlib
 import io

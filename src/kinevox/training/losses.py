@@ -12,11 +12,11 @@ from kinevox.geometry.lifting import DEPTH_TARGETS, ROOT_TARGETS
 from kinevox.networks.localisation import PLANE_AXES
 
 # The face and the feet are half of the joints, and much less than half of a pose.
-_JOINT_WEIGHTS = torch.ones(JOINTS)
-_JOINT_WEIGHTS[[*FACE[1:], *FEET]] = 0.4
+JOINT_WEIGHTS = torch.ones(JOINTS)
+JOINT_WEIGHTS[[*FACE[1:], *FEET]] = 0.4
 # Keypoints show nothing of the hands, and little of the toes and the head.
 _PRIOR_WEIGHTS = torch.ones(CONTACT.start)
-_PRIOR_WEIGHTS[KEYPOINTS] = _JOINT_WEIGHTS.repeat_interleave(3)
+_PRIOR_WEIGHTS[KEYPOINTS] = JOINT_WEIGHTS.repeat_interleave(3)
 _PRIOR_WEIGHTS[UP], _PRIOR_WEIGHTS[PELVIS] = 2, 1.5
 for _parts, _weight in (
     (("hand", "toes"), 0.1),
@@ -29,10 +29,10 @@ _CONTACT_WEIGHT = 0.08
 
 
 def _laplace(value: Tensor, sigma: Tensor, target: Tensor) -> Tensor:
-    """The negative log-likelihood under a Laplace distribution, which forgives rare wild cases.
+    """The negative log-likelihood under a Laplace distribution, which is robust to outliers.
 
-    Plain likelihood spends the network on what is already certain, so each term is weighed by
-    the root of its sigma (Seitzer et al. 2022).
+    Plain likelihood spends the network on what is already certain, so each term is weighted by
+    the root of its sigma (beta-NLL, Seitzer et al. 2022).
     """
     return (2**0.5 * (value - target).abs() / sigma + sigma.log()) * sigma.detach().sqrt()
 
@@ -71,4 +71,4 @@ def localisation_loss(joints: Tensor, in_plane: Tensor, truth: Tensor) -> Tensor
     errors = (in_plane - true_in_plane).abs().mean((0, 1, 3)) + 2 * (joints - truth).abs().mean(
         (0, 2)
     )
-    return 100 * (errors * _JOINT_WEIGHTS.to(errors)).mean()
+    return 100 * (errors * JOINT_WEIGHTS.to(errors)).mean()

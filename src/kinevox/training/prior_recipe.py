@@ -51,10 +51,8 @@ class PriorRecipe:
         return preset.width == self.preset.width
 
     def validate(self, networks: Sequence[nn.Module]) -> dict[str, Any]:
-        samples, rng = (
-            PriorSamples(self.held_out, partial(run_network, self._depth)),
-            np.random.default_rng(0),
-        )
+        samples = PriorSamples(self.held_out, partial(run_network, self._depth))
+        rng = np.random.default_rng(0)
         sequences = (samples.sequence(rng) for _ in range(_VALIDATION_SEQUENCES))
         features, targets = map(np.array, zip(*sequences, strict=True))
         value = run_network(networks[0], features)[0]

@@ -5,7 +5,8 @@ from torch import Tensor
 
 from kinevox.core import skeleton
 from kinevox.core.image_presets import LimbPreset, to_cells
-from kinevox.core.skeleton import HIPS, JOINTS
+from kinevox.core.skeleton import HIPS
+from kinevox.training.losses import JOINT_WEIGHTS
 
 # The torso, arms and legs, then each side of the head and each foot.
 LIMBS = torch.tensor(
@@ -23,8 +24,6 @@ _HEATMAP_SIGMA = 0.021
 _ON_LIMB = 0.03
 # The loss that a metre of error counts as, against one nat of a heatmap's.
 _PER_METRE = 12
-_JOINT_WEIGHTS = torch.ones(JOINTS)
-_JOINT_WEIGHTS[[*skeleton.FACE[1:], *skeleton.FEET]] = 0.4
 
 
 def heatmap_targets(cells: Tensor, shape: tuple[int, int]) -> Tensor:
@@ -73,7 +72,7 @@ def limb_loss(
     _matrix: Tensor,
 ) -> Tensor:
     """A sample with no 3D `joints` gives only the heatmaps' term, as the paper's 2D data does."""
-    weights, shape = _JOINT_WEIGHTS.to(lifted), (maps.shape[2], maps.shape[3])
+    weights, shape = JOINT_WEIGHTS.to(lifted), (maps.shape[2], maps.shape[3])
     cells, joints = to_cells(keypoints[:, 0]), joints[:, 0]
     joints = joints - joints[:, HIPS].mean(1, keepdim=True)
     errors = (lifted - joints.nan_to_num()).abs().mean(-1)
