@@ -1,11 +1,13 @@
 """The preview, as a video or an image: the skeletons in each view, beside a 3D view."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -13,6 +15,7 @@ from kinevox.core.arrays import Floats, Image, Ints
 from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
+from kinevox.core.threads import ahead
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import draw_people, draw_text, save_image
 from kinevox.display.scene import SceneView
@@ -22,8 +25,10 @@ from kinevox.storage.signature import BLANK, signing
 _WIDTH, _HEIGHT = 1280, 720
 # Frames far apart in time are each shown this long, or a pair of stills would flash by.
 _LONGEST_STEP_S = 1.0
-# Half the time of the next slower preset, for a file that is half as large again.
-_ENCODER = {"preset": "superfast", "crf": "26"}
+# Half the time of the next slower preset, for a file that is half as large again. The faster one
+# leaves specks behind moving lines. One thread keeps up with the drawing, and more cost CPU time.
+_ENCODER = {"preset": "superfast", "crf": "26", "threads": "1"}
+_DRAWN_AHEAD = 4  # frames, by another thread while this one encodes
 
 
 def every_frame(result: Result) -> Ints:
@@ -48,16 +53,21 @@ def write_preview(
 ) -> None:
     """Write an H.264 video of the frames that the result was made from."""
     fps = result.metadata.fps
-    with signing(path) as temporary, av.open(str(temporary), "w") as container:
+    with (
+        signing(path) as temporary,
+        av.open(str(temporary), "w") as container,
+        closing(ahead(preview_images(result, frames), _DRAWN_AHEAD)) as images,
+    ):
         container.metadata["comment"] = BLANK
         stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), _ENCODER)
         tick, previous = 0, None
-        for done, (frame, image) in enumerate(preview_images(result, frames), 1):
+        for done, (frame, image) in enumerate(images, 1):
             if previous is None:
                 stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             else:
                 tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
-            encoded = av.VideoFrame.from_numpy_buffer(image, format="rgb24")
+            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # seven times as fast as FFmpeg
+            encoded = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
             encoded.pts, previous = tick, frame.time
             container.mux(stream.encode(encoded))
             progress(done)
