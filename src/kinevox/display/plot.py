@@ -17,6 +17,8 @@ from kinevox.formats.exports.selection import tracks_by_presence
 from kinevox.storage.signature import BLANK, signing
 
 _COLUMNS = 5
+# Fixed, as is each title's height. Measuring every label to lay them out takes longer than drawing.
+_GRID = {"left": 0.045, "right": 0.99, "bottom": 0.045, "top": 0.975, "wspace": 0.18, "hspace": 0.2}
 _MAX_PEOPLE = 6  # any more are a tangle
 _STYLES = {"left": "--", "right": "-"}
 _COLOUR_SCALE = 0.8 / 255  # the tracks' colours are made for a dark background
@@ -40,8 +42,8 @@ def angle_plot(result: Result) -> Figure:
     assumed = result.metadata.fps_assumed
     times = result.frame.astype(float) if assumed else result.time
     titles = dict.fromkeys(_parts(name)[1] for name in angles)
-    figure = Figure((20, 15), layout="constrained")
-    *axes, key = figure.subplots(len(titles) // _COLUMNS + 1, _COLUMNS, sharex=True).flat
+    figure, count = Figure((20, 15)), len(titles) // _COLUMNS + 1
+    *axes, key = figure.subplots(count, _COLUMNS, sharex=True, gridspec_kw=_GRID).flat
     panels = dict(zip(titles, axes, strict=False))
     legend = [Line2D([], [], color="grey", ls=style, label=side) for side, style in _STYLES.items()]
     for track in sorted(tracks[:_MAX_PEOPLE]):
@@ -51,7 +53,7 @@ def angle_plot(result: Result) -> Figure:
             style, title = _parts(name)
             _draw(panels[title], times[rows], degrees[rows], ticks[rows], colour, style)
     for title, panel in panels.items():
-        panel.set_title(title)
+        panel.set_title(title, y=1)
         panel.grid(alpha=0.3)
         if not np.isfinite(panel.dataLim.y0):
             panel.text(0.5, 0.5, "No camera saw its joints", ha="center", transform=panel.transAxes)
@@ -59,7 +61,7 @@ def angle_plot(result: Result) -> Figure:
         spare.axis("off")
     key.legend(handles=legend, loc="center", frameon=False)
     figure.supxlabel("Frame" if assumed else "Time (s)")
-    figure.supylabel("Degrees")
+    figure.supylabel("Degrees", x=0.005)
     return figure
 
 
