@@ -99,6 +99,15 @@ def test_a_stride_that_cannot_be_trusted_is_left_out_with_the_reason(result, rea
     assert reason in " ".join(gait.notes)
 
 
+@pytest.mark.parametrize("turning_frame", [140, 150, 160])
+def test_the_strides_around_a_reversal_are_left_out_though_the_trunk_never_turns(turning_frame):
+    gait = analyse_gait(result_of([np.vstack([WALK[:turning_frame], WALK[turning_frame::-1]])]))
+    is_backward = gait.strides["strike_s"] > turning_frame / FPS
+    assert min(is_backward.sum(), (~is_backward).sum()) >= 3
+    assert gait.strides["stride_m"] == pytest.approx(1.3, rel=0.03)
+    assert "for a reversal" in " ".join(gait.notes)
+
+
 def test_an_assumed_rate_leaves_lengths_and_no_times():
     gait = analyse_gait(result_of([WALK], fps_assumed=True))
     assert gait.strides["stride_m"] == pytest.approx(1.3, rel=0.02)

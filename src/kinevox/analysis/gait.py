@@ -7,14 +7,13 @@ import numpy as np
 
 from kinevox.analysis.bouts import Bout, bouts, column_means, tally
 from kinevox.analysis.events import Footfalls, footfalls
-from kinevox.core.anatomy import across
+from kinevox.core.anatomy import SIDES, across
 from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.errors import KinevoxError
 from kinevox.core.result import Result
 from kinevox.core.series import interpolated
 from kinevox.core.skeleton import ANKLES, HEELS, HIPS, SHOULDERS
 
-SIDES = ("left", "right")
 MEASURES = ("stride_s", "stride_m", "step_m", "step_width_m", "speed_m_s", "stance_percent")
 _WHO = [("track", np.int64), ("side", "U5")]
 _EVENT = np.dtype([*_WHO, ("kind", "U7"), ("frame", float), ("time", float)])
@@ -152,10 +151,14 @@ def _strides(
     brief = np.diff(other.strikes) < _LONGEST_STRIDE_S * bout.rate
     others_astray = np.pad(_opposite_strikes(other, own)[1] & brief, (1, 2))
     between = np.searchsorted(other.strikes, start)
+    # Whoever goes back the way they came, with or without turning round, brakes and starts anew.
+    reverses = np.zeros(len(own.strikes), bool)
+    reverses[1:-1] = np.vecdot(forward[:-1], forward[1:]) < 0
     faults = {
         "a stop": end - start > _LONGEST_STRIDE_S * bout.rate,
         "feet that do not alternate": astray | others_astray[between] | others_astray[between + 1],
         "a turn": np.vecdot(left[:-1], left[1:]) < np.cos(np.radians(_TURN_DEGREES)),
+        "a reversal": reverses[:-1] | reverses[1:],
     }
     return table, np.select(list(faults.values()), list(faults), "")
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.analysis.bouts import column_means
-from kinevox.analysis.gait import MEASURES, SIDES, Gait, analyse_gait
+from kinevox.analysis.gait import MEASURES, Gait, analyse_gait
 from kinevox.analysis.repetitions import KINDS, find_repetitions
+from kinevox.core.anatomy import SIDES
 from kinevox.core.result import Result
 
 _BY_SIDE = [name for name in MEASURES if name != "speed_m_s"]

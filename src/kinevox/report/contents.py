@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kinevox.analysis.gait import SIDES, Gait, analyse_gait
+from kinevox.analysis.gait import Gait, analyse_gait
+from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.colours import track_colour
 from kinevox.core.reliability import doubtful_stretches, measured
