@@ -111,7 +111,7 @@ def save(
         raise KinevoxError(
             f"A result holds no sightings. To save them, give `kinevox run` -o {path}."
         )
-    kind, write = _writer(like or path, character)
+    kind, write = _writer(path, like, character)
     _require_rate(path, kind, about.fps_assumed, len(result.processed_frames))
     if kind.peopled and not len(result):
         raise KinevoxError(f"The result holds nobody, so there is nothing to write to {path}.")
@@ -153,9 +153,11 @@ def export_endings() -> dict[str, bool]:
     return {ending: kind.solo for ending, kind in (_FORMATS | named).items() if ending != SUFFIX}
 
 
-def check_output(path: Path, recording: Recording | None, overwrite: bool = False) -> None:
-    """Refuse, before any work, an output that could not be written or would cost a file."""
-    kind = _format_of(path)
+def check_output(
+    path: Path, recording: Recording | None, overwrite: bool = False, like: Path | None = None
+) -> None:
+    """Refuse, before any work, an output that `save` could not write or that would cost a file."""
+    kind = _format_of(path, like)
     if recording:
         _require_rate(path, kind, recording.fps_assumed, recording.count())
     for file in kind.paths(path):
@@ -163,9 +165,10 @@ def check_output(path: Path, recording: Recording | None, overwrite: bool = Fals
         require_replaceable(file, overwrite)
 
 
-def _format_of(path: Path) -> _Format:
-    named = _NAMED_FORMATS.get(str(next(reversed(words(path.stem)), "")), {})
-    kind = (_FORMATS | named).get(path.suffix.lower())
+def _format_of(path: Path, like: Path | None) -> _Format:
+    name = like or path
+    named = _NAMED_FORMATS.get(str(next(reversed(words(name.stem)), "")), {})
+    kind = (_FORMATS | named).get(name.suffix.lower())
     if kind is None:
         raise KinevoxError(f"{path} has no known extension. End it in {', '.join(_FORMATS)}.")
     if kind.library:
@@ -175,8 +178,10 @@ def _format_of(path: Path) -> _Format:
     return kind
 
 
-def _writer(path: Path, character: Path | str | None) -> tuple[_Format, Callable]:
-    kind = _format_of(path)
+def _writer(
+    path: Path, like: Path | None, character: Path | str | None
+) -> tuple[_Format, Callable]:
+    kind = _format_of(path, like)
     write = _imported(kind.writer)
     if character is None:
         return kind, write

@@ -177,7 +177,8 @@ def _claimed_outputs(
                 for name in others
             ]
         for path in (first, *others):
-            check_output(path, recording, overwrite=True)  # what is there is judged once claimed
+            # What is there is judged once claimed.
+            check_output(path, recording, overwrite=True, like=take.derived.get(path))
         for path in (first, *others) if take.named else others:
             stack.enter_context(locked(path))
         yield [first, *others]

@@ -1,6 +1,7 @@
 """One subject's trials: a shared body, and one table."""
 
 import csv
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -116,6 +117,13 @@ def test_mistakes_are_refused_before_any_work(command, options, words):
     status, said = command("walk", *options)
     assert (status, words in " ".join(said.split())) == (1, True), said
     assert not Path("walk.npz").exists()
+
+
+def test_a_takes_own_name_does_not_ask_for_the_plots_library(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    write_trial("two-angles", standing(3))
+    assert command("two-angles", "--fps", "30", "-o", ".png")[0] == 0
+    assert Path("two-angles.png").exists()
 
 
 def test_a_takes_own_name_does_not_pick_the_table(command):

@@ -63,4 +63,5 @@ def _check_together(takes: Sequence[Take]) -> None:
                     f"{owner.opener.path}. Give the outputs a folder of their own."
                 )
     for path in takes[0].outputs:
-        check_output(path, None, overwrite=True)  # a file in the way fails only its own take
+        # A file in the way fails only its own take.
+        check_output(path, None, overwrite=True, like=takes[0].derived.get(path))
