@@ -3,6 +3,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from results import away, dancer, result_of, result_with, without
 from scipy.spatial.transform import Rotation
 from studio import walk
@@ -26,6 +28,7 @@ from kinevox.core.skeleton import (
     SHOULDERS,
     WRISTS,
 )
+from kinevox.formats.exports.table import rows_as_text
 
 PEOPLE = without(np.array([away(walk(4), [1]), away(walk(4, (1, 1)), [0, 1])]), FEET)
 
@@ -50,6 +53,19 @@ def test_csv_has_the_results_own_numbers_with_empty_cells_for_lacking_joints(tmp
 def test_a_table_states_no_time_that_is_only_assumed(tmp_path, name):
     rows = table(result_of(PEOPLE, fps_assumed=True), tmp_path / name)
     assert {row["time"] for row in rows} == {""}
+
+
+AWKWARD = st.sampled_from([0.125, 2.5, 2.675, 0.0000005, 999.99995, -0.0, -1e-9, 2.0**52 + 1])
+
+
+@given(
+    st.lists(st.tuples(st.integers(-(2**63), 2**63 - 1), st.floats() | AWKWARD, st.floats(-9, 9))),
+    st.integers(0, 6),
+)
+def test_numbers_are_written_as_python_writes_them(rows, decimals):
+    whole, floats = np.array([row[0] for row in rows]), np.array([row[1:] for row in rows])
+    text = "".join(rows_as_text((whole, 0), (floats, decimals), separator=" ", gap="nan"))
+    assert text == "".join(f"{n} {x:.{decimals}f} {y:.{decimals}f}\n" for n, x, y in rows)
 
 
 def test_json_is_strict_and_tells_an_empty_room_from_a_missing_frame(tmp_path):

@@ -56,7 +56,7 @@ def write_bvh(result: Result, path: Path) -> None:
         hips.children.append(_Joint("Gap", _GAP_BONE_M, *marks, [], _GAP_BONE_M))
     root = _Joint("Root", np.zeros(3), "ZXY", np.zeros((len(held), 3)), [hips])
     positions = _CM * (armature.positions[held] - hips.offset)
-    columns = [*positions.T, *(column for each in root.family() for column in each.degrees.T)]
+    channels = np.hstack([positions, *(each.degrees for each in root.family())])
     header = [
         "HIERARCHY",
         *_hierarchy(root, is_root=True),
@@ -64,7 +64,7 @@ def write_bvh(result: Result, path: Path) -> None:
         f"Frames: {len(held)}",
         f"Frame Time: {1 / clock.rate:.9f}{BLANK_DIGITS}",
     ]
-    write_table(path, header, rows_as_text(" ".join(["%.4f"] * len(columns)), *columns))
+    write_table(path, header, rows_as_text((channels, 4), separator=" "))
 
 
 def _hierarchy(joint: _Joint, is_root: bool = False) -> Iterator[str]:

@@ -13,7 +13,7 @@ from kinevox.core.result import Result
 from kinevox.core.skeleton import JOINT_NAMES, KNEES
 from kinevox.formats.exports.angles import angles_of_joints, signed_angles
 from kinevox.formats.exports.people import upright_joints
-from kinevox.formats.exports.table import chunks, rows_as_text, write_table
+from kinevox.formats.exports.table import Columns, chunks, rows_as_text, write_table
 
 _KEYS = "frame,time,track"
 
@@ -22,14 +22,18 @@ _log = logging.getLogger(__name__)
 
 def write_joints(result: Result, path: Path) -> None:
     """A row for one joint of one person in one frame, in metres on the result's own axes."""
-    pose = "\n".join(f"%s,{name},%.6f,%.6f,%.6f,%.4f,%d" for name in JOINT_NAMES)
+    names = np.array(JOINT_NAMES, "S")
 
     def body() -> Iterator[str]:
         for rows in chunks(len(result)):
-            keys = _keys(result, rows)
-            values = *result.joints[rows].T, result.confidence[rows].T, result.views[rows].T
-            by_joint = zip(*values, strict=True)
-            yield from rows_as_text(pose, *(cell for own in by_joint for cell in (keys, *own)))
+            keys = "".join(rows_as_text(*_keys(result, rows))).split()
+            yield from rows_as_text(
+                (np.array(keys, "S").repeat(len(names)), 0),
+                (np.tile(names, len(keys)), 0),
+                (result.joints[rows].reshape(-1, 3), 6),
+                (result.confidence[rows].ravel(), 4),
+                (result.views[rows].ravel(), 0),
+            )
 
     write_table(path, [f"{_KEYS},joint,x,y,z,confidence,views"], body())
 
@@ -57,19 +61,16 @@ def centres_of_mass(result: Result) -> Floats:
 
 
 def _write_columns(result: Result, path: Path, columns: dict[str, Floats], decimals: int) -> None:
-    template = "%s" + f",%.{decimals}f" * len(columns)
-
     def body() -> Iterator[str]:
         for rows in chunks(len(result)):
-            cells = (column[rows] for column in columns.values())
-            yield from rows_as_text(template, _keys(result, rows), *cells)
+            values = np.column_stack([column[rows] for column in columns.values()])
+            yield from rows_as_text(*_keys(result, rows), (values, decimals))
 
     write_table(path, [",".join([_KEYS, *columns])], body())
 
 
-def _keys(result: Result, rows: slice) -> np.ndarray:
+def _keys(result: Result, rows: slice) -> list[Columns]:
     """Each row's first three cells."""
     # A table has no place to say that its times are only assumed, so it then states none.
     time = result.time[rows] * (np.nan if result.metadata.fps_assumed else 1)
-    text = "".join(rows_as_text("%d,%.6f,%d", result.frame[rows], time, result.track[rows]))
-    return np.array(text.splitlines(), object)
+    return [(result.frame[rows], 0), (time, 6), (result.track[rows], 0)]

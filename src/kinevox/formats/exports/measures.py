@@ -18,7 +18,6 @@ from kinevox.formats.exports.people import Clock
 from kinevox.formats.exports.table import rows_as_text, write_table
 
 _CYCLE_POINTS = 101
-_FORMATS = {"i": "%d", "U": "%s", "f": "%.4f"}  # by the kind of a column's type
 _MOST_EVENTS = 255  # as the length of a C3D's list is one byte
 _C3D_EVENTS = {"strike": ("Foot Strike", 1), "toe_off": ("Foot Off", 2)}  # Vicon's label and icon
 
@@ -58,27 +57,21 @@ def write_cycles(result: Result, path: Path) -> None:
     cycles = gait.cycles(np.column_stack([*angles.values()]), _CYCLE_POINTS)
     heading = cycles[..., left["pelvis_rotation"]]
     heading -= heading.mean(1, keepdims=True)
-    template = "%d" + ",%.2f" * (len(left) - 1) + ",%.4f"
-
-    def body() -> Iterator[str]:
-        for number, (stride, cycle) in enumerate(zip(gait.strides, cycles, strict=True)):
-            columns = cycle.T[[*(left if stride["side"] == "left" else right).values()]]
-            keys = f"{stride['track']},{stride['side']},{number},"
-            yield from rows_as_text(keys + template, np.arange(_CYCLE_POINTS), *columns)
-
-    write_table(path, [",".join(["track", "side", "stride", "percent", *left])], body())
-    is_left = gait.strides["side"] == "left"
-    empty = np.asarray(np.isnan(cycles).any(1))
-    lacking = [n for n in left if np.where(is_left, empty[:, left[n]], empty[:, right[n]]).any()]
+    picked = np.where(gait.strides["side"][:, None] == "left", [*left.values()], [*right.values()])
+    values = np.take_along_axis(cycles, picked[:, None], 2).reshape(-1, len(left))
+    stride, percent = np.divmod(np.arange(len(values)), _CYCLE_POINTS)
+    keys = gait.strides["track"][stride], gait.strides["side"][stride], stride, percent
+    body = rows_as_text(*((key, 0) for key in keys), (values[:, :-1], 2), (values[:, -1], 4))
+    write_table(path, [",".join(["track", "side", "stride", "percent", *left])], body)
+    lacking = [name for name, own in zip(left, values.T, strict=True) if np.isnan(own).any()]
     unseen = f"Empty where a joint was not seen: {', '.join(lacking)}."
     _announce(path, [*gait.notes, *[unseen] * bool(lacking)])
 
 
 def as_text(table: Any) -> Iterator[str]:
     """A structured array's lines, with empty cells for NaN."""
-    names = table.dtype.names
-    template = ",".join(_FORMATS[table.dtype[name].kind] for name in names)
-    return rows_as_text(template, *(table[name] for name in names))
+    columns = (table[name] for name in table.dtype.names)
+    return rows_as_text(*((own, 4 if own.dtype.kind == "f" else 0) for own in columns))
 
 
 def _write(path: Path, table: Any, notes: Iterable[str]) -> None:

@@ -28,7 +28,7 @@ def write_mot(result: Result, path: Path, model_path: Path) -> None:
         "endheader",
         "\t".join(["time", *values]),
     ]
-    row = "\t".join(["%.6f"] * (1 + len(values)))
-    write_table(path, header, rows_as_text(row, times, *values.values()))
+    table = np.column_stack([times, *values.values()])
+    write_table(path, header, rows_as_text((table, 6), separator="\t"))
     start = {name: float(own[0]) for name, own in values.items()}
     write_osim(f"Track{result.track[0]}", person, Markers(result), start, model_path)

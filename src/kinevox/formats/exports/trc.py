@@ -45,7 +45,6 @@ def write_trc(result: Result, path: Path) -> None:
         ["", "", *(f"{axis}{number + 1}" for number in range(width) for axis in "XYZ")],
         [],
     ]
-    row = "\t".join(["%d", *["%.6f"] * (1 + 3 * width)])
 
     def body() -> Iterator[str]:
         for ticks in chunks(count):
@@ -54,8 +53,9 @@ def write_trc(result: Result, path: Path) -> None:
             points[indices[rows] - ticks.start] = np.hstack(
                 [markers.positions(rows), virtual[rows]]
             )
-            columns = points[..., GROUND_AXES].reshape(len(points), -1).T
+            coordinates = points[..., GROUND_AXES].reshape(len(points), -1)
+            columns = (frames[ticks], 0), (times[ticks], 6), (coordinates, 6)
             # OpenSim miscounts a row that ends in empty cells.
-            yield from rows_as_text(row, frames[ticks], times[ticks], *columns, gap="NaN")
+            yield from rows_as_text(*columns, separator="\t", gap="NaN")
 
     write_table(path, ("\t".join(map(str, line)) for line in header), body())
