@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.body.segments import Segments, on_side
 from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats, Mask
+from kinevox.core.quaternions import composed
 from kinevox.core.skeleton import JOINT_NAMES
 
 _HIPS, _SHOULDERS = ("left_hip", "right_hip"), ("left_shoulder", "right_shoulder")
@@ -72,7 +73,7 @@ def _sequence(body: Segments, side: str, segment: str) -> Floats:
     parent, order = _JOINTS[segment]
     turns = body.orientations[on_side(segment, side)]
     if parent:
-        turns = body.orientations[on_side(parent, side)].inv() * turns
+        turns = composed(body.orientations[on_side(parent, side)].inv(), turns)
     if side == "right":
         turns = Rotation.from_quat(turns.as_quat() * [-1, 1, -1, 1])
     with warnings.catch_warnings(action="ignore"):  # in gimbal lock, the angles are still right

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.body.model import NEUTRAL, PARENTS, PATHS
 from kinevox.body.recovery import RigidBody
 from kinevox.core.arrays import Floats
+from kinevox.core.quaternions import composed
 from kinevox.core.skeleton import JOINTS, SEGMENT_NAMES, SEGMENTS, body_size
 
 
@@ -30,7 +31,7 @@ class Segments:
 def segments_of(body: RigidBody, to_world: Floats) -> Segments:
     """Moved by a rigid transform (4, 4)."""
     turn = Rotation.from_matrix(to_world[:3, :3])
-    turns = [turn * Rotation.from_quat(own) for own in body.quaternions.swapaxes(0, 1)]
+    turns = [composed(turn, Rotation.from_quat(own)) for own in body.quaternions.swapaxes(0, 1)]
     centres = [turn.apply(body.position) + to_world[:3, 3]]
     for parent, vector in zip(PARENTS[1:], body.vectors[1:SEGMENTS], strict=True):
         centres.append(centres[parent] + turns[parent].apply(vector))

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from kinevox.body.model import CONTACTS, PATHS, POINT_NAMES
 from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.quaternions import composed
 from kinevox.core.result import Result
 from kinevox.core.skeleton import SEGMENT_NAMES, SEGMENTS
 from kinevox.formats.exports.bodies import upright_body
@@ -48,7 +49,7 @@ class Armature:
 
     def local_turns(self, bone: str) -> Rotation:
         parent = HUMANOID[bone].parent
-        return self.turns[parent].inv() * self.turns[bone] if parent else self.turns[bone]
+        return composed(self.turns[parent].inv(), self.turns[bone]) if parent else self.turns[bone]
 
 
 def rest_pose(vectors: Floats, size: float, hands: Floats | None) -> RestPose:
@@ -84,7 +85,8 @@ def armature_of(result: Result, rows: Ints) -> Armature:
                 hands[index] = pose.offsets
             for name, own in zip(finger_bones(side), pose.bones.swapaxes(0, 1), strict=True):
                 bone, local = HUMANOID[name], _bridged(own, pose.seen, result.frame[rows])
-                turns[name] = turns[str(bone.parent)] * (bone.t_pose * local * bone.t_pose.inv())
+                parent = turns[str(bone.parent)]
+                turns[name] = composed(parent, bone.t_pose, local, bone.t_pose.inv())
     return Armature(
         rest_pose(body.vectors, body.size, hands),
         turns,

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.body.model import PARENTS
 from kinevox.core.anatomy import SIDES
 from kinevox.core.hand import FINGERS
+from kinevox.core.quaternions import composed
 from kinevox.core.skeleton import SEGMENT_NAMES
 
 # From a world with Z up, such that Blender's importers undo it: (x, z, -y).
@@ -52,7 +53,7 @@ class HumanBone:
 
     def from_t_pose(self, upright: Rotation) -> Rotation:
         """Its rotation with Y up, from its segment's orientation in a world with Z up."""
-        return Y_UP * upright * self.t_pose.inv()
+        return composed(Y_UP, upright, self.t_pose.inv())
 
 
 def _bone(parent: str | None, side: str, names: tuple[str, str, str], raised: bool) -> HumanBone:

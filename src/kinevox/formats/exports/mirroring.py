@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from kinevox.core.anatomy import across, neck
 from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.errors import KinevoxError
+from kinevox.core.quaternions import composed
 from kinevox.core.result import POSITION_COLUMNS, Result
 from kinevox.core.series import frame_step, unbroken_rows
 from kinevox.core.skeleton import (
@@ -114,5 +115,5 @@ def _reflect(columns: dict[str, np.ndarray], rows: Ints, point: Floats, normal: 
     if known.any():
         world, own = Rotation.from_rotvec(np.pi * normal[known]), Rotation.from_euler("y", np.pi)
         others = columns["rotations"][rows[known]][:, _OTHER_SEGMENT].swapaxes(0, 1)
-        turned = [(world * Rotation.from_quat(each) * own).as_quat() for each in others]
+        turned = [composed(world, Rotation.from_quat(each), own).as_quat() for each in others]
         columns["rotations"][rows[known]] = np.stack(turned, 1)

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats
+from kinevox.core.quaternions import composed
 from kinevox.formats.exports.armature import Armature, RestPose
 from kinevox.formats.exports.people import Clock
 from kinevox.formats.exports.rotations import shortest_arc
@@ -107,7 +108,7 @@ def _above_floor(toes: Rotation, height: Floats) -> Rotation:
     ahead = toes.apply([0, 0, 1])
     lift = (np.arcsin(-height.clip(0, 1)) - np.arcsin(ahead[:, 1].clip(-1, 1))).clip(0)
     lift *= (toes.apply([0, 1, 0])[:, 1] / _SHALLOWEST).clip(0, 1)  # a kneeler's are upside down
-    return toes * Rotation.from_euler("X", -lift[:, None])
+    return composed(toes, Rotation.from_euler("X", -lift[:, None]))
 
 
 def _two_bone_ik(leg: Leg, thigh: Rotation, reach: Floats) -> tuple[Rotation, Rotation]:
@@ -118,5 +119,5 @@ def _two_bone_ik(leg: Leg, thigh: Rotation, reach: Floats) -> tuple[Rotation, Ro
     cosine = (np.vecdot(reach, reach) - leg.thigh**2 - leg.shank**2) / (2 * leg.thigh * leg.shank)
     knee = Rotation.from_euler("X", np.arccos(cosine.clip(-1, 1))[:, None])
     ankle = thigh.apply(leg.thigh * _DOWN + knee.apply(leg.shank * _DOWN))
-    thigh = shortest_arc(ankle, reach) * thigh
-    return thigh, thigh * knee
+    thigh = composed(shortest_arc(ankle, reach), thigh)
+    return thigh, composed(thigh, knee)

@@ -14,6 +14,7 @@ from kinevox.body.landmarks import LANDMARKS
 from kinevox.body.model import PATHS
 from kinevox.body.segments import Segments, on_side
 from kinevox.core.arrays import Floats
+from kinevox.core.quaternions import composed
 from kinevox.core.skeleton import SEGMENT_NAMES
 from kinevox.formats.exports.rotations import continuous_euler
 
@@ -133,15 +134,15 @@ def coordinates(person: Segments) -> dict[str, Floats]:
     values: dict[str, Floats] = {}
     for body, joint in JOINTS.items():
         segment = person.orientations[joint.axes]
-        turn = turns[body] = _TO_GROUND * segment * TO_BODY.inv()
+        turn = turns[body] = composed(_TO_GROUND, segment, TO_BODY.inv())
         origin = person.centres[joint.origin] + segment.apply(_shift(joint, person))
         slide = origins[body] = origin[:, GROUND_AXES]
         if joint.parent:
             to_parent = turns[joint.parent].inv()
-            turn = to_parent * turn
+            turn = composed(to_parent, turn)
             slide = to_parent.apply(slide - origins[joint.parent]) - place_on_parent(joint, person)
         if count := len(joint.rotations):
-            angles = continuous_euler(joint.frame.inv() * turn * joint.frame, joint.order)
+            angles = continuous_euler(composed(joint.frame.inv(), turn, joint.frame), joint.order)
             angles = angles[:, :count] * joint.signs
             angles[:, -1] += joint.neutral_deg
             values |= dict(zip(joint.rotations, angles.T, strict=True))

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.anatomy import SIDES, body_axes
 from kinevox.core.arrays import Floats
+from kinevox.core.quaternions import composed
 from kinevox.formats.exports.armature import Armature, RestPose
 from kinevox.formats.exports.character import Character, orientation
 from kinevox.formats.exports.humanoid import HUMANOID
@@ -37,21 +38,21 @@ def retarget(armature: Armature, character: Character, clock: Clock) -> Channels
     armature = planted(armature, legs, clock)
     # Each node's rotation in the world, from the pose of the file.
     turns = {
-        node: armature.turns[name] * posed[name]
+        node: composed(armature.turns[name], posed[name])
         for name, node in character.bones.items()
         if name in armature.turns
     }
     lumbar, bend = armature.turns["lumbar"], armature.local_turns("thorax").as_rotvec()
     shares = np.linspace(1, 0, len(character.spine))
     for node, share in zip(reversed(character.spine), shares, strict=True):
-        turns[node] = lumbar * Rotation.from_rotvec(share * bend) * facing
+        turns[node] = composed(lumbar, Rotation.from_rotvec(share * bend), facing)
     channels, nodes = {}, character.glb.document["nodes"]
     for node, turn in turns.items():
         driver = next((above for above in character.ancestors(node) if above in turns), None)
-        relative = turn if driver is None else turns[driver].inv() * turn
+        relative = turn if driver is None else composed(turns[driver].inv(), turn)
         axes = orientation(character.world[character.parents[node]])
         own = axes * Rotation.from_quat(nodes[node].get("rotation", [0, 0, 0, 1]))
-        channels[node, "rotation"] = smooth_quaternions(axes.inv() * relative * own)
+        channels[node, "rotation"] = smooth_quaternions(composed(axes.inv(), relative, own))
     hips = character.bones["pelvis"]
     from_middle = character.head("pelvis") - _middle(character)
     positions = armature.positions + turns[hips].apply(from_middle)
