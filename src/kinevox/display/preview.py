@@ -66,7 +66,8 @@ def write_preview(
                 stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             else:
                 tick += max(round(min(frame.time - previous, _LONGEST_STEP_S) * fps), 1)
-            planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)  # seven times as fast as FFmpeg
+            # OpenCV converts several times as fast as FFmpeg.
+            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420), np.uint8)
             encoded = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
             encoded.pts, previous = tick, frame.time
             container.mux(stream.encode(encoded))
