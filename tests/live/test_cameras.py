@@ -46,7 +46,7 @@ def watch(room, stack, monkeypatch):
 
 @pytest.mark.parametrize("kinds", [("rtsp", "http"), ("tcp", "udp")])
 def test_each_kind_of_stream_is_read_and_a_smaller_one_gets_a_scaled_lens(
-    room, stack, watch, kinds
+    room, stack, watch, kinds, recwarn
 ):
     served = [
         stack.enter_context(NetworkCamera(k, grey(v)))
@@ -58,6 +58,7 @@ def test_each_kind_of_stream_is_read_and_a_smaller_one_gets_a_scaled_lens(
     assert "http" in kinds or cameras.fps == FPS
     pixels = cameras.rig.cameras[1].project(room.truth)
     assert pixels == pytest.approx((room.rig.cameras[1].project(room.truth) + 0.5) / 4 - 0.5)
+    assert not [each for each in recwarn if "options" in str(each.message)]
 
 
 @pytest.mark.parametrize(

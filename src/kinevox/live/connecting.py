@@ -18,11 +18,13 @@ _CONNECT_S, _SILENCE_S = 10.0, 3.0
 _STREAM_OPTIONS = {
     "analyzeduration": "500000",  # microseconds, and by default five seconds
     "max_delay": "100000",  # microseconds to wait for an RTP packet that is out of order
+}
+_RTSP_OPTIONS = {
     "rtsp_flags": "prefer_tcp",  # a packet lost over UDP smears all images up to a key frame
     "allowed_media_types": "video",
-    "overrun_nonfatal": "1",
-    "tcp_nodelay": "1",
 }
+# PyAV warns of any option that a stream has no use for.
+_SCHEME_OPTIONS = {"rtsp": _RTSP_OPTIONS, "rtsps": _RTSP_OPTIONS, "udp": {"overrun_nonfatal": "1"}}
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,8 @@ def connect(source: CameraSource, mode: Mode) -> InputContainer:
     if source.kind == "stream":
         # Whatever the address says, FFmpeg would listen for UDP on every interface.
         here = source.label.startswith((f"udp://{LOOPBACK}:", "udp://localhost:"))
-        return _open(
-            source.address, None, _STREAM_OPTIONS | ({"localaddr": LOOPBACK} if here else {})
-        )
+        options = _STREAM_OPTIONS | _SCHEME_OPTIONS.get(source.label.partition(":")[0], {})
+        return _open(source.address, None, options | ({"localaddr": LOOPBACK} if here else {}))
     driver, device = _webcam(source.address)
     for options in _wishes(driver, mode):
         with suppress(av.FFmpegError):
