@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinevox.live.backlog import Backlog
-from kinevox.live.timing import CameraClock, FrameBuffer, FrameSynchroniser, TimedImage
+from kinevox.live.timing import CameraClock, FrameBuffer, FrameSynchroniser, Pace, TimedImage
 
 FPS = 30
 
@@ -63,6 +63,42 @@ def test_a_drifting_clock_costs_one_number_and_no_image():
 def test_a_busy_loop_gets_the_newest_frame_and_not_the_next():
     frames = play([camera(range(60)), camera(range(60), 0.1)], lambda t: not 100.51 < t < 101.49)
     assert frames == {n: [n, n] for n in [*range(16), *range(44, 60)]}
+
+
+def loop(steps_s, phases, fps=FPS):
+    """Each frame's number, images and delay, for a loop that takes so long over them in turn."""
+    cameras = [[TimedImage(t, t, n) for t, n in camera(range(300), p)] for p in phases]
+    synchroniser, pace, now, frames = FrameSynchroniser(fps), Pace(fps), 100 + 1 / FPS, []
+    while now < cameras[0][-1].time:
+        held = [tuple(timed for timed in own if timed.time <= now)[-8:] for own in cameras]
+        if paired := synchroniser.next([FrameBuffer(h, h[-1].time) for h in held], pace.slack_s):
+            number, images = paired
+            frames.append((number, [timed.image for timed in images], now - images[0].time))
+            pace.add(step_s := steps_s[len(frames) % len(steps_s)])
+            now += step_s
+        else:
+            now += 0.002
+    return [*map(np.array, zip(*frames, strict=True))]
+
+
+@pytest.mark.parametrize("phases", [(0, 0.1), (0, 0.4, 0.7)])
+@pytest.mark.parametrize("fps", [FPS, 15])
+def test_a_loop_that_keeps_up_on_average_drops_no_frame_when_it_is_held_up(phases, fps):
+    numbers, images, _ = loop([0.027] * 29 + [0.11], phases, fps)
+    assert numbers.tolist() == list(range(len(numbers)))
+    assert len(numbers) >= 9.8 * fps
+    assert np.ptp(images + phases, axis=1).max() <= 1
+
+
+def test_a_loop_that_is_too_slow_builds_up_no_delay():
+    numbers, _, delays_s = loop([0.045], (0, 0.1))
+    assert numbers[-1] >= 296
+    assert delays_s.max() < 1.2 / FPS
+
+
+def test_a_long_hold_up_is_not_worked_off():
+    _, _, delays_s = loop([0.01] * 99 + [0.5], (0, 0.1))
+    assert delays_s.max() < 1.2 / FPS
 
 
 def test_a_stalled_camera_is_absent_and_holds_the_others_up_only_briefly():

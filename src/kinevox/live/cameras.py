@@ -15,7 +15,7 @@ from kinevox.live.connecting import Mode
 from kinevox.live.feed import Feed
 from kinevox.live.frame_source import Arrival, fitted_rig, stream_images
 from kinevox.live.sources import CameraSource
-from kinevox.live.timing import FrameBuffer, FrameSynchroniser
+from kinevox.live.timing import FrameBuffer, FrameSynchroniser, Pace
 
 _FIRST_IMAGE_S = 25.0  # to connect, and then for a key frame: some encoders send one in 10 s
 _OUTAGE_S = 2.0  # a shorter one is not worth a message
@@ -58,11 +58,11 @@ class Cameras:
         self.fps = min(fps or math.inf, *multimode(rates))
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
-        synchroniser = FrameSynchroniser(self.fps)
+        synchroniser, pace = FrameSynchroniser(self.fps), Pace(self.fps)
         while True:
             with self._changed:
                 paired = self._changed.wait_for(
-                    lambda: synchroniser.next(self._buffers()), _BLANK_S
+                    lambda: synchroniser.next(self._buffers(), pace.slack_s), _BLANK_S
                 )
             now = time.monotonic()
             number, nearest = paired or (synchroniser.blank(now - _BLANK_S), [None] * len(self.rig))
@@ -70,6 +70,7 @@ class Cameras:
             images = tuple(timed.image.image() if timed else None for timed in nearest)
             arrived = min((timed.arrived for timed in nearest if timed), default=now)
             yield Arrival(Frame(number, number / self.fps, images), arrived)
+            pace.add(time.monotonic() - now)
 
     def close(self) -> None:
         deadline = time.monotonic() + _CLOSING_S

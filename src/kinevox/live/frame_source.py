@@ -29,7 +29,10 @@ class FrameSource(Protocol):
     fps: float
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
-        """The newest frame each time, on a clock that starts now. Unless `paced`, files hurry."""
+        """On a clock that starts now, less those that the caller is too slow for.
+
+        Unless `paced`, files hurry.
+        """
 
     def close(self) -> None: ...
 

@@ -14,6 +14,7 @@ from kinevox.formats.video.multi_view import read_together
 from kinevox.formats.video.videos import Video
 from kinevox.live.frame_source import Arrival, fitted_rig
 from kinevox.live.sources import CameraSource
+from kinevox.live.timing import Pace
 
 # If decoding alone is slower than the clock, no frame is ever on time. One is shown this often.
 _LONGEST_SKIP_S = 0.2
@@ -36,17 +37,18 @@ class Playback:
         self._offsets = [calibration.entries[n].offset_s if calibration else 0 for n in videos]
 
     def frames(self, *, paced: bool) -> Generator[Arrival, None, None]:
-        start, shown = None, time.monotonic()
+        start, shown, pace = None, time.monotonic(), Pace(self.fps)
         every = range(LARGEST_FRAME_NUMBER)
         with closing(read_together(self._videos, every, self.fps, self._offsets)) as moments:
             for number, images in moments:
                 now, frame = time.monotonic(), Frame(number, number / self.fps, images)
                 start = now - frame.time if start is None else start
                 due = start + frame.time if paced else now
-                if now - due < 1 / self.fps or now - shown > _LONGEST_SKIP_S:
+                if now - due < 1 / self.fps + pace.slack_s or now - shown > _LONGEST_SKIP_S:
                     time.sleep(max(due - now, 0))
                     yield Arrival(frame, due)
                     shown = time.monotonic()
+                    pace.add(shown - max(due, now))
 
     def close(self) -> None:
         """No file is open but while `frames` runs."""

@@ -19,6 +19,9 @@ _PATIENCE_S, _PATIENCE_FRAMES = 0.08, 1.25
 _REACH_FRAMES = 0.75
 # In dim light a webcam runs slower than it says. Its own frames count, up to this length.
 _SLOWEST_STEP_S = 0.15
+# A loop that is fast enough on average may fall this far behind, as at a key frame or a search.
+_CATCH_UP_S = 0.12
+_PACE_FRAMES = 30  # that the average is of
 
 
 class CameraClock:
@@ -55,8 +58,25 @@ class FrameBuffer(Generic[Item]):
     last_packet: float = -math.inf  # its time of arrival. It may not be decoded yet
 
 
+class Pace:
+    """Whether the loop keeps up. If so it can work off a delay, and need drop no frame for it."""
+
+    def __init__(self, fps: float) -> None:
+        self._fps = fps
+        self._steps_s: deque[float] = deque(maxlen=_PACE_FRAMES)
+
+    def add(self, step_s: float) -> None:
+        """How long the loop took for a frame."""
+        self._steps_s.append(step_s)
+
+    @property
+    def slack_s(self) -> float:
+        """How much older than the newest frame the next may be."""
+        return _CATCH_UP_S if sum(self._steps_s) < len(self._steps_s) / self._fps else 0.0
+
+
 class FrameSynchroniser:
-    """Takes the newest moment that all working cameras have reached. Earlier ones are dropped."""
+    """Takes a moment that all working cameras have reached. Earlier ones are dropped."""
 
     def __init__(self, fps: float) -> None:
         self._fps = fps
@@ -65,23 +85,24 @@ class FrameSynchroniser:
         self._number, self._moment = -1, -1.0  # of the last frame, both counted in frames
 
     def next(
-        self, buffers: Sequence[FrameBuffer[Item]]
+        self, buffers: Sequence[FrameBuffer[Item]], slack_s: float = 0.0
     ) -> tuple[int, list[TimedImage[Item] | None]] | None:
-        """The next frame's number and each camera's image, or None if there is no new one yet."""
+        """The next frame's number and each camera's image, or None if there is no new one yet.
+
+        It is the first that is new if that is within `slack_s` of the newest, or else the newest.
+        """
         filled = [buffer for buffer in buffers if buffer.images]
         if not filled:
             return None
-        time = self._reached(filled)
+        times = self._reached(filled)
         if self._start is None:
-            self._start = time - (self._number + 1) / self._fps
-        moment = (time - self._start) * self._fps
-        # Plain rounding would skip and repeat numbers while the moments lie near a half.
-        follows = abs(moment - self._number - 1) < _REACH_FRAMES
-        number = self._number + 1 if follows else round(moment)
-        if number <= self._number or moment < self._moment + 0.5:
+            self._start = times[-1] - (self._number + 1) / self._fps
+            times = times[-1:]
+        new = [(time, *place) for time in times if (place := self._place(time - self._start))]
+        if not new:
             return None
-        self._number, self._moment = number, moment
-        return number, [self._nearest(buffer, time) for buffer in buffers]
+        time, self._number, self._moment = new[0 if new[-1][0] - new[0][0] <= slack_s else -1]
+        return self._number, [self._nearest(buffer, time) for buffer in buffers]
 
     def blank(self, time: float) -> int:
         """The number for a frame with no images, at about that time."""
@@ -89,7 +110,16 @@ class FrameSynchroniser:
         self._number = max(self._number + 1, passed)
         return self._number
 
-    def _reached(self, buffers: Sequence[FrameBuffer[Item]]) -> float:
+    def _place(self, elapsed_s: float) -> tuple[int, float] | None:
+        """The number and the moment of a frame at that time, unless the last one covers it."""
+        moment = elapsed_s * self._fps
+        # Plain rounding would skip and repeat numbers while the moments lie near a half.
+        follows = abs(moment - self._number - 1) < _REACH_FRAMES
+        number = self._number + 1 if follows else round(moment)
+        return (number, moment) if number > self._number and moment >= self._moment + 0.5 else None
+
+    def _reached(self, buffers: Sequence[FrameBuffer[Item]]) -> list[float]:
+        """The times of the slowest working camera's images, the newest last."""
         leader = max(buffers, key=lambda buffer: buffer.images[-1].time)
         latest = max(buffer.last_packet for buffer in buffers)
         # One that is further behind has nothing to pair with what the leader still holds.
@@ -99,7 +129,9 @@ class FrameSynchroniser:
             for buffer in buffers
             if latest - buffer.last_packet <= self._patience and buffer.images[-1].time > earliest
         ]
-        return min(buffer.images[-1].time for buffer in [leader, *awaited])
+        slowest = min([leader, *awaited], key=lambda buffer: buffer.images[-1].time)
+        *older, newest = (timed.time for timed in slowest.images)
+        return [*(time for time in older if earliest < time < newest), newest]
 
     def _nearest(self, buffer: FrameBuffer[Item], time: float) -> TimedImage[Item] | None:
         steps = [after.time - before.time for before, after in pairwise(buffer.images)]
