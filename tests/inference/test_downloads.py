@@ -15,7 +15,7 @@ import pytest
 
 from kinevox.core.errors import KinevoxError
 from kinevox.inference.download_sources import WebFile, Wheel
-from kinevox.inference.downloads import Asset, fetch, missing, while_downloading
+from kinevox.inference.downloads import Asset, fetch, missing, supplied_models, while_downloading
 
 WEIGHTS = b"some weights"
 # No machine that runs these tests could install this wheel.
@@ -192,3 +192,4 @@ def test_a_mistyped_folder_is_not_passed_over(linked, monkeypatch, tmp_path):
     monkeypatch.setenv("KINEVOX_MODELS", str(tmp_path / "modles"))
     with pytest.raises(KinevoxError, match="modles, which is not a folder"):
         fetch([linked])
+    assert supplied_models() == []  # a run that needs no model goes ahead

@@ -70,7 +70,10 @@ def supplied_models() -> list[Path]:
 
 def _supplied(asset: Asset) -> Path | None:
     """The user's own copy, if there is one."""
-    folder = supplied_folder()
+    if (folder := supplied_folder()) and not folder.is_dir():
+        raise KinevoxError(
+            f"{FOLDER_VARIABLE} names {folder}, which is not a folder. Correct it or unset it."
+        )
     return folder / asset.name if folder and (folder / asset.name).is_file() else None
 
 

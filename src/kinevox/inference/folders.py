@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from kinevox.core.errors import KinevoxError
-
 FOLDER_VARIABLE = "KINEVOX_MODELS"
 
 
@@ -16,11 +14,5 @@ def cache_folder() -> Path:
 
 def supplied_folder() -> Path | None:
     """None if the user has named none."""
-    if not (setting := os.environ.get(FOLDER_VARIABLE)):
-        return None
-    folder = Path(setting).expanduser()
-    if not folder.is_dir():
-        raise KinevoxError(
-            f"{FOLDER_VARIABLE} names {folder}, which is not a folder. Correct it or unset it."
-        )
-    return folder
+    setting = os.environ.get(FOLDER_VARIABLE)
+    return Path(setting).expanduser() if setting else None
