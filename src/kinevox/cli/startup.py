@@ -27,10 +27,11 @@ def importing() -> Iterator[None]:
 
 def compiling_while_downloading() -> AbstractContextManager[None]:
     """A first run has both to do."""
-    from kinevox.inference.downloads import while_downloading
-    from kinevox.runner.context import RunContext
-    from kinevox.runner.options import Take
-    from kinevox.runner.warm_up import warm_up
+    with importing():
+        from kinevox.inference.downloads import while_downloading
+        from kinevox.runner.context import RunContext
+        from kinevox.runner.options import Take
+        from kinevox.runner.warm_up import warm_up
 
     return while_downloading(lambda: warm_up(RunContext(Take.of())))
 
