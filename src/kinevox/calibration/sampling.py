@@ -118,10 +118,13 @@ def shared_frames(sample: Sample) -> list[int]:
 
 def view_sightings(sample: Sample, view: int, frames: Sequence[int]) -> tuple[Ints, Sightings]:
     """One camera's `usable` sightings in those frames, and the frame of each."""
-    parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
-    joined = Sightings.join(parts)
+    if isinstance(sample, SightingLog):
+        counts, joined = sample.in_view(view, frames)
+    else:
+        parts = [seen[seen.view == view] for seen in map(sample.__getitem__, frames)]
+        counts, joined = np.array([*map(len, parts)], int), Sightings.join(parts)
     rows = usable(joined)
-    return np.repeat(np.array(frames, int), [len(part) for part in parts])[rows], joined[rows]
+    return np.repeat(np.array(frames, int), counts)[rows], joined[rows]
 
 
 def in_one_view(sample: Sample, view: int, most: int) -> Sightings:

@@ -134,6 +134,18 @@ class SightingLog(Mapping[int, Sightings]):
         """Without the detector's depths, as the diagnostics use the keypoints alone."""
         if (index := index_of(self.numbers, number)) is None:
             raise KeyError(number)
-        sightings = self._read(index)
-        sightings.depth[:] = sightings.depth_sigma[:] = np.nan
-        return sightings
+        return _without_depths(self._read(index))
+
+    def in_view(self, view: int, numbers: Sequence[int]) -> tuple[Ints, Sightings]:
+        """The same of one view, in many of its frames at once, and how many each frame has."""
+        indices = self.numbers.searchsorted(numbers)
+        counts = self.counts[indices].astype(int)
+        starts = self._starts[indices] + counts[:, :view].sum(1)
+        parts = map(self.rows.read, starts.tolist(), (starts + counts[:, view]).tolist())
+        records = np.frombuffer(b"".join(part.tobytes() for part in parts), SIGHTING)
+        return counts[:, view], _without_depths(as_sightings(records))
+
+
+def _without_depths(sightings: Sightings) -> Sightings:
+    sightings.depth[:] = sightings.depth_sigma[:] = np.nan
+    return sightings
