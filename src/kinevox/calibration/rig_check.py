@@ -12,7 +12,7 @@ from kinevox.calibration.refinement.findings import Change, Clocks, changes, fin
 from kinevox.calibration.refinement.refine import refine
 from kinevox.calibration.sampling import Sample, keypoints_only, shared_frames, spread
 from kinevox.calibration.world import World
-from kinevox.calibration.world.multi_view import multi_view_world
+from kinevox.calibration.world.multi_view import multi_view_scale, multi_view_world
 from kinevox.calibration.world.shots import Shots, find_shots
 from kinevox.calibration.world.single_view import single_view_world
 from kinevox.core.rig import Rig
@@ -104,8 +104,8 @@ def check_after(
     health = diagnose(rig, log, model)
     left_out = RigCheck(rig, None, (*so_far.faults, *_mix_ups(health.faults))).unusable
     ups = {view: up for view, up in enumerate(health.ups) if rig.names[view] not in left_out}
-    known = so_far.world or multi_view_world(rig, health.consistency, height)
-    scale = known.scale if known else 1.0
+    known = so_far.world
+    scale = known.scale if known else multi_view_scale(rig, health.consistency, height)
     if corrections := refine(rig, ups, log, model, clocks.fps, scale, clocks.lags):
         frames = CorrectedFrames([log], rig, corrections)
         moments = spread(shared_frames(log), 2 * MOMENTS) + spread(frames.numbers.tolist(), MOMENTS)

@@ -60,12 +60,8 @@ def multi_view_world(
 
     A `previous` world keeps its unit, but more frames may show it another up or floor.
     """
-    people = TwoViewMatches.join(list(consistency.matches.values()))
-    people = people[people.cost < _ROUGH_M]
-    if not len(people):
+    if not len(people := _people(consistency)):
         return previous
-    rows = np.flatnonzero(people.cost <= np.maximum(_CLOSE_M, np.median(people.cost)))
-    people = people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
     scale = previous.scale if previous else _scale(rig, _size(people, height), height)
     joints = np.where(people.shared[..., None], scale * people.joints, np.nan)
     cameras = [lifted.camera for lifted in consistency.lifted.values()]
@@ -82,6 +78,20 @@ def multi_view_world(
     if previous and np.allclose(up, (plane := previous.rig.to_upright[2])[:3]):
         return previous if abs(world.rig.to_upright[2, 3] - plane[3]) < _SAME_FLOOR_M else world
     return world
+
+
+def multi_view_scale(rig: Rig, consistency: Consistency, height: float | None) -> float:
+    """That world's `scale` alone, which is much quicker. It is 1 if there is none."""
+    people = _people(consistency)
+    return _scale(rig, _size(people, height), height) if len(people) else 1.0
+
+
+def _people(consistency: Consistency) -> TwoViewMatches:
+    people = TwoViewMatches.join(list(consistency.matches.values()))
+    if not len(people := people[people.cost < _ROUGH_M]):
+        return people
+    rows = np.flatnonzero(people.cost <= np.maximum(_CLOSE_M, np.median(people.cost)))
+    return people[rows[:: 1 + len(rows) // _MOST_PEOPLE]]
 
 
 def _size(people: TwoViewMatches, height: float | None) -> float:
