@@ -1,14 +1,19 @@
 """How the work grows with cameras, people, floor and length."""
 
+from contextlib import closing
+
 import cv2
 import numpy as np
 from from_tests import boards
 
 import kinevox
 from kinevox.calibration import solving
+from kinevox.calibration.refinement.findings import Clocks
 from kinevox.calibration.rig_check import RigCheck, check_after
 from kinevox.evaluation.synthetic_takes import make_take
+from kinevox.formats.results.sighting_log import SightingLog
 from kinevox.inference.weights import Weights
+from kinevox.storage.checkpoint import Work
 from kinevox.training.motions import FPS
 from kinevox.voxel.networks import Networks
 from timing.bench import counted, row
@@ -25,11 +30,17 @@ def crowds(bench):
 def checking(bench):
     depth = Networks(Weights.open()).depth
 
-    def survey_s(bench, take):
-        seen = {frame.number: frame.sightings for frame in take.frames}
-        return bench.seconds(check_after, RigCheck(take.rig), seen, depth, None, FPS)
+    def check_s(bench, take):
+        zeros = np.zeros(len(take.rig))
+        with closing(Work()) as work:
+            log = SightingLog(work, "pass", len(take.rig))
+            for frame in take.frames:
+                log.add(frame, frame.sightings)
+            log.flush()
+            clocks = Clocks(FPS, zeros, zeros)
+            return bench.seconds(check_after, RigCheck(take.rig), log, depth, None, clocks)
 
-    _by_rig_and_crowd(bench, "Settling the world and checking the cameras, seconds", survey_s)
+    _by_rig_and_crowd(bench, "Settling the world and checking the cameras, seconds", check_s)
 
 
 def floors(bench):

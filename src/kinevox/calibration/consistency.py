@@ -10,13 +10,19 @@ from itertools import combinations
 
 import numpy as np
 
-from kinevox.calibration.lifting import LiftedView
+from kinevox.calibration.lifting import MOST_PROBES, LiftedView
 from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.camera import Camera
 from kinevox.geometry import two_view
 from kinevox.geometry.robust import cauchy_weight
 from kinevox.geometry.rotation import nearest_rotation
-from kinevox.geometry.two_view import MIN_SHARED_JOINTS, TwoViewMatches, masked_mean, same_frame
+from kinevox.geometry.two_view import (
+    MIN_SHARED_JOINTS,
+    TwoViewMatches,
+    ViewPoses,
+    masked_mean,
+    same_frame,
+)
 
 # Added to the residual if the two views' sizes for a person differ by a factor of e.
 _SIZE_RESIDUAL_M = 0.15
@@ -39,8 +45,16 @@ Pair = tuple[int, int]
 
 
 def associate(first: LiftedView, second: LiftedView) -> TwoViewMatches:
-    """The mutual nearest neighbours in each frame. A match's `cost` is its residual."""
-    return two_view.associate(first.poses, second.poses, first.frame, _truncated_residual)
+    """The mutual nearest neighbours in each frame. A match's `cost` is its residual.
+
+    The view that sees fewer people looks only for its `probes` among all of the other's.
+    """
+    poses, side = [first.poses, second.poses], int(len(second.frame) < len(first.frame))
+    probes = (first, second)[side].probes
+    poses[side] = ViewPoses(poses[side].origin, *(array[probes] for array in poses[side][1:]))
+    matches = two_view.associate(poses[0], poses[1], first.frame, _truncated_residual)
+    matches.rows[:, side] = probes[matches.rows[:, side]]
+    return matches
 
 
 def _truncated_residual(chi_squared: Floats, shared: Mask, sizes: Floats, _: float) -> Floats:
@@ -57,8 +71,8 @@ def inlier_count(matches: TwoViewMatches) -> float:
 def score(first: LiftedView, second: LiftedView, matches: TwoViewMatches) -> float:
     """From 0 to 1: the inlier ratio among the poses that could have been matched."""
     frames = np.intersect1d(first.frame, second.frame)
-    chances = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames)).sum()
-    return inlier_count(matches) / max(int(chances), 1)
+    fewer = np.minimum(_counts(first.frame, frames), _counts(second.frame, frames))
+    return inlier_count(matches) / max(int(np.minimum(fewer, MOST_PROBES).sum()), 1)
 
 
 class Consistency:
@@ -128,7 +142,7 @@ class Consistency:
         own, count = self.lifted[view], len(self.frames)
         people = self._verified_people(view)
         person, row = same_frame(people.frame, own.frame)
-        errors = _reprojection(people[person], own, row)
+        errors = _reprojection(people, person, own, row)
         # Someone at the image's edge need not be seen, but speaks for the camera if they are.
         counts = self._could_see(own.camera, people.centroids)[person] | (errors < _MISMATCH_M)
         frames = own.frame[row[counts]]
@@ -153,7 +167,7 @@ class Consistency:
         """(frames,): as `residuals`, had the camera been rotated in place to fit each pose."""
         own, people = self.lifted[view], self._verified_people(view)
         person, row = same_frame(people.frame, own.frame)
-        residuals = _reprojection(people[person], own, row, rotate=True)
+        residuals = _reprojection(people, person, own, row, rotate=True)
         return _least(residuals, self._at(own.frame[row]), len(self.frames))
 
     def _at(self, frames: Ints) -> Ints:
@@ -201,17 +215,18 @@ class Consistency:
 
 
 def _reprojection(
-    people: TwoViewMatches, lifted: LiftedView, rows: Ints, *, rotate: bool = False
+    people: TwoViewMatches, person: Ints, lifted: LiftedView, rows: Ints, *, rotate: bool = False
 ) -> Floats:
-    """Each row's reprojection error, in metres at its person. `rotate` fits the camera first."""
-    seen = people.shared & lifted.seen[rows]
-    share = seen / np.maximum(seen.sum(1, keepdims=True), 1)
+    """Each row's reprojection error, in metres at its `person`. `rotate` fits the camera first."""
     sight = (people.joints - lifted.camera.centre) / people.size[:, None, None]
-    rays = lifted.directions[rows] * np.linalg.norm(sight, axis=-1, keepdims=True)
+    ranges, sight = np.linalg.norm(sight, axis=-1)[person], sight[person]
+    seen, rays = people.shared[person] & lifted.seen[rows], lifted.directions[rows]
     if rotate:
-        rays = rays @ nearest_rotation((share[..., None] * rays).mT @ sight)
-    residual = (np.minimum(np.linalg.norm(sight - rays, axis=-1), OUTLIER_M) * share).sum(1)
-    return np.where(seen.sum(1) >= MIN_SHARED_JOINTS, residual, np.inf)
+        rays = rays @ nearest_rotation(((seen * ranges)[..., None] * rays).mT @ sight)
+    squares = 2 * ranges * (ranges - np.einsum("nki,nki->nk", rays, sight))
+    errors, count = np.sqrt(squares.clip(0, OUTLIER_M**2)), seen.sum(1)
+    residual = np.einsum("nk,nk->n", errors, seen) / np.maximum(count, 1)
+    return np.where(count >= MIN_SHARED_JOINTS, residual, np.inf)
 
 
 def _counts(frame: Ints, frames: Ints) -> Ints:

@@ -20,6 +20,8 @@ _CONFIDENT = 0.3
 # A joint's depth is this many times less certain than its place across its ray.
 _DEPTH_SIGMA = 1 / 0.14
 _PIECE_FRAMES = 200  # lifted at once; the depth network takes 10 kB for a sighting
+# Of a frame's poses. A sample tells as much of the cameras, and every pair would cost its square.
+MOST_PROBES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,13 @@ class LiftedView:
     def centroids(self) -> Floats:
         """(S, 3): metres from the camera to each pose's centroid, on the world's axes."""
         return masked_mean(self.poses.points, self.seen)
+
+    @cached_property
+    def probes(self) -> Ints:
+        """The rows, or in a crowd an even sample of each frame's."""
+        first, stop = (self.frame.searchsorted(self.frame, side) for side in ("left", "right"))
+        rank = np.arange(len(self.frame)) - first
+        return np.flatnonzero(rank * MOST_PROBES % (stop - first) < MOST_PROBES)
 
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]

@@ -18,6 +18,7 @@ from studio import film, ring, walk
 from kinevox import Rig, Sightings
 from kinevox.calibration.diagnostics.faults import ALWAYS
 from kinevox.calibration.diagnostics.health import diagnose
+from kinevox.calibration.lifting import MOST_PROBES
 from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
 
 PEOPLE = strollers(70)
@@ -114,3 +115,20 @@ def test_a_large_rig_is_checked_by_few_pairs_and_its_moved_camera_is_still_named
     assert max(len(sound.consistency.scores(view)) for view in range(16)) <= 10
     knocked = with_camera(rig, 5, lambda camera: turned(camera, (3, 0, 0)))
     assert named(diagnose(knocked, sample, networks.depth).faults) == [("moved", "cam5")]
+
+
+def test_a_crowd_is_checked_by_a_sample_of_its_people_and_its_moved_camera_is_still_named(networks):
+    rng, rig, frames = np.random.default_rng(0), ring(4, 14.0), 16
+    crowd = [
+        walk(40, 1.5 * (np.array(place) - 3), rng.uniform(-3, 3), rng.uniform(0.4, 1))[at:][:frames]
+        for place, at in zip(np.ndindex(7, 7), rng.integers(24, size=49), strict=True)
+    ]
+    sample = by_number(film(rig, crowd, STANDARD_FAULTS))
+    health = diagnose(rig, sample, networks.depth)
+    assert not health.faults
+    assert min(len(view.frame) for view in health.consistency.lifted.values()) > 32 * frames
+    for matches in health.consistency.matches.values():
+        assert MOST_PROBES / 2 < len(matches) / frames <= MOST_PROBES
+    assert min(health.consistency.scores(0).values()) > 0.4
+    moved = with_camera(rig, 1, lambda camera: turned(camera, (3, 0, 0)))
+    assert named(diagnose(moved, sample, networks.depth).faults) == [("moved", "cam1")]
