@@ -69,7 +69,7 @@ def _worse_part(excerpt: Excerpt, layout: RigState, prior: RigState) -> range | 
     another lag.
     """
     matched, chances = (table.sum(2).T for table in excerpt.agreement(layout))
-    rivals = [*excerpt.matches_if_late(layout, _RIVAL_TICKS).swapaxes(0, 1)]
+    rivals = [*excerpt.matches_at_lags(layout, _RIVAL_TICKS).swapaxes(0, 1)]
     if layout is not prior:
         rivals.append(excerpt.agreement(prior)[0].sum(2).T)
     series = [*zip(matched, chances, strict=True)]

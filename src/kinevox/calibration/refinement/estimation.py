@@ -175,11 +175,12 @@ def _adjusted(
     gain = 1 + (_GAIN - 1) * (_POSE_M / (_displacement(solution, prior) + 1e-9)) ** 2
     stated = replace(prior, lag=layout.lag)
     moved = judged & free & (_matches(excerpt, layout) > gain * _matches(excerpt, stated))
-    lags = STEP * np.arange(len(prior)) + LAG
-    covariance = solution.equations.covariance()[np.ix_(lags, lags)]
-    variance = np.diag(covariance) + covariance[clock, clock] - 2 * covariance[clock]
     ticks = np.abs(lag) / excerpt.step
-    late = (ticks**2 > _SIGMAS**2 * variance) & (ticks * solution.speed > _CLOCK_M)
+    if (late := ticks * solution.speed > _CLOCK_M).any():
+        lags = STEP * np.arange(len(prior)) + LAG
+        covariance = solution.equations.covariance()[np.ix_(lags, lags)]
+        variance = np.diag(covariance) + covariance[clock, clock] - 2 * covariance[clock]
+        late &= ticks**2 > _SIGMAS**2 * variance
     return _Fit(layout, moved, gain, late)
 
 

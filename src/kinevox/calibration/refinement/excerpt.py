@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations
 
@@ -11,12 +11,12 @@ import numpy as np
 from kinevox.calibration.sampling import Sample, head_counts, spread
 from kinevox.calibration.solving.people.bundle import matching_cost
 from kinevox.calibration.solving.people.detection import ViewSightings
-from kinevox.calibration.solving.people.lifting import LiftedPoses, lift
+from kinevox.calibration.solving.people.lifting import LiftedPoses, lift_each, tracked
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 from kinevox.core.camera import Camera
 from kinevox.geometry.lifting import DepthModel
-from kinevox.geometry.two_view import ViewPoses, associate
+from kinevox.geometry.two_view import ViewPoses, associate, same_frame
 
 # Moments are as many as give this many images, within these limits.
 _IMAGES, _MOMENTS = 128, (32, 64)
@@ -25,6 +25,7 @@ _MOMENTS_OF_A_PART = 12
 _NEAREST_S = 0.2
 _TICK_HZ = 25  # near enough: a tick is a whole number of frames
 _VELOCITY_TICKS = 2  # on each side of a moment
+_KEPT_POSES = 4000  # of each camera, at about 1 kB each
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,19 @@ class SightedTake:
     cameras: Sequence[Camera]  # levelled, as the depth network needs them
     model: DepthModel
     fps: float
+    _lifted: dict[int, LiftedPoses] = field(default_factory=dict)
+
+    def poses(self, view: int, frames: Ints) -> LiftedPoses:
+        """A camera's in those frames, and in any others that it has kept. A tick is a frame."""
+        kept = self._lifted.pop(view, None)
+        new = np.setdiff1d(frames, [] if kept is None else kept.ticks)
+        if kept is None or len(new):
+            detected = ViewSightings.of(self.sample, self.views[view], new.tolist())
+            lifted = lift_each(detected, self.cameras[view], self.model)
+            kept = lifted if kept is None else kept.joined(lifted)
+        if len(kept) <= _KEPT_POSES:
+            self._lifted[view] = kept
+        return kept
 
 
 class Excerpt:
@@ -60,7 +74,7 @@ class Excerpt:
         shared = shared[(frames.start <= shared) & (shared < frames.stop)]
         count = int(np.clip(_IMAGES / len(footage.views), *_MOMENTS))
         self.moments = _chosen(np.unique(-(-shared // self.step)), count, _NEAREST_S / self.tick_s)
-        self._read = cache(footage.sample.__getitem__)
+        self._agreements: dict[bytes, tuple[Floats, Floats]] = {}
         self._at_moments = cache(self._lift_moments)
 
     def within(self, frames: range) -> "Excerpt":
@@ -76,6 +90,7 @@ class Excerpt:
 
         part = copy(self)
         part.frames, part.moments, part._at_moments = frames, moments, cache(at_moments)
+        part._agreements = {}
         return part
 
     def views(self, layout: RigState) -> tuple[list[LiftedPoses], RigState]:
@@ -88,13 +103,14 @@ class Excerpt:
         """A view's poses up to `reach` ticks from a moment, renumbered `shift` frames higher."""
         ticks = np.unique(moments[:, None] + np.arange(-reach, reach + 1))
         ticks = ticks[np.isin(ticks * self.step - shift, self.numbers)]
-        read = self._read if reach <= _VELOCITY_TICKS else self.footage.sample.__getitem__
-        own, by_tick = self.footage.views[view], {}
-        for tick in ticks.tolist():
-            seen = read(tick * self.step - shift)
-            by_tick[tick] = seen[seen.view == own]
-        detected = ViewSightings.of(by_tick, own)
-        return lift(detected, self.footage.cameras[view], self.footage.model, self.tick_s)
+        found = self._in_frames(view, ticks * self.step - shift)
+        return tracked(replace(found, ticks=ticks, tick=ticks[found.tick]), self.tick_s)
+
+    def _in_frames(self, view: int, frames: Ints) -> LiftedPoses:
+        """Untracked. Their ticks index the `frames`, which may repeat or lie outside the take."""
+        known = self.footage.poses(view, frames[np.isin(frames, self.numbers)])
+        index, rows = same_frame(frames, known.tick)
+        return replace(known[rows], tick=index)
 
     def _lift_moments(self, view: int, shift: int) -> LiftedPoses:
         poses = self.around(view, shift, _VELOCITY_TICKS, self.moments)
@@ -103,34 +119,48 @@ class Excerpt:
 
     def agreement(self, layout: RigState) -> tuple[Floats, Floats]:
         """(M, V, V) twice: each pair's soft count of matches, and the most that it could have."""
-        placed = self._placed(layout)
-        heads = np.array([self._summed(view.frame) for view in placed]).T
-        matched = np.zeros((len(self.moments), len(placed), len(placed)))
-        for a, b in combinations(range(len(placed)), 2):
-            matched[:, a, b] = matched[:, b, a] = self._matched(placed[a], placed[b])
-        return matched, np.minimum(heads[:, None], heads[..., None]) * (1 - np.eye(len(placed)))
+        key = np.append(layout.rotation, [*layout.translation.T, np.rint(layout.lag)]).tobytes()
+        if key not in self._agreements:
+            self._agreements[key] = self._agreement(self._placed(layout))
+        return self._agreements[key]
 
-    def matches_if_late(self, layout: RigState, ticks: Sequence[int]) -> Floats:
+    def _agreement(self, placed: Sequence[ViewPoses]) -> tuple[Floats, Floats]:
+        count, views = len(self.moments), len(placed)
+        heads = np.array([np.bincount(view.frame, minlength=count) for view in placed]).T
+        matched = np.zeros((count, views, views))
+        for a, b in combinations(range(views), 2):
+            matched[:, a, b] = matched[:, b, a] = _matched(placed[a], placed[b], count)
+        return matched, np.minimum(heads[:, None], heads[..., None]) * (1 - np.eye(views))
+
+    def matches_at_lags(self, layout: RigState, ticks: Sequence[int]) -> Floats:
         """(V, K, M): each view's matches with all others, if it alone lagged by those `ticks`."""
-        placed, rest = self._placed(layout), replace(layout, lag=0 * layout.lag)
-        matched = np.zeros((len(placed), len(ticks), len(self.moments)))
-        for view, index in np.ndindex(matched.shape[:2]):
-            shift = round(float(layout.lag[view])) + ticks[index] * self.step
-            own = self.around(view, shift, 0, self.moments).placed(rest, view)
+        # All the lags are associated at once, as if each were a further run through the moments.
+        frames = self.step * (self.moments - np.array(ticks)[:, None])
+        runs, rest = np.tile(self.moments, len(ticks)), replace(layout, lag=0 * layout.lag)
+        placed = []
+        for view, poses in enumerate(self.views(layout)[0]):
+            index, rows = same_frame(runs, poses.tick)
+            placed.append(replace(poses[rows], tick=index).placed(rest, view))
+        matched = np.zeros((len(placed), frames.size))
+        for view, lag in enumerate(layout.lag.tolist()):
+            own = self._in_frames(view, frames.ravel() - round(lag)).placed(rest, view)
             for other in placed[:view] + placed[view + 1 :]:
-                matched[view, index] += self._matched(own, other)
-        return matched
+                matched[view] += _matched(own, other, frames.size)
+        return matched.reshape(len(placed), *frames.shape)
 
     def _placed(self, layout: RigState) -> list[ViewPoses]:
+        """Their frames index the moments."""
         rest = replace(layout, lag=0 * layout.lag)
-        return [view.placed(rest, index) for index, view in enumerate(self.views(layout)[0])]
+        return [
+            replace(poses, tick=self.moments.searchsorted(poses.tick)).placed(rest, view)
+            for view, poses in enumerate(self.views(layout)[0])
+        ]
 
-    def _matched(self, first: ViewPoses, second: ViewPoses) -> Floats:
-        found = associate(first, second, self.moments, matching_cost)
-        return self._summed(found.frame, 1 - found.cost)
 
-    def _summed(self, ticks: Ints, weights: Floats | None = None) -> Floats:
-        return np.bincount(self.moments.searchsorted(ticks), weights, len(self.moments)) * 1.0
+def _matched(first: ViewPoses, second: ViewPoses, frames: int) -> Floats:
+    """The soft count of matches in each of that many frames."""
+    found = associate(first, second, np.arange(frames), matching_cost)
+    return np.bincount(found.frame, 1 - found.cost, frames).astype(float)
 
 
 def _chosen(ticks: Ints, count: int, nearest: float) -> Ints:

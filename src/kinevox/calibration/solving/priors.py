@@ -4,10 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.spatial.transform import Rotation
 
-from kinevox.calibration.solving.rig_state import BARREL, LAG, ROTATION, SHIFT, STEP, ZOOM, RigState
+from kinevox.calibration.solving.rig_state import (
+    BARREL,
+    LAG,
+    ROTATION,
+    SHIFT,
+    STEP,
+    ZOOM,
+    RigState,
+    cross_matrix,
+    rotation_vectors,
+)
 from kinevox.core.arrays import Floats, Mask
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
@@ -81,10 +89,11 @@ class Priors:
             stiffness[:, :ZOOM] = _FIXED * np.logical_not(self.free).reshape(-1, 1)
             off, jacobian = self._pose_errors(layout), np.zeros((len(layout), 2, 3, STEP))
             jacobian[:, 0, :, ROTATION] = np.eye(3) / _ROTATION_SIGMA
-            jacobian[:, 1, :, ROTATION] = np.cross(pivots[:, None], np.eye(3)) / self.centre_sigma_m
+            jacobian[:, 1, :, ROTATION] = cross_matrix(pivots).mT / self.centre_sigma_m
             jacobian[:, 1, :, SHIFT] = -np.eye(3) / self.centre_sigma_m
             robust = self.pose_weight * cauchy_weight((off**2).sum(-1), _POSE_LOSS_SCALE)
-            matrix += block_diag(*np.einsum("vk,vkia,vkib->vab", robust, jacobian, jacobian))
+            blocks = np.einsum("vavb->vab", matrix.reshape(len(layout), STEP, -1, STEP))
+            blocks += np.einsum("vk,vkia,vkib->vab", robust, jacobian, jacobian)
             gradient += np.einsum("vk,vkia,vki->va", robust, jacobian, off).ravel()
         return matrix + np.diag(stiffness.ravel()), gradient
 
@@ -92,7 +101,7 @@ class Priors:
         """(V, 2, 3): of each rotation and each centre, in sigmas on the camera's axes."""
         if self.poses is None:
             return np.zeros((len(layout), 2, 3))
-        turns = Rotation.from_matrix(layout.rotation @ self.poses.rotation.mT).as_rotvec()
+        turns = rotation_vectors(layout.rotation @ self.poses.rotation.mT)
         shifts = np.einsum("vij,vj->vi", layout.rotation, layout.centres - self.poses.centres)
         return np.stack([turns / _ROTATION_SIGMA, shifts / self.centre_sigma_m], 1)
 

@@ -14,6 +14,7 @@ from kinevox.formats.calibrations.radial import with_radial_distortion
 STEP = 9
 ROTATION, SHIFT, ZOOM, LAG, BARREL = slice(0, 3), slice(3, 6), 6, 7, 8
 _LEAST_DIVISOR = 0.1  # keeps the division model defined outside the image
+_GENERATORS = np.cross(np.eye(3)[:, None], np.eye(3)).mT.reshape(3, 9)  # of rotations, by axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +85,18 @@ class RigState:
         zoom = self.zoom * np.exp(np.clip(step[:, ZOOM], -1, 1))
         lag, barrel = self.lag + step[:, LAG], self.barrel + step[:, BARREL]
         return RigState(rotation @ self.rotation, translation, zoom, lag, barrel)
+
+
+def cross_matrix(vectors: Floats) -> Floats:
+    """(..., 3, 3), whose product with any vector is the cross product of these (..., 3) and it."""
+    return (vectors.reshape(-1, 3) @ _GENERATORS).reshape(*vectors.shape, 3)
+
+
+def rotation_vectors(rotations: Floats) -> Floats:
+    """(V, 3) of rotations (V, 3, 3) short of a half turn. SciPy's checks cost ten times as much."""
+    sines = rotations.reshape(-1, 9) @ _GENERATORS.T / 2
+    angles = np.arctan2(np.sqrt(np.vecdot(sines, sines)), (rotations.trace(0, 1, 2) - 1) / 2)
+    return sines / np.sinc(angles / np.pi)[:, None]
 
 
 def divisor(barrel: Floats | float, squared_radius: Floats) -> Floats:

@@ -8,6 +8,7 @@ held nearly level, at about a person's height. One that pans stays level all the
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -77,14 +78,15 @@ def estimate_tilt(
     """
     turns = [own.rotation @ camera.rotation.T for own in path] or [np.eye(3)]
     view, path = sightings.view * bool(path), path or [camera]
-    sightings = replace(sightings, view=view)
+    # The intrinsics are undone once, and not again for each pitch that is tried.
+    slopes = np.empty(sightings.keypoints.shape)
+    for index, own in enumerate(path):
+        slopes[view == index] = own.normalised(sightings.keypoints[view == index])
+    sightings = replace(sightings, view=view, keypoints=slopes)
 
     def cameras(up: Floats) -> list[Camera]:
-        first = levelled(camera, up)
-        return [
-            replace(first, matrix=own.matrix, rotation=turn @ first.rotation)
-            for own, turn in zip(path, turns, strict=True)
-        ]
+        first = _rotation(up)
+        return [Camera("", camera.size, np.eye(3), turn @ first, np.zeros(3)) for turn in turns]
 
     seen = VirtualViews.of(sightings, Rig(tuple(cameras(_up(0, 0)))))
     positions = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
@@ -151,6 +153,12 @@ def _up(pitch: Floats | float, roll: Floats | float) -> Floats:
     return np.stack(np.broadcast_arrays(*parts), axis=-1)
 
 
+@cache
+def _every_up() -> Floats:
+    """(pitches, rolls, 3)."""
+    return _up(_PITCHES[:, None], _ROLLS)
+
+
 def _roll(up: Floats) -> float:
     return math.atan2(-up[0], -up[1])
 
@@ -174,7 +182,7 @@ def _shares(positions: Floats) -> Floats:
 def _rolling(turns: Floats) -> Floats:
     """The cost (pitches, rolls) of the rolls that a camera has after those turns (N, 3, 3)."""
     weight = _shares(turns[:, 2] / _SAME_HEADING)
-    sines = _up(_PITCHES[:, None], _ROLLS) @ turns[:, 0].T
+    sines = _every_up() @ turns[:, 0].T
     # The first frame's own roll has a prior already.
     return _student_loss(sines / _ROLL_SIGMAS[0]) @ weight * (1 - 1 / weight.sum())
 
@@ -192,7 +200,7 @@ def _leans(directions: Floats, confidence: Floats) -> tuple[Floats, Floats]:
         rising[known], sight[known] = high - low, unit(high + low)
         sigma[known] = np.radians(degrees)
     sigma = np.hypot(sigma, _POSTURE_SHARE * _unevenness(directions, confidence))
-    ups = _up(_PITCHES[:, None], _ROLLS)
+    ups = _every_up()
     return np.arctan2(ups @ np.cross(sight, rising).T, ups @ rising.T), sigma
 
 

@@ -140,7 +140,7 @@ class _Problem:
             shared[view, :, view] = products[:, 6:-1, 6:-1].sum(0) + np.diag(stiffness)
             gradient[view] = products[:, 6:-1, -1].sum(0)
             gradient[view, _INTRINSICS] += self._prior_errors(state.cameras[view]) / _PRIOR_SIGMAS
-        touched = np.tile(np.arange(views * STEP), (count, 1))
+        touched = np.zeros((count, 0), int)
         matrix = shared.reshape(views * STEP, -1)
         couplings = coupling.reshape(count, 6, -1)
         return NormalEquations(matrix, gradient.ravel(), blocks, gradients, couplings, touched)

@@ -72,7 +72,8 @@ def matching_cost(chi_squared: Floats, shared: Mask, sizes: Floats, slack_m: flo
     unequal = np.log(sizes[:, 0] / sizes[:, 1]) / (SIZE_SIGMA + slack_m)
     loss = masked_mean(cauchy_loss(chi_squared, _LOSS_SCALE), shared)
     loss += cauchy_loss(unequal**2, _LOSS_SCALE) / 2
-    plausible = (sizes.min(1) > _SMALLEST) & (sizes.min(1) < _LARGEST)
+    smaller = np.minimum(sizes[:, 0], sizes[:, 1])
+    plausible = (smaller > _SMALLEST) & (smaller < _LARGEST)
     return np.where(plausible & (loss < _MISMATCH), loss / _MISMATCH, np.inf)
 
 

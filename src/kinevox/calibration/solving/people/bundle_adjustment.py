@@ -18,6 +18,7 @@ from kinevox.calibration.solving.rig_state import (
     STEP,
     ZOOM,
     RigState,
+    cross_matrix,
     distorted,
 )
 from kinevox.calibration.solving.schur import NormalEquations, minimise, summed
@@ -48,6 +49,12 @@ class _State:
     layout: RigState
     points: Floats
     log_lengths: Floats
+    # What the cost and the linearisation both start from.
+    local: Floats  # (N, V, 13, 3) the points on each camera's axes
+    residuals: Floats  # (N, V, 13, 2) reprojection errors, in sigmas
+    squares: Floats  # (N, V, 13) of those
+    bone_errors: Floats  # (N, 12) in sigmas
+    along_bones: Floats  # (N, 12, 3) the gradient of each one's log length
 
 
 def adjust(
@@ -59,9 +66,8 @@ def adjust(
         problem.start, problem.cost, problem.linearise, problem.stepped, iterations, _SETTLED
     )
     focal = np.array([view.camera.matrix[0, 0] for view in views])[:, None]
-    residuals, local = problem.residuals(state)
-    error_px = np.linalg.norm(residuals, axis=-1) * problem.sigma * focal
-    squares = ((problem.velocity * local[..., 2:]) ** 2).sum(-1) * problem.seen
+    error_px = np.sqrt(state.squares) * problem.sigma * focal
+    squares = _squares(problem.velocity) * state.local[..., 2] ** 2 * problem.seen
     speed = np.sqrt(squares.sum((0, 2)) / np.maximum(problem.seen.sum((0, 2)), 1))
     people = bundle, state.points, problem.seen, error_px, np.exp(state.log_lengths), speed
     return Solution(state.layout, *people, equations)
@@ -91,66 +97,69 @@ class _Problem:
         zoomed = stacked(list(map(LiftedPoses.zoomed, views, layout.zoom, layout.barrel)))
         start = _triangulate(zoomed @ layout.rotation, layout.centres, lateral, present)
         people = bundle.person.max() + 1
-        self.start = _State(layout, start, self._usual_lengths(start, people))
+        self.first_lag, self.builds = layout.lag, np.kron(np.eye(people), bones.BUILD)
+        self.start = self._state(layout, start, self._usual_lengths(start, people))
         self.usual = bones.LOG_LENGTHS
         if priors.poses is not None:  # the scale is theirs, whatever size it gives the people
             self.usual = np.median(self.start.log_lengths, axis=0)
         self.centroids = np.einsum(
             "nv,ni->vi", present / np.maximum(present.sum(0), 1), start.mean(1)
         )
-        own = STEP * len(views) + bones.KINDS * bundle.person[:, None] + np.arange(bones.KINDS)
-        self.touched = np.hstack([np.tile(np.arange(STEP * len(views)), (len(bundle), 1)), own])
+        first = STEP * len(views) + bones.KINDS * bundle.person[:, None]
+        self.touched = first + np.arange(bones.KINDS)
 
-    def residuals(self, state: _State) -> tuple[Floats, Floats]:
-        """Reprojection errors in sigmas (N, V, 13, 2), and the points on each camera's axes."""
-        layout = state.layout
-        local = layout.local(state.points)
+    def _state(self, layout: RigState, points: Floats, log_lengths: Floats) -> _State:
+        local = layout.local(points)
         local[..., 2] = np.maximum(local[..., 2], _NEAREST_M)
-        filmed = self.slopes - self.velocity * (layout.lag - self.start.layout.lag)[:, None, None]
-        projected: Floats = layout.zoom[:, None, None] * local[..., :2] / local[..., 2:]
+        filmed = self.slopes - self.velocity * (layout.lag - self.first_lag)[:, None, None]
+        projected: Floats = local[..., :2] * (layout.zoom[:, None] / local[..., 2])[..., None]
         if self.priors.distorting:
             projected = distorted(layout.barrel[:, None, None], projected)[0]
-        return (projected - filmed) / self.sigma[..., None], local
+        residuals = (projected - filmed) / self.sigma[..., None]
+        vectors = bones.INCIDENCE @ points
+        squares, expected = _squares(vectors) + 1e-6, log_lengths[self.bundle.person][:, bones.KIND]
+        of_bones = (np.log(squares) / 2 - expected) / bones.SIGMA, vectors / squares[..., None]
+        return _State(layout, points, log_lengths, local, residuals, _squares(residuals), *of_bones)
 
     def cost(self, state: _State) -> float:
-        residuals, bone_errors = self.residuals(state)[0], self._bone_errors(state)[0]
         build = state.log_lengths - self.usual
-        robust = (self.weight * cauchy_loss((residuals**2).sum(-1))).sum()
-        robust += (self.bone_weight * cauchy_loss(bone_errors**2)).sum()
+        robust = (self.weight * cauchy_loss(state.squares)).sum()
+        robust += (self.bone_weight * cauchy_loss(state.bone_errors**2)).sum()
         usual = (build @ bones.BUILD * build).sum() + self.priors.cost(state.layout)
         return float(robust + usual)
 
     def linearise(self, state: _State) -> NormalEquations:
         count, views, joints = self.weight.shape
-        errors, by_point, by_camera = self._ray_terms(state)
+        cameras, size = STEP * views, STEP * views + state.log_lengths.size
+        pivots = self._pivots(state.layout)
+        errors, by_point, by_camera = self._ray_terms(state, pivots)
         bone_errors, by_joints, by_length = self._bone_terms(state)
         # The two image axes of all views are stacked for a point, and of all points for a camera.
         of_point = by_point.transpose(0, 2, 4, 1, 3).reshape(count, joints, 3, -1)
-        of_camera = by_camera.transpose(1, 4, 0, 2, 3).reshape(views, STEP, -1)
-        blocks = (by_joints @ by_joints.transpose(0, 2, 1)).reshape(count, joints, 3, joints, 3)
-        np.einsum("njajb->njab", blocks)[:] += of_point @ of_point.transpose(0, 1, 3, 2)
-        gradients = of_point @ errors.transpose(0, 2, 1, 3).reshape(count, joints, -1, 1)
-        coupling = (by_point.transpose(0, 1, 2, 4, 3) @ by_camera).transpose(0, 2, 3, 1, 4)
-        cameras, size = STEP * views, STEP * views + state.log_lengths.size
-        own = self.touched[:, cameras:]
-        shared = summed(by_length.transpose(0, 2, 1) @ by_length, own, size)
-        gradient = np.bincount(
-            own.ravel(), (bone_errors[:, None] @ by_length).ravel(), size
-        ).astype(float)
-        shared[cameras:, cameras:] += np.kron(np.eye(len(state.log_lengths)), bones.BUILD)
+        of_camera = by_camera.swapaxes(0, 1).reshape(views, -1, STEP)
+        blocks = (by_joints @ by_joints.mT.copy()).reshape(count, joints, 3, joints, 3)
+        np.einsum("njajb->njab", blocks)[:] += of_point @ of_point.mT.copy()
+        gradients = np.matvec(of_point, errors.swapaxes(1, 2).reshape(count, joints, -1))
+        coupling = np.empty((count, 3 * joints, cameras + bones.KINDS))
+        with_cameras = coupling[..., :cameras].reshape(count, joints, 3, views, STEP, copy=False)
+        np.matmul(by_point.mT, by_camera, out=with_cameras.transpose(0, 3, 1, 2, 4))
+        np.matmul(by_joints, by_length, out=coupling[..., cameras:])
+        shared = summed(by_length.mT @ by_length, self.touched, self.touched, size)
+        gradient = np.zeros(size)
+        np.add.at(gradient, self.touched, np.vecmat(bone_errors, by_length))
+        shared[cameras:, cameras:] += self.builds
         gradient[cameras:] += ((state.log_lengths - self.usual) @ bones.BUILD).ravel()
-        priors = self.priors.equations(state.layout, self._pivots(state.layout))
-        shared[:cameras, :cameras], gradient[:cameras] = priors
+        shared[:cameras, :cameras], gradient[:cameras] = self.priors.equations(state.layout, pivots)
         for view, rows in enumerate(of_camera):
             part = slice(STEP * view, STEP * (view + 1))
-            shared[part, part] += rows @ rows.T
-            gradient[part] += rows @ errors[:, view].ravel()
+            shared[part, part] += rows.T @ rows
+            gradient[part] += errors[:, view].ravel() @ rows
         return NormalEquations(
             shared,
             gradient,
             blocks.reshape(count, 3 * joints, 3 * joints),
-            gradients.reshape(count, -1) + (by_joints @ bone_errors[..., None])[..., 0],
-            np.concatenate([coupling.reshape(count, 3 * joints, -1), by_joints @ by_length], 2),
+            gradients.reshape(count, -1) + np.matvec(by_joints, bone_errors),
+            coupling,
             self.touched,
         )
 
@@ -158,26 +167,24 @@ class _Problem:
         cameras, lengths = np.split(shared, [STEP * len(state.layout)])
         steps = cameras.reshape(-1, STEP)
         steps[:, BARREL] *= self.priors.distorting  # so that a pinhole stays exactly one
-        return _State(
+        return self._state(
             state.layout.stepped(steps, self._pivots(state.layout)),
             state.points + blocks.reshape(state.points.shape),
             state.log_lengths + lengths.reshape(state.log_lengths.shape),
         )
 
-    def _ray_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
+    def _ray_terms(self, state: _State, pivots: Floats) -> tuple[Floats, Floats, Floats]:
         """Weighted residuals (N, V, 13, 2), and Jacobians by a point and by a camera's step."""
-        layout, (residuals, local) = state.layout, self.residuals(state)
-        root = np.sqrt(self.weight * cauchy_weight((residuals**2).sum(-1)))
+        layout, residuals, local = state.layout, state.residuals, state.local
+        root = np.sqrt(self.weight * cauchy_weight(state.squares))
         scale = (root / self.sigma)[..., None]
-        gain, slopes = scale * layout.zoom[:, None, None], local[..., :2] / local[..., 2:]
+        slopes = local[..., :2] / local[..., 2:]
         by_camera = np.zeros((*residuals.shape, STEP))
-        by_local = by_camera[..., SHIFT]
-        by_local[..., 0, 0] = by_local[..., 1, 1] = gain[..., 0] / local[..., 2]
-        by_local[..., 2] = -gain * slopes / local[..., 2:]
-        by_camera[..., ROTATION] = np.cross(
-            (local - self._pivots(layout)[:, None])[..., None, :], by_local
-        )
+        by_local, gain = by_camera[..., SHIFT], scale * layout.zoom[:, None, None]
         by_camera[..., ZOOM], by_camera[..., LAG] = gain * slopes, scale * self.velocity
+        by_local[..., 0, 0] = by_local[..., 1, 1] = gain[..., 0] / local[..., 2]
+        by_local[..., 2] = by_camera[..., ZOOM] / -local[..., 2:]
+        np.matmul(by_local, cross_matrix(pivots[:, None] - local), out=by_camera[..., ROTATION])
         if self.priors.distorting:
             zoomed = layout.zoom[:, None, None] * slopes
             _, by_slopes, by_barrel = distorted(layout.barrel[:, None, None], zoomed)
@@ -188,19 +195,14 @@ class _Problem:
 
     def _bone_terms(self, state: _State) -> tuple[Floats, Floats, Floats]:
         """Weighted errors (N, 12), and Jacobians by joints (N, 39, 12) and lengths (N, 12, 7)."""
-        bone_errors, along = self._bone_errors(state)
-        root = np.sqrt(self.bone_weight * cauchy_weight(bone_errors**2))
+        root = np.sqrt(self.bone_weight * cauchy_weight(state.bone_errors**2))
         scale = (root / bones.SIGMA)[..., None]
-        by_joints = bones.INCIDENCE.T[:, None] * (scale * along).transpose(0, 2, 1)[:, None]
+        by_joints = np.zeros((len(root), bones.INCIDENCE.shape[1], 3, len(bones.KIND)))
+        each, along = np.arange(len(bones.KIND)), (scale * state.along_bones).swapaxes(0, 1)
+        by_joints[:, bones.ENDS[:, 0], :, each] = along
+        by_joints[:, bones.ENDS[:, 1], :, each] = -along
         by_length = -scale * np.eye(bones.KINDS)[bones.KIND]
-        return bone_errors * root, by_joints.reshape(len(root), -1, len(bones.KIND)), by_length
-
-    def _bone_errors(self, state: _State) -> tuple[Floats, Floats]:
-        """Each bone's error in sigmas (N, 12), and the gradient of its log length (N, 12, 3)."""
-        vectors = bones.INCIDENCE @ state.points
-        squares = (vectors**2).sum(-1) + 1e-6
-        expected = state.log_lengths[self.bundle.person][:, bones.KIND]
-        return (np.log(squares) / 2 - expected) / bones.SIGMA, vectors / squares[..., None]
+        return state.bone_errors * root, by_joints.reshape(len(root), -1, len(each)), by_length
 
     def _usual_lengths(self, points: Floats, people: int) -> Floats:
         lengths = np.linalg.norm(bones.INCIDENCE @ points, axis=-1) + 1e-3
@@ -212,6 +214,10 @@ class _Problem:
         pivots = np.einsum("vij,vj->vi", layout.rotation, self.centroids) + layout.translation
         pivots[:, 2] = np.maximum(pivots[:, 2], _NEAREST_M)
         return pivots
+
+
+def _squares(vectors: Floats) -> Floats:
+    return np.einsum("...i,...i", vectors, vectors)
 
 
 def _triangulate(offsets: Floats, centres: Floats, lateral_sigma: Floats, present: Mask) -> Floats:

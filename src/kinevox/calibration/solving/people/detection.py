@@ -1,6 +1,6 @@
 """Each camera's sightings over a sample of a recording, found with no help from the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,14 +32,14 @@ class ViewSightings:
     sightings: Sightings
 
     @classmethod
-    def of(cls, by_tick: Sample, view: int) -> "ViewSightings":
+    def of(cls, by_tick: Sample, view: int, ticks: Sequence[int]) -> "ViewSightings":
         """Only the most confident sightings at each tick are kept."""
-        tick, every = view_sightings(by_tick, view, list(by_tick))
+        tick, every = view_sightings(by_tick, view, ticks)
         confidence = every.confidence[:, BODY]
         rows = np.lexsort((-confidence.sum(1), tick))
         rows = rows[(confidence[rows] >= MIN_CONFIDENCE).sum(1) >= _FEWEST_JOINTS]
         rows = rows[np.arange(len(rows)) - np.searchsorted(tick[rows], tick[rows]) < _MOST_PEOPLE]
-        return cls(np.array(list(by_tick), int), tick[rows], every[rows])
+        return cls(np.array(ticks, int), tick[rows], every[rows])
 
 
 def detect_views(
@@ -60,7 +60,8 @@ def detect_views(
             else:
                 found[view][tick] = frame.sightings
     return [
-        ViewSightings.of(by_tick, 0 if from_images else view) for view, by_tick in enumerate(found)
+        ViewSightings.of(by_tick, 0 if from_images else view, [*by_tick])
+        for view, by_tick in enumerate(found)
     ]
 
 

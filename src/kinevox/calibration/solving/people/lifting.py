@@ -1,6 +1,7 @@
 """One camera's lifted poses for the solver, with their tracklets, velocities and weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -8,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from kinevox.calibration.solving.people.detection import ViewSightings
 from kinevox.calibration.solving.rig_state import RigState, divisor
-from kinevox.core.arrays import Floats, Ints, Mask
+from kinevox.core.arrays import Floats, Ints, Mask, unit
 from kinevox.core.camera import Camera
 from kinevox.core.skeleton import BODY
 from kinevox.geometry.lifting import DepthModel, lift_view
@@ -25,7 +26,7 @@ _VELOCITY_S = 0.11
 _SAME_POSE_M, _SAME_POSE_S = 0.1, 0.2
 _COMPARED_POSES = 800
 _MOMENT_S = 0.4
-_COLUMNS = "tick", "track", "seen", "points", "lateral_sigma", "depth_sigma", "velocity", "novelty"
+_LINKED_AT_ONCE = 32  # sightings whose costs share one call, as most ticks have only a few
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,21 @@ class LiftedPoses:
     points: Floats  # (S, 13, 3)
     lateral_sigma: Floats  # (S, 13) metres across the ray
     depth_sigma: Floats  # (S, 13) metres along it
+    root_range: Floats  # (S,)
     velocity: Floats  # (S, 13, 2) of x/z and y/z, each tick
     novelty: Floats  # (S,) one over the number of sightings that are nearly the same
-    movement_m: float  # how far the liveliest tenth of the poses move their joints in a moment
 
     def __len__(self) -> int:
         return len(self.tick)
 
-    def __getitem__(self, rows: Mask) -> "LiftedPoses":
+    def __getitem__(self, rows: Ints | Mask) -> "LiftedPoses":
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    def joined(self, other: "LiftedPoses") -> "LiftedPoses":
+        """With the same camera's poses at other ticks."""
+        columns = {n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in _COLUMNS}
+        both = replace(self, ticks=np.union1d(self.ticks, other.ticks), **columns)
+        return both[np.argsort(both.tick, kind="stable")]
 
     def zoomed(self, zoom: float, barrel: float = 0.0) -> Floats:
         """`points` if the focal length is that many times the camera's, and distorts so."""
@@ -75,56 +82,100 @@ class LiftedPoses:
         )
 
 
+_COLUMNS = [field.name for field in fields(LiftedPoses) if field.name not in ("camera", "ticks")]
+
+
 def lift(detected: ViewSightings, camera: Camera, depth: DepthModel, tick_s: float) -> LiftedPoses:
     """The poses in a camera whose tilt is known."""
-    camera = replace(camera, translation=np.zeros(3))
+    return tracked(lift_each(detected, replace(camera, translation=np.zeros(3)), depth), tick_s)
+
+
+def lift_each(detected: ViewSightings, camera: Camera, depth: DepthModel) -> LiftedPoses:
+    """Each sighting alone: as a track of its own, at rest."""
     if not len(none := detected.tick):
-        joints = np.zeros((0, len(BODY), 3))
+        joints, each = np.zeros((0, len(BODY), 3)), np.zeros(0)
         sigma = joints[..., 0].copy()
-        columns = none, none, sigma > 0, joints, sigma, sigma, joints[..., :2], np.zeros(0)
-        return LiftedPoses(camera, detected.ticks, *columns, 0.0)
+        columns = none, none, sigma > 0, joints, sigma, sigma, each, joints[..., :2], each
+        return LiftedPoses(camera, detected.ticks, *columns)
     rays = lift_view(detected.sightings, camera, depth)
     points = rays.points[:, BODY] @ camera.rotation.T
     points[..., 2] = np.maximum(points[..., 2], 0.05 * _length(points))
-    slopes = points[..., :2] / points[..., 2:]
-    # In metres across the image, at one range for all, so that its error moves nobody.
-    flat = rays.direction[:, BODY] * np.median(rays.root_range)
-    track = _tracks(detected.tick * tick_s, rays.direction[:, BODY], rays.root_range)
-    seen = rays.confidence[:, BODY] > 0
     pixel_m = rays.root_range[:, None] / camera.matrix[0, 0]
     return LiftedPoses(
         camera=camera,
         ticks=detected.ticks,
         tick=detected.tick,
-        track=track,
-        seen=seen,
+        track=np.arange(len(rays)),
+        seen=rays.confidence[:, BODY] > 0,
         points=points,
         lateral_sigma=np.hypot(rays.lateral_sigma[:, BODY], _FINEST_PX * pixel_m),
         depth_sigma=rays.depth_sigma[:, BODY],
-        velocity=_velocity(slopes, detected.tick, track, max(int(_VELOCITY_S / tick_s), 1)),
-        novelty=_novelty(flat, _SAME_POSE_S / tick_s),
-        movement_m=_movement(flat, detected.tick, track, max(round(_MOMENT_S / tick_s), 1)),
+        root_range=rays.root_range,
+        velocity=np.zeros((*points.shape[:2], 2)),
+        novelty=np.ones(len(rays)),
     )
 
 
+def tracked(poses: LiftedPoses, tick_s: float) -> LiftedPoses:
+    """With the tracks, velocities and novelties that the poses have among each other."""
+    if not len(poses):
+        return poses
+    track = _tracks(poses.tick * tick_s, unit(poses.points), poses.root_range)
+    slopes = poses.points[..., :2] / poses.points[..., 2:]
+    velocity = _velocity(slopes, poses.tick, track, max(int(_VELOCITY_S / tick_s), 1))
+    novelty = _novelty(_across_image(poses), _SAME_POSE_S / tick_s)
+    return replace(poses, track=track, velocity=velocity, novelty=novelty)
+
+
+def movement_m(poses: LiftedPoses, tick_s: float) -> float:
+    """How far the liveliest tenth of the poses move their joints in a moment.
+
+    It is from the product of two steps over nearly the same time, in which the noise cancels.
+    """
+    order, rows = np.lexsort((poses.tick, poses.track)), max(round(_MOMENT_S / tick_s), 1)
+    track, places = poses.track[order], _across_image(poses)[order]
+    start = np.flatnonzero(track[: -rows - 2] == track[rows + 2 :])
+    inner, outer = (
+        places[start + b] - places[start + a] for a, b in ((1, rows + 1), (0, rows + 2))
+    )
+    squares = (inner * outer).sum(-1).mean(1)
+    return float(np.sqrt(max(np.percentile(squares, 90), 0))) if start.size else 0.0
+
+
+def _across_image(poses: LiftedPoses) -> Floats:
+    """(S, 13, 3): the joints at one range for all, so that its error moves nobody."""
+    return unit(poses.points) * np.median(poses.root_range)
+
+
 def _length(vectors: Floats) -> Floats:
-    return np.linalg.norm(vectors, axis=-1)
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
 def _tracks(time: Floats, directions: Floats, ranges: Floats) -> Ints:
     """Each sighting's track, named after its first row."""
-    track, flat = np.arange(len(time)), directions.reshape(len(time), -1)
-    latest = np.zeros(0, int)
-    for rows in np.split(track.copy(), np.flatnonzero(np.diff(time)) + 1):
-        latest = latest[time[rows[0]] - time[latest] <= _GAP_S]
-        moved = cdist(flat[latest], flat[rows]) * ranges[rows] / np.sqrt(len(BODY))
-        waited = time[rows[0]] - time[latest, None]
-        cost = np.where(moved < _JUMP_M + _SPEED_M_S * waited, moved + waited, np.inf)
-        before, after = linear_sum_assignment(np.minimum(cost, 2 * _GAP_S + _JUMP_M))
-        linked = np.isfinite(cost[before, after])
-        track[rows[after[linked]]] = track[latest[before[linked]]]
-        latest = np.concatenate([np.delete(latest, before[linked]), rows])
-    return track
+    flat, times, track = directions.reshape(len(time), -1), time.tolist(), [*range(len(time))]
+    latest: list[int] = []  # each track's last row
+    right = 0
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(time)) + 1).tolist(), len(time)]):
+        latest = [row for row in latest if times[start] - times[row] <= _GAP_S]
+        if stop > right:
+            top, left, right = min(latest, default=start), start, stop + _LINKED_AT_ONCE
+            moved = cdist(flat[top:right], flat[left:right]) * ranges[left:right] / len(BODY) ** 0.5
+            waited = time[left:right] - time[top:right, None]
+            possible = moved < _JUMP_M + _SPEED_M_S * waited
+            cost = np.minimum(np.where(possible, moved + waited, np.inf), 2 * _GAP_S + _JUMP_M)
+        links = linear_sum_assignment(
+            cost[:, start - left : stop - left].take([row - top for row in latest], 0)
+        )
+        linked = {
+            latest[before]: start + after
+            for before, after in zip(links[0].tolist(), links[1].tolist(), strict=True)
+            if possible[latest[before] - top, start + after - left]
+        }
+        for before, after in linked.items():
+            track[after] = track[before]
+        latest = [*(row for row in latest if row not in linked), *range(start, stop)]
+    return np.array(track)
 
 
 def _velocity(slopes: Floats, tick: Ints, track: Ints, reach: int) -> Floats:
@@ -141,17 +192,6 @@ def _velocity(slopes: Floats, tick: Ints, track: Ints, reach: int) -> Floats:
         apart = np.maximum(tick[after] - tick[before], 1)
         differences.append((slopes[after] - slopes[before]) / apart[:, None, None])
     return np.median(differences, axis=0)[np.argsort(order)]
-
-
-def _movement(poses: Floats, tick: Ints, track: Ints, rows: int) -> float:
-    """From the product of two steps over nearly the same time, in which the noise cancels."""
-    order = np.lexsort((tick, track))
-    start = np.flatnonzero(track[order][: -rows - 2] == track[order][rows + 2 :])
-    inner, outer = (
-        poses[order[start + b]] - poses[order[start + a]] for a, b in ((1, rows + 1), (0, rows + 2))
-    )
-    squares = (inner * outer).sum(-1).mean(1)
-    return float(np.sqrt(max(np.percentile(squares, 90), 0))) if start.size else 0.0
 
 
 def _novelty(poses: Floats, least: float) -> Floats:

@@ -9,7 +9,7 @@ from kinevox.calibration.sampling import spread
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
 from kinevox.calibration.solving.people.detection import ViewSightings
-from kinevox.calibration.solving.people.lifting import LiftedPoses, lift
+from kinevox.calibration.solving.people.lifting import LiftedPoses, lift, movement_m
 from kinevox.calibration.solving.people.pose_graph import agreements, initial_rig, refine
 from kinevox.calibration.solving.people.validation import split_half_error
 from kinevox.calibration.solving.people.world_alignment import align_to_floor
@@ -101,7 +101,7 @@ def _lift_views(
             camera = levelled(camera, estimate_tilt(camera, some, depth).up)
         views.append(lift(own, camera, depth, priors.tick_s))
     # One camera may see little of a movement that another sees well, as from before a treadmill.
-    if max(view.movement_m for view in views) < _LEAST_MOVEMENT_M:
+    if max(movement_m(view, priors.tick_s) for view in views) < _LEAST_MOVEMENT_M:
         raise errors.no_movement([camera.name for camera in cameras])
     return views
 
