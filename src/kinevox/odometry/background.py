@@ -85,7 +85,7 @@ class BackgroundTracker:
 
     def track(self, image: AnyImage) -> Flow:
         self._age += 1
-        if self._watch and self._are_enough(self._watch.unmoved(image)):
+        if self._watch and self._is_still(self._watch.corners, self._watch.unmoved(image)):
             return Flow(FlowState.STILL)
         before, grey, last = self._latest, patches.small_grey(image), self._match
         if before is not None and patches.is_blank(grey):  # as if the frame had been dropped
@@ -105,13 +105,18 @@ class BackgroundTracker:
         moves = np.linalg.norm(match.places - self._points, axis=1)
         unmoved = match.found & (moves < _STILL_PX)
         expected = np.linalg.norm(mapped(match.homography, self._points) - self._points, axis=1)
-        if not self._has_moved and (np.median(expected) < _STILL_PX or self._are_enough(unmoved)):
+        corners = self._are_corners
+        if not self._has_moved and (
+            np.median(expected) < _STILL_PX
+            or self._is_still(self._points[corners], unmoved[corners])
+        ):
             if self._has_dissolved(grey):
                 return self._cut()
             self._match = _Match(match.found, self._points, np.eye(3))
-            self._watch = None if self._keyframe is None else Watch.of(image, self._points)
+            if self._keyframe is not None:
+                self._watch = Watch.of(image, self._points[corners])
             return Flow(FlowState.STILL)
-        overlaid = unmoved & self._are_corners & (expected > _OVERLAY_PX)
+        overlaid = unmoved & corners & (expected > _OVERLAY_PX)
         overlaid &= ~self._on_overlay(self._points)
         self._overlays = np.vstack([self._overlays, self._points[overlaid]])[-len(moves) :]
         match.found[self._on_overlay(self._points) | self._on_overlay(match.places)] = False
@@ -227,18 +232,22 @@ class BackgroundTracker:
         (a, b), (_, c) = self._sharpness.transpose(1, 2, 0)
         return (a + c) / 2 - np.hypot((a - c) / 2, b) > _CORNER_SHARPNESS
 
-    def _are_enough(self, unmoved: Mask) -> bool:
-        """Whether those features show a camera that stands still."""
-        corners = self._are_corners & self._in_view(self._points)
-        return bool((unmoved & corners).sum() >= max(_FEWEST, _STILL_SHARE * corners.sum()))
+    def _is_still(self, corners: Floats, unmoved: Mask) -> bool:
+        """Whether enough of the keyframe's corners (N, 2) are unmoved, of those on nobody."""
+        shown = unmoved[~self._on_people(corners)]
+        return np.count_nonzero(shown) >= max(_FEWEST, _STILL_SHARE * len(shown))
 
     def _in_view(self, points: Floats) -> Mask:
         """Which points (N, 2) lie in the image, and on nobody."""
         assert self._latest is not None
         limit = np.subtract(self._latest.shape[::-1], MARGIN_PX)
-        low, high = self._people[:, None, 0], self._people[:, None, 1]
-        hidden = ((low < points) & (points < high)).all(-1).any(0)
-        return np.asarray(((points >= MARGIN_PX) & (points < limit)).all(-1) & ~hidden)
+        return ((points >= MARGIN_PX) & (points < limit)).all(-1) & ~self._on_people(points)
+
+    def _on_people(self, points: Floats) -> Mask:
+        (x, y), inside = points.T, np.zeros(len(points), bool)
+        for (left, top), (right, bottom) in self._people.tolist():
+            inside |= (left < x) & (x < right) & (top < y) & (y < bottom)
+        return inside
 
     def _on_overlay(self, points: Floats) -> Mask:
         return cdist(points, self._overlays).min(1, initial=np.inf) < _OVERLAY_REACH_PX

@@ -100,14 +100,13 @@ def best_shift(before: Image, now: Image) -> tuple[Floats, float]:
 class Watch:
     """Tells that corners have not moved, from a few thousand of an image's own pixels."""
 
+    corners: Floats  # (N, 2) in the `small_grey` image
     places: Floats  # (N, samples, 2) in the image as stored
     patches: Floats  # (N, samples)
     limits: Floats  # (N,) the least squared difference that a nudge makes
 
     @classmethod
     def of(cls, image: AnyImage, corners: Floats) -> "Watch":
-        """For corners (N, 2) of the `small_grey` image."""
-
         def stored(points: Floats) -> Floats:
             pixels = (points + 0.5) * np.divide(image.shape[1::-1], small_size(image)) - 0.5
             matrix = image.to_stored if isinstance(image, YuvImage) else np.eye(3)
@@ -116,7 +115,7 @@ class Watch:
         points, plane = corners[:, None] + _PATCH, _plane(image)
         patches = _samples(plane, stored(points))
         nudged = np.array([_samples(plane, stored(points + nudge)) for nudge in _NUDGES])
-        return cls(stored(points), patches, ((nudged - patches) ** 2).sum(-1).min(0))
+        return cls(corners, stored(points), patches, ((nudged - patches) ** 2).sum(-1).min(0))
 
     def unmoved(self, image: AnyImage) -> Mask:
         change = _samples(_plane(image), self.places) - self.patches
@@ -133,4 +132,5 @@ def _samples(pixels: np.ndarray, places: Floats) -> Floats:
         return np.zeros(places.shape[:2], np.float32)
     values = cv2.remap(pixels, places.astype(np.float32, copy=False), None, cv2.INTER_LINEAR)
     values = (values[..., 1] if values.ndim == 3 else values).astype(np.float32)
-    return np.asarray(values - values.mean(1, keepdims=True))
+    values -= np.einsum("ns->n", values)[:, None] / values.shape[1]
+    return values
