@@ -76,6 +76,11 @@ class LiftedView:
         rank = np.arange(len(self.frame)) - first
         return np.flatnonzero(rank * MOST_PROBES % (stop - first) < MOST_PROBES)
 
+    def rotated(self, rotation: Floats) -> Self:
+        """Had the camera that rotation (3, 3), in the same place."""
+        translation = -rotation @ self.camera.centre
+        return self.filmed_by(replace(self.camera, rotation=rotation, translation=translation))
+
     def filmed_by(self, camera: Camera) -> Self:
         zoom = camera.matrix[0, 0] / self.camera.matrix[0, 0]
         return replace(self, camera=camera, ranges=zoom * self.ranges)

@@ -30,13 +30,13 @@ from kinevox.geometry.two_view import MIN_SHARED_JOINTS, epipolar_distance, same
 
 Scales = dict[int, float]  # by view: what its keypoints are multiplied by
 
-_MOMENTS, _FEWEST_FIGURES = 24, 4
+_MOMENTS, _FEWEST_POSES = 24, 4
 # Half a step moves a person by about 10 cm, which is within the reach of the association.
 _STEP = 1.04
 _GRID = _STEP ** np.arange(-60, 61)  # from a tenth to ten times
 _MOST_STEPS = 46  # below the largest scale that fits: people reach past a sixth of the image
-_MOST_PAIRS = 150  # of figures, for two views. It bounds the search in a crowd.
-# Epipolar distances are shares of a figure's RMS radius, which is about 0.5 m for a whole adult.
+_MOST_PAIRS = 150  # of poses, for two views. It bounds the search in a crowd.
+# Epipolar distances are shares of a pose's RMS radius, which is about 0.5 m for a whole adult.
 _COARSE_DISTANCE, _FINE_DISTANCE = 0.15, 0.05
 _ROUNDS = 2  # of association and refinement
 # A simpler set of scales is taken if it keeps this share of the agreement.
@@ -55,7 +55,7 @@ def keypoint_scales(recording: Recording, span: Span, model: DepthModel) -> dict
         return {}
     lift = partial(_lifted, recording, _shared_moments(recording, span), model)
     before = lift({})
-    seen = {view: own for view, own in before.lifted.items() if len(own.frame) >= _FEWEST_FIGURES}
+    seen = {view: own for view, own in before.lifted.items() if len(own.frame) >= _FEWEST_POSES}
     if len(seen) < 2 or (_is_sound(before, seen) and not recording.size_mismatch):
         return {}
     origins = recording.keypoint_origins
@@ -93,46 +93,46 @@ def _lifted(recording: Recording, sample: Sample, model: DepthModel, scales: Sca
         number: replace(s, keypoints=_scaled(s.keypoints, origins[s.view], factors[s.view]))
         for number, s in sample.items()
     }
-    figures = {
+    lifted = {
         view: LiftedView.of(camera, rough_up(rig, view, scaled, model), scaled, view, frames, model)
         for view, camera in enumerate(rig.cameras)
     }
-    return Consistency(figures, np.array(frames, int), sparse=True)
+    return Consistency(lifted, np.array(frames, int), sparse=True)
 
 
 def _scaled(keypoints: Floats, origin: Floats, scale: Floats | float) -> Floats:
     return origin + scale * (keypoints - origin)
 
 
-def _is_sound(agreement: Consistency, views: Mapping[int, LiftedView]) -> bool:
-    partnered = all(max(agreement.scores(view).values()) > SOUND_SCORE for view in views)
-    return partnered and not isolate_faults(agreement)[0]
+def _is_sound(consistency: Consistency, views: Mapping[int, LiftedView]) -> bool:
+    partnered = all(max(consistency.scores(view).values()) > SOUND_SCORE for view in views)
+    return partnered and not isolate_faults(consistency)[0]
 
 
-def _searched(agreement: Consistency, origins: Floats) -> Scales:
+def _searched(consistency: Consistency, origins: Floats) -> Scales:
     """The grid's best scales: coordinate ascent from each pair's best, on tables of the pairs."""
-    figures = agreement.lifted
-    grids = {view: _grid(own, origins[view]) for view, own in figures.items()}
+    lifted = consistency.lifted
+    grids = {view: _grid(own, origins[view]) for view, own in lifted.items()}
     rays = {
         view: own.camera.directions(
             _scaled(own.keypoints, origins[view], grids[view][:, None, None, None])
         )
-        for view, own in figures.items()
+        for view, own in lifted.items()
     }
     tables = {}
-    for a, b in agreement.matches:
-        tables[a, b] = _table(figures[a], figures[b], rays[a], rays[b])
+    for a, b in consistency.matches:
+        tables[a, b] = _table(lifted[a], lifted[b], rays[a], rays[b])
         tables[b, a] = tables[a, b].T
 
     def ascent(pair: tuple[int, int]) -> dict[int, int]:
         best = np.unravel_index(tables[pair].argmax(), tables[pair].shape)
         steps = dict(zip(pair, map(int, best), strict=True))
-        for view in 3 * [*(figures.keys() - steps), *pair]:
+        for view in 3 * [*(lifted.keys() - steps), *pair]:
             columns = (tables[view, o][:, at] for o, at in steps.items() if (view, o) in tables)
             steps[view] = int(sum(columns, np.zeros(len(grids[view]))).argmax())
         return steps
 
-    starts = map(ascent, agreement.matches)
+    starts = map(ascent, consistency.matches)
     steps = max(starts, key=lambda s: sum(table[s[a], s[b]] for (a, b), table in tables.items()))
     return {view: float(grids[view][at]) for view, at in steps.items()}
 
@@ -144,7 +144,7 @@ def _grid(own: LiftedView, origin: Floats) -> Floats:
 
 
 def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats) -> Floats:
-    """(A, B): how many figures have a match, at each scale of rays (A or B, S, 17, 3)."""
+    """(A, B): how many poses have a match, at each scale of rays (A or B, S, 17, 3)."""
     a, b = same_frame(first.frame, second.frame)
     enough = (first.seen[a] & second.seen[b]).sum(1) >= MIN_SHARED_JOINTS
     a, b = a[enough][:_MOST_PAIRS], b[enough][:_MOST_PAIRS]
@@ -156,19 +156,19 @@ def _table(first: LiftedView, second: LiftedView, rays_a: Floats, rays_b: Floats
     return best.sum(0)
 
 
-def _refined(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
-    """Least squares with Cauchy's loss, on the figures that are associated at those scales."""
-    figures, views = agreement.lifted, sorted(scales)
-    pairs = {pair: m for pair, m in agreement.matches.items() if len(m) and {*pair} <= {*views}}
+def _refined(consistency: Consistency, scales: Scales, origins: Floats) -> Scales:
+    """Least squares with Cauchy's loss, on the poses that are associated at those scales."""
+    lifted, views = consistency.lifted, sorted(scales)
+    pairs = {pair: m for pair, m in consistency.matches.items() if len(m) and {*pair} <= {*views}}
 
     def residuals(logs: Floats) -> Floats:
         rays = {
-            view: _zoomed(figures[view], origins[view], np.exp(log)).directions
+            view: _zoomed(lifted[view], origins[view], np.exp(log)).directions
             for view, log in zip(views, logs, strict=True)
         }
         parts = [_FINE_DISTANCE * logs]  # which holds a view that has no match
         for (a, b), m in pairs.items():
-            baseline = figures[b].camera.centre - figures[a].camera.centre
+            baseline = lifted[b].camera.centre - lifted[a].camera.centre
             distances = epipolar_distance(
                 rays[a][m.rows[:, 0]], rays[b][m.rows[:, 1]], m.shared, baseline
             )
@@ -188,15 +188,15 @@ def _zoomed(own: LiftedView, origin: Floats, factor: float) -> LiftedView:
     return replace(own, keypoints=keypoints, ranges=own.ranges / factor)
 
 
-def _simplified(agreement: Consistency, scales: Scales, origins: Floats) -> Scales:
+def _simplified(consistency: Consistency, scales: Scales, origins: Floats) -> Scales:
     """The scales as 1, as one for all, or as simple ratios, wherever that costs little."""
 
     def total(tried: Scales) -> float:
         zoomed = {
-            view: _zoomed(agreement.lifted[view], origins[view], scale / scales[view])
+            view: _zoomed(consistency.lifted[view], origins[view], scale / scales[view])
             for view, scale in tried.items()
         }
-        return _total(agreement.changed(zoomed))
+        return _total(consistency.changed(zoomed))
 
     groups = [{view for view in scales if _near(scales[view], own)} for own in scales.values()]
     simplest, free = scales, set(scales)
@@ -233,7 +233,7 @@ def _confirmed(
     if unmended := {v for v in changed if v not in sound or not mends(before, after, v)}:
         rest = {view: scale for view, scale in scales.items() if view not in unmended}
         return _confirmed(before, lift, rest, origins)
-    rival = before.changed({v: _turned(before.lifted[v], origins[v], scales[v]) for v in changed})
+    rival = before.changed({v: _knocked(before.lifted[v], origins[v], scales[v]) for v in changed})
     twists = _twisted(before) if changed and len(before.lifted) == 2 else ()
     best = max(map(_total, [rival, *twists]))
     return scales if best < _AS_GOOD * _total(after) else {}
@@ -242,24 +242,19 @@ def _confirmed(
 def _twisted(pair: Consistency) -> Iterator[Consistency]:
     """With the second camera rotated about the baseline, by each of some angles."""
     (_, first), (view, second) = pair.lifted.items()
-    camera = second.camera
-    for turn in Rotation.from_rotvec(_TWISTS[:, None] * unit(camera.centre - first.camera.centre)):
-        rotation = camera.rotation @ turn.as_matrix()
-        posed = replace(camera, rotation=rotation, translation=-rotation @ camera.centre)
-        yield pair.changed({view: second.filmed_by(posed)})
+    axis = unit(second.camera.centre - first.camera.centre)
+    for twist in Rotation.from_rotvec(_TWISTS[:, None] * axis).as_matrix():
+        yield pair.changed({view: second.rotated(second.camera.rotation @ twist)})
 
 
-def _turned(own: LiftedView, origin: Floats, scale: float) -> LiftedView:
+def _knocked(own: LiftedView, origin: Floats, scale: float) -> LiftedView:
     """The camera, rotated so that its rays are nearest to those at that scale.
 
     A knock moves people across the image much as a scale does, but leaves their size alone.
     """
-    rotation = own.camera.rotation @ nearest_rotation(
-        own.directions[own.seen].T @ _zoomed(own, origin, scale).directions[own.seen]
-    )
-    camera = replace(own.camera, rotation=rotation, translation=-rotation @ own.camera.centre)
-    return own.filmed_by(camera)
+    rays = own.directions[own.seen].T @ _zoomed(own, origin, scale).directions[own.seen]
+    return own.rotated(own.camera.rotation @ nearest_rotation(rays))
 
 
-def _total(agreement: Consistency) -> float:
-    return sum(map(agreement.support, agreement.lifted))
+def _total(consistency: Consistency) -> float:
+    return sum(map(consistency.support, consistency.lifted))

@@ -45,7 +45,7 @@ class _Fit:
     layout: RigState
     moved: Mask  # (V,) against the prior
     gain: Floats  # (V,) in matches, that each new pose must bring
-    late: Mask  # (V,)
+    lagging: Mask  # (V,)
 
 
 def estimate(excerpt: Excerpt, prior: RigState, *, later: bool = False) -> RigState:
@@ -70,15 +70,16 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
     # Every pose is free while the clocks are found, to take up the detector's bias in each view.
     views, every = np.arange(len(prior)), np.ones(len(prior), bool)
     fit = _adjusted(excerpt, start, prior, every, later)
-    if fit and (fit.moved | fit.late).any():  # again, as the first steps drag sound cameras along
+    # It is done again, as the first steps drag sound cameras along.
+    if fit and (fit.moved | fit.lagging).any():
         fit = _adjusted(excerpt, _with_poses(fit.layout, prior, ~fit.moved), prior, every, later)
     if not fit:
         return prior
     lags, layout = (
-        np.where(fit.late, _unattenuated(excerpt, fit, prior, later), prior.lag),
+        np.where(fit.lagging, _unattenuated(excerpt, fit, prior, later), prior.lag),
         fit.layout,
     )
-    late, moved = fit.late, fit.moved
+    lagging, moved = fit.lagging, fit.moved
     while moved.any():  # with the others held, until every new pose has proved itself
         start = _with_poses(layout, prior, ~moved)
         fit = _adjusted(excerpt, start, prior, moved, later, independent=_FEWEST_INDEPENDENT) or fit
@@ -96,7 +97,7 @@ def _corrected(excerpt: Excerpt, start: RigState, prior: RigState, later: bool) 
         moved = moved & (views != np.argmin(proofs))
     layout = replace(_with_poses(layout, prior, ~moved), lag=lags)
     # A detector's bias changes as people move, and with it what passes for a small time offset.
-    for view in np.flatnonzero(late & later).tolist():
+    for view in np.flatnonzero(lagging & later).tolist():
         before = replace(layout, lag=np.where(views == view, prior.lag, layout.lag))
         layout = layout if _gain(excerpt, layout, before, view) > _GAIN else before
     same = np.array_equal(layout.lag, prior.lag) and np.array_equal(layout.rotation, prior.rotation)
@@ -110,7 +111,7 @@ def _unattenuated(excerpt: Excerpt, fit: _Fit, prior: RigState, later: bool) -> 
     """
     layout, every = fit.layout, np.ones(len(prior), bool)
     lag, whole = layout.lag, np.rint(layout.lag)
-    side, forth = np.sign(lag - whole) * fit.late, np.abs(lag - whole)
+    side, forth = np.sign(lag - whole) * fit.lagging, np.abs(lag - whole)
     for _ in range(_MOST_ROUNDS):  # until the frames bracket each lag
         across = replace(layout, lag=np.where(side, whole + side, lag))
         if not side.any() or not (other := _adjusted(excerpt, across, prior, every, later, 1)):
@@ -176,12 +177,12 @@ def _adjusted(
     stated = replace(prior, lag=layout.lag)
     moved = judged & free & (_matches(excerpt, layout) > gain * _matches(excerpt, stated))
     ticks = np.abs(lag) / excerpt.step
-    if (late := ticks * solution.speed > _CLOCK_M).any():
+    if (lagging := ticks * solution.speed > _CLOCK_M).any():
         lags = STEP * np.arange(len(prior)) + LAG
         covariance = solution.equations.covariance()[np.ix_(lags, lags)]
         variance = np.diag(covariance) + covariance[clock, clock] - 2 * covariance[clock]
-        late &= ticks**2 > _SIGMAS**2 * variance
-    return _Fit(layout, moved, gain, late)
+        lagging &= ticks**2 > _SIGMAS**2 * variance
+    return _Fit(layout, moved, gain, lagging)
 
 
 def _reference(lag: Floats, judged: Mask, later: bool) -> int:

@@ -50,15 +50,15 @@ def changes(
         if not (before and own.frames.start):
             before = Correction(own.view, range(0), clocks.rounding[own.view] if own.lag else 0)
         old, new = (each.camera or stated for each in (before, own))
-        turn = Rotation.from_matrix(new.rotation @ old.rotation.T)
+        rotation = Rotation.from_matrix(new.rotation @ old.rotation.T)
         amounts = (
-            np.degrees(turn.magnitude()),
+            np.degrees(rotation.magnitude()),
             scale * np.linalg.norm(new.centre - old.centre),
             (own.lag - before.lag) / clocks.fps,
         )
         degrees, metres, seconds = np.round(amounts, 4).tolist()
         if degrees or metres or seconds:
-            vector = (turn.as_rotvec().round(6) + 0).tolist()
+            vector = (rotation.as_rotvec().round(6) + 0).tolist()
             found.append(Change(stated.name, own.frames.start, degrees, metres, seconds, vector))
     return tuple(found)
 
@@ -79,8 +79,8 @@ def findings(
         elif change.rotation_deg:
             small.append(f"the pose of {name}{when} by {amount}")
         if abs(seconds) >= max(_FAULT_FRAMES / fps, _FAULT_S):
-            late = name, seconds * fps, fps
-            found.append(faults.skipped(*late, since) if when else faults.out_of_sync(*late))
+            offset = name, seconds * fps, fps
+            found.append(faults.skipped(*offset, since) if when else faults.out_of_sync(*offset))
         elif seconds:
             frames = f"{seconds * fps:+.1f} frames"
             small.append(f"the time offset of {name}{when} by {seconds:+.3f} s ({frames})")

@@ -101,9 +101,9 @@ class Priors:
         """(V, 2, 3): of each rotation and each centre, in sigmas on the camera's axes."""
         if self.poses is None:
             return np.zeros((len(layout), 2, 3))
-        turns = rotation_vectors(layout.rotation @ self.poses.rotation.mT)
+        rotations = rotation_vectors(layout.rotation @ self.poses.rotation.mT)
         shifts = np.einsum("vij,vj->vi", layout.rotation, layout.centres - self.poses.centres)
-        return np.stack([turns / _ROTATION_SIGMA, shifts / self.centre_sigma_m], 1)
+        return np.stack([rotations / _ROTATION_SIGMA, shifts / self.centre_sigma_m], 1)
 
     def _terms(self, layout: RigState) -> tuple[Floats, Floats]:
         views = len(layout)

@@ -76,7 +76,7 @@ def estimate_tilt(
     An `upright` image is not on its side, however its people look. If the camera has moved, the
     sightings' views index its `path`.
     """
-    turns = [own.rotation @ camera.rotation.T for own in path] or [np.eye(3)]
+    rotations = [own.rotation @ camera.rotation.T for own in path] or [np.eye(3)]
     view, path = sightings.view * bool(path), path or [camera]
     # The intrinsics are undone once, and not again for each pitch that is tried.
     slopes = np.empty(sightings.keypoints.shape)
@@ -86,12 +86,12 @@ def estimate_tilt(
 
     def cameras(up: Floats) -> list[Camera]:
         first = _rotation(up)
-        return [Camera("", camera.size, np.eye(3), turn @ first, np.zeros(3)) for turn in turns]
+        return [Camera("", camera.size, np.eye(3), own @ first, np.zeros(3)) for own in rotations]
 
     seen = VirtualViews.of(sightings, Rig(tuple(cameras(_up(0, 0)))))
     positions = np.column_stack([seen.axes[:, 2] / np.median(seen.zoom), 6 * np.log(seen.zoom)])
     weight = _shares(positions / _SAME_POSITION)
-    directions, rolling = seen.direction @ _rotation(_up(0, 0)).T, _rolling(np.array(turns))
+    directions, rolling = seen.direction @ _rotation(_up(0, 0)).T, _rolling(np.array(rotations))
     leans, sigma = _leans(directions, seen.confidence)
     rolls, leaning = _rolls(leans / sigma, weight, rolling)
     usual, turned = np.abs(_PITCHES - _USUAL_PITCH).argmin(), 0
@@ -179,10 +179,10 @@ def _shares(positions: Floats) -> Floats:
     return 1 / np.exp(-(np.linalg.norm(positions[:, None] - positions, axis=-1) ** 2) / 2).sum(1)
 
 
-def _rolling(turns: Floats) -> Floats:
-    """The cost (pitches, rolls) of the rolls that a camera has after those turns (N, 3, 3)."""
-    weight = _shares(turns[:, 2] / _SAME_HEADING)
-    sines = _every_up() @ turns[:, 0].T
+def _rolling(rotations: Floats) -> Floats:
+    """The cost (pitches, rolls) of the rolls that a camera has after those rotations (N, 3, 3)."""
+    weight = _shares(rotations[:, 2] / _SAME_HEADING)
+    sines = _every_up() @ rotations[:, 0].T
     # The first frame's own roll has a prior already.
     return _student_loss(sines / _ROLL_SIGMAS[0]) @ weight * (1 - 1 / weight.sum())
 

@@ -65,7 +65,7 @@ class CornerMotion:
     """How corners move about each image, in pixels and ticks."""
 
     velocity: Floats  # (S, K, 2)
-    acceleration: Floats  # (S, K, 2) the acceleration
+    acceleration: Floats  # (S, K, 2)
     smooth: Mask  # (S, K) where those two are known. They are zero elsewhere.
     speed: Floats  # (S, K) a guess at it, everywhere
 
