@@ -148,7 +148,8 @@ class Consistency:
         frames = own.frame[row[counts]]
         by_three = _least(errors[counts], self._at(frames), count)
         residuals = np.where(np.isin(self.frames, frames), by_three, np.nan)
-        factor = np.where(np.isnan(residuals), 1, _PAIR_FACTOR)
+        alone = np.isnan(residuals)
+        factor = np.where(alone, 1, _PAIR_FACTOR)
         for other in self.scores(view):
             theirs = self.lifted[other]
             # Two rays can cross at a wrong place, so a pair counts only without a third view.
@@ -160,6 +161,8 @@ class Consistency:
             by_two = _least(pairs.cost, self._at(pairs.frame), count)
             expected = np.union1d(self._in_sight(own, theirs), self._in_sight(theirs, own))
             counted = np.isfinite(by_two) | np.isin(self.frames, expected)
+            # In a crowd, someone may lack a third view only for not having been sampled.
+            counted &= alone | (_counts(theirs.frame, self.frames) <= MOST_PROBES)
             residuals = np.fmin(residuals, np.where(counted, factor * by_two, np.nan))
         return residuals
 
