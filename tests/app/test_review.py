@@ -10,6 +10,7 @@ import pytest
 from fingers import with_hands
 from pages import Refused, serving
 from results import away, dancer, result_of, result_with
+from scipy.spatial.transform import Rotation
 from studio import FPS, film, ring, walk, write_recording
 
 import kinevox
@@ -89,6 +90,22 @@ def test_fingers_follow_the_bodys_points(app, folder):
     points = frame["points"].reshape(2, 2, frame["pointCount"], 2)[0] * camera.size - 0.5
     right_hands = camera.project(result.hands[2:, 1][:, HAND_BONES])
     np.testing.assert_allclose(points[:, frame["fingers"][1]], right_hands, atol=0.01)
+
+
+def test_skeletons_follow_a_camera_that_was_knocked_and_dropped_frames(app, folder):
+    knock = {"camera": "cam1", "from_frame": 5, "rotation_vector": [0, 0.1, 0]}
+    settings = {"corrections": [knock | {"time_offset_s": 3 / FPS}]}
+    result = result_of([PERSON[:12], away(PERSON[:12], slice(9))], rig=RIG, settings=settings)
+    kinevox.save(result, folder / "a.npz")
+    frame, turn = app.get("frame", "a.npz", 7), Rotation.from_rotvec([0, 0.1, 0]).as_matrix()
+    assert frame["tracks"] == [[0], [0, 1], [0], [0]]
+    camera = result.metadata.rig.cameras[1]
+    knocked = replace(
+        camera, rotation=turn @ camera.rotation, translation=turn @ camera.translation
+    )
+    points = frame["points"].reshape(5, -1, 2)[1:3] * camera.size - 0.5
+    filmed = knocked.project(result.joints[result.frame == 10])
+    np.testing.assert_allclose(points, filmed, atol=0.01)
 
 
 def test_a_released_result_opens_and_a_damaged_one_is_refused(app, folder, data):

@@ -13,7 +13,7 @@ from kinevox.app.history import History
 from kinevox.app.stills import Stills, recording_in
 from kinevox.core.hand import HAND_BONES, HAND_POINTS
 from kinevox.core.skeleton import JOINTS
-from kinevox.display.preview import rows_of
+from kinevox.display.filming import as_filmed
 from kinevox.formats.exports.selection import require_valid
 from kinevox.report.contents import ResultView
 from kinevox.report.packing import pack
@@ -54,21 +54,23 @@ class Review:
     def frame(self, number: int) -> bytes:
         """Each camera's image together with its skeletons, so that they cannot get out of step."""
         result, images = self.history.result, self.stills.of(number)
-        rows, cameras = rows_of(result, number, number), result.rig_in(number).cameras
-        joints, fingers = result.joints[rows].astype(float), []
-        if result.hands is not None:  # their points follow the body's
-            joints = np.concatenate([joints, *result.hands[rows].swapaxes(0, 1)], 1)
-            fingers = [(JOINTS + side * HAND_POINTS + HAND_BONES).tolist() for side in (0, 1)]
-        # As shares of the image's width and height, from its corner.
-        points = [(camera.project(joints) + 0.5) / camera.size for camera in cameras]
+        cameras, tracks, points = result.rig_in(number).cameras, [], []
+        for camera, rows in (as_filmed(result, each, number) for each in cameras):
+            joints = result.joints[rows].astype(float)
+            if result.hands is not None:  # their points follow the body's
+                joints = np.concatenate([joints, *result.hands[rows].swapaxes(0, 1)], 1)
+            tracks.append(result.track[rows].tolist())
+            # As shares of the image's width and height, from its corner.
+            points.append((camera.project(joints) + 0.5) / camera.size)
+        sides = () if result.hands is None else (0, 1)
         header = {
             "cameras": [camera.name for camera in cameras],
-            "tracks": result.track[rows].tolist(),
-            "pointCount": joints.shape[1],
-            "fingers": fingers,
+            "tracks": tracks,  # of each view, as one that dropped frames shows another moment
+            "pointCount": points[0].shape[1],
+            "fingers": [(JOINTS + side * HAND_POINTS + HAND_BONES).tolist() for side in sides],
             "found": self.stills.recording is not None,
         }
-        return pack(header, images | {"points": np.array(points, np.float32)})
+        return pack(header, images | {"points": np.concatenate(points, dtype=np.float32)})
 
     def close(self) -> None:
         if self._stills:

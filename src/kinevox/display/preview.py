@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from kinevox.core.arrays import Floats, Image, Ints
-from kinevox.core.camera import Camera
 from kinevox.core.frame import Frame
 from kinevox.core.result import Result
 from kinevox.core.threads import ahead
 from kinevox.display.backdrop import backdrop
 from kinevox.display.drawing import draw_people, draw_text, save_image
+from kinevox.display.filming import as_filmed, rows_of
 from kinevox.display.scene import SceneView
 from kinevox.storage.signature import BLANK, signing
 
@@ -38,11 +36,6 @@ def every_frame(result: Result) -> Ints:
 def first_peopled_frame(result: Result) -> Ints:
     """(1,): the first frame with anyone in it, or else the very first."""
     return (result.frame if len(result) else result.processed_frames)[:1]
-
-
-def rows_of(result: Result, first: int, last: int) -> slice:
-    """The rows of the frames from `first` to `last`, inclusive."""
-    return slice(np.searchsorted(result.frame, first), np.searchsorted(result.frame, last, "right"))
 
 
 def write_preview(
@@ -98,7 +91,7 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
             scale = min(cell_width / camera.size[0], cell_height / camera.size[1])
             size = int(camera.size[0] * scale), int(camera.size[1] * scale)
             cell = backdrop(frame, view, camera, size)
-            filming, shown = _as_filmed(result, camera, frame.number)
+            filming, shown = as_filmed(result, camera, frame.number)
             draw_people(cell, filming, *_people(result, shown))
             draw_text(cell, camera.name, (8, 20))
             top, left = view // columns * cell_height, view % columns * cell_width
@@ -110,27 +103,6 @@ def preview_images(result: Result, frames: Iterable[Frame]) -> Iterator[tuple[Fr
 def _people(result: Result, rows: slice) -> tuple[Floats, Ints, Floats | None]:
     hands = None if result.hands is None else result.hands[rows]
     return result.joints[rows], result.track[rows], hands
-
-
-def _as_filmed(result: Result, camera: Camera, number: int) -> tuple[Camera, slice]:
-    """The camera behind its image of a frame, after any knocks, and the rows that the image shows.
-
-    Footage is read with the offset that it had at first, so dropped frames put it ahead.
-    """
-    about, first, later = result.metadata, 0, 0.0
-    fps = about.settings.get("run_fps", about.fps)
-    for change in about.settings.get("corrections", ()):
-        if change["camera"] != camera.name:
-            continue
-        if not change["from_frame"]:
-            first = round(change["time_offset_s"] * fps)
-        elif number - first >= change["from_frame"]:
-            later += change["time_offset_s"] * fps
-            turn = Rotation.from_rotvec(change["rotation_vector"]).as_matrix()
-            camera = replace(
-                camera, rotation=turn @ camera.rotation, translation=turn @ camera.translation
-            )
-    return camera, rows_of(result, number + round(later), number + round(later))
 
 
 def _layout(sizes: list[tuple[int, int]]) -> tuple[int, tuple[int, int]]:

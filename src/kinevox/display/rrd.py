@@ -16,7 +16,7 @@ from kinevox.core.frame import Frame
 from kinevox.core.reliability import measured, only_measured
 from kinevox.core.result import Result
 from kinevox.core.rig import Rig
-from kinevox.display.preview import rows_of
+from kinevox.display.filming import rows_of
 from kinevox.display.rerun_scene import People, RerunScene
 from kinevox.formats.exports.selection import tracks_by_presence
 from kinevox.storage.atomic import replacing

@@ -20,8 +20,9 @@ export function showFootage(element, player, path) {
   /** Each person's track, and their joints in a view of that size. */
   function people(view, [width, height]) {
     const count = shown.pointCount;
-    const everyone = shown.tracks.map((id, person) => {
-      const start = 2 * count * (view * shown.tracks.length + person);
+    const earlier = shown.tracks.slice(0, view).flat().length;
+    const everyone = shown.tracks[view].map((id, person) => {
+      const start = 2 * count * (earlier + person);
       const point = (_, joint) => [
         width * shown.points[start + 2 * joint],
         height * shown.points[start + 2 * joint + 1],
