@@ -1,33 +1,23 @@
-"""Prints the tables of gait in docs/accuracy.md, and the times of its outputs and of the edits.
+"""Prints the tables of gait in docs/accuracy.md.
 
-python benchmarks/gait.py DATA [--only events,clips,time]
+python benchmarks/gait.py DATA [--only events,clips]
 """
 
 import argparse
-import time
-from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from accuracy import heading, row
 from kinematics.labelled import LabelledGait
 
 import kinevox
-from kinevox.core.result import COLUMNS
 from kinevox.core.series import interpolated
 from kinevox.core.skeleton import BIG_TOES, HEELS
-from kinevox.formats.exports.trials import write_trials
 
 SIDES = ("left", "right")
 MATCHED_S = 0.15
 FOOT_FLAT = (0.3, 0.6)  # of a stance
 SEEDS = 3
-OUTPUTS = (
-    *(f"a-{word}.csv" for word in ("gait", "cycles", "repetitions", "summary", "com", "angles")),
-    *("a-angles.png", "a.c3d", "a.trc", "a.mot"),
-)
-LENGTHS = (100, 10_000, 100_000)
 
 
 def event_errors(gait, truth):
@@ -99,40 +89,8 @@ def clips(data):
         print(f"{name}: {len(gait.strides)} strides. {indices}", *gait.notes)
 
 
-def timing(data):
-    """Of the treadmill's walk, repeated."""
-    walk = LabelledGait.of_c3d(data / "gait" / "treadmill.c3d").walk.filmed(3).run()
-
-    def repeated(count):
-        frames = np.arange(count)
-        rows = {key: getattr(walk, key)[frames % len(walk)] for key in COLUMNS}
-        rows |= {"frame": frames, "time": frames / walk.metadata.fps, "track": 2 * frames // count}
-        return replace(walk, **rows, processed_frames=frames)
-
-    with TemporaryDirectory() as folder:
-        jobs = {
-            name: lambda result, name=name: kinevox.save(result, Path(folder, name), overwrite=True)
-            for name in OUTPUTS
-        } | {
-            "--table": lambda result: write_trials([("a", result)], Path(folder, "a.csv")),
-            "--frames": lambda result: kinevox.trim(result, "1s"),
-            "--rate 30": lambda result: kinevox.resample(result, 30),
-            "--in-place": kinevox.in_place,
-            "--join": lambda result: kinevox.join_tracks(result, [0, 1]),
-        }
-        results = [repeated(count) for count in (100, *LENGTHS)]  # the first pays for imports
-        heading("CPU ms, by frames", *(f"{count:,}" for count in LENGTHS))
-        for name, job in jobs.items():
-            spent = []
-            for result in results:
-                started = time.process_time()
-                job(result)
-                spent.append(1000 * (time.process_time() - started))
-            print(row(name, *spent[1:]), flush=True)
-
-
 if __name__ == "__main__":
-    parts = {"events": events, "clips": clips, "time": timing}
+    parts = {"events": events, "clips": clips}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a folder with gait and clips")
     parser.add_argument("--only", default=",".join(parts))

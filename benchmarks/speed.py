@@ -32,6 +32,8 @@ GROUPS = {
         files.calibrations,
         files.readers,
         files.exporters,
+        files.edits,
+        files.report,
         files.previews,
         training.training,
     )
@@ -46,7 +48,7 @@ def groups_named(text):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="a folder with shelf, campus, lab, truth, motions")
+    parser.add_argument("data", type=Path, help="holds shelf, campus, lab, truth, motions and gait")
     parser.add_argument("--only", type=groups_named, default=GROUPS, help=", ".join(GROUPS))
     parser.add_argument(
         "--size",

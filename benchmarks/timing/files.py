@@ -1,17 +1,21 @@
-"""Each reader and each exporter."""
+"""Each reader, each output and each edit."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import av
 import cv2
 import numpy as np
-from from_tests import tool_files
+import pytest
+from from_tests import load, tool_files
+from kinematics.labelled import LabelledGait
 
 import kinevox
 from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES
 from kinevox.formats.calibrations import read_calibration
+from kinevox.formats.exports.trials import write_trials
+from kinevox.outputs import export_endings
 from timing.bench import counted, row
 from timing.scenes import crowd, keypoints, result_of
 
@@ -20,8 +24,8 @@ _READ_FRAMES = 5000  # the last of a file, which would show a cost that grows wi
 _SMALL_IMAGE = (48, 64, 3)  # so that the container's cost is not lost in the decoder's
 _KEY_FRAMES_EVERY = 100
 _MAX_LINKS = 1000  # to one file, on NTFS. Links are far quicker to make and delete than files.
-_EXPORTS = (".npz", ".c3d", ".trc", ".bvh", ".glb", ".csv", ".json")
-_ANGLES = (".mot", "-angles.csv", "-angles.png")
+_TIMED_APART = (".mp4", ".fbx")
+_SLOW_FRAMES = 3000  # at most, for what takes a millisecond a frame
 _CROWD, _CROWD_FRAMES = 30, 100
 
 
@@ -76,23 +80,74 @@ def readers(bench):
 
 
 def exporters(bench):
-    alone = crowd(bench.bank, 4, 1)
-    results = {f"{frames:,} frames": result_of(alone, frames) for frames in bench.size.file_frames}
-    many = result_of(crowd(bench.bank, 4, _CROWD), _CROWD_FRAMES)
-    results[f"{_CROWD_FRAMES} frames of {_CROWD} people"] = many
-    bench.table("`kinevox.save` of one person, seconds", "Name", *results)
-    for ending in (*_EXPORTS, *_ANGLES, ".rrd"):
-        paths = [bench.scratch / f"{index}{ending}" for index in range(len(results))]
-        kinevox.save(result_of(alone, 2), paths[0])  # imports its library
-        row(f"`NAME{ending}`", *map(partial(bench.seconds, kinevox.save), results.values(), paths))
-    saved = (bench.scratch / f"{index}.npz" for index in range(len(results)))
+    walk, results = _walks(bench)
+    bench.table("`kinevox.save` of a fitted walk, seconds", "Name", *results)
+
+    def saving(label, ending, results, **options):
+        path = bench.folder() / f"a{ending}"
+        kinevox.save(_repeated(walk, 2), path, **options)  # imports its library
+        row(label, *(bench.seconds(kinevox.save, each, path, **options) for each in results))
+
+    for ending in export_endings():
+        if ending not in _TIMED_APART:
+            saving(f"`NAME{ending}`", ending, results.values())
+    with_hands = load("fingers").with_hands
+    saving("`NAME.glb` with fingers", ".glb", map(with_hands, results.values()))
+    hero = bench.scratch / "hero.glb"
+    kinevox.save(walk, hero)
+    saving("`NAME.glb` with a character", ".glb", results.values(), character=hero)
+    brief = [_repeated(walk, min(frames, _SLOW_FRAMES)) for frames in bench.size.file_frames]
+    lengths = " and ".join(f"{len(each):,}" for each in brief)
+    bare = (replace(each, rotations=np.nan * each.rotations) for each in brief)
+    saving(f"`NAME.mot` from joints alone, of {lengths} frames", ".mot", bare)
+    try:
+        saving(f"`NAME.fbx`, of {lengths} frames", ".fbx", brief)
+    except kinevox.KinevoxError as error:
+        row("`NAME.fbx`", str(error))
+    saved = _saved(bench, results.values(), ".npz")
     row("`kinevox.load`", *(bench.seconds(kinevox.load, path) for path in saved))
+
+
+def edits(bench):
+    (walk, results), table = _walks(bench), bench.scratch / "trials.csv"
+    bench.table("Edits of a fitted walk, seconds", "Option", *results)
+
+    def rejoined(result):
+        later = result.frame > result.frame[-1] / 2
+        return kinevox.join_tracks(replace(result, track=2 * result.track + later), [0, 1])
+
+    for label, job in {
+        "`--frames`": lambda result: kinevox.trim(result, "1s"),
+        "`--join`": rejoined,
+        "`--rate 30`": lambda result: kinevox.resample(result, 30),
+        "`--in-place`": kinevox.in_place,
+        "`swap_sides`": lambda result: kinevox.swap_sides(result, 0),
+        "A row of `--table`": lambda result: write_trials([("a", result)], table),
+    }.items():
+        job(walk)  # imports its library
+        row(label, *(bench.seconds(job, result) for result in results.values()))
+
+
+def report(bench):
+    """The browser's work is in other processes, so this always counts the wall clock."""
+    results, clock = _walks(bench)[1], replace(bench, cpu=False)
+    paths = _saved(bench, results.values(), ".html")
+    clock.table("The report in headless Chromium", "Of a fitted walk", *results)
+    row("Size, MB", *(path.stat().st_size / 1e6 for path in paths))
+
+    def shown(path):
+        page.goto(path.as_uri())
+        page.locator(".time strong:not(:empty)").wait_for()
+
+    with suppress(pytest.skip.Exception), load("pages").browsing() as page:  # if there is one
+        shown(paths[0])  # starts the renderer
+        row("Opening, s", *(clock.seconds(shown, path) for path in paths))
 
 
 def previews(bench):
     bench.table("Previews, ms a frame", "Of", "`.mp4`", "`.rrd`")
 
-    def report(label, result, recording=None):
+    def timed(label, result, recording=None):
         paths = (bench.folder() / name for name in ("a.mp4", "a.rrd"))
         times = (bench.seconds(kinevox.save, result, path, recording) for path in paths)
         row(label, *(1000 * seconds / len(result.processed_frames) for seconds in times))
@@ -101,9 +156,31 @@ def previews(bench):
     for cameras, people in ((1, 1), (4, 3), (16, 30)):
         result = result_of(crowd(bench.bank, cameras, people), bench.size.steps)
         label = f"{counted(cameras, 'camera')} and {counted(people, 'person', 'people')}"
-        report(f"{label}, with no footage", result)
+        timed(f"{label}, with no footage", result)
     lab = kinevox.open_recording(bench.data / "lab")
-    report("The demo clip", kinevox.run(lab, frames=(0, bench.size.steps)), lab)
+    timed("The demo clip", kinevox.run(lab, frames=(0, bench.size.steps)), lab)
+
+
+def _walks(bench):
+    """A treadmill walk with its fitted body, and by their labels, results that repeat it."""
+    walk = LabelledGait.of_c3d(bench.data / "gait" / "treadmill.c3d").walk.filmed(3).run()
+    results = {f"{frames:,} frames": _repeated(walk, frames) for frames in bench.size.file_frames}
+    many = _repeated(walk, _CROWD_FRAMES, _CROWD)
+    return walk, results | {f"{_CROWD_FRAMES} frames of {_CROWD} people": many}
+
+
+def _repeated(walk, frames, people=1):
+    frame, track = np.indices((frames, people)).reshape(2, -1)
+    rows = {key: getattr(walk, key)[frame % len(walk)] for key in walk.columns}
+    rows |= {"frame": frame, "time": frame / walk.metadata.fps, "track": track}
+    return replace(walk, **rows, processed_frames=np.arange(frames))
+
+
+def _saved(bench, results, ending):
+    paths = [bench.folder() / f"a{ending}" for _ in results]
+    for result, path in zip(results, paths, strict=True):
+        kinevox.save(result, path)
+    return paths
 
 
 def _frame_ms(bench, recording, count):
