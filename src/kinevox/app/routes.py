@@ -86,10 +86,10 @@ class Routes:
             "calibrated": "lenses" not in recording.rig.unknown,
         }
         if recording.size_mismatch:  # which only the run can mend
-            return pack(header | {"cameras": []}, {})
+            return pack(header, {})
         with closing(recording.frames(images=True)) as frames:
             first = next(frames, None)
-        return pack(header, jpegs(first, recording.rig.cameras)) if first else pack(header, {})
+        return pack(header, jpegs(first, recording.rig.cameras) if first else {})
 
     def run(self, request: Request) -> None:
         self._runs.start(_name(request), _given(request, RunOptions))

@@ -1,7 +1,7 @@
 // The dialog of exports. The server lists the formats.
 
 import { button, byId, el, fill } from "kinevox/dom.js";
-import { poll } from "kinevox/screens.js";
+import { poll, refusal } from "kinevox/screens.js";
 import { get, post } from "kinevox/server.js";
 import { bindKeys } from "kinevox/transport.js";
 
@@ -33,7 +33,7 @@ export function offerDownloads(player, path) {
       );
       links[0].click();
     } catch (error) {
-      fill(footer, el("p.message.error", `Error: ${error.message}`));
+      fill(footer, refusal(error.message));
     }
     busy = false;
   }

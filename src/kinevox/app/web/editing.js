@@ -52,7 +52,7 @@ export function showEditing(player, path, reload) {
       () =>
         player.mark(
           player.frame,
-          Math.max(player.frame, player.stretch?.[1] ?? player.motion.frames.at(-1)),
+          Math.max(player.frame, player.stretch?.[1] ?? player.motion.lastFrame),
         ),
     ],
     "mark-end": [
@@ -60,7 +60,7 @@ export function showEditing(player, path, reload) {
       () => true,
       () =>
         player.mark(
-          Math.min(player.frame, player.stretch?.[0] ?? player.motion.frames[0]),
+          Math.min(player.frame, player.stretch?.[0] ?? player.motion.firstFrame),
           player.frame,
         ),
     ],

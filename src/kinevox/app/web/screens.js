@@ -25,7 +25,9 @@ export const complain = (error) => toast(error.message, "error");
 
 export const warning = (text) => el("p.message.warning", `Warning: ${text}`);
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+export const refusal = (text) => el("p.message.error", { role: "alert" }, `Error: ${text}`);
+
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /** Calls `refresh` again and again, for as long as it says that there is more to come. */
 export async function poll(refresh, milliseconds) {

@@ -2,7 +2,7 @@
 
 import { CameraWall } from "kinevox/cameras.js";
 import { byId, counted, el, fill } from "kinevox/dom.js";
-import { complain, poll, resultAddress, reveal, warning } from "kinevox/screens.js";
+import { complain, poll, refusal, resultAddress, reveal, warning } from "kinevox/screens.js";
 import { get, post } from "kinevox/server.js";
 
 // Each state's heading, and the label of the button that starts a run.
@@ -37,7 +37,8 @@ export async function showTake(path) {
     try {
       const { rotate, fps } = options();
       const poster = await get("poster", path, { rotate, fps });
-      await wall.show(poster);
+      if (poster.image0) await wall.show(poster);
+      else wall.fail("There is no image to show before the run.");
       byId("about").textContent = describe(poster);
     } catch (error) {
       wall.fail(error.message);
@@ -58,8 +59,6 @@ export async function showTake(path) {
   await watch();
   await showPoster();
 }
-
-const refusal = (text) => el("p.message.error", { role: "alert" }, `Error: ${text}`);
 
 function describe({ cameras, count, fps, calibrated }) {
   const length =

@@ -47,10 +47,12 @@ export function chart(element, { series, bands, label, data, increments, span })
   return plot;
 }
 
-// Round steps of a clock, in seconds or frames.
-export const TIME_STEPS = [
+const TIME_STEPS = [
   0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 1e4, 1e5, 1e6,
 ];
+
+/** Round steps of a clock, in seconds or in whole frames. */
+export const timeSteps = (motion) => TIME_STEPS.filter((step) => motion.timed || step >= 1);
 
 /** A tick's label on an axis of time with that step. */
 export const timeLabel = (motion, at, step) =>

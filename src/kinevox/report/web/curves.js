@@ -1,6 +1,6 @@
 // The chosen person's joint angles, on the player's clock.
 
-import { chart, TIME_STEPS, timeLabel } from "kinevox/chart.js";
+import { chart, timeLabel, timeSteps } from "kinevox/chart.js";
 import { button, colour, el, fill, sidesKey, titled } from "kinevox/dom.js";
 
 const WINDOW_S = 10;
@@ -14,7 +14,7 @@ const FIRST = [
 
 /** A take that lasts over `wholeS` seconds is at first shown a window at a time. */
 export function showCurves(element, player, wholeS) {
-  const seconds = () => (player.motion.frames.at(-1) - player.motion.frames[0]) / player.motion.fps;
+  const seconds = () => player.motion.span / player.motion.fps;
   let whole = seconds() <= wholeS;
   const choices = [false, true].map((all) =>
     button(all ? "Whole take" : `${WINDOW_S} s`, () => show(all)),
@@ -37,8 +37,8 @@ export function showCurves(element, player, wholeS) {
   panels.forEach((panel) => watcher.observe(panel.figure));
 
   function update(everything = false) {
-    const { frames, fps, step, unit } = player.motion;
-    let [first, last] = [frames[0], Math.max(frames.at(-1), frames[0] + step)];
+    const { firstFrame, span, fps, unit } = player.motion;
+    let [first, last] = [firstFrame, firstFrame + span];
     if (!whole && !everything && seconds() > WINDOW_S) {
       const length = WINDOW_S * fps;
       first = Math.min(first + Math.floor((player.frame - first) / length) * length, last - length);
@@ -105,7 +105,7 @@ class Panel {
       })),
       data: [[], ...sides.map(() => [])],
       label: (at, step) => timeLabel(player.motion, at, step),
-      increments: TIME_STEPS.filter((step) => player.motion.timed || step >= 1),
+      increments: timeSteps(player.motion),
       span: () => this.span,
     });
     this.cursor = el(".playhead");

@@ -36,7 +36,7 @@ export function showGait(element, player, gait) {
     sides.map((side) => own.sides[side].cycles[angle]),
   );
   const known = [...cycles.keys()].filter((angle) =>
-    cycles[angle].some(({ mean }) => mean.some(Boolean)),
+    cycles[angle].some(({ mean }) => mean.some(Number.isFinite)),
   );
   const figures = known.map((angle) =>
     el("figure", el("figcaption", `${titled(gait.angleNames[angle])} (ISB)`), areas[angle]),
@@ -59,7 +59,7 @@ export function showGait(element, player, gait) {
 
 function plotCycles(area, sides, cycles) {
   const shifted = ({ mean, sd }, sign) =>
-    mean.map((value, at) => value && value + sign * (sd[at] ?? 0));
+    mean.map((value, at) => (value === null ? null : value + sign * (sd[at] ?? 0)));
   chart(area, {
     data: [
       cycles[0].mean.map((_, at, all) => (100 * at) / (all.length - 1)),

@@ -20,6 +20,8 @@ export class Motion {
     Object.assign(this, data);
     this.rowCount = this.places.length;
     this.last = this.frames.length - 1;
+    [this.firstFrame, this.lastFrame] = [this.frames[0], this.frames[this.last]];
+    this.span = Math.max(this.lastFrame - this.firstFrame, this.step); // in frames, for an axis
     for (const track of this.tracks) {
       track.name = `Track ${track.id}`;
       track.colour = `rgb(${track.colour.map((level) => Math.round(DARKER * level))})`;

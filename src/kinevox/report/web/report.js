@@ -21,7 +21,7 @@ async function load() {
 }
 
 function showFacts(motion) {
-  const seconds = (motion.frames.at(-1) - motion.frames[0] + motion.step) / motion.fps;
+  const seconds = (motion.lastFrame - motion.firstFrame + motion.step) / motion.fps;
   const strides = Object.values(motion.gait.people).reduce(
     (sum, own) => sum + own.strides.side.length,
     0,

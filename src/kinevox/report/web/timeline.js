@@ -1,6 +1,6 @@
 // The scrubber, above a lane for each track: when it is there, how confident, and where in doubt.
 
-import { TIME_STEPS, timeLabel } from "kinevox/chart.js";
+import { timeLabel, timeSteps } from "kinevox/chart.js";
 import { button, colour, el, fill, onResize, sharpContext, swatch } from "kinevox/dom.js";
 
 const TICK_SPACING_PX = 70;
@@ -24,17 +24,13 @@ export function showTimeline(element, player, { marks = false } = {}) {
   const overlay = el(".overlay", stretch, playhead);
   fill(element, el(".tracks", el(".ruler", legend, el("div", ticks, scrubber)), lanes, overlay));
 
-  const first = () => player.motion.frames[0];
-  const length = () =>
-    Math.max(player.motion.frames[player.motion.last] - first(), player.motion.step);
-  const share = (frame) => (frame - first()) / length();
+  const share = (frame) => (frame - player.motion.firstFrame) / player.motion.span;
   const percent = (frame) => `${100 * share(frame)}%`;
 
   function frameAt({ clientX }) {
     const { left, width } = overlay.getBoundingClientRect();
-    return player.motion.frames[
-      player.motion.placeOf(first() + (length() * (clientX - left)) / width)
-    ];
+    const { frames, firstFrame, span } = player.motion;
+    return frames[player.motion.placeOf(firstFrame + (span * (clientX - left)) / width)];
   }
 
   function lane(track) {
@@ -60,10 +56,9 @@ export function showTimeline(element, player, { marks = false } = {}) {
 
   function paint() {
     const { motion } = player;
-    const [start, span] = [first() / motion.unit, length() / motion.unit];
-    const fits = (step) =>
-      (step / span) * overlay.clientWidth > TICK_SPACING_PX && (motion.timed || step >= 1);
-    const step = TIME_STEPS.find(fits) ?? span;
+    const [start, span] = [motion.firstFrame / motion.unit, motion.span / motion.unit];
+    const fits = (step) => (step / span) * overlay.clientWidth > TICK_SPACING_PX;
+    const step = timeSteps(motion).find(fits) ?? span;
     const labels = [];
     for (let count = Math.ceil(start / step); count * step < start + 0.97 * span; count++) {
       const style = { left: percent(count * step * motion.unit) };
@@ -85,8 +80,8 @@ export function showTimeline(element, player, { marks = false } = {}) {
   }
 
   function rebuild() {
-    const { tracks, frames, step } = player.motion;
-    Object.assign(scrubber, { min: frames[0], max: frames.at(-1), step });
+    const { tracks, firstFrame, lastFrame, step } = player.motion;
+    Object.assign(scrubber, { min: firstFrame, max: lastFrame, step });
     fill(lanes, tracks.map(lane));
     paint();
     highlight();

@@ -32,7 +32,7 @@ export function showTransport(element, player) {
     play.ariaLabel = play.title = player.playing ? "Pause" : "Play";
     now.textContent = motion.when(player.frame);
     now.title = `Frame ${player.frame}`;
-    end.textContent = ` / ${motion.when(motion.frames.at(-1))}`;
+    end.textContent = ` / ${motion.when(motion.lastFrame)}`;
   });
 
   // A control that the pointer used gives up the focus, so that Space plays and does not repeat it.
