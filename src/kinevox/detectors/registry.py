@@ -5,7 +5,7 @@ from importlib import import_module
 from kinevox.core.errors import KinevoxError
 from kinevox.core.rig import Rig
 from kinevox.detectors.interface import Detector
-from kinevox.inference.weights import VOXEL, Weights
+from kinevox.inference.weights import MOTION, VOXEL, Weights
 
 DEFAULT_DETECTOR = "blazepose"
 # Each module has `open_detector(rig, weights)`, and is imported only when it is chosen.
@@ -24,7 +24,7 @@ def open_detector(name: str, rig: Rig, weights: Weights | None = None) -> Detect
     if name not in DETECTORS:
         raise KinevoxError(f"There is no detector {name!r}. Choose from {', '.join(DETECTORS)}.")
     weights = weights or Weights.open()
-    if not {VOXEL.name, name} & set(weights.own):
+    if not {VOXEL.name, MOTION.name, name} & set(weights.own):
         trained = next(iter(weights.own))
         raise KinevoxError(
             f"{weights.folder} holds a {trained} model, which the detector {name} would leave "
