@@ -58,6 +58,10 @@ class RigCheck:
         """Whether two cameras are left once the faulty ones are out, or there never were two."""
         return len(self.stated) - len(self.unusable) >= min(2, len(self.stated))
 
+    def changed(self, frame: int) -> frozenset[int]:
+        """The views whose camera has been knocked, or has dropped frames, by that frame."""
+        return frozenset(c.view for c in self.corrections if c.frames.start and frame in c.frames)
+
     def left_out(self, frame: int) -> frozenset[int]:
         """The views that must not be used in a frame."""
         wrong = [

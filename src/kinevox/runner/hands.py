@@ -45,13 +45,12 @@ def find_hands(
     if not len(numbers) or following > numbers[-1]:
         return log
     processed = np.concatenate([*result.frames.column("number")])
-    # The result's rig is as it was at first, so a camera is of no use once it has been knocked.
-    knocked = [own for own in check.corrections if own.camera and own.frames.start]
     span = max(following, int(numbers[0])), int(numbers[-1]) + 1
     with closing(recording.frames(*span, images=True)) as frames:
         for frame in frames:
             number, people = frame.number, bodies.rows.read(frame.number, frame.number)
-            unusable = check.left_out(number) | {c.view for c in knocked if number in c.frames}
+            # The result's rig and the recording's clock are as they were at first.
+            unusable = check.left_out(number) | check.changed(number)
             if len(people):
                 seen, cameras = without_views(frame, unusable), bodies.cameras(number)
                 log.append(finder.find(seen, people["track"], people["joints"], cameras))

@@ -81,6 +81,7 @@ def test_dropped_frames_are_found_with_their_camera_and_place(networks, views, v
     assert after.frames.start == pytest.approx(at, abs=2)
     assert after.lag == pytest.approx(lost, abs=0.3)
     assert "dropped" in check.faults[0].message
+    assert (check.changed(at - 5), check.changed(at + 5)) == (set(), {view})
 
 
 @pytest.mark.parametrize(
