@@ -2,9 +2,11 @@
 
 import math
 import statistics
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+from kinevox.core.arrays import Ints
 from kinevox.core.errors import KinevoxError
 
 ASSUMED_FPS = 30.0
@@ -49,6 +51,12 @@ def shifted(numbers: Iterable[int], by_frames: float) -> dict[int, int]:
     """A camera's own frame for each of the recording's, given its time offset in frames."""
     shift = nearest_frame(by_frames)
     return {own + shift: own for own in numbers if own + shift >= 0}
+
+
+def within(numbers: Ints, frames: range) -> list[int]:
+    """Those of the ascending numbers that are among the frames."""
+    start, stop = (bisect_left(numbers, edge, key=int) for edge in (frames.start, frames.stop))
+    return numbers[start:stop].tolist()
 
 
 def resample(timed: Iterable[tuple[float, Item]]) -> Iterator[tuple[int, Item]]:

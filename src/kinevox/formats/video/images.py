@@ -9,7 +9,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Image
 from kinevox.core.errors import KinevoxError
-from kinevox.formats.clock import shifted
+from kinevox.formats.clock import nearest_frame, shifted, within
 from kinevox.formats.footage import FootageFormat, files_in
 from kinevox.formats.names import numbered
 from kinevox.formats.reading import read_bytes, reading
@@ -30,6 +30,7 @@ class Images:
     def __init__(self, path: Path) -> None:
         self.path, self.files = path, (path,)
         self._files = numbered(path, files_in(path, SUFFIXES)) if path.is_dir() else {0: path}
+        self._numbers = np.fromiter(self._files, np.int64)
         self.size = self.stored_size = size_of(read_image(next(iter(self._files.values()))))
 
     def times(self) -> Floats:
@@ -41,9 +42,9 @@ class Images:
     def read(
         self, frames: range, fps: float, offset_s: float = 0
     ) -> Generator[tuple[int, Image], None, None]:
-        for number, own in shifted(self._files, offset_s * fps).items():
-            if number in frames:
-                yield number, read_image(self._files[own])
+        shift = nearest_frame(offset_s * fps)
+        for own in within(self._numbers, range(frames.start - shift, frames.stop - shift)):
+            yield own + shift, read_image(self._files[own])
 
     def audio(self, max_s: float) -> None:
         return None

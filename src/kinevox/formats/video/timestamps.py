@@ -6,13 +6,14 @@ Such a video's own clock is only nominal: it runs on evenly where the camera dro
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.arrays import Floats
+from kinevox.core.arrays import Floats, Ints
 from kinevox.core.image import AnyImage
-from kinevox.formats.clock import resample
+from kinevox.formats.clock import resample, within
 from kinevox.formats.names import last_number
 from kinevox.formats.reading import read_head, read_table, reading
 from kinevox.formats.video.audio import Audio
@@ -30,20 +31,20 @@ class _Logged:
         self.path, self.size, self.quarter_turns = video.path, video.size, video.quarter_turns
         self.fps: float | None = fps
         self._video, self._table, self._times, self._rate = video, table, times, fps
+        self._own_numbers = cache(self._resampled)
 
     def times(self) -> Floats:
         return self._times
 
     def numbers(self, fps: float, offset_s: float = 0) -> Sequence[int]:
-        return list(self._own_numbers(fps, offset_s))
+        return list(self._own_numbers(fps, offset_s)[1])
 
     def read(
         self, frames: range, fps: float, offset_s: float = 0
     ) -> Generator[tuple[int, AnyImage], None, None]:
-        wanted = defaultdict(list)
-        for number, own in self._own_numbers(fps, offset_s).items():
-            if number in frames:
-                wanted[own].append(number)
+        wanted, (numbers, own_numbers) = defaultdict(list), self._own_numbers(fps, offset_s)
+        for number in within(numbers, frames):
+            wanted[own_numbers[number]].append(number)
         span = range(min(wanted, default=0), max(wanted, default=-1) + 1)
         with closing(self._video.read(span, self._video.fps or fps)) as images:
             for own, image in images:
@@ -57,9 +58,11 @@ class _Logged:
         video = self._video.sped_up(factor)
         return _Logged(video, self._table, self._times / factor, self._rate * factor)
 
-    def _own_numbers(self, fps: float, offset_s: float) -> dict[int, int]:
+    def _resampled(self, fps: float, offset_s: float) -> tuple[Ints, dict[int, int]]:
+        """The recording's frames, and the video's own for each."""
         positions = ((self._times + offset_s) * fps).tolist()
-        return dict(resample((position, own) for own, position in enumerate(positions)))
+        own_numbers = dict(resample((position, own) for own, position in enumerate(positions)))
+        return np.fromiter(own_numbers, np.int64), own_numbers
 
 
 def with_logged_times(video: ImageSource) -> ImageSource:
