@@ -191,7 +191,7 @@ class Pipeline:
         """As `result`, in memory that does not grow with the length. It ends the journal."""
         about = self.metadata(fps)
         rows, path, about = fit_journal(journal, self._fitter(), about, self._finder.joints)
-        return StoredResult(rows, journal.frames, self._finder.joints, about, path)
+        return StoredResult(rows, journal.frames, about, path)
 
     def _follow_camera(self, frame: Frame) -> Camera | None:
         """A lone one in this frame, unless it is the rig's own."""

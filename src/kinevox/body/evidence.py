@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from kinevox.core import series
 from kinevox.core.arrays import Floats, Ints, Mask
 
 CHI_SQUARED_MEDIAN = 2 * np.log(2)  # with two degrees of freedom
@@ -84,7 +85,4 @@ class Evidence:
 
 def interpolated(times: Floats, known: Floats, values: Floats) -> Floats:
     """Values (K, ...) at the `known` times, linearly at other times. The ends are held."""
-    place, share = np.divmod(np.interp(times, known, np.arange(len(known))), 1)
-    before = place.astype(int)
-    change = values[np.minimum(before + 1, len(known) - 1)] - values[before]
-    return values[before] + share.reshape(-1, *[1] * (values.ndim - 1)) * change
+    return series.interpolated(values, np.interp(times, known, np.arange(len(known))))

@@ -94,6 +94,9 @@ class Camera:
         )
         return once.rotated(quarter_turns % 4 - 1)
 
+    def undistorted(self) -> "Camera":
+        return Camera(self.name, self.size, self.matrix, self.rotation, self.translation)
+
     def resized(self, size: tuple[int, int], x: float, y: float) -> Self:
         """The same camera, with its images stretched by those factors onto ones of `size`."""
         # Pixels are counted from their centres, and a resize keeps the image's edges.

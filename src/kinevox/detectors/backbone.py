@@ -184,11 +184,8 @@ class View:
         self.camera = camera
         self.size, scale = fitted(camera.size, input_size)
         self.resized = (round(scale * camera.size[0]), round(scale * camera.size[1]))
-        pinhole = Camera(
-            camera.name, camera.size, camera.matrix, camera.rotation, camera.translation
-        )
         cells = self.size[0] // STRIDE, self.size[1] // STRIDE
-        self.cells = pinhole.resized(cells, scale / STRIDE, scale / STRIDE)
+        self.cells = camera.undistorted().resized(cells, scale / STRIDE, scale / STRIDE)
         pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), -1)
         distorted = self.to_image(to_cells(pixels))
         self.source = ((distorted + 0.5) * np.divide(self.resized, camera.size) - 0.5).astype(

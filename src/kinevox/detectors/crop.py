@@ -66,8 +66,12 @@ class Crop:
 
     def to_image(self, points: Floats, size: tuple[int, int]) -> Floats:
         """Points (..., 2) in the pixels of a cut of `size` (width, height) to the image's."""
-        x, y = self.up * 2 / size[1]
-        return (points - np.divide(size, 2)) @ np.array([[-y, x], [-x, -y]]) + self.centre
+        return (points - np.divide(size, 2)) @ self.axes(size[1]) + self.centre
+
+    def axes(self, height: int) -> Floats:
+        """(2, 2) from displacements in a cut of that height to those in the image."""
+        x, y = (self.up * 2 / height).tolist()
+        return np.array([[-y, x], [-x, -y]])
 
     def from_image(self, size: tuple[int, int]) -> Floats:
         """The inverse of `to_image`, as a matrix (3, 3) for homogeneous pixels."""
@@ -97,8 +101,8 @@ class Crop:
 
     def _matrix(self, size: tuple[int, int]) -> Floats:
         """`to_image` as a matrix (3, 3)."""
-        x, y = (self.up * 2 / size[1]).tolist()
-        matrix = np.array([[-y, -x, 0], [x, -y, 0], [0, 0, 1]])
+        matrix = np.eye(3)
+        matrix[:2, :2] = self.axes(size[1]).T
         matrix[:2, 2] = self.centre - matrix[:2, :2] @ size / 2
         return matrix
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from kinevox.calibration.rig_check import RigCheck
 from kinevox.calibration.world.shots import Shots
-from kinevox.core.arrays import Ints
 from kinevox.core.flow import BRIEF_FRAMES, FlowState
+from kinevox.core.series import runs
+from kinevox.formats.footage import listed
 from kinevox.formats.results.sighting_log import SightingLog
 
 _LISTED = 6  # frames or stretches that a note names
@@ -53,18 +52,19 @@ def camera_notes(log: SightingLog, found: Shots | None) -> Iterator[tuple[str, b
     if len(cuts := log.numbers[states == FlowState.CUT]):
         yield (
             (
-                f"The video cuts to another shot at frame {_listed([*map(str, cuts)])}. Tracks end "
-                "there, and each shot has its own world."
+                f"The video cuts to another shot at frame {listed([*map(str, cuts)], _LISTED)}. "
+                "Tracks end there, and each shot has its own world."
             ),
             False,
         )
     if found and (states == FlowState.MOVED).any():
         yield from _motion(found)
-    lost = [each for each in _stretches(states == FlowState.LOST) if len(each) > BRIEF_FRAMES]
+    lost = [range(a, b) for a, b in runs(states == FlowState.LOST) if b - a > BRIEF_FRAMES]
     if spans := [f"{log.numbers[each[0]]} to {log.numbers[each[-1]]}" for each in lost]:
         note = (
-            f"In frames {_listed(spans)}, too little of the background can be tracked. The camera "
-            "is taken to stand still there, and any motion of its own becomes the people's."
+            f"In frames {listed(spans, _LISTED)}, too little of the background can be tracked. "
+            "The camera is taken to stand still there, and any motion of its own becomes the "
+            "people's."
         )
         yield note, bool((states == FlowState.MOVED).any())
 
@@ -91,13 +91,3 @@ def _motion(found: Shots) -> Iterator[tuple[str, bool]]:
             ),
             True,
         )
-
-
-def _stretches(marked: np.ndarray) -> list[Ints]:
-    indices = np.flatnonzero(marked)
-    return np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
-
-
-def _listed(items: list[str]) -> str:
-    more = len(items) - _LISTED
-    return ", ".join(items[:_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -26,7 +26,7 @@ _DIGITS = 32
 # What only calls a run or reads its result. All else counts, so a new package cannot be forgotten.
 _NOT_COMPUTING = {
     *("__init__.py", "__main__.py", "api.py", "app", "cli", "live", "runner/batch"),
-    *("analysis", "display", "formats/exports", "outputs.py"),
+    *("analysis", "display", "formats/exports", "outputs.py", "report"),
     *("datasets", "evaluation", "training"),
 }
 _NOT_DATA = (".py", ".md")

@@ -18,7 +18,7 @@ from kinevox.calibration.sampling import Sampler, growing_samples, numbers_in
 from kinevox.core.errors import KinevoxError
 from kinevox.core.reliability import doubts
 from kinevox.core.result import Metadata
-from kinevox.formats.clock import SAME_RATE
+from kinevox.formats.clock import SAME_RATE, nearest_frame
 from kinevox.formats.recording import Recording
 from kinevox.formats.recording.opener import Opener
 from kinevox.formats.results.npz import StoredResult
@@ -197,7 +197,7 @@ def _clocks(recording: Recording) -> Clocks:
     # A video at another rate is resampled, which leaves no constant part of its offset over.
     rates = [recording.video_fps.get(name, recording.fps) for name in recording.rig.names]
     in_step = np.isclose(rates, recording.fps, rtol=SAME_RATE)
-    return Clocks(recording.fps, in_step * (frames - np.ceil(frames - 0.5)), 0 * frames)
+    return Clocks(recording.fps, in_step * (frames - [*map(nearest_frame, frames)]), 0 * frames)
 
 
 def _synchronised(recording: Recording, check: RigCheck, opener: Opener | None) -> Recording:

@@ -1,1 +1,1 @@
-"""People to tracks: identities, gaps and smoothing."""
+"""People to tracks: their identities, and whether they exist."""

@@ -73,7 +73,7 @@ def profiles(journal: Journal, rig: Rig, fps: float, *, raw: bool) -> Profiles:
             _add_ends(found.tracks[index], own, start, frames["time"])
             _add_body(found.tracks[index], own, sightings)
             found.tracks["salience"][index] += _salience(own, frames, sightings, rig)
-        far |= _add_meetings(found, frames, people, tracks, sightings, rig)
+        far |= _add_overlaps(found, frames, people, tracks, sightings, rig)
     for pair in found.apart.keys() - far:
         shorter = found.tracks["frames"][[*pair]].min()
         if found.apart[pair] < min(HANDOVER_S * fps, shorter / 2):
@@ -125,7 +125,7 @@ def _spread(joints: Floats, confidence: Floats) -> float:
     return float(np.average(np.linalg.norm(points - means, axis=-1).mean(0), weights=weights))
 
 
-def _add_meetings(
+def _add_overlaps(
     found: Profiles,
     frames: np.ndarray,
     people: np.ndarray,

@@ -84,8 +84,7 @@ def seen_from(scene: Scene, views: Ints) -> Scene:
 def _small_pinhole(camera: Camera) -> Camera:
     scale = fitted(camera.size, _IMAGE_SIZE)[1]
     size = round(scale * camera.size[0]), round(scale * camera.size[1])
-    pinhole = Camera(camera.name, camera.size, camera.matrix, camera.rotation, camera.translation)
-    return pinhole.resized(size, scale, scale)
+    return camera.undistorted().resized(size, scale, scale)
 
 
 def _whose(sightings: Sightings, scene: Scene) -> Ints:

@@ -32,8 +32,8 @@ from kinevox.detectors.follower.schedule import select_regions
 from kinevox.detectors.follower.search import SWEEP_FRAMES, KnownPerson, Search, sweep_steps
 from kinevox.detectors.interface import CropPose, TopDownModel
 
-# A sighting with no track is followed for this many frames. A second camera then has part of a sweep
-# to find the same person, and a false positive does not cost inference for ever.
+# A sighting with no track is followed for this many frames. A second camera then has some time to
+# find the same person, and a false positive does not cost inference for ever.
 UNMATCHED_FRAMES = SWEEP_FRAMES // 2
 _MIN_FULL_VIEWS = 0.75  # the fraction of the views that must show enough large people
 

@@ -52,7 +52,7 @@ def make_template(
 ) -> FlowTemplate:
     """The template of a newly estimated pose. It takes its velocity from `before`."""
     crop = pose.next_crop
-    from_image = np.linalg.inv(_axes(crop))
+    from_image = np.linalg.inv(crop.axes(SIDE))
     points = sample_points((pose.keypoints - crop.centre) @ from_image + SIDE / 2)
     x, y = (points.reshape(-1, 1, 2) + _STENCIL).T
     greys = np.array(
@@ -67,7 +67,7 @@ def make_template(
         # Matched by position and not by name, as the network may have swapped left and right.
         offsets = pose.keypoints[NODE_JOINT, None] - before.pose.keypoints[NODE_JOINT]
         nearest = (offsets**2).sum(-1).argmin(1)
-        velocity = before.velocity[nearest] @ _axes(before.keyframe.next_crop) @ from_image
+        velocity = before.velocity[nearest] @ before.keyframe.next_crop.axes(SIDE) @ from_image
     keyframes = before.keyframes + 1 if before else 1
     # The memory layout of a resumed run, so that both give identical sums.
     points, samples = np.ascontiguousarray(points), np.ascontiguousarray(samples)
@@ -82,7 +82,7 @@ def track_template(images: Images, template: FlowTemplate) -> FlowTemplate:
     shift = prior
     for grey, samples in zip(_scales(images, crop), template.samples, strict=True):
         shift, residuals = align(grey, template.points, samples, part_confidence > 0, shift, prior)
-    moved = (shift @ _axes(crop))[NODE_OF]
+    moved = (shift @ crop.axes(SIDE))[NODE_OF]
     crop = replace(crop, centre=crop.centre + moved[TORSO].mean(0))
     node_error = np.maximum(
         (PARTS_AT * residuals).max(1) / _MAX_RESIDUAL, np.hypot(*shift.T) / _MAX_DISPLACEMENT
@@ -106,12 +106,6 @@ def _tracking_error(residuals: Floats, distance: Floats, part_confidence: Floats
         weight @ residuals / weight.sum() / _MAX_MEAN_RESIDUAL,
         (weight * distance).max() / _MAX_DISPLACEMENT,
     ).item()
-
-
-def _axes(crop: Crop) -> Floats:
-    """(2, 2) from displacements in the greyscale crop to those in the image."""
-    x, y = (crop.up * 2 / SIDE).tolist()
-    return np.array([[-y, x], [-x, -y]])
 
 
 def _scales(images: Images, crop: Crop) -> list[np.ndarray]:

@@ -9,7 +9,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
 from kinevox.core.camera_path import CAMERA_PATH
 from kinevox.core.errors import KinevoxError
@@ -42,7 +41,6 @@ class StoredResult:
 
     rows: Table  # of `ROW` or `ROW_WITH_HANDS`
     frames: Table  # with the `number` of each one that was processed
-    joints: Mask  # (23,) that the input has
     metadata: Metadata
     camera_path: Table | None = None
 
