@@ -1,6 +1,6 @@
 """Redoes the limb depth paper's Tables 1 and 2 on renders, and prints them as Markdown.
 
-    python benchmarks/limb_tables.py MOTIONS [--folder runs/limb-tables] [--steps 1400] [--seeds 3]
+    python benchmarks/limb_tables.py MOTIONS [--folder runs/limb-tables] [--steps 1000] [--seeds 3]
 
 It trains four models for each seed, and resumes if it is stopped. docs/paper-tables.md has the
 method.
@@ -97,7 +97,7 @@ def train_all(motions, folder, steps, seed):
         replace(tasks[0], network=together, hyperparameters=schedule, loss=loss),
         seed,
         folder,
-        machines=Machines(precision="bf16-mixed"),
+        machines=Machines(),
         seconds=None,
         report=lambda progress: progress.step % 200 or print(progress, flush=True),
     )
@@ -142,6 +142,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("motions", type=Path)
     parser.add_argument("--folder", type=Path, default=Path("runs/limb-tables"))
-    parser.add_argument("--steps", type=int, default=1400, help="for each model")
+    parser.add_argument("--steps", type=int, default=1000, help="for each model")
     parser.add_argument("--seeds", type=int, default=3)
     main(**vars(parser.parse_args()))

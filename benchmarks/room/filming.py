@@ -17,7 +17,6 @@ from kinevox.training.filmed_scenes import detected, with_heatmaps
 from kinevox.training.images.backbone_recipe import BackboneRecipe
 from kinevox.training.images.rendered import person_boxes
 from kinevox.training.images.source import CropBatch, padded
-from kinevox.training.loop import Machines
 from kinevox.training.motions import MotionBank
 from kinevox.training.rendering.appearance import random_appearance
 from kinevox.training.rendering.filming import Studio
@@ -43,7 +42,6 @@ RIG = Rig(
 )
 LIGHTS_AND_WALLS = Studio.random(np.random.default_rng(0), RIG, 1, 0).environments
 BACKBONE_STEPS = {"backbone": 400, "depth-estimator": 1400}
-MACHINES = Machines(precision="bf16-mixed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +91,7 @@ def room_backbone(motions, folder, scale):
         steps = {name: round(scale * count) for name, count in BACKBONE_STEPS.items()}
         start = Weights.open().model(BACKBONE)
         plan = Plan(BackboneRecipe(preset, [training], held_out), steps, start, batch_size=8)
-        train(plan, folder, machines=MACHINES)
+        train(plan, folder)
     return Backbone(Weights.open(folder).model(BACKBONE), RIG)
 
 

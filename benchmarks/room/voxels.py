@@ -14,12 +14,12 @@ from kinevox.evaluation.precision import score_precision
 from kinevox.evaluation.skeletons import Skeletons
 from kinevox.inference.weights import Weights
 from kinevox.training.filmed_scenes import seen_from
-from kinevox.training.loop import fit
+from kinevox.training.loop import Machines, fit
 from kinevox.training.samples import Samples
 from kinevox.training.voxel_recipe import VoxelRecipe, run_network
 from kinevox.voxel.networks import Networks
 from kinevox.voxel.stage import VoxelStage
-from room.filming import MACHINES, RIG, with_depth_error
+from room.filming import RIG, with_depth_error
 
 # The samples that are made for each network, and its training steps.
 BUDGET = {"detection": (1500, 300), "localisation": (4000, 900)}
@@ -70,7 +70,7 @@ def trained(preset, samples, seed, scale):
         schedule = replace(task.hyperparameters, steps=round(scale * BUDGET[task.name][1]))
         task = replace(task, hyperparameters=schedule, batch=partial(batch, samples[task.name]))
         with TemporaryDirectory() as folder:
-            fit(task, seed, Path(folder), machines=MACHINES, seconds=None, report=lambda _: None)
+            fit(task, seed, Path(folder), machines=Machines(), seconds=None, report=lambda _: None)
         runner = SimpleNamespace(run=partial(run, task.network.cpu().eval()))
         setattr(networks, f"_{task.name}", runner)
     return networks
