@@ -6,7 +6,7 @@ Such a video's own clock is only nominal: it runs on evenly where the camera dro
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +71,15 @@ def with_logged_times(video: ImageSource) -> ImageSource:
     table = next((path for path in tables if path.is_file() and _TIME in read_head(path)), None)
     if table is None:
         return video
+    stat = table.stat()
+    by_camera, fps = _read_times(table, (stat.st_mtime_ns, stat.st_size))
+    own = by_camera.get(last_number(video.path.name))
+    return video if own is None else _Logged(video, table, own, fps)
+
+
+@lru_cache(1)  # every camera has the same table
+def _read_times(table: Path, _version: tuple[int, int]) -> tuple[dict[float | None, Floats], float]:
+    """Each camera's seconds since the first of any, and their frame rate."""
     with reading(table, "a table of Caliscope's frame times", "Restore it, or delete it."):
         header, *rows = read_table(table, _LIMIT_MB)
         camera, time = header.index("port" if "port" in header else "cam_id"), header.index(_TIME)
@@ -80,7 +89,4 @@ def with_logged_times(video: ImageSource) -> ImageSource:
         step = np.median(steps) if len(steps) and np.isfinite(times).all() else 0
         if not _MIN_STEP_S < step < _MAX_STEP_S:
             raise ValueError("its times are not the seconds of successive frames")
-    own = by_camera.get(last_number(video.path.name))
-    if own is None:
-        return video
-    return _Logged(video, table, own - times.min(), round(1 / float(step), 2))
+    return {each: own - times.min() for each, own in by_camera.items()}, round(1 / float(step), 2)
