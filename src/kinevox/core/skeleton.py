@@ -77,6 +77,8 @@ LEGS = np.array([*HIPS, *KNEES, *ANKLES, *FEET])
 BODY = np.array([NOSE, *ARMS, *HIPS, *KNEES, *ANKLES])
 # COCO's joints come first, in COCO's order.
 COCO_JOINTS = JOINTS - len(FEET)
+# Halpe's joint for each of ours. Its 17 to 19 are the head's top, the neck and the mid-hip.
+HALPE = (*range(COCO_JOINTS), 20, 22, 24, 21, 23, 25)
 
 # The index of each joint after a left-right flip.
 MIRROR = np.array(

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.datasets.dataset import Dataset, DatasetFormat, Split
 from kinevox.datasets.labels import shared_joints, to_skeleton
 from kinevox.datasets.photos import Photos
-from kinevox.formats.footage import files_in, listed
+from kinevox.formats.footage import files_in
 from kinevox.formats.names import words
 from kinevox.formats.reading import read_head, read_text, reading
 

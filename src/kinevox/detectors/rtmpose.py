@@ -9,7 +9,7 @@ import numpy as np
 from kinevox.core.arrays import Floats
 from kinevox.core.camera import Camera
 from kinevox.core.rig import Rig
-from kinevox.core.skeleton import COCO_JOINTS, JOINTS
+from kinevox.core.skeleton import HALPE, JOINTS
 from kinevox.detectors.crop import Crop, Images, upward
 from kinevox.detectors.follower import Follower
 from kinevox.detectors.interface import CropPose
@@ -68,8 +68,6 @@ _BINS_PER_PX = 2
 _MARGIN = 1.25
 # A person's box is about this much larger than that of their joints, which end at the eyes.
 _BOX_PER_JOINTS = 1.15
-# Halpe's joint for each of ours. Its 17 to 19 are the head's top, the neck and the mid-hip.
-_HALPE = np.array([*range(COCO_JOINTS), 20, 22, 24, 21, 23, 25])
 # The network has no presence score. A joint below this score is unreliable, often far from the
 # body, and a crop with too few others holds nobody.
 _MIN_JOINT_SCORE = 0.3
@@ -121,7 +119,7 @@ class RTMPose:
         batch = (np.stack([crop.cut(images, _CROP) for crop in crops]) - _MEAN) / _STD
         outputs = self._estimator(batch.transpose(0, 3, 1, 2))
         return [
-            self._pose(crop, simcc_x[_HALPE], simcc_y[_HALPE])
+            self._pose(crop, simcc_x.take(HALPE, 0), simcc_y.take(HALPE, 0))
             for crop, simcc_x, simcc_y in zip(crops, *outputs, strict=True)
         ]
 

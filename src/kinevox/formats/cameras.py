@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kinevox.core.errors import KinevoxError
-from kinevox.formats.footage import Footage, listed
+from kinevox.core.errors import KinevoxError, listed
+from kinevox.formats.footage import Footage
 from kinevox.formats.names import camera_name, natural_order, words
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.formats.names import (
     MATCHES,
     footage_name,
@@ -152,12 +152,6 @@ def unread(cameras: Sequence[str], paths: Iterable[Path]) -> str:
             if any(matches(words(camera), name) for matches in MATCHES):
                 return f"{path} is named like camera {camera}, but is empty or in no known format."
     return ""
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Names for a message. A calibration may hold hundreds."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
 
 
 def _require_unpaired(

@@ -21,8 +21,9 @@ _RAY_SHARE = 0.6
 # The network's error. Its pose already holds the depths, so they count for less a second time.
 _NETWORK_M = 0.06
 _DEPTH_SHARE = 3.0
-# An error of this many sigmas counts half.
+# An error of this many sigmas counts half, which sets the scale of Geman-McClure's loss.
 _OUTLIER = 2.5
+_LOSS_SCALE = _OUTLIER / (2**0.5 - 1) ** 0.5
 _SWEEPS = 8
 # The rays' sigmas are scaled to the residuals that they really have. The first sweeps forgive more,
 # so that a start a few centimetres off rejects no good ray.
@@ -91,8 +92,8 @@ def _pull(system: Floats, axis: Floats, along: float, across: float, target: Flo
 
 @kernel
 def _weight(squared_error: float, sigma: float) -> float:
-    """The inverse variance, reweighted by Geman-McClure to one half at `_OUTLIER`."""
-    return geman_mcclure_weight(0.41 * squared_error, _OUTLIER * sigma) / sigma**2
+    """The inverse variance, reweighted by Geman-McClure."""
+    return geman_mcclure_weight(squared_error, _LOSS_SCALE * sigma) / sigma**2
 
 
 @long_kernel

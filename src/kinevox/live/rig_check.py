@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from kinevox.calibration.rig_check import RigCheck, looks_ordinary
 from kinevox.calibration.sampling import Sample, Sampler, keypoints_only
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.frame import Frame
 from kinevox.core.rig import Rig
 from kinevox.core.sighting import Sightings
-from kinevox.formats.footage import listed
 from kinevox.runner.context import RunContext
 
 # Frames closer than this tell the same, and this many with people tell all that there is to know.

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.formats.calibrations import CalibrationFile
 from kinevox.formats.cameras import resolve_camera
-from kinevox.formats.footage import Footage, listed, pair
+from kinevox.formats.footage import Footage, pair
 from kinevox.formats.video import videos
 
 _NAMED = re.compile(r"([^=:/\\?@]+)=(.*)", re.DOTALL)

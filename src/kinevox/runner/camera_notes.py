@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from kinevox.calibration.rig_check import RigCheck
 from kinevox.calibration.world.shots import Shots
+from kinevox.core.errors import listed
 from kinevox.core.flow import BRIEF_FRAMES, FlowState
 from kinevox.core.series import runs
-from kinevox.formats.footage import listed
 from kinevox.formats.results.sighting_log import SightingLog
 
 _LISTED = 6  # frames or stretches that a note names

@@ -80,7 +80,7 @@ class Journal:
         self.work, self.name = work or Work(), name
         self.frames = self.work.table(f"{name}-frames", _FRAME)
         self.people = self.work.table(f"{name}-people", _PERSON)
-        self.sightings = self.work.table(f"{name}-claimed", _SIGHTING)
+        self.sightings = self.work.table(f"{name}-assigned", _SIGHTING)
         self.tracks = self.work.table(f"{name}-tracks", _TRACK)  # as each of them ended
         self._insertions = self.work.table(f"{name}-insertions", _INSERTION)
         self._open: dict[int, _Open]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinevox.core.arrays import Ints
+from kinevox.core.errors import listed
 from kinevox.core.rig import Rig
 from kinevox.core.settings import Settings
 from kinevox.tracking.journal import Journal
@@ -69,7 +70,9 @@ class Roster:
             "These tracks may be one person, but others look the same, so they stay apart: {}. "
             "`kinevox export --join` joins them.": doubts,
         }
-        return tuple(text.format(_listed(cases)) for text, cases in notes.items() if cases)
+        return tuple(
+            text.format(listed(cases, _LISTED, "; ")) for text, cases in notes.items() if cases
+        )
 
 
 def _numbers(tracks: np.ndarray, person: Ints, most: int | None) -> Ints:
@@ -94,8 +97,3 @@ def _reported(tracks: np.ndarray, numbers: Ints) -> np.ndarray:
     np.minimum.at(people["first"], numbers, tracks["first"])
     np.maximum.at(people["stop"], numbers, tracks["stop"])
     return people
-
-
-def _listed(cases: list[str]) -> str:
-    more = f"; and {len(cases) - _LISTED} more" if len(cases) > _LISTED else ""
-    return "; ".join(cases[:_LISTED]) + more

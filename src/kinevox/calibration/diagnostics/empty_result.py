@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinevox.calibration.sampling import Sample, head_counts
-from kinevox.formats.footage import listed
+from kinevox.core.errors import listed
 from kinevox.formats.recording import KEYPOINTS, Recording
 from kinevox.geometry.lifting import MIN_BODY_JOINTS, usable
 

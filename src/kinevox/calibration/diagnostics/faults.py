@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from kinevox.formats.footage import listed
+from kinevox.core.errors import listed
 from kinevox.formats.names import LARGEST_FRAME_NUMBER
 
 Cause = Literal["moved", "swapped", "inverted", "out of sync", "disagree", "apart"]

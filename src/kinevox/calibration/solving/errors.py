@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from kinevox.core.errors import KinevoxError
-from kinevox.formats.footage import listed
+from kinevox.core.errors import KinevoxError, listed
 
 _WHAT_TO_FILM = (
     "Film 20 seconds or more of someone, seen from head to foot by all the cameras, who walks "

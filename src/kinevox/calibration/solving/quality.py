@@ -13,10 +13,10 @@ from kinevox.calibration.solving.priors import Clock, Priors
 from kinevox.calibration.solving.rig_state import ROTATION, STEP, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
+from kinevox.core.errors import listed
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations.pose2sim import ASSUMED_FPS_NOTE, write_calibration
 from kinevox.formats.exports.overwriting import require_replaceable
-from kinevox.formats.footage import listed
 
 # Beyond this share, a focal length's standard deviation is worth the user's attention.
 _UNCERTAIN_FOCAL = 0.05

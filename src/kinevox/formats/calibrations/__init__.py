@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations import (
     caliscope,
@@ -22,7 +22,6 @@ from kinevox.formats.calibrations import (
     voxelpose,
 )
 from kinevox.formats.calibrations.listing import CalibrationFormat, Entry, Listing
-from kinevox.formats.footage import listed
 from kinevox.formats.names import natural_order
 from kinevox.formats.projects import calibration_files
 from kinevox.formats.reading import read_head, reading

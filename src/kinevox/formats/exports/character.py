@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from kinevox.core.anatomy import SIDES
 from kinevox.core.arrays import Floats
+from kinevox.core.errors import listed
 from kinevox.formats.exports.glb import Glb, entry, read_glb
 from kinevox.formats.exports.humanoid import HUMANOID
-from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 from kinevox.geometry.rotation import nearest_rotation
 

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from kinevox.core.arrays import Ints, Mask
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.result import Metadata, Result
 from kinevox.core.skeleton import root
 from kinevox.formats.clock import SAME_RATE, common_rate
-from kinevox.formats.footage import listed
 from kinevox.formats.reading import reading
 
 _RUN_FPS = "run_fps"  # among the settings of a result that has been retimed

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinevox.core.arrays import Floats, Ints, Mask
 from kinevox.core.errors import KinevoxError
-from kinevox.core.skeleton import COCO_JOINTS, JOINT_NAMES, JOINTS, TORSO
+from kinevox.core.skeleton import COCO_JOINTS, HALPE, JOINT_NAMES, JOINTS, TORSO
 
 _NONE = -1
 
@@ -39,7 +39,6 @@ class KeypointLayout:
 
 _COCO = tuple(range(COCO_JOINTS))
 _OPENPOSE_FEET = range(19, 25)
-_HALPE = (*_COCO, 20, 22, 24, 21, 23, 25)
 _MEDIAPIPE = (0, 2, 5, 7, 8, *range(11, 17), *range(23, 29), 31, _NONE, 29, 32, _NONE, 30)
 LAYOUTS = (
     KeypointLayout("COCO-17", 17, _COCO, ("COCO",)),
@@ -51,11 +50,11 @@ LAYOUTS = (
         "BODY_25", 25, (0, 16, 15, 18, 17, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11, *_OPENPOSE_FEET)
     ),
     KeypointLayout("BODY_25B", 25, (*_COCO, *_OPENPOSE_FEET)),
-    KeypointLayout("Halpe-26", 26, _HALPE),
+    KeypointLayout("Halpe-26", 26, HALPE),
     KeypointLayout("MediaPipe", 33, _MEDIAPIPE, ("BlazePose",), normalised=True),
-    KeypointLayout("Halpe-68", 68, _HALPE),
+    KeypointLayout("Halpe-68", 68, HALPE),
     KeypointLayout("COCO-WholeBody", 133, (*range(JOINTS),), ("WholeBody", "COCO-133")),
-    KeypointLayout("Halpe-136", 136, _HALPE),
+    KeypointLayout("Halpe-136", 136, HALPE),
 )
 _OTHER_WORDS = {"big_toe": ("foot_index", "toe"), "small_toe": ("little_toe",)}
 

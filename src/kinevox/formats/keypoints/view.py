@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 
 from kinevox.core.arrays import Floats
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.skeleton import JOINTS
-from kinevox.formats.footage import listed
 from kinevox.formats.keypoints import layouts
 from kinevox.formats.keypoints.layouts import KeypointLayout
 from kinevox.formats.keypoints.shapes import MIN_CONFIDENCE, identify

@@ -13,14 +13,14 @@ import numpy as np
 
 from kinevox.core.arrays import Mask
 from kinevox.core.camera import Camera
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.frame import Frame
 from kinevox.core.sighting import Sightings
 from kinevox.formats.calibrations import CalibrationFile, read_calibration
 from kinevox.formats.calibrations.listing import Entry
 from kinevox.formats.cameras import resolve_camera
 from kinevox.formats.clock import common_rate, nearest_frame
-from kinevox.formats.footage import Footage, FootageFormat, listed, pair
+from kinevox.formats.footage import Footage, FootageFormat, pair
 from kinevox.formats.names import footage_name
 from kinevox.formats.reading import reading
 from kinevox.formats.recording import KEYPOINTS, Recording

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.core.rig import Rig
 from kinevox.formats.calibrations import CalibrationFile, read_intrinsics
 from kinevox.formats.calibrations.listing import Entry
-from kinevox.formats.footage import Footage, listed, pair
+from kinevox.formats.footage import Footage, pair
 from kinevox.formats.recording.contents import Contents
 from kinevox.formats.recording.default_cameras import UNKNOWN_TOGETHER, at_origin
 

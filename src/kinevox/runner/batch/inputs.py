@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from kinevox.core.errors import KinevoxError
+from kinevox.core.errors import KinevoxError, listed
 from kinevox.formats.calibrations import CalibrationFile, read_calibration
-from kinevox.formats.footage import listed
 from kinevox.formats.names import MATCHES, words
 from kinevox.formats.video import LONE_FORMATS
 from kinevox.formats.video.chapters import all_chapters
