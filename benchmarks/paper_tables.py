@@ -34,7 +34,7 @@ class Variant:
     tests: tuple = tuple((views, None) for views in VIEWS)
 
 
-SETTLED = replace(PRESETS["default"], cube_m=PRESETS["paper"].cube_m)
+SETTLED = replace(PRESETS["default"], cube_m=PRESETS["paper"].cube_m, unsettled_first=False)
 JOINT = replace(SETTLED, settle=False)
 ROOT = replace(JOINT, decay=PRESETS["paper"].decay)
 NONE, FIVE_VIEWS = with_decay(ROOT, "none"), ((5, None),)

@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,11 @@ from kinevox import Rig, Sightings
 from kinevox.core.camera import aimed_camera
 from kinevox.core.preset import PRESETS
 from kinevox.core.skeleton import LEGS, MIRROR
+from kinevox.evaluation.synthetic_takes import STANDARD_FAULTS
+from kinevox.geometry.assignment import Assignment
+from kinevox.geometry.lifting import estimate_rays
 from kinevox.training.faults import observe
-from kinevox.voxel.detection import lay_tiles, peaks
+from kinevox.voxel.detection import lay_tiles, peaks, search
 from kinevox.voxel.features import TILE_CORE, tile_at
 from kinevox.voxel.stage import VoxelStage
 
@@ -143,3 +147,25 @@ def test_a_faint_second_pose_in_someones_place_is_a_ghost(networks, apart_m, vie
     )
     found = VoxelStage(rig, networks).find(both)
     assert (len(found), sum(not person.vetoed for person in found)) == (2, people)
+
+
+def test_people_in_one_pose_are_told_apart_by_where_each_view_puts_them(networks):
+    """Cameras at hip height have everyone in one epipolar plane, so any two rays cross."""
+    centres, target = np.array([[6.0, 0, 1.1], [0, 6, 1.2]]), np.array([0, 0, 1.0])
+    rig = Rig(
+        tuple(aimed_camera(str(v), at, target, 1.2, (1920, 1080)) for v, at in enumerate(centres))
+    )
+    blind = copy(networks)
+    blind.preset = replace(networks.preset, unsettled_first=False)
+    rng, wrong, people = np.random.default_rng(0), np.zeros(2), 0
+    for _ in range(100):
+        places, heading = rng.normal(1.2 * (np.mgrid[:3, :2].T - 1), 0.2), rng.uniform(-3, 3)
+        poses = np.array([standing(start=at, heading=heading) for at in places.reshape(-1, 2)])
+        sightings, whose = observe(rng, rig, poses, STANDARD_FAULTS)
+        pairs = {(person, person) for person in np.flatnonzero(np.bincount(whose) == 2)}
+        rays = estimate_rays(sightings.with_mirrors(), rig, networks.depth)
+        for index, own in enumerate((networks, blind)):
+            found = search(Assignment(rays), rig, np.arange(2), own)
+            wrong[index] += len(pairs - {tuple(whose[rows // 2]) for _, rows in found})
+        people += len(pairs)
+    assert wrong[0] < min(0.6 * wrong[1], 0.06 * people)

@@ -56,6 +56,9 @@ class Preset:
     # Whether a cube holds its person's rays alone. Otherwise only the box keeps people apart.
     # Unless it is given, it goes with the second pass.
     exclude_others: bool | None = None
+    # Whether the search's first round goes without the second pass. Rays that association has
+    # already triangulated leave the Human Detection Network nothing to decide.
+    unsettled_first: bool = False
 
     @property
     def own_rays(self) -> bool:
@@ -73,6 +76,7 @@ _DEFAULT = Preset(
     cube_m=2.3,
     localisation=Edn(widths=(24, 48, 80, 80), blocks=(1, 1, 1, 1)),
     settle=True,
+    unsettled_first=True,
 )
 _PAPER_EDN = Edn(widths=(32, 64, 128, 128), blocks=(1, 2, 2, 2), expansion=4)
 PRESETS = {

@@ -77,7 +77,7 @@ class Samples:
         assignment = Assignment(
             estimate_rays(scene.sightings.with_mirrors(), scene.rig, self.depth_model)
         )
-        rays = assignment.evidence(settle=self.preset.settle)
+        rays = assignment.evidence(settle=self.preset.settle and not self.preset.unsettled_first)
         estimates = rays.origin + rays.root_direction * rays.root_range[:, None]
         seen, first, sightings = np.unique(scene.person, return_index=True, return_counts=True)
         people = scene.people[seen[seen >= 0]]

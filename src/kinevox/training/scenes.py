@@ -18,6 +18,8 @@ from kinevox.training.rigs import random_rig
 _VIEW_PROBABILITIES = np.array([16, 24, 22, 14, 10, 6, 4, 4]) / 100
 _CHILDREN = 0.1
 _PERSONAL_SPACE_M = 0.4
+# How often everybody holds one pose, as in a class. Then only their places tell them apart.
+_IN_UNISON = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Scenes:
         radius = np.exp(rng.uniform(np.log(1.0), np.log(6.0)))
         rig, middle, radius = self._stage(rng, 1 + rng.choice(8, p=_VIEW_PROBABILITIES), radius)
         count = 1 + int(rng.integers(min(12, int(2 + 2.5 * radius))))
-        people, ground = self._people(rng, count + 1, middle, radius)
+        people, ground = self._people(rng, count + 1, middle, radius, rng.random() < _IN_UNISON)
         false = np.full((len(rig), *people.shape[1:]), np.nan)
         if rng.random() < 0.4:
             false[rng.integers(len(rig))] = people[0] + rng.normal(
@@ -64,7 +66,7 @@ class Scenes:
     def line_up(self, rng: np.random.Generator, count: int) -> Scene:
         """Many people who do not hide each other: a cheap way to many varied sightings."""
         rig, middle, radius = self._stage(rng, 3, rng.uniform(1, 6))
-        people, ground = self._people(rng, count, middle, radius)
+        people, ground = self._people(rng, count, middle, radius, unison=False)
         faults = replace(Faults.random(rng), people_hide=False, missed=0)
         return Scene(rig, people, ground, *observe(rng, rig, people, faults))
 
@@ -83,14 +85,14 @@ class Scenes:
         return self.rig, middle, float(0.6 * reach)
 
     def _people(
-        self, rng: np.random.Generator, count: int, middle: Floats, radius: float
+        self, rng: np.random.Generator, count: int, middle: Floats, radius: float, unison: bool
     ) -> tuple[Floats, Floats]:
         poses, others = self.bank.joints[self.bank.sample_rows(rng, 2 * count)].reshape(
             2, count, -1, 3
         )
-        people = rebuild(rng, vary(rng, poses, others)[None], random_sizes(rng, count, _CHILDREN))[
-            0
-        ]
+        poses = vary(rng, poses, others)
+        poses = poses[:1].repeat(count, 0) if unison else poses
+        people = rebuild(rng, poses[None], random_sizes(rng, count, _CHILDREN))[0]
         ground = rng.normal(0, 0.1) + (rng.random(count) < 0.08) * rng.uniform(0, 1.6, count)
         heading, reach = rng.uniform(0, 2 * np.pi, count), radius * np.sqrt(rng.random(count))
         positions = middle + reach[:, None] * np.column_stack([np.cos(heading), np.sin(heading)])

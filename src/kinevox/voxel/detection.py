@@ -1,6 +1,8 @@
 """The search for people with the Human Detection Network (FasterVoxelPose+, section 3.5).
 
 There is no capture volume. Tiles are laid wherever unassigned sightings point, at their height.
+The first round may see each ray as its own view gives it, so that the network can tell a person
+from a chance crossing. Those whom their views misplace are found by a later, settled round.
 """
 
 from dataclasses import dataclass
@@ -42,11 +44,12 @@ def search(
     """Find people among the unassigned sightings, each with the rows that they are assigned."""
     found: list[tuple[Proposal, Ints]] = []
     groups, preset = assignment.groups(), networks.preset
-    for _ in range(_ROUNDS):
+    for index in range(_ROUNDS):
         if not groups:
             break
         tiles = lay_tiles(np.array([group.root for group in groups]), preset)
-        rays = assignment.evidence(settle=preset.settle)
+        settle = preset.settle and not (preset.unsettled_first and index == 0)
+        rays = assignment.evidence(settle=settle)
         features = tile_features(rays, tiles, rig, views, preset)
         proposals = [
             proposal
@@ -60,7 +63,7 @@ def search(
             found.append((proposal, group.rows))
             assignment.take(group.rows)
             groups = assignment.groups()
-        if len(found) == before:
+        if len(found) == before and settle == preset.settle:
             break
     return found
 
