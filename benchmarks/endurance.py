@@ -1,12 +1,13 @@
 """Checks long recordings at full size, with `kinevox run` as a process of its own.
 
 python benchmarks/endurance.py memory DATA [--frames 1200,12000] [--layouts folders,files]
-python benchmarks/endurance.py video DATA [--minutes 1,10] [--fps 10]
+python benchmarks/endurance.py video DATA [--minutes 1,10] [--fps 60]
 python benchmarks/endurance.py kills DATA [--count 20] [--frames 600] [--video]
 python benchmarks/endurance.py disk DATA [--on FOLDER]
 
-The takes are Shelf's keypoints and the lab's videos, played forwards and backwards. `--on` names a
-folder on a small disk, which is filled up. Without it, the size of a file is limited instead.
+The takes are Shelf's keypoints and the lab's videos, played forwards and backwards. `video` also
+resumes its last run from a copy of its work, as a kill would have left it. `--on` names a folder on
+a small disk, which is filled up. Without it, the size of a file is limited instead.
 It needs Linux or macOS, and exits with 1 if a check fails.
 """
 
@@ -17,6 +18,7 @@ import os
 import random
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -24,11 +26,14 @@ from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Timer
 
 import av
 
 MAX_EXTRA_MB, MAX_TIME_RATIO = 100, 1.1
+COPIED_AT = 0.7  # of the time that the last run is expected to take
 OUTPUTS = ("take.sightings", "take.npz", "take.csv")
+RESULT = OUTPUTS[1:2]
 
 
 def to_and_fro(items):
@@ -59,16 +64,16 @@ def keypoint_take(data, folder, frames, layout="folders"):
 
 
 def video_take(data, folder, frames, fps):
-    """Four cameras at half their size. One round is encoded, and its packets are repeated."""
+    """Four cameras in full HD. One round is encoded, and its packets are repeated."""
     folder.mkdir()
     shutil.copyfile(data / "lab" / "Calib.qca.txt", folder / "Calib.qca.txt")
     for path in sorted((data / "lab" / "videos").iterdir()):
         with av.open(path) as source, av.open(folder / path.name, "w") as target:
             stream = target.add_stream("libx264", fps, options={"preset": "ultrafast", "g": "30"})
             own = source.streams.video[0]
-            size = own.codec_context.width // 2, own.codec_context.height // 2
-            stream.codec_context.width, stream.codec_context.height = size
-            images = [image.reformat(*size) for image in source.decode(own)]
+            images = list(source.decode(own))
+            stream.codec_context.width = images[0].width
+            stream.codec_context.height = images[0].height
             packets = []
             for number, image in enumerate(to_and_fro(images)):
                 copy = av.VideoFrame.from_ndarray(image.to_ndarray(), image.format.name)
@@ -93,28 +98,43 @@ def start(take, folder, outputs=OUTPUTS, **options):
     return run
 
 
-def finish(take, folder, outputs=OUTPUTS):
+def copy_work(run, folder):
+    """The files as a kill would leave them now. The run goes on."""
+    os.kill(run.pid, signal.SIGSTOP)
+    os.waitpid(run.pid, os.WUNTRACED)
+    shutil.copytree(folder, folder.with_name("killed"))
+    os.kill(run.pid, signal.SIGCONT)
+
+
+def finish(take, folder, outputs=OUTPUTS, copy_after_s=None):
     """What a whole run says, its peak megabytes, and its seconds of the CPU and of the clock."""
     with start(take, folder, outputs) as run:
-        began = time.perf_counter()
-        stderr, (_, status, usage) = run.stderr.read(), os.wait4(run.pid, 0)
+        began, copying = time.perf_counter(), Timer(copy_after_s, copy_work, (run, folder))
+        copying.start()
+        stderr = run.stderr.read()
+        copying.cancel()
+        _, status, usage = os.wait4(run.pid, 0)
     if status:
         sys.exit(stderr)
     peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return stderr, peak_mb, usage.ru_utime + usage.ru_stime, time.perf_counter() - began
 
 
-def growth(label, lengths, make, scratch):
+def growth(label, lengths, make, scratch, resume=False):
     finish(make(scratch / f"{label}-warm", 10), scratch, ["warm.npz"])  # compiles the kernels
-    peaks, seconds = [], []
+    peaks, seconds, frame_s = [], [], None
     for frames in lengths:
-        take = make(scratch / f"{label}-{frames}", frames)
-        _, peak_mb, cpu_s, clock_s = finish(take, scratch, [f"{take.name}.npz"])
+        take, whole = make(scratch / f"{label}-{frames}", frames), scratch / f"out-{label}-{frames}"
+        copy_after_s = COPIED_AT * frames * frame_s if resume and frames == lengths[-1] else None
+        _, peak_mb, cpu_s, clock_s = finish(take, whole, RESULT, copy_after_s)
+        frame_s = clock_s / frames
         print(f"{label}, {frames:,} frames: {peak_mb:.0f} MB, {cpu_s:.1f} CPU-s, {clock_s:.1f} s")
         peaks.append(peak_mb)
         seconds.append(cpu_s)
     extra_mb, times = peaks[-1] - peaks[0], seconds[-1] / seconds[0]
     print(f"{label}: {extra_mb:.0f} MB more, and {times:.1f} times the CPU time")
+    if resume and not recovers(take, scratch / "killed", whole, "Copied part-way", RESULT):
+        return False
     return extra_mb <= MAX_EXTRA_MB and times <= MAX_TIME_RATIO * lengths[-1] / lengths[0]
 
 
@@ -132,21 +152,22 @@ def video(arguments, scratch):
     def make(folder, frames):
         return video_take(arguments.data, folder, frames, arguments.fps)
 
-    return growth(
-        "video", [round(60 * arguments.fps * m) for m in arguments.minutes], make, scratch
-    )
+    lengths = [round(60 * arguments.fps * minutes) for minutes in arguments.minutes]
+    return growth("video", lengths, make, scratch, resume=len(lengths) > 1)
 
 
-def recovers(take, folder, whole, event):
+def recovers(take, folder, whole, event, outputs=OUTPUTS):
     """Whether all that a stopped run left is whole, and the same command then ends as it should."""
 
     def are_whole(names):
         return all(filecmp.cmp(folder / name, whole / name, shallow=False) for name in names)
 
-    left = [name for name in OUTPUTS if (folder / name).exists()]
+    left = [name for name in outputs if (folder / name).exists()]
     sound = are_whole(left)
-    went_on = "resumed" if "Resuming" in finish(take, folder)[0] else "had nothing to resume"
-    same = are_whole(OUTPUTS) and {path.name for path in folder.iterdir()} == {*OUTPUTS}
+    went_on = (
+        "resumed" if "Resuming" in finish(take, folder, outputs)[0] else "had nothing to resume"
+    )
+    same = are_whole(outputs) and {path.name for path in folder.iterdir()} == {*outputs}
     verdict = "the same bytes" if sound and same else "DIFFERENT"
     print(f"{event}: left {len(left)} outputs, {went_on}, {verdict}", flush=True)
     shutil.rmtree(folder)
@@ -217,7 +238,7 @@ def main():
     parser.add_argument("--frames", type=lambda text: [*map(int, text.split(","))])
     parser.add_argument("--minutes", type=lambda t: [*map(float, t.split(","))], default="1,10")
     parser.add_argument("--layouts", default="folders,files")
-    parser.add_argument("--fps", type=int, default=10)
+    parser.add_argument("--fps", type=int, default=60)
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--video", action="store_true")
     parser.add_argument("--on", type=Path)

@@ -181,7 +181,7 @@ class Pipeline:
             fps_assumed=False,
             rig=self._rig,
             sources={},
-            detector=self._detector_name if self._finder.detector else KEYPOINTS,
+            detector=self._keypoints_source,
             weights=self._weights.name,
             settings=asdict(self._settings),
             camera_error_px={},
@@ -205,10 +205,13 @@ class Pipeline:
             self._tracker.cut()
         return self._moved
 
+    @property
+    def _keypoints_source(self) -> str:
+        return self._detector_name if self._finder.detector else self._source
+
     def _fitter(self) -> Fitter:
         """For the frames so far."""
-        detector = self._detector_name if self._finder.detector else self._source
-        floor = self._floor.height or 0.0
+        detector, floor = self._keypoints_source, self._floor.height or 0.0
         return Fitter(self._upright, self._settings, self._prior, detector, floor, self._level)
 
 

@@ -51,7 +51,7 @@ def associate(first: LiftedView, second: LiftedView) -> TwoViewMatches:
     """
     poses, side = [first.poses, second.poses], int(len(second.frame) < len(first.frame))
     probes = (first, second)[side].probes
-    poses[side] = ViewPoses(poses[side].origin, *(array[probes] for array in poses[side][1:]))
+    poses[side] = ViewPoses._make([poses[side].origin, *(each[probes] for each in poses[side][1:])])
     matches = two_view.associate(poses[0], poses[1], first.frame, _truncated_residual)
     matches.rows[:, side] = probes[matches.rows[:, side]]
     return matches

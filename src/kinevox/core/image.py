@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinevox.core.arrays import Floats, Image
 
-Samples: TypeAlias = NDArray[Any]  # bytes, or 16-bit words for deeper video
+Levels: TypeAlias = NDArray[Any]  # bytes, or 16-bit words for deeper video
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Presentation:
             height, width = width, height
         return matrix
 
-    def oriented(self, pixels: Samples) -> Samples:
+    def oriented(self, pixels: Levels) -> Levels:
         """Mirrored and rotated, but not stretched."""
         pixels = pixels[:, ::-1] if self.mirrored else pixels
         return np.ascontiguousarray(np.rot90(pixels, self.quarter_turns))
@@ -52,9 +52,9 @@ class Colours:
 
     to_rgb: Floats  # (3, 4) from luma, blue, red and 1, to R'G'B' from 0 to 255
     bits: int = 8
-    tone_map: Callable[[Samples], Image] | None = None  # from that R'G'B', if it is HDR
+    tone_map: Callable[[Levels], Image] | None = None  # from that R'G'B', if it is HDR
 
-    def rgb(self, levels: Samples) -> Image:
+    def rgb(self, levels: Levels) -> Image:
         """Of levels (height, width, 3)."""
         import cv2
 
@@ -63,7 +63,7 @@ class Colours:
         signal = cv2.transform(levels.astype(np.float32), self.to_rgb).clip(0, 255)
         return self.tone_map(signal) if self.tone_map else (signal + 0.5).astype(np.uint8)
 
-    def grey(self, luma: Samples) -> Image:
+    def grey(self, luma: Levels) -> Image:
         """A brightness in bytes."""
         return luma if self._is_plain else self._greys.take(luma, mode="clip")
 
@@ -89,8 +89,8 @@ class Colours:
 class YuvImage:
     """It has an RGB array's `shape` and `dtype`. `np.asarray` or an index gives those pixels."""
 
-    luma: Samples  # (height, width) as stored
-    chroma: tuple[Samples, Samples]  # blue and red, each as large as `luma` or smaller
+    luma: Levels  # (height, width) as stored
+    chroma: tuple[Levels, Levels]  # blue and red, each as large as `luma` or smaller
     colours: Colours
     presentation: Presentation
     whole_rgb: Callable[[], Image]  # as displayed
@@ -124,7 +124,7 @@ class YuvImage:
 AnyImage: TypeAlias = Image | YuvImage
 
 
-def downscaled(pixels: Samples, size: tuple[int, ...]) -> Samples:
+def downscaled(pixels: Levels, size: tuple[int, ...]) -> Levels:
     """To a width and a height, with little aliasing."""
     import cv2
 

@@ -74,8 +74,8 @@ def jitable(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, nogil: bool) -> Function:
-    options = {"fastmath": _RELAXED, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(nogil=nogil, **options)(function)
+    options: Any = {"fastmath": _RELAXED, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(nogil=nogil, **options)(function)
     with suppress(RuntimeError):  # neither the install nor the user's cache can be written
         compiled._cache = _QuickCache(function)
     _kernels.append(compiled)

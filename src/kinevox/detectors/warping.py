@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from kinevox.core.arrays import Floats, Image
-from kinevox.core.image import AnyImage, Samples, YuvImage
+from kinevox.core.image import AnyImage, Levels, YuvImage
 
 # A warp whose samples would lie further apart than this is supersampled, against aliasing. At steps
 # of about five pixels that doubled the time and gained nothing.
@@ -40,12 +40,12 @@ def warp_grey(image: AnyImage, to_image: Floats, size: tuple[int, int]) -> Image
 
 
 def _sample(
-    pixels: Samples,
+    pixels: Levels,
     to_pixels: Floats,
     size: tuple[int, int],
     fill: float,
     max_step_px: float = _MAX_STEP_PX,
-) -> Samples:
+) -> Levels:
     step = math.hypot(*to_pixels[:2, 1])
     samples = min(max(math.ceil(step / max_step_px), 1), _MAX_SUPERSAMPLING)
     # The samples of one output pixel are spread evenly around that pixel's own position.

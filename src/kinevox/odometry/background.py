@@ -235,7 +235,7 @@ class BackgroundTracker:
     def _is_still(self, corners: Floats, unmoved: Mask) -> bool:
         """Whether enough of the keyframe's corners (N, 2) are unmoved, of those on nobody."""
         shown = unmoved[~self._on_people(corners)]
-        return np.count_nonzero(shown) >= max(_FEWEST, _STILL_SHARE * len(shown))
+        return int(shown.sum()) >= max(_FEWEST, _STILL_SHARE * len(shown))
 
     def _in_view(self, points: Floats) -> Mask:
         """Which points (N, 2) lie in the image, and on nobody."""

@@ -23,7 +23,7 @@ from kinevox.voxel.features import (
     tile_features,
 )
 
-Sample = tuple[Floats, ...]
+SampleArrays = tuple[Floats, ...]
 
 _CENTRE_SIGMA_M = 0.2  # eq. 7
 # Samples of one scene are alike, so a batch takes only this many from each.
@@ -40,8 +40,8 @@ class Samples:
     preset: Preset
     depth_model: DepthModel | None = None  # the trained depth network, which the other two build on
 
-    def depth(self, rng: np.random.Generator, count: int) -> Sample:
-        parts: list[Sample] = []
+    def depth(self, rng: np.random.Generator, count: int) -> SampleArrays:
+        parts: list[SampleArrays] = []
         while sum(len(features) for features, _ in parts) < count:
             scene = self.scenes.line_up(rng, 48)
             if len(scene.sightings):
@@ -50,19 +50,19 @@ class Samples:
                 parts.append((virtual.features(), virtual.targets(*truth)))
         return tuple(np.concatenate(column)[:count] for column in zip(*parts, strict=True))
 
-    def detection(self, rng: np.random.Generator, count: int) -> Sample:
+    def detection(self, rng: np.random.Generator, count: int) -> SampleArrays:
         return self._batch(rng, count, self._tiles)
 
-    def localisation(self, rng: np.random.Generator, count: int) -> Sample:
+    def localisation(self, rng: np.random.Generator, count: int) -> SampleArrays:
         return self._batch(rng, count, self._cubes)
 
     def _batch(
         self,
         rng: np.random.Generator,
         count: int,
-        make: Callable[[np.random.Generator, Scene], Iterator[Sample]],
-    ) -> Sample:
-        samples: list[Sample] = []
+        make: Callable[[np.random.Generator, Scene], Iterator[SampleArrays]],
+    ) -> SampleArrays:
+        samples: list[SampleArrays] = []
         while len(samples) < count:
             scene = self.scenes.moment(rng)
             if (scene.person >= 0).any():
@@ -71,7 +71,7 @@ class Samples:
             np.stack(column, dtype=np.float32) for column in zip(*samples[:count], strict=True)
         )
 
-    def _tiles(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
+    def _tiles(self, rng: np.random.Generator, scene: Scene) -> Iterator[SampleArrays]:
         """A bird's-eye map, its centre map (eq. 7), its size map and that map's weights (eq. 9)."""
         assert self.depth_model is not None
         assignment = Assignment(
@@ -102,7 +102,7 @@ class Samples:
                 near_root / max(near_root.sum(), 1),
             )
 
-    def _cubes(self, rng: np.random.Generator, scene: Scene) -> Iterator[Sample]:
+    def _cubes(self, rng: np.random.Generator, scene: Scene) -> Iterator[SampleArrays]:
         """A person's three planes, and their joints in the cube's own units."""
         assert self.depth_model is not None
         rays = estimate_rays(scene.sightings, scene.rig, self.depth_model)

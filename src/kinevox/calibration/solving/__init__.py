@@ -25,7 +25,7 @@ from kinevox.calibration.solving.schedule import (
     BOARD,
     IMAGES,
     KEYPOINTS,
-    Progress,
+    FrameProgress,
     Schedule,
     plan_schedule,
 )
@@ -62,7 +62,7 @@ def calibrate(
     weights: Path | str | None = None,
     device: str = "cpu",
     open_detector: DetectorOpener = registry.open_detector,
-    progress: Progress = lambda *_: None,
+    progress: FrameProgress = lambda *_: None,
 ) -> Calibration:
     """The rig and the time offsets, from the people. The recording's own poses are ignored.
 
@@ -82,7 +82,7 @@ def calibrate_from_board(
     board: Board,
     *,
     frames: Span = (None, None),
-    progress: Progress = lambda *_: None,
+    progress: FrameProgress = lambda *_: None,
 ) -> Calibration:
     """As `calibrate`, from images of a board. Principal points and distortion are found too."""
     from kinevox.calibration.solving.board.solve import solve_board
@@ -108,7 +108,7 @@ def find_offsets(
     weights: Path | str | None = None,
     device: str = "cpu",
     open_detector: DetectorOpener = registry.open_detector,
-    progress: Progress = lambda *_: None,
+    progress: FrameProgress = lambda *_: None,
 ) -> tuple[float, ...]:
     """What `Recording.offsets` should be, for a recording that has a calibration.
 
@@ -130,7 +130,7 @@ def _detect(
     weights: Path | str | None,
     device: str,
     open_detector: DetectorOpener,
-    progress: Progress,
+    progress: FrameProgress,
 ) -> tuple[Schedule, Priors, list[ViewSightings], DepthModel]:
     _require_cameras(recording, 2)
     opened = Weights.open(None if weights is None else Path(weights), device)

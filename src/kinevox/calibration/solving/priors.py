@@ -20,7 +20,7 @@ from kinevox.core.arrays import Floats, Mask
 from kinevox.geometry.robust import cauchy_loss, cauchy_weight
 
 # What a lag comes from. One is assumed where the footage allows many, and the files suggest it.
-Clock = Literal["sound", "motion", "assumed"]
+ClockSource = Literal["sound", "motion", "assumed"]
 
 # How far the logs of focal lengths stray from a phone's: all of a rig's together, and each apart.
 _RIG_FOCAL_SIGMA, _OWN_FOCAL_SIGMA = 0.4, 0.35
@@ -52,7 +52,7 @@ class Priors:
     pose_weight: float = 1.0  # the factor by which the keypoints overstate what they tell of a pose
     focal_sigma: Floats | float = _OWN_FOCAL_SIGMA
     distorting: bool = False  # whether the lenses may have more distortion than they were read with
-    clocks: tuple[Clock, ...] = ()  # for each view, once the pose graph is built
+    clocks: tuple[ClockSource, ...] = ()  # for each view, once the pose graph is built
 
     def zoomed(self, zoom: Floats) -> "Priors":
         """For poses lifted again at this rough zoom. Outlying focal lengths stay free."""

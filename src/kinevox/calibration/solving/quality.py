@@ -9,7 +9,7 @@ import numpy as np
 
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle_adjustment import Solution
-from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.priors import ClockSource, Priors
 from kinevox.calibration.solving.rig_state import ROTATION, STEP, ZOOM
 from kinevox.calibration.world import ADULT_HEIGHT_M
 from kinevox.core.arrays import Floats
@@ -39,7 +39,7 @@ class CameraQuality:
     focal_px: float
     focal_sigma: float  # as a share; 0 if the intrinsics were given
     offset_s: float
-    clock: Clock  # what the offset comes from
+    clock: ClockSource  # what the offset comes from
 
 
 @dataclass(frozen=True)

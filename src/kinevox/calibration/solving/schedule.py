@@ -11,7 +11,7 @@ from kinevox.core.arrays import Floats, Ints
 from kinevox.core.frame import Frame
 from kinevox.formats.recording import Recording
 
-Progress = Callable[[int, int], None]  # frames done, and their total
+FrameProgress = Callable[[int, int], None]  # frames done, and their total
 
 # Faster than this adds nothing to a calibration, and slower loses people between looks.
 _FASTEST_HZ, _SLOWEST_HZ = 30.0, 10.0
@@ -48,7 +48,7 @@ class Schedule:
     def tick_s(self) -> float:
         return self.step / self.recording.fps
 
-    def frames(self, progress: Progress) -> Iterator[tuple[int, Frame, list[int]]]:
+    def frames(self, progress: FrameProgress) -> Iterator[tuple[int, Frame, list[int]]]:
         """Each tick in order, its frame, and the views to look at in it."""
         bounds = np.array(self.stretches)
         ends = [self.first - 1, *bounds[..., 1].max(1).tolist()]

@@ -13,7 +13,7 @@ from kinevox.core.result import Result
 from kinevox.core.skeleton import JOINT_NAMES, KNEES
 from kinevox.formats.exports.angles import angles_of_joints, signed_angles
 from kinevox.formats.exports.people import upright_joints
-from kinevox.formats.exports.table import Columns, chunks, rows_as_text, write_table
+from kinevox.formats.exports.table import ColumnGroup, chunks, rows_as_text, write_table
 
 _KEYS = "frame,time,track"
 
@@ -69,7 +69,7 @@ def _write_columns(result: Result, path: Path, columns: dict[str, Floats], decim
     write_table(path, [",".join([_KEYS, *columns])], body())
 
 
-def _keys(result: Result, rows: slice) -> list[Columns]:
+def _keys(result: Result, rows: slice) -> list[ColumnGroup]:
     """Each row's first three cells."""
     # A table has no place to say that its times are only assumed, so it then states none.
     time = result.time[rows] * (np.nan if result.metadata.fps_assumed else 1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kinevox.storage.signature import signing
 
 # Numbers or ASCII words, (rows,) or (rows, columns), and how many decimals the numbers are given.
-Columns = tuple[np.ndarray, int]
+ColumnGroup = tuple[np.ndarray, int]
 
 _CHUNK_ROWS = 1000
 _CHUNK_CELLS = 50_000  # of text, which then stay in the CPU's cache
@@ -21,7 +21,7 @@ def chunks(count: int, size: int = _CHUNK_ROWS) -> Iterator[slice]:
     return (slice(at, min(at + size, count)) for at in range(0, count, size))
 
 
-def rows_as_text(*columns: Columns, separator: str = ",", gap: str = "") -> Iterator[str]:
+def rows_as_text(*columns: ColumnGroup, separator: str = ",", gap: str = "") -> Iterator[str]:
     """Many lines at a time, with numbers exactly as `%f` has them. `gap` is written for NaN."""
     width = sum(values[:1].size for values, _ in columns)
     for rows in chunks(len(columns[0][0]), _CHUNK_CELLS // (width + 1) + 1):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from kinevox.core.arrays import Image
-from kinevox.core.image import AnyImage, Colours, Presentation, Samples, YuvImage
+from kinevox.core.image import AnyImage, Colours, Levels, Presentation, YuvImage
 from kinevox.formats.video.hdr import HLG, PQ, tone_map
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _bytes(frame: "VideoFrame") -> Image:
     return np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
 
 
-def _planes(frame: "VideoFrame") -> list[Samples]:
+def _planes(frame: "VideoFrame") -> list[Levels]:
     kind = np.dtype(np.uint8 if _PLANAR_BITS[frame.format.name] == 8 else "<u2")
     return [
         np.ndarray(

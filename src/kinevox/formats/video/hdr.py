@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from kinevox.core.arrays import Image
-from kinevox.core.image import Samples
+from kinevox.core.image import Levels
 
 PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
 
@@ -24,11 +24,11 @@ _DISPLAY_GAMMA = 2.4  # BT.1886
 _STEPS_PER_LEVEL = 16  # of the look-up table, which so has 12 bits
 
 
-def tone_map(signal: Samples, transfer: int, *, wide_gamut: bool) -> Image:
+def tone_map(signal: Levels, transfer: int, *, wide_gamut: bool) -> Image:
     """R'G'B' (height, width, 3) from 0 to 255 in floats, to standard dynamic range."""
     import cv2
 
-    light: Samples = _linear(transfer).take((signal * _STEPS_PER_LEVEL + 0.5).astype(np.uint16))
+    light: Levels = _linear(transfer).take((signal * _STEPS_PER_LEVEL + 0.5).astype(np.uint16))
     if transfer == HLG:
         light *= cv2.transform(light, _BT2020_LUMINANCE)[..., None] ** (_HLG_SYSTEM_GAMMA - 1)
         light *= _HLG_PEAK_NITS / _WHITE_NITS
@@ -40,7 +40,7 @@ def tone_map(signal: Samples, transfer: int, *, wide_gamut: bool) -> Image:
 
 
 @cache
-def _linear(transfer: int) -> Samples:
+def _linear(transfer: int) -> Levels:
     """HLG's inverse OETF, or PQ's EOTF over diffuse white, with the standard's constants."""
     signal = np.linspace(0, 1, 255 * _STEPS_PER_LEVEL + 1)
     if transfer == HLG:

@@ -20,7 +20,7 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 _LIMIT_MB = 500  # an uncompressed 8K image takes 100
 
 
-class Images:
+class ImageSequence:
     """Images have no clock: the numbers in their names are the frames. A lone photo is frame 0."""
 
     fps: float | None = None
@@ -105,8 +105,8 @@ def equivalent_focal_mm(path: Path) -> float | None:
 
 
 FORMAT: FootageFormat[ImageSource] = FootageFormat(
-    lambda path: bool(files_in(path, SUFFIXES)), Images
+    lambda path: bool(files_in(path, SUFFIXES)), ImageSequence
 )
 PHOTO: FootageFormat[ImageSource] = FootageFormat(
-    lambda path: path.suffix.lower() in SUFFIXES and path.is_file(), Images
+    lambda path: path.suffix.lower() in SUFFIXES and path.is_file(), ImageSequence
 )

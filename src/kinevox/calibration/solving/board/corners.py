@@ -18,9 +18,9 @@ _MARKER_SHARE = 0.72  # of a square. It only guides the search for the corners b
 _FEWEST_CORNERS = 6
 _SUBPIXEL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.005)
 
-Finder = Callable[[np.ndarray], Floats]  # a grey image to corners (K, 2), NaN where unseen
+CornerSearch = Callable[[np.ndarray], Floats]  # a grey image to corners (K, 2), NaN where unseen
 # One step of the search: the board and its finder, if it shows in a grey image.
-Guess = Callable[[np.ndarray], tuple[Board, Finder] | None]
+Guess = Callable[[np.ndarray], tuple[Board, CornerSearch] | None]
 
 
 class CornerFinder:
@@ -32,7 +32,7 @@ class CornerFinder:
 
     def __init__(self, board: Board) -> None:
         self.board = board  # as it turned out to be
-        self._find: Finder | None = None
+        self._find: CornerSearch | None = None
         self._guesses: Iterator[Guess] = cycle(
             [partial(_guess_charuco, board, name) for name in _DICTIONARIES]
             if board.charuco
@@ -65,7 +65,7 @@ def _fixes_a_pose(board: Board, corners: Floats) -> bool:
     return enough and all((np.unique(a, return_counts=True)[1] > 1).sum() > 1 for a in seen.T)
 
 
-def _guess_charuco(board: Board, name: str, grey: np.ndarray) -> tuple[Board, Finder] | None:
+def _guess_charuco(board: Board, name: str, grey: np.ndarray) -> tuple[Board, CornerSearch] | None:
     dictionary = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, f"DICT_{name}"))
     layouts = dict.fromkeys(
         (each, legacy and each.rows % 2 == 0)
@@ -114,7 +114,7 @@ def _charuco(
     return corners
 
 
-def _guess_chessboard(board: Board, grey: np.ndarray) -> tuple[Board, Finder] | None:
+def _guess_chessboard(board: Board, grey: np.ndarray) -> tuple[Board, CornerSearch] | None:
     # The larger first: a part of a board can pass for a smaller one, but never the reverse.
     for each in replace(board, columns=board.columns + 1, rows=board.rows + 1), board:
         if _mostly_seen(_chessboard(each, grey)):

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.board.views import BoardView
 from kinevox.calibration.solving.people.relative_pose import peaks
-from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.priors import ClockSource, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats
 from kinevox.geometry.robust import geman_mcclure_weight
@@ -37,13 +37,13 @@ class _Edge:
 
 def initial_board_rig(
     views: Sequence[BoardView], points: Floats, priors: Priors
-) -> tuple[RigState, list[Clock]]:
+) -> tuple[RigState, list[ClockSource]]:
     """The cameras on the first one's axes, and where each one's lag comes from."""
     outline = points[np.array([0, *points[:, :2].argmax(0), -1])]
     paths = [view.placed(outline) for view in views]
     names = [view.camera.name for view in views]
     layout = RigState.of([view.camera for view in views], np.zeros(len(views)))
-    clocks: list[Clock] = ["assumed"] * len(views)
+    clocks: list[ClockSource] = ["assumed"] * len(views)
     found = {
         (a, b): _best(views[a], views[b], paths[a], paths[b], priors.among([a, b]))
         for a, b in combinations(range(len(views)), 2)
@@ -81,7 +81,7 @@ def initial_board_rig(
 
 def _best(
     first: BoardView, second: BoardView, path_a: Floats, path_b: Floats, priors: Priors
-) -> tuple[_Edge, Clock, int | None] | None:
+) -> tuple[_Edge, ClockSource, int | None] | None:
     """The edge, where its lag comes from, and a lag that is as good."""
     some = np.arange(0, len(first.tick), 1 + len(first.tick) // _IMAGES)
     reach = _SAME_PLACE * np.median(np.linalg.norm([*path_a[:, 0], *path_b[:, 0]], axis=1))

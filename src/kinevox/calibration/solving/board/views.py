@@ -9,7 +9,7 @@ from kinevox.calibration.sampling import spread
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.board.corners import CornerFinder
 from kinevox.calibration.solving.board.description import Board
-from kinevox.calibration.solving.schedule import Progress, Schedule
+from kinevox.calibration.solving.schedule import FrameProgress, Schedule
 from kinevox.core.arrays import Floats, Image, Ints, Mask
 from kinevox.core.camera import Camera
 
@@ -71,7 +71,7 @@ class CornerMotion:
 
 
 def detect_board(
-    schedule: Schedule, board: Board, progress: Progress
+    schedule: Schedule, board: Board, progress: FrameProgress
 ) -> tuple[Board, list[BoardView]]:
     """The board as it turned out to be, and one view for each camera."""
     rig, finder = schedule.recording.rig, CornerFinder(board)

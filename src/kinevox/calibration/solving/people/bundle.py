@@ -91,7 +91,7 @@ def gather(
     chosen, chance = spread_sample(
         np.where(filming > 1, np.bincount(moment, novelty), 0.0), round(count / crowd)
     )
-    costs: dict[tuple[Member, Member], float] = {}
+    costs: dict[tuple[ViewRow, ViewRow], float] = {}
     for a, b in combinations(range(len(views)), 2):
         found = associate(placed[a], placed[b], moments[chosen], matching_cost, slack_m)
         for (i, j), cost in zip(found.rows.tolist(), found.cost.tolist(), strict=True):
@@ -104,12 +104,12 @@ def gather(
     return Bundle.of(views, rows, chance[np.searchsorted(moments[chosen], when)])
 
 
-Member = tuple[int, int]  # a view and a row
+ViewRow = tuple[int, int]
 
 
-def _groups(costs: dict[tuple[Member, Member], float]) -> list[frozenset[Member]]:
+def _groups(costs: dict[tuple[ViewRow, ViewRow], float]) -> list[frozenset[ViewRow]]:
     """Joins matches, the best first, where at least half of the pairs across them match too."""
-    group_of: dict[Member, frozenset[Member]] = defaultdict(frozenset)
+    group_of: dict[ViewRow, frozenset[ViewRow]] = defaultdict(frozenset)
     for a, b in sorted(costs, key=costs.__getitem__):
         first, second = group_of[a] or frozenset([a]), group_of[b] or frozenset([b])
         if {view for view, _ in first} & {view for view, _ in second}:

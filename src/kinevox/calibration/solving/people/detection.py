@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinevox.calibration.sampling import Sample, view_sightings
-from kinevox.calibration.solving.schedule import Progress, Schedule
+from kinevox.calibration.solving.schedule import FrameProgress, Schedule
 from kinevox.core.arrays import Ints
 from kinevox.core.camera import Camera
 from kinevox.core.image import AnyImage
@@ -46,7 +46,7 @@ def detect_views(
     schedule: Schedule,
     detector_for: Callable[[Rig], Detector],
     depth: DepthModel,
-    progress: Progress,
+    progress: FrameProgress,
 ) -> list[ViewSightings]:
     """One for each view. A detector is opened only if the recording has no keypoints."""
     cameras = schedule.recording.rig.upright().cameras

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -53,7 +54,7 @@ class LiftedPoses:
 
     def joined(self, other: "LiftedPoses") -> "LiftedPoses":
         """With the same camera's poses at other ticks."""
-        columns = {n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in _COLUMNS}
+        columns: Any = {n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in _COLUMNS}
         both = replace(self, ticks=np.union1d(self.ticks, other.ticks), **columns)
         return both[np.argsort(both.tick, kind="stable")]
 

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from kinevox.calibration.consistency import Pair
 from kinevox.calibration.solving import errors
 from kinevox.calibration.solving.people.bundle import gather
 from kinevox.calibration.solving.people.bundle_adjustment import Solution, adjust
@@ -18,7 +19,7 @@ from kinevox.calibration.solving.people.two_view import (
     guess_lags,
     measure,
 )
-from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.priors import ClockSource, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Mask
 
@@ -26,7 +27,6 @@ _POSES, _ITERATIONS = 500, 12
 _CONVINCING = 0.45  # an edge's agreement that no other need be tried against
 _STEADY = 0.4  # a camera that stood still keeps this share of its agreement at both ends of a take
 _MOST_TRIES = 2  # edges for each camera, before the footage is given up
-Pair = tuple[int, int]
 
 
 def initial_rig(views: Sequence[LiftedPoses], priors: Priors) -> tuple[RigState, Priors]:
@@ -45,7 +45,7 @@ def initial_rig(views: Sequence[LiftedPoses], priors: Priors) -> tuple[RigState,
 
     layout = priors.poses or RigState.of([view.camera for view in views], np.zeros(len(views)))
     placed: set[int] = set()
-    by_audio, clocks = np.zeros(len(views), bool), dict[int, Clock]()
+    by_audio, clocks = np.zeros(len(views), bool), dict[int, ClockSource]()
     while len(placed) < len(views):
         reaching = [pair for pair in pairs if not placed or len(placed & {*pair}) == 1]
         reaching = reaching[: _MOST_TRIES * len(views)]

@@ -15,7 +15,7 @@ from kinevox.calibration.solving.people.relative_pose import (
     possible_lags,
     score_relative_poses,
 )
-from kinevox.calibration.solving.priors import Clock, Priors
+from kinevox.calibration.solving.priors import ClockSource, Priors
 from kinevox.calibration.solving.rig_state import RigState
 from kinevox.core.arrays import Floats, Ints
 from kinevox.geometry.two_view import associate, match_poses, same_frame
@@ -49,7 +49,7 @@ class TwoViewGeometry:
     agreement: float  # their mean, over all the sightings that should have a match
     end_agreement: float  # the same at the worse end of the take, which falls if a camera moved
     rival_lag: float | None = None  # of another answer that is as good
-    clock: Clock = "motion"
+    clock: ClockSource = "motion"
 
     @property
     def lag(self) -> float:
