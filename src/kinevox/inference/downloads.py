@@ -96,7 +96,8 @@ def _beside_idle_work(download: Callable[[], None]) -> None:
 
     def run() -> None:
         try:
-            outcome.set_result(download())
+            download()
+            outcome.set_result(None)
         except BaseException as error:
             outcome.set_exception(error)
 
