@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
+import psutil
 import pytest
 from pythonosc.osc_packet import OscPacket
 from results import dancer, result_with, without
@@ -135,7 +136,7 @@ def test_osc_gives_each_person_one_datagram_that_needs_no_fragments():
 
 
 @pytest.mark.filterwarnings("ignore:RRD file has no footer")
-def test_the_viewer_is_sent_the_skeletons(tmp_path, monkeypatch):
+def test_the_viewer_is_sent_the_skeletons_and_closes_with_the_run(tmp_path, monkeypatch):
     from rerun.chunk import RrdReader
 
     # With --save, the real viewer opens no window and writes down what it is sent.
@@ -152,6 +153,10 @@ def test_the_viewer_is_sent_the_skeletons(tmp_path, monkeypatch):
                     return chunk.to_record_batch()["LineStrips3D:strips"][0].as_py()
         return None
 
+    before = set(psutil.Process().children(recursive=True))
     with Viewer() as window:
         lines = until(map(bones, count()), bool, 40)
+        started = set(psutil.Process().children(recursive=True)) - before
+    _, left = psutil.wait_procs(started, 5)
+    assert len(started) > 1 and {each.status() for each in left} <= {psutil.STATUS_ZOMBIE}
     np.testing.assert_allclose(lines, JOINTS[LINES[(LINES < 17).all(1)]], atol=1e-6)

@@ -1,7 +1,6 @@
 """Opens Rerun's viewer so that it neither sends anything nor listens beyond this machine."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from kinevox.core.errors import KinevoxError
 _LOOPBACK = "127.0.0.1"
 _VIEWER = [sys.executable, "-P", "-m", "rerun_cli", "--bind", _LOOPBACK, "--hide-welcome-screen"]
 _LIVE_MEMORY = "1GB"  # some minutes of four cameras; the viewer then forgets the oldest
-_POLL_S, _CLOSING_S = 0.1, 3.0
+_POLL_S = 0.1
 _ELSEWHERE = "Save the scene with -o NAME.rrd to open it elsewhere, or export an .mp4 preview."
 
 
@@ -34,6 +33,8 @@ def show(scene: Path) -> None:
 @contextmanager
 def open_viewer() -> Iterator[str]:
     """An empty viewer for as long as the block lasts, and the address to which to send it data."""
+    import psutil  # of the `view` extra
+
     with socket.socket() as free:
         free.bind((_LOOPBACK, 0))
         port = free.getsockname()[1]
@@ -52,11 +53,12 @@ def open_viewer() -> Iterator[str]:
                 time.sleep(_POLL_S)
             yield f"rerun+http://{_LOOPBACK}:{port}/relay"
         finally:
-            # This is only a launcher, and an interrupt is what makes it close the window.
-            viewer.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
-            with suppress(subprocess.TimeoutExpired):
-                viewer.wait(_CLOSING_S)
+            # This is only a launcher: the window is its child, and would outlive it.
+            with suppress(psutil.NoSuchProcess):
+                for window in psutil.Process(viewer.pid).children(recursive=True):
+                    window.kill()
             viewer.kill()
+            viewer.wait()
 
 
 def _is_listening(port: int) -> bool:
