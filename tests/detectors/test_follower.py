@@ -181,6 +181,24 @@ def test_complete_adds_the_views_that_missed_a_person(world, follower):
     assert shows(sightings, world, 0, person(0))
 
 
+def test_a_pose_too_faint_for_a_new_person_is_not_sought_in_other_views(world, follower):
+    world.people, world.searchable = [person(0)], {1}
+    follower.detect(world.film(), [])
+    world.confidence = lambda points: 0.3
+    assert follower.detect(world.film(), []).view.tolist() == [1]
+    assert follower.complete(world.film(), [predict(person(0), (-1, 0))]).view.tolist() == [1]
+
+
+@pytest.mark.parametrize(("refuted", "views"), [(False, {0, 1}), (True, {1})])
+def test_a_refuted_track_is_followed_only_where_it_is_seen(world, follower, refuted, views):
+    world.people, world.searchable, world.blind = [person(0)], {1}, {0}
+    follower.detect(world.film(), [])
+    world.crops, known = [], replace(predict(person(0), (-1, 0)), refuted=refuted)
+    for _ in range(RETRY_FRAMES):
+        assert follower.detect(world.film(), [known]).view.tolist() == [1]
+    assert {crop.view for crop in world.crops} == views
+
+
 def test_a_camera_without_an_image_or_facing_away_sees_nobody(world, follower):
     world.people = [person(0)]
     follower.detect(world.film(), [])

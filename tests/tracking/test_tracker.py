@@ -31,3 +31,12 @@ def test_a_stream_follows_people_however_slow_its_frames(networks):
         assert len(tracker.predict(0.5)) == followed
         tracker.predict(2.0)
         assert tracker.frames == followed
+
+
+@pytest.mark.parametrize(("agreed", "refuted"), [(0, True), (5, False)])
+def test_a_veto_refutes_only_a_track_that_is_not_believable(networks, agreed, refuted):
+    [person] = VoxelStage(ring(3), networks).find(film(ring(3), [walk(1)])[0].sightings)
+    tracker = Tracker()
+    for frame, each in enumerate([person] * agreed + [replace(person, vetoed=True)]):
+        tracker.update(frame / 30, [each])
+    assert [known.refuted for known in tracker.predict(0.2)] == [refuted]

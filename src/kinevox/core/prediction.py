@@ -21,3 +21,4 @@ class Prediction:
     size: float = 1.0  # against an average adult
     size_sigma: float = 0.1  # as a share of the size
     believable: bool = False  # and so worth some effort when they are lost
+    refuted: bool = False  # vetoed and not believable, and so not sought in further views

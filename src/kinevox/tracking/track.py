@@ -73,6 +73,7 @@ class Track:
             size=self.size.mean,
             size_sigma=self.size.sigma,
             believable=believable,
+            refuted=self.person.vetoed and not believable,
         )
 
     def is_believable(self, frames: int) -> bool:

@@ -16,7 +16,13 @@ from kinevox.core.sighting import Sightings
 from kinevox.core.threads import spread
 from kinevox.detectors.crop import Crop, Images
 from kinevox.detectors.follower.anticipation import Anticipation
-from kinevox.detectors.follower.estimation import estimate_poses, new_people, pose_score, recovered
+from kinevox.detectors.follower.estimation import (
+    estimate_poses,
+    may_be_new,
+    new_people,
+    pose_score,
+    recovered,
+)
 from kinevox.detectors.follower.memory import Detection, FollowerMemory
 from kinevox.detectors.follower.optical_flow import FlowTemplate, make_template
 from kinevox.detectors.follower.overlap import distinct
@@ -149,6 +155,9 @@ class Follower:
         return self._publish(_best_first(detections + estimated) + new)
 
     def complete(self, images: Images, predictions: Sequence[Prediction]) -> Sightings:
+        known = _poses(self.memory.detections)
+        # Seeking a faint false positive in the other views would make more of them.
+        predictions = [person for person in predictions if not _is_faint(person, known)]
         expected = project_regions(self._model, self._rig, images, predictions)
         crops = [
             region.crop
@@ -156,7 +165,6 @@ class Follower:
             for region in regions
             if person.sightings[region.crop.view] < 0
         ]
-        known = _poses(self.memory.detections)
         proposals = [
             pose.next_crop for pose in estimate_poses(self._model, images, crops, known) if pose
         ]
@@ -222,6 +230,11 @@ def _last_view(regions: Sequence[Region], failed: set[Region], tried: set[Region
     if any(region.template or region in tried for region in set(regions) - failed):
         return None
     return min(regions, key=lambda region: region.missed, default=None)
+
+
+def _is_faint(person: Prediction, known: Sequence[CropPose]) -> bool:
+    own = [known[row] for row in person.sightings if row >= 0]
+    return bool(own) and not any(map(may_be_new, own))
 
 
 def _fits(pose: CropPose, regions: Sequence[Region]) -> bool:

@@ -68,8 +68,13 @@ def new_people(
             if other.view == pose.view
         )
         choices = [again] if hidden else [again, pose]
-        found += [each for each in choices if each and _is_confident(each, _MIN_NEW_CONFIDENCE)][:1]
+        found += [each for each in choices if each and may_be_new(each)][:1]
     return confident + found
+
+
+def may_be_new(pose: CropPose) -> bool:
+    """Whether a pose is clear enough to give a new person a trial."""
+    return _is_confident(pose, _MIN_NEW_CONFIDENCE)
 
 
 def confident_poses(model: PoseEstimator, images: Images, crops: Sequence[Crop]) -> list[CropPose]:

@@ -86,6 +86,9 @@ def track_regions(
     frames = [int(missed.frames[region.crop.view]) for region in regions]
     found = []
     for expected, misses in zip(regions, frames, strict=True):
+        # Those crops land on real people, whose remains give false positives that multiply.
+        if person.refuted and misses > _LONG_MISSED:
+            continue
         region, view = replace(expected, missed=misses), expected.crop.view
         if not misses:
             last, camera = memory.detections[person.sightings[view]].template, rig.cameras[view]
