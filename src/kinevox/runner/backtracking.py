@@ -18,6 +18,7 @@ from kinevox.core.skeleton import root
 from kinevox.formats.recording import Recording
 from kinevox.geometry.occlusion import lies_on
 from kinevox.runner.loop import Pass, without_views
+from kinevox.tracking.existence import lone_score
 from kinevox.tracking.journal import Journal, sighting_rows
 from kinevox.tracking.moment import Moment
 from kinevox.tracking.size import Size
@@ -35,6 +36,8 @@ _ENTRANCE = np.dtype([("index", "i8"), ("track", "i8"), ("size", "f8")])
 class _Sweep:
     stop: int  # the journal's frames from here on are done
     tracks: dict[int, Track] = field(default_factory=dict)  # being followed, in negative time
+    # By track: a faint pose has broken with its prediction, as on clutter, and no clear one since.
+    astray: dict[int, bool] = field(default_factory=dict)
 
 
 def follow_back(own: Pass, recording: Recording) -> None:
@@ -134,9 +137,13 @@ def _step(
     for key, person in _owned(revisit(predictions), predictions).items():
         if key in sizes:
             sweep.tracks[key] = Track(key, time, person, Size(sizes[key]))
+            sweep.astray[key] = False
         elif not (person.vetoed or _is_taken(person, others)):
             sweep.tracks[key].add(time, person)
-            added[sweep.tracks[key]] = person
+            broken = person.track is None or sweep.astray[key]
+            sweep.astray[key] = broken and lone_score(person) <= 0
+            if not sweep.astray[key]:
+                added[sweep.tracks[key]] = person
     return added
 
 

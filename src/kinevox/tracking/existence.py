@@ -46,7 +46,7 @@ class Existence:
         elif len(person.sightings) > 1:
             self._agreed += 1
         else:
-            self._score += _lone_score(person)
+            self._score += lone_score(person)
 
     def is_likely(self, frames: int) -> bool:
         """In footage that has had `frames` frames since a cut."""
@@ -62,7 +62,8 @@ class Existence:
         return self._score + self._agreed > _CLUTTER_PER_FRAME * self._frames
 
 
-def _lone_score(person: Person) -> float:
+def lone_score(person: Person) -> float:
+    """From -1 for clutter to 1 for a clear view, with no regard to agreement between cameras."""
     confidence = person.sightings.confidence
     trunk = person.joints[SHOULDERS].mean(0) - root(person.joints)
     inverted = (1 - trunk[2] / np.linalg.norm(trunk)) / 2
