@@ -86,7 +86,7 @@ def track_regions(
     frames = [int(missed.frames[region.crop.view]) for region in regions]
     found = []
     for expected, misses in zip(regions, frames, strict=True):
-        # Those crops land on real people, whose remains give false positives that multiply.
+        # A false positive's crops in other views land on real people, and give more of its kind.
         if person.refuted and misses > _LONG_MISSED:
             continue
         region, view = replace(expected, missed=misses), expected.crop.view
